@@ -1,0 +1,72 @@
+#include <filesystem>
+
+#include "bindings/common.hpp"
+#include "platform/cpu.hpp"
+#include "platform/error.hpp"
+#include "platform/file.hpp"
+#include "platform/parallel.hpp"
+#include "vocab/ids.hpp"
+
+namespace hashgram::bindings {
+namespace {
+
+void check_signals() {
+  const py::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+void translate_file_error(
+    std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::filesystem::filesystem_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+  }
+}
+
+}  // namespace
+
+const Normalizer& nfc() {
+  static const Normalizer normalizer = [](std::string_view text) {
+    const py::gil_scoped_acquire held;
+    const py::object typed = py::bytes(text).attr("decode")("utf-8", "surrogateescape");
+    const py::object composed = py::module_::import("unicodedata").attr("normalize")("NFC", typed);
+    return composed.attr("encode")("utf-8", "surrogateescape").cast<std::string>();
+  };
+  return normalizer;
+}
+
+PYBIND11_MODULE(_core, module) {
+  const py::object format_error =
+      py::register_exception<FormatError>(module, "FormatError", PyExc_ValueError);
+  format_error.attr("__module__") = "hashgram";
+  format_error.attr("__doc__") = "A file's content is not what its format requires.";
+  py::register_local_exception_translator(translate_file_error);
+  set_interrupt_check(check_signals);
+
+  module.attr("MAX_ORDER") = kMaxOrder;
+  module.def("instruction_sets", instruction_sets);
+  module.def("use_instruction_set", use_instruction_set);
+  module.def(
+      "start_writeback", [](int descriptor) { start_writeback(descriptor, 0, 0); }, WithoutGil());
+
+  py::class_<Pages>(module, "Pages", py::buffer_protocol())
+      .def(py::init([](const py::buffer& content) {
+        const HeldBytes held(content);
+        Pages pages(held.bytes().size());
+        std::ranges::copy(held.bytes(), pages.bytes().begin());
+        return pages;
+      }))
+      .def_buffer([](const Pages& pages) {
+        return py::buffer_info(reinterpret_cast<const std::uint8_t*>(pages.bytes().data()),
+                               static_cast<py::ssize_t>(pages.bytes().size()));
+      });
+
+  bind_batch(module);
+  bind_query(module);
+  bind_build(module);
+  bind_formats(module);
+}
+
+}  // namespace hashgram::bindings

@@ -1,0 +1,107 @@
+#include "bindings/batch.hpp"
+#include "query/batch.hpp"
+#include "query/table_scorer.hpp"
+
+namespace hashgram::bindings {
+namespace {
+
+// A Batch, or a tuple of ids and offsets.
+class Input {
+ public:
+  explicit Input(const py::object& source) {
+    if (!py::isinstance<py::tuple>(source)) {
+      sentences_ = Texts(source.cast<const Batch&>().sentences);
+      return;
+    }
+    arrays_ = source.cast<Arrays>();
+    sentences_ = EncodedView{view(arrays_->first), view(arrays_->second)};
+  }
+  const Sentences& operator*() const { return sentences_; }
+
+ private:
+  using Arrays = std::pair<InputArray<WordId>, InputArray<std::int64_t>>;
+  std::optional<Arrays> arrays_;
+  Sentences sentences_;
+};
+
+BatchOptions options_for(bool bos, bool eos, unsigned threads, bool literal) {
+  return {{.bos = bos, .eos = eos, .literal_markers = literal},
+          literal ? Normalizer{} : nfc(),
+          threads};
+}
+
+py::tuple sentence_scores(const Scorer& scorer, const py::object& source, bool bos, bool eos,
+                          unsigned threads, bool literal) {
+  const Input input(source);
+  auto scores = without_gil(
+      [&] { return score_sentences(scorer, *input, options_for(bos, eos, threads, literal)); });
+  return py::make_tuple(to_numpy(std::move(scores.log10)), to_numpy(std::move(scores.tokens)),
+                        to_numpy(std::move(scores.oovs)));
+}
+
+py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos, bool eos,
+                       unsigned threads, bool literal) {
+  const Input input(source);
+  auto scores = without_gil(
+      [&] { return score_tokens(scorer, *input, options_for(bos, eos, threads, literal)); });
+  return py::make_tuple(to_numpy(std::move(scores.log10)), to_numpy(std::move(scores.ngram_length)),
+                        to_numpy(std::move(scores.ids)), to_numpy(std::move(scores.offsets)));
+}
+
+double score_one(const Scorer& scorer, const py::str& sentence, bool bos, bool eos) {
+  const std::string_view text = utf8(sentence.ptr());
+  std::optional<py::gil_scoped_release> released;
+  if (text.size() > 4096)
+    released.emplace();  // for a short one, that would cost more than it frees
+  return score_sentence(scorer, text, {.bos = bos, .eos = eos}, nfc());
+}
+
+py::tuple encode(const Scorer& scorer, const Batch& batch, unsigned threads) {
+  auto encoded = without_gil(
+      [&] { return encode_sentences(scorer.lexicon(), batch.sentences, {{}, nfc(), threads}); });
+  return py::make_tuple(to_numpy(std::move(encoded.ids)), to_numpy(std::move(encoded.offsets)));
+}
+
+py::tuple words(const Scorer& scorer) {
+  py::tuple all(scorer.lexicon().size());
+  for (WordId id = 0; id < all.size(); ++id) all[id] = to_str(scorer.lexicon().spelling(id));
+  return all;
+}
+
+std::optional<WordId> if_present(WordId id) {
+  return id == kNoWord ? std::nullopt : std::optional(id);
+}
+
+}  // namespace
+
+void bind_query(py::module_& module) {
+  py::class_<Scorer>(module, "Scorer")
+      .def_property_readonly("order", &Scorer::order)
+      .def_property_readonly("ngram_counts", &Scorer::ngram_counts)
+      .def_property_readonly("size", [](const Scorer& s) { return s.lexicon().size(); })
+      .def_property_readonly(
+          "start", [](const Scorer& s) { return if_present(s.lexicon().boundaries().start); })
+      .def_property_readonly(
+          "end", [](const Scorer& s) { return if_present(s.lexicon().boundaries().end); })
+      .def("words", words)
+      .def("word", [](const Scorer& s, WordId id) { return to_str(s.lexicon().spelling(id)); })
+      .def("find_word",
+           [](const Scorer& s, std::string_view word) { return s.lexicon().find_word(word); })
+      .def("encode", encode)
+      .def("score", score_one)
+      .def("sentence_scores", sentence_scores, "source"_a, "bos"_a, "eos"_a, "threads"_a,
+           "literal"_a = false)
+      .def("token_scores", token_scores, "source"_a, "bos"_a, "eos"_a, "threads"_a,
+           "literal"_a = false);
+
+  py::class_<TableScorer, Scorer>(module, "Table")
+      .def(py::init([](const py::memoryview& image, bool transient) {
+             return std::make_unique<TableScorer>(HeldBytes(image).bytes(), transient);
+           }),
+           "image"_a, "transient"_a = false, py::keep_alive<1, 2>())
+      .def_property_readonly("backs_off", [](const TableScorer& s) {
+        return s.table().header().rule.kind == Rule::Kind::kBackoff;
+      });
+}
+
+}  // namespace hashgram::bindings

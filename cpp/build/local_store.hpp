@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "build/store.hpp"
+#include "platform/file.hpp"
+
+namespace hashgram {
+
+// Keeps parcels in up to `memory` bytes, and the rest in unnamed files in `folder`.
+class LocalStore final : public Store {
+ public:
+  explicit LocalStore(std::size_t memory = SIZE_MAX, std::string folder = ".")
+      : memory_left_(memory), folder_(std::move(folder)) {}
+
+  void post_bytes(Mailbox mailbox, Label label, std::span<const std::byte> bytes) override;
+  void read_bytes(const Parcel& parcel, std::size_t offset, std::span<std::byte> bytes) override;
+  std::vector<Parcel> parcels(Mailbox mailbox) override;
+  void discard(Mailbox mailbox) override;
+
+  // The most that was on disk at once.
+  std::uint64_t peak_spilled_bytes();
+
+ private:
+  // A topic's file, which is closed, and so freed, when its last parcel is discarded.
+  struct Spill {
+    std::unique_ptr<File> file;
+    std::uint64_t size = 0;
+    std::size_t parcels = 0;
+  };
+
+  bool take_pages(Parcel& parcel);
+  const File& take_extent(Topic topic, Parcel& parcel);
+
+  std::mutex mutex_;
+  std::map<Mailbox, std::vector<Parcel>> mailboxes_;
+  // Pages are reused from stage to stage: fresh memory costs more than copying into it does.
+  std::vector<Pages> arenas_;
+  std::vector<std::byte*> free_pages_;
+  std::size_t memory_left_;
+  std::string folder_;
+  std::map<Topic, Spill> spills_;
+  std::uint64_t spilled_ = 0;
+  std::uint64_t peak_spilled_ = 0;
+};
+
+}  // namespace hashgram

@@ -1,0 +1,41 @@
+// Run-time choice of vector instructions. The build itself targets the baseline processor.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "platform/simd_portable.hpp"
+#ifdef __x86_64__
+#include "platform/simd_avx2.hpp"
+#elif defined(__aarch64__)
+#include "platform/simd_neon.hpp"
+#endif
+
+namespace hashgram {
+
+// The instruction sets that this processor runs, fastest first. The first is used by default.
+std::vector<std::string> instruction_sets();
+void use_instruction_set(std::string_view name);
+bool vectors_enabled();
+
+#ifdef __x86_64__
+// Flattening compiles the kernel, and all that it calls, for AVX2 in this one function.
+template <class Kernel>
+HASHGRAM_AVX2 __attribute__((flatten)) void run_with_avx2(const Kernel& kernel) {
+  kernel(Avx2{});
+}
+#endif
+
+// Calls kernel(simd), where the type of `simd` has the operations of Portable.
+template <class Kernel>
+void dispatch(const Kernel& kernel) {
+#ifdef __x86_64__
+  if (vectors_enabled()) return run_with_avx2(kernel);
+#elif defined(__aarch64__)
+  if (vectors_enabled()) return kernel(Neon{});
+#endif
+  kernel(Portable{});
+}
+
+}  // namespace hashgram

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "platform/memory.hpp"
+
+namespace hashgram {
+
+inline constexpr std::size_t kBurst = 64;
+// At most this many items lie between their two steps at once.
+inline constexpr std::size_t kInFlight = 2 * kBurst;
+
+// For each i below `count`: prefetches the address that locate(i) gives, and later calls use(i).
+//
+// Prefetches go out in bursts. One that misses the TLB cannot retire until its page walk ends, so
+// if they were spread among the other work, only two or three walks would fit the reorder buffer.
+template <class Locate, class Use>
+void pipeline(std::size_t count, const Locate& locate, const Use& use) {
+  std::array<const void*, kBurst> addresses;
+  std::size_t used = 0;
+  for (std::size_t first = 0; first < count; first += kBurst) {
+    const std::size_t size = std::min(kBurst, count - first);
+    for (std::size_t i = 0; i < size; ++i) addresses[i] = locate(first + i);
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < size; ++i) prefetch(addresses[i]);
+    for (; used < first; ++used) use(used);
+  }
+  for (; used < count; ++used) use(used);
+}
+
+}  // namespace hashgram

@@ -1,0 +1,237 @@
+#include "query/batch.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "platform/parallel.hpp"
+
+namespace hashgram {
+namespace {
+
+constexpr std::size_t kTaskBytes = 64 << 10;
+constexpr std::size_t kBytesPerWord = 5;
+constexpr std::size_t kMaxKeptTokens = 1 << 20;
+
+struct Workspace {
+  Encoder encoder;
+  TokenStream stream;
+  Matches matches;
+  bool busy = false;
+};
+
+// Lends the thread's workspace. A signal handler that scores while it is lent gets a fresh one.
+class Lease {
+ public:
+  Lease() {
+    thread_local Workspace kept;
+    if (kept.busy) spare_ = std::make_unique<Workspace>();
+    workspace_ = kept.busy ? spare_.get() : &kept;
+    workspace_->busy = true;
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    workspace_->busy = false;
+    if (workspace_->stream.tokens.capacity() > kMaxKeptTokens) *workspace_ = {};
+  }
+  Workspace& operator*() const { return *workspace_; }
+
+ private:
+  std::unique_ptr<Workspace> spare_;
+  Workspace* workspace_;
+};
+
+void check_offsets(const EncodedView& encoded) {
+  if (encoded.offsets.empty() || encoded.offsets.front() < 0 ||
+      !std::ranges::is_sorted(encoded.offsets) ||
+      encoded.offsets.back() > static_cast<std::int64_t>(encoded.ids.size())) {
+    throw std::invalid_argument("offsets must rise from 0 or more to at most the number of ids (" +
+                                std::to_string(encoded.ids.size()) + ")");
+  }
+}
+
+void check_ids(const EncodedView& encoded, WordId words) {
+  WordId largest = 0;
+  for (auto i = encoded.offsets.front(); i < encoded.offsets.back(); ++i) {
+    largest = std::max(largest, encoded.ids[i]);
+  }
+  if (largest >= words) {
+    throw std::invalid_argument("id " + std::to_string(largest) +
+                                " is out of range: the model has " + std::to_string(words) +
+                                " words");
+  }
+}
+
+// The first sentence of each task, then the number of sentences.
+std::vector<std::size_t> divide(const Sentences& sentences) {
+  std::vector<std::size_t> cuts{0};
+  const auto cut = [&](std::size_t count, const auto& bytes_of) {
+    std::size_t bytes = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      bytes += bytes_of(i) + 2 * kBytesPerWord;
+      if (bytes < kTaskBytes && i + 1 < count) continue;
+      cuts.push_back(i + 1);
+      bytes = 0;
+    }
+  };
+  if (const auto* texts = std::get_if<Texts>(&sentences)) {
+    cut(texts->size(), [&](std::size_t i) { return (*texts)[i].size(); });
+  } else {
+    const auto& encoded = std::get<EncodedView>(sentences);
+    check_offsets(encoded);
+    cut(encoded.sentences(), [&](std::size_t i) {
+      return (encoded.offsets[i + 1] - encoded.offsets[i]) * kBytesPerWord;
+    });
+  }
+  return cuts;
+}
+
+// Frames each task's sentences, and calls use(task, their words, the workspace).
+template <class Use>
+void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
+                   const std::vector<std::size_t>& cuts, const BatchOptions& options,
+                   const Use& use) {
+  // Starting a thread costs as much as a task does.
+  const auto threads =
+      static_cast<unsigned>(std::min<std::size_t>(options.threads, cuts.size() / 2));
+  parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
+    const Lease lease;
+    Workspace& workspace = *lease;
+    const std::size_t count = cuts[task + 1] - cuts[task];
+    EncodedView encoded;
+    if (const auto* texts = std::get_if<Texts>(&sentences)) {
+      encoded =
+          workspace.encoder.encode(texts->subspan(cuts[task], count), lexicon, options.normalizer);
+    } else {
+      encoded = std::get<EncodedView>(sentences);
+      encoded.offsets = encoded.offsets.subspan(cuts[task], count + 1);
+      check_ids(encoded, lexicon.size());
+    }
+    frame(encoded, lexicon.boundaries(), options.framing, workspace.stream);
+    use(task, encoded, workspace);
+  });
+}
+
+double sum_sentence(const Workspace& workspace, std::size_t sentence) {
+  const std::size_t* starts = &workspace.stream.starts[sentence];
+  double sum = 0;
+  for (std::size_t i = starts[0] + 1; i < starts[1]; ++i) sum += workspace.matches.log10[i];
+  return sum;
+}
+
+// Appends all but the opening token of each sentence.
+template <class T>
+void append_predicted(const TokenStream& stream, const Array<T>& column, Array<T>& out) {
+  out.resize(stream.tokens.size() - stream.sentences());
+  for (std::size_t i = 0; i < stream.sentences(); ++i) {
+    std::copy(column.data() + stream.starts[i] + 1, column.data() + stream.starts[i + 1],
+              out.data() + stream.starts[i] - i);
+  }
+}
+
+TokenScores predicted_words(const TokenStream& stream) {
+  TokenScores part;
+  append_predicted(stream, stream.tokens, part.ids);
+  for (std::size_t i = 1; i <= stream.sentences(); ++i) {
+    part.offsets.push_back(static_cast<std::int64_t>(stream.starts[i] - i));
+  }
+  return part;
+}
+
+TokenScores join(std::vector<TokenScores>& parts) {
+  TokenScores all;
+  const auto concatenate = [&](auto column) {
+    std::size_t size = 0;
+    for (const TokenScores& part : parts) size += (part.*column).size();
+    (all.*column).resize(size);
+    auto* out = (all.*column).begin();
+    for (TokenScores& part : parts) {
+      out = std::ranges::copy(part.*column, out).out;
+      part.*column = {};
+    }
+  };
+  all.offsets.push_back(0);
+  for (const TokenScores& part : parts) {
+    const std::int64_t before = all.offsets.back();
+    for (const std::int64_t offset : part.offsets) all.offsets.push_back(before + offset);
+  }
+  concatenate(&TokenScores::log10);
+  concatenate(&TokenScores::ngram_length);
+  concatenate(&TokenScores::ids);
+  return all;
+}
+
+}  // namespace
+
+SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
+                               const BatchOptions& options) {
+  const std::vector<std::size_t> cuts = divide(sentences);
+  SentenceScores scores;
+  scores.log10.resize(cuts.back(), 0);
+  scores.tokens.resize(cuts.back(), 0);
+  scores.oovs.resize(cuts.back(), 0);
+  for_each_task(scorer.lexicon(), sentences, cuts, options,
+                [&](std::size_t task, const EncodedView& encoded, Workspace& workspace) {
+                  const TokenStream& stream = workspace.stream;
+                  scorer.score(stream.tokens, workspace.matches);
+                  for (std::size_t i = 0, framed = 0; i < encoded.sentences(); ++i) {
+                    const bool empty = encoded.offsets[i] == encoded.offsets[i + 1];
+                    if (empty && !options.framing.keep_empty) continue;
+                    const Token* first = stream.tokens.data() + stream.starts[framed] + 1;
+                    const Token* last = stream.tokens.data() + stream.starts[framed + 1];
+                    scores.log10[cuts[task] + i] = sum_sentence(workspace, framed++);
+                    scores.tokens[cuts[task] + i] = last - first;
+                    scores.oovs[cuts[task] + i] = std::count(first, last, kUnknown);
+                  }
+                });
+  return scores;
+}
+
+TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
+                         const BatchOptions& options) {
+  const std::vector<std::size_t> cuts = divide(sentences);
+  std::vector<TokenScores> parts(cuts.size() - 1);
+  for_each_task(scorer.lexicon(), sentences, cuts, options,
+                [&](std::size_t task, const EncodedView&, Workspace& workspace) {
+                  scorer.score(workspace.stream.tokens, workspace.matches);
+                  TokenScores& part = parts[task] = predicted_words(workspace.stream);
+                  append_predicted(workspace.stream, workspace.matches.log10, part.log10);
+                  append_predicted(workspace.stream, workspace.matches.length, part.ngram_length);
+                });
+  return join(parts);
+}
+
+double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
+                      const Normalizer& normalizer) {
+  const Lease lease;
+  Workspace& workspace = *lease;
+  const Lexicon& lexicon = scorer.lexicon();
+  frame(workspace.encoder.encode({&sentence, 1}, lexicon, normalizer), lexicon.boundaries(),
+        framing, workspace.stream);
+  scorer.score(workspace.stream.tokens, workspace.matches);
+  return workspace.stream.sentences() == 0 ? 0 : sum_sentence(workspace, 0);
+}
+
+Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {
+  const std::vector<std::size_t> cuts = divide(sentences);
+  std::vector<TokenScores> parts(cuts.size() - 1);
+  BatchOptions closed = options;
+  closed.framing.eos = true;
+  const bool has_end = lexicon.boundaries().end != kNoWord;
+  for_each_task(lexicon, sentences, cuts, closed,
+                [&](std::size_t task, const EncodedView&, Workspace& workspace) {
+                  const TokenStream& stream = workspace.stream;
+                  TokenScores& part = parts[task];
+                  for (std::size_t i = 0; i < stream.sentences(); ++i) {
+                    const Token* tokens = stream.tokens.data();
+                    part.ids.append(tokens + stream.starts[i] + 1,
+                                    tokens + stream.starts[i + 1] - (has_end ? 1 : 0));
+                    part.offsets.push_back(static_cast<std::int64_t>(part.ids.size()));
+                  }
+                });
+  TokenScores all = join(parts);
+  return {std::move(all.ids), std::move(all.offsets)};
+}
+
+}  // namespace hashgram

@@ -1,0 +1,47 @@
+// Scoring many sentences on many threads. Results do not depend on how they are divided.
+#pragma once
+
+#include <variant>
+
+#include "query/scorer.hpp"
+#include "vocab/framing.hpp"
+
+namespace hashgram {
+
+using Texts = std::span<const std::string_view>;
+using Sentences = std::variant<Texts, EncodedView>;
+
+struct BatchOptions {
+  Framing framing;
+  Normalizer normalizer;
+  unsigned threads = 1;
+};
+
+// One entry for each sentence. One that the framing leaves out has zeros.
+struct SentenceScores {
+  Array<double> log10;
+  Array<std::int64_t> tokens;
+  Array<std::int64_t> oovs;
+};
+
+// Sentence i has the tokens [offsets[i], offsets[i + 1]).
+struct TokenScores {
+  Array<float> log10;
+  Array<std::uint8_t> ngram_length;
+  Array<WordId> ids;
+  Array<std::int64_t> offsets;
+};
+
+// These throw std::invalid_argument if an id or an offset is out of range.
+SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
+                               const BatchOptions& options);
+TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
+                         const BatchOptions& options);
+
+double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
+                      const Normalizer& normalizer);
+
+// The words of each sentence, without its boundaries.
+Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options);
+
+}  // namespace hashgram

@@ -1,0 +1,70 @@
+// Counts to probabilities. To add a method, write one file like witten_bell.cpp and list it in
+// methods.hpp. docs/smoothing.md has the formulas.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "table/image.hpp"
+
+namespace hashgram {
+
+// Entry k is the number of n-grams of one order whose count is k, for k from 1 to 6.
+using CountsOfCounts = std::array<std::uint64_t, 8>;
+
+// All that a method may know of the corpus as a whole.
+struct Statistics {
+  double predictable_words = 0;  // V
+  std::vector<CountsOfCounts> counts_of_counts;
+};
+
+// The words that follow one context.
+struct Followers {
+  double total = 0;                           // c(h·)
+  std::array<std::uint32_t, 4> with_count{};  // how many have a count of 0, 1, 2, and 3 or more
+
+  void add(std::uint64_t count) {
+    total += static_cast<double>(count);
+    ++with_count[count < 3 ? count : 3];
+  }
+  [[nodiscard]] double types() const { return with_count[1] + with_count[2] + with_count[3]; }
+};
+
+// N-grams h w of one order, with all that share their contexts.
+struct Level {
+  unsigned order;
+  std::span<const std::uint64_t> count;
+  std::span<const std::uint32_t> context;  // an index into `followers`
+  std::span<const double> lower;           // P(w | h′)
+  std::span<const std::uint8_t> kept;      // 0 for a pruned n-gram; empty if none is
+  std::span<const Followers> followers;
+
+  [[nodiscard]] bool is_kept(std::size_t i) const { return kept.empty() || kept[i] != 0; }
+};
+
+class Smoothing {
+ public:
+  virtual ~Smoothing() = default;
+
+  // Gives P(w | h) for each n-gram and the backoff weight of each context.
+  virtual void estimate(const Level& level, std::span<double> probability,
+                        std::span<double> backoff) const = 0;
+  [[nodiscard]] virtual Rule rule() const { return {}; }
+  // The parameters in force, those derived from the corpus included.
+  [[nodiscard]] virtual std::vector<double> parameters() const { return {}; }
+};
+
+using Parameters = std::span<const double>;
+
+// The caller checks the parameters' values. Throws std::invalid_argument for an unknown name or a
+// wrong number of them.
+std::unique_ptr<Smoothing> make_smoothing(std::string_view name, Parameters parameters,
+                                          const Statistics& statistics);
+
+void require_parameters(Parameters parameters, std::size_t count);
+
+}  // namespace hashgram

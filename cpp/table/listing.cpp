@@ -1,0 +1,83 @@
+#include "table/listing.hpp"
+
+#include <algorithm>
+
+#include "platform/error.hpp"
+#include "platform/pipeline.hpp"
+
+namespace hashgram {
+namespace {
+
+constexpr std::uint64_t kSliceNodes = 1U << 16;
+
+// Replaces each node of a segment with its suffix's, and writes its oldest word.
+void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> nodes, WordId* words,
+                      std::size_t stride) {
+  const Segment segment = table.segments()[index];
+  const Segment& parent = table.segments()[segment.parent];
+  const Bucket* buckets = &table.buckets()[segment.first_bucket];
+  const std::uint64_t limit = node_limit(parent, table.header().words);
+  const WordId low_bits = index - parent.first_child;
+  bool sound = true;
+  pipeline(
+      nodes.size(), [&](std::size_t i) { return buckets + (nodes[i] >> kLaneBits); },
+      [&](std::size_t i) {
+        const std::uint32_t bucket = nodes[i] >> kLaneBits;
+        const std::uint32_t stored = buckets[bucket].cells[lane_of(nodes[i])];
+        const std::uint32_t shift = segment.shift(segment.hash(stored));
+        const std::uint32_t row = bucket - shift + (bucket < shift ? segment.buckets : 0);
+        const std::uint32_t key = stored % segment.attempt_step;
+        const WordId word = ((key >> segment.tag_bits) - 1) << segment.word_shift | low_bits;
+        nodes[i] = row << segment.tag_bits | (key & ((1U << segment.tag_bits) - 1));
+        words[i * stride] = word;
+        sound &= nodes[i] < limit && word < table.header().words;
+      });
+  if (!sound) throw FormatError("the n-gram table is damaged");
+}
+
+}  // namespace
+
+std::vector<Slice> slices_of(const Table& table, unsigned order) {
+  std::vector<Slice> slices;
+  for (std::uint32_t index = 0; index < table.segments().size(); ++index) {
+    if (table.segments()[index].order != order) continue;
+    const std::uint64_t limit = node_limit(table.segments()[index], table.header().words);
+    for (std::uint64_t begin = 0; begin < limit; begin += kSliceNodes) {
+      slices.push_back({index, static_cast<Node>(begin),
+                        static_cast<Node>(std::min(limit, begin + kSliceNodes))});
+    }
+  }
+  return slices;
+}
+
+void list_ngrams(const Table& table, Slice slice, NgramList& list) {
+  const Segment& segment = table.segments()[slice.segment];
+  const unsigned order = list.order = segment.order;
+  const unsigned lanes = table.header().lanes(order);
+  Array<Node> nodes(slice.end - slice.begin + 1);
+  std::size_t count = 0;
+  if (order == 1) {
+    for (Node node = slice.begin; node < slice.end; ++node) nodes[count++] = node;
+  } else {
+    for (Node first = slice.begin; first < slice.end; first += 1U << kLaneBits) {
+      const Bucket& bucket = table.buckets()[segment.first_bucket + (first >> kLaneBits)];
+      for (unsigned lane = 0; lane < lanes; ++lane) {
+        nodes[count] = first + lane;
+        count += static_cast<std::size_t>(bucket.cells[lane] != 0);
+      }
+    }
+  }
+
+  list.values.resize(count);
+  list.words.resize(count * order);
+  if (count == 0) return;
+  for (std::size_t i = 0; i < count; ++i) list.values[i] = table.values({slice.segment, nodes[i]});
+  std::uint32_t index = slice.segment;
+  for (unsigned position = 0; position + 1 < order; ++position) {
+    step_to_suffixes(table, index, {nodes.data(), count}, &list.words[position], order);
+    index = table.segments()[index].parent;
+  }
+  for (std::size_t i = 0; i < count; ++i) list.words[i * order + order - 1] = nodes[i];
+}
+
+}  // namespace hashgram

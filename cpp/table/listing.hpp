@@ -1,0 +1,33 @@
+// Reading the n-grams back out of a table.
+#pragma once
+
+#include <vector>
+
+#include "table/table.hpp"
+
+namespace hashgram {
+
+// N-grams of one order.
+struct NgramList {
+  unsigned order = 0;
+  Array<WordId> words;  // `order` for each n-gram, oldest first
+  Array<Values> values;
+
+  [[nodiscard]] std::size_t size() const { return values.size(); }
+  std::span<const WordId> operator[](std::size_t i) const { return {&words[i * order], order}; }
+};
+
+// A run of nodes in one segment: few enough to list in a millisecond or two.
+struct Slice {
+  std::uint32_t segment;
+  Node begin;
+  Node end;
+};
+
+// The slices that cover one order.
+std::vector<Slice> slices_of(const Table& table, unsigned order);
+
+// Throws FormatError if a key names no n-gram.
+void list_ngrams(const Table& table, Slice slice, NgramList& list);
+
+}  // namespace hashgram

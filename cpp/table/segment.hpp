@@ -1,0 +1,125 @@
+// Where an n-gram lies in the table. docs/file-format.md describes the scheme as a whole.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "platform/memory.hpp"
+#include "vocab/ids.hpp"
+
+namespace hashgram {
+
+// The two numbers that an n-gram keeps. A table of counts holds their low and high halves instead.
+struct Values {
+  float log10;
+  float log10_backoff;
+};
+
+inline std::uint64_t as_count(Values values) { return std::bit_cast<std::uint64_t>(values); }
+
+// The backoff of an n-gram that is the context of no other. A context's zero backoff is +0.
+inline constexpr float kNoContext = -0.0F;
+inline bool is_no_context(float backoff) {
+  return std::bit_cast<std::uint32_t>(backoff) == 1U << 31;
+}
+
+inline constexpr unsigned kLanes = 5;     // keys, probabilities and backoffs
+inline constexpr unsigned kTopLanes = 7;  // keys and probabilities only
+inline constexpr unsigned kLaneBits = 3;
+inline constexpr unsigned kMaxAttempts = 32;
+
+// One cache line: `lanes` keys (0 is empty), their values, and a Bloom filter of the keys that
+// found the bucket full. In a bucket of kTopLanes, values are probabilities alone.
+struct alignas(kCacheLine) Bucket {
+  std::array<std::uint32_t, 15> cells;
+  std::uint32_t overflowed;
+
+  static constexpr unsigned value_cell(unsigned lane, unsigned lanes) {
+    return lanes + (lanes == kLanes ? 2 * lane : lane);
+  }
+  // In a bucket of kTopLanes, the backoff is meaningless.
+  [[nodiscard]] Values values(unsigned lane, unsigned lanes) const {
+    return load_unaligned<Values>(&cells[value_cell(lane, lanes)]);
+  }
+  void set_values(unsigned lane, unsigned lanes, Values values) {
+    cells[value_cell(lane, lanes)] = std::bit_cast<std::uint32_t>(values.log10);
+    if (lanes == kLanes)
+      cells[value_cell(lane, lanes) + 1] = std::bit_cast<std::uint32_t>(values.log10_backoff);
+  }
+};
+static_assert(sizeof(Bucket) == kCacheLine);
+
+// An n-gram's place in its segment: bucket << kLaneBits | lane. A unigram's is its word id.
+using Node = std::uint32_t;
+inline constexpr Node kNoNode = ~Node{0};
+constexpr unsigned lane_of(Node node) { return node & ((1U << kLaneBits) - 1); }
+
+// The hashing of n-grams of one order, each named by its suffix's node and its oldest word.
+// The name is split between a row and a key; the bucket is the row plus a hash of the key. Bucket
+// and key thus give the name back, so a 32-bit key is exact.
+struct Hashing {
+  std::uint32_t buckets;
+  std::uint32_t seed;
+  std::uint32_t tag_bits;    // the low bits of the suffix's node, which go into the key
+  std::uint32_t word_shift;  // the low bits of the word, which chose this segment
+
+  [[nodiscard]] std::uint32_t row(Node suffix) const { return suffix >> tag_bits; }
+  [[nodiscard]] std::uint32_t key(Node suffix, WordId word) const {
+    return ((word >> word_shift) + 1) << tag_bits | (suffix & ((1U << tag_bits) - 1));
+  }
+  [[nodiscard]] std::uint32_t hash(std::uint32_t key) const {
+    const std::uint32_t mixed = key * (0x9E3779B1U + (seed << 8));
+    return (mixed ^ mixed >> 15) * 0x85EBCA6BU;
+  }
+  [[nodiscard]] std::uint32_t shift(std::uint32_t hash) const {
+    return static_cast<std::uint32_t>(std::uint64_t{hash} * buckets >> 32);
+  }
+  [[nodiscard]] std::uint32_t bucket(std::uint32_t row, std::uint32_t hash) const {
+    const std::uint32_t sum = row + shift(hash);
+    return sum >= buckets ? sum - buckets : sum;
+  }
+  static std::uint32_t filter_bit(std::uint32_t hash) { return 1U << (hash & 31); }
+};
+
+inline constexpr std::uint32_t kSeeds = 256;
+inline constexpr std::uint64_t kMaxSegments = 1U << 27;
+
+// One hash table.
+struct Segment : Hashing {
+  std::uint64_t first_bucket;
+  std::uint32_t attempt_step;  // added to a key each time that it finds a bucket full
+  std::uint32_t parent;        // the segment that holds the suffixes
+  std::uint32_t first_child;   // the first of the 2^child_bits segments of the next order
+  std::uint16_t child_bits;
+  std::uint16_t order;
+
+  [[nodiscard]] std::uint32_t child(WordId word) const {
+    return first_child + (word & ((1U << child_bits) - 1));
+  }
+};
+static_assert(sizeof(Segment) == 40);
+
+// One more than the largest node of a segment, in a model of so many words.
+inline std::uint64_t node_limit(const Segment& segment, WordId words) {
+  return segment.order == 1 ? words : std::uint64_t{segment.buckets} << kLaneBits;
+}
+
+// The node of an n-gram among a segment's `buckets`, or kNoNode, one probe after another.
+template <class Simd>
+Node find_node(const Segment& segment, const Bucket* buckets, unsigned lanes, Node suffix,
+               WordId word) {
+  std::uint32_t key = segment.key(suffix, word);
+  for (unsigned attempt = 0; attempt < kMaxAttempts; ++attempt) {
+    const std::uint32_t hash = segment.hash(key);
+    const std::uint32_t index = segment.bucket(segment.row(suffix), hash);
+    const Bucket& bucket = buckets[index];
+    const unsigned lane = std::countr_zero(Simd::equal_lanes(bucket.cells.data(), key));
+    if (lane < lanes) return index << kLaneBits | lane;
+    if ((bucket.overflowed & Segment::filter_bit(hash)) == 0) break;
+    if (__builtin_add_overflow(key, segment.attempt_step, &key)) break;
+  }
+  return kNoNode;
+}
+
+}  // namespace hashgram

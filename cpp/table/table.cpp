@@ -1,0 +1,110 @@
+#include "table/table.hpp"
+
+#include <cstdint>
+
+#include "platform/cpu.hpp"
+#include "platform/error.hpp"
+
+namespace hashgram {
+namespace {
+
+void require(bool condition) {
+  if (!condition) throw FormatError("the n-gram table is damaged");
+}
+
+ImageHeader checked_header(std::span<const std::byte> image) {
+  require(image.size() >= sizeof(ImageHeader));
+  require(reinterpret_cast<std::uintptr_t>(image.data()) % kCacheLine == 0);
+  const auto header = load_unaligned<ImageHeader>(image.data());
+  require(header.order >= 1 && header.order <= kMaxOrder &&
+          header.rule.kind <= Rule::Kind::kCounts);
+  require(header.words >= 1 && header.words <= kMaxWords && header.spellings - header.words <= 2);
+  require(header.word_slots == 2 * std::uint64_t{header.spellings} &&
+          header.segments - 1 < kMaxSegments);
+  for (const std::uint64_t size : {header.text_bytes, header.segments, header.buckets}) {
+    require(size <= image.size());  // so that the layout cannot overflow
+  }
+  require(ImageLayout(header).size == image.size());
+  return header;
+}
+
+template <class T>
+std::span<const T> part(std::span<const std::byte> image, std::size_t offset, std::size_t count) {
+  return {reinterpret_cast<const T*>(image.data() + offset), count};
+}
+
+}  // namespace
+
+Table::Table(std::span<const std::byte> image, bool transient)
+    : header_(checked_header(image)),
+      layout_(header_),
+      ngram_counts_(part<std::uint64_t>(image, layout_.ngram_counts, header_.order)),
+      segments_(part<Segment>(image, layout_.segments, header_.segments)),
+      unigrams_(part<Values>(image, layout_.unigrams, header_.words)),
+      buckets_(part<Bucket>(image, layout_.buckets, header_.buckets)),
+      vocabulary_(part<WordSlot>(image, layout_.word_slots, header_.word_slots),
+                  part<std::uint64_t>(image, layout_.word_offsets, header_.spellings + 1),
+                  part<char>(image, layout_.word_text, header_.text_bytes), header_.words,
+                  header_.closes_sentences != 0),
+      transient_(transient) {
+  check_segments();
+}
+
+void Table::check_segments() const {
+  require(segments_[0].order == 1 && ngram_counts_[0] == header_.words);
+  for (const std::uint64_t count : ngram_counts_.subspan(1)) {
+    require(count <= buckets_.size() * kTopLanes);
+  }
+  std::uint64_t buckets = 0;
+  for (std::uint32_t index = 0; index < segments_.size(); ++index) {
+    const Segment& segment = segments_[index];
+    require(segment.order <= order() && segment.child_bits < 27);
+    if (index > 0) {
+      require(segment.parent < index && segment.tag_bits < 32 && segment.seed < kSeeds &&
+              segment.attempt_step > 0);
+      const Segment& parent = segments_[segment.parent];
+      require(segment.order == parent.order + 1 && segment.word_shift == parent.child_bits);
+      require(index - parent.first_child < 1U << parent.child_bits);
+      require(segment.first_bucket <= buckets_.size() && segment.buckets < kNoNode >> kLaneBits &&
+              segment.buckets <= buckets_.size() - segment.first_bucket);
+      require((node_limit(parent, header_.words) - 1) >> segment.tag_bits < segment.buckets);
+      buckets += segment.buckets;
+    }
+    if (segment.order == order()) continue;
+    const std::uint64_t end = std::uint64_t{segment.first_child} + (1U << segment.child_bits);
+    require(segment.first_child > index && end <= segments_.size());
+    for (std::uint64_t child = segment.first_child; child < end; ++child) {
+      require(segments_[child].parent == index);
+    }
+  }
+  require(buckets == buckets_.size());
+}
+
+std::optional<Table::Place> Table::find(std::span<const WordId> ngram) const {
+  if (ngram.empty() || ngram.size() > order()) return std::nullopt;
+  Place place{0, ngram.back()};
+  dispatch([&]<class Simd>(Simd) {
+    for (unsigned n = 2; n <= ngram.size() && place.node != kNoNode; ++n) {
+      const WordId word = ngram[ngram.size() - n];
+      place.segment = segments_[place.segment].child(word);
+      const Segment& segment = segments_[place.segment];
+      place.node = find_node<Simd>(segment, &buckets_[segment.first_bucket], header_.lanes(n),
+                                   place.node, word);
+    }
+  });
+  if (place.node == kNoNode) return std::nullopt;
+  return place;
+}
+
+Values Table::values(Place place) const {
+  const Segment& segment = segments_[place.segment];
+  const unsigned lanes = header_.lanes(segment.order);
+  Values values = place.segment == 0
+                      ? unigrams_[place.node]
+                      : buckets_[segment.first_bucket + (place.node >> kLaneBits)].values(
+                            lane_of(place.node), lanes);
+  if (lanes == kTopLanes) values.log10_backoff = kNoContext;
+  return values;
+}
+
+}  // namespace hashgram

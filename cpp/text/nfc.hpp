@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace hashgram {
+
+// Puts UTF-8 text into NFC. The host supplies it, so that the core needs no Unicode tables.
+// An empty function means that bytes are taken as they are.
+using Normalizer = std::function<std::string(std::string_view)>;
+
+// True if the word has only characters of common scripts that NFC never changes or combines.
+// It spares most unknown words a call to the Normalizer.
+bool is_surely_nfc(std::string_view word);
+
+}  // namespace hashgram

@@ -1,0 +1,94 @@
+#include "text/tokenize.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "text/lines.hpp"
+
+namespace hashgram {
+namespace {
+
+struct Character {
+  std::size_t bytes;
+  char32_t code;
+};
+
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {1, lead};
+  const std::size_t bytes =
+      std::min<std::size_t>({text.size(), 4U, static_cast<std::size_t>(std::countl_one(lead))});
+  char32_t code = lead & 0x7F >> bytes;
+  for (std::size_t i = 1; i < bytes; ++i) code = code << 6 | (text[i] & 0x3F);
+  return {bytes, code};
+}
+
+// The length of the special word that starts the text, or 0.
+std::size_t special_word(std::string_view text) {
+  if (text[0] != '<') return 0;
+  for (const std::string_view word : {"<s>", "</s>", "<unk>"}) {
+    if (text.starts_with(word)) return word.size();
+  }
+  return 0;
+}
+
+}  // namespace
+
+void split_characters(std::string_view sentence, std::string& out) {
+  sentence = trim(sentence);
+  if (sentence.starts_with("<s>")) {
+    out += "<s> ";
+    sentence = trim(sentence.substr(3));
+  }
+  const bool closed = sentence.ends_with("</s>");
+  if (closed) sentence = trim(sentence.substr(0, sentence.size() - 4));
+
+  const std::size_t before = out.size();
+  out.resize(before + 4 * sentence.size());
+  char* at = &out[before];
+  while (!sentence.empty()) {
+    const std::size_t bytes = std::max(first_character(sentence).bytes, special_word(sentence));
+    for (const char byte : is_whitespace(sentence[0]) ? "▁" : sentence.substr(0, bytes))
+      *at++ = byte;
+    *at++ = ' ';
+    sentence.remove_prefix(bytes);
+  }
+  out.resize(at - out.data());
+  if (closed) out += "</s>";
+}
+
+void split_punctuation(std::string_view sentence, std::span<const CharacterClass> classes,
+                       std::string& out) {
+  using enum CharacterClass;
+  const auto class_of = [&](char32_t code) {
+    return code < classes.size() ? classes[code] : kLetter;
+  };
+  const std::size_t before = out.size();
+  out.resize(before + 2 * sentence.size());
+  char* at = &out[before];
+  CharacterClass previous = kSpace;
+  while (!sentence.empty()) {
+    auto [bytes, code] = first_character(sentence);
+    CharacterClass current = class_of(code);
+    if (current == kSymbol) {
+      bytes = std::max(bytes, special_word(sentence));
+      const bool joins = previous == kLetter ? code == '\'' || code == U'’'
+                                             : previous == kDigit && (code == '.' || code == ',');
+      if (joins && bytes < sentence.size() &&
+          class_of(first_character(sentence.substr(bytes)).code) == previous) {
+        current = previous;
+      }
+    }
+    if (current == kMark && previous == kSpace) current = kLetter;
+    if (current != kSpace) {
+      if (current != kMark && (current == kSymbol || previous == kSymbol || previous == kSpace))
+        *at++ = ' ';
+      for (const char byte : sentence.substr(0, bytes)) *at++ = byte;
+    }
+    if (current != kMark) previous = current;
+    sentence.remove_prefix(bytes);
+  }
+  out.resize(at - out.data());
+}
+
+}  // namespace hashgram

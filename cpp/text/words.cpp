@@ -1,0 +1,69 @@
+#include "text/words.hpp"
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+
+#include "platform/cpu.hpp"
+
+namespace hashgram {
+namespace {
+
+constexpr std::size_t kChunk = 64;
+constexpr std::size_t kPadding = 2 * kChunk;
+
+}  // namespace
+
+std::size_t WordSplitter::append(std::string_view text) {
+  if (text.size() > kMaxWordBytes) throw std::invalid_argument("a word is longer than 1 GiB");
+  char* at = text_.room_for(size_ + text.size() + 1 + kPadding) + size_;
+  text.copy(at, text.size());
+  at[text.size()] = ' ';
+  return size_ += text.size() + 1;
+}
+
+Words WordSplitter::split() {
+  std::memset(text_.room_for(size_ + kPadding) + size_, ' ', kPadding);
+  const std::size_t chunk_count = size_ / kChunk + 1;
+  Chunk* chunks = chunks_.room_for(chunk_count);
+  const char* text = text_.data();
+  std::size_t total = 0;
+  unsigned char all_bits = 0;
+
+  dispatch([&](auto simd) {
+    std::uint64_t after_space = 1;
+    for (std::size_t i = 0; i < chunk_count; ++i) {
+      const std::uint64_t spaces = simd.whitespace(text + i * kChunk);
+      chunks[i] = {spaces ^ (spaces << 1 | after_space), total};
+      total += std::popcount(chunks[i].edges);
+      after_space = spaces >> 63;
+    }
+
+    unsigned char bits_seen = 0;
+    for (std::size_t i = 0; i < chunk_count * kChunk; ++i)
+      bits_seen |= static_cast<unsigned char>(text[i]);
+    all_bits = bits_seen;
+
+    std::uint32_t* edges = edges_.room_for(total + kChunk);
+    for (std::size_t i = 0; i < chunk_count; ++i) {
+      std::uint64_t bits = chunks[i].edges;
+      std::uint32_t* out = edges + chunks[i].edges_before;
+      // Sixteen at a time, wanted or not: a loop that stopped exactly would be mispredicted.
+      do {
+        for (int k = 0; k < 16; ++k) {
+          *out++ = static_cast<std::uint32_t>(i * kChunk + std::countr_zero(bits));
+          bits &= bits - 1;
+        }
+      } while (bits != 0);
+    }
+  });
+  return {text, edges_.data(), total / 2, all_bits < 0x80};
+}
+
+std::size_t WordSplitter::words_before(std::size_t offset) const {
+  const Chunk& chunk = chunks_[offset / kChunk];
+  const std::uint64_t earlier = chunk.edges & ((std::uint64_t{1} << offset % kChunk) - 1);
+  return (chunk.edges_before + std::popcount(earlier)) / 2;
+}
+
+}  // namespace hashgram

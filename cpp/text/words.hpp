@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "platform/memory.hpp"
+
+namespace hashgram {
+
+inline constexpr std::size_t kMaxWordBytes = std::size_t{1} << 30;
+
+constexpr bool is_whitespace(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+// Words inside a text. At least 16 readable bytes follow the start of each.
+struct Words {
+  const char* text = nullptr;
+  const std::uint32_t* edges = nullptr;  // word i is text[edges[2i], edges[2i + 1])
+  std::size_t count = 0;
+  bool ascii = false;  // if known
+
+  std::string_view operator[](std::size_t i) const {
+    return {text + edges[2 * i], edges[2 * i + 1] - edges[2 * i]};
+  }
+};
+
+// Gathers pieces of text and splits them at ASCII whitespace, 64 bytes at a time.
+class WordSplitter {
+ public:
+  void clear() { size_ = 0; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  // Adds `text` and a space. Returns the offset at which the next piece starts.
+  std::size_t append(std::string_view text);
+
+  // The result is valid until the next append.
+  Words split();
+
+  // After split(): the number of words that lie before an offset that append() returned.
+  [[nodiscard]] std::size_t words_before(std::size_t offset) const;
+
+ private:
+  struct Chunk {
+    std::uint64_t edges;  // a bit for each byte that starts a word or follows one
+    std::uint64_t edges_before;
+  };
+
+  Array<char> text_;
+  std::size_t size_ = 0;
+  Array<Chunk> chunks_;
+  Array<std::uint32_t> edges_;
+};
+
+}  // namespace hashgram

@@ -1,0 +1,47 @@
+// Sentences of text to word ids.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "text/nfc.hpp"
+#include "vocab/lexicon.hpp"
+
+namespace hashgram {
+
+// Sentence i has the words ids[offsets[i], offsets[i + 1]).
+struct EncodedView {
+  std::span<const WordId> ids;
+  std::span<const std::int64_t> offsets;
+
+  [[nodiscard]] std::size_t sentences() const { return offsets.size() - 1; }
+};
+
+struct Encoded {
+  Array<WordId> ids;
+  Array<std::int64_t> offsets;
+
+  [[nodiscard]] EncodedView view() const { return {ids, offsets}; }
+};
+
+// Holds scratch space; use one for each thread.
+class Encoder {
+ public:
+  using Lookup = std::function<void(const Words&, WordId*)>;
+
+  // The result is valid until the next call.
+  EncodedView encode(std::span<const std::string_view> sentences, const Lookup& lookup);
+  // Words that are not found as typed are looked up again in NFC.
+  EncodedView encode(std::span<const std::string_view> sentences, const Lexicon& lexicon,
+                     const Normalizer& normalizer);
+
+ private:
+  void flush(const Lookup& lookup);
+
+  WordSplitter splitter_;
+  Encoded encoded_;
+  std::size_t flushed_ = 0;  // offsets from here on still count bytes in the splitter
+};
+
+}  // namespace hashgram

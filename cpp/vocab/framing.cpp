@@ -1,0 +1,44 @@
+#include "vocab/framing.hpp"
+
+#include "platform/cpu.hpp"
+
+namespace hashgram {
+
+void frame(const EncodedView& encoded, const Boundaries& boundaries, const Framing& framing,
+           TokenStream& stream) {
+  // A marker that the model has no word for can never be taken literally.
+  const auto marker = [&](WordId id, WordId word) {
+    return framing.literal_markers && id == word ? kNoWord : id;
+  };
+  const WordId start_marker = marker(boundaries.start_marker, boundaries.start);
+  const WordId end_marker = marker(boundaries.end_marker, boundaries.end);
+
+  const auto words = static_cast<std::size_t>(encoded.offsets.back() - encoded.offsets.front());
+  stream.tokens.resize(words + 2 * encoded.sentences());
+  stream.starts.clear();
+  Token* out = stream.tokens.data();
+
+  dispatch([&](auto) {
+    for (std::size_t i = 0; i < encoded.sentences(); ++i) {
+      const WordId* word = encoded.ids.data() + encoded.offsets[i];
+      const WordId* end = encoded.ids.data() + encoded.offsets[i + 1];
+      if (word == end && !framing.keep_empty) continue;
+      bool bos = framing.bos;
+      bool eos = framing.eos;
+      if (!framing.literal_markers) {
+        if (word != end && *word == start_marker) bos = true, ++word;
+        if (word != end && end[-1] == end_marker) eos = true, --end;
+      }
+      stream.starts.push_back(out - stream.tokens.data());
+      *out++ = bos ? boundaries.start | kOpens : kNoWord;
+      for (; word != end; ++word) {
+        *out++ = *word == start_marker || *word == end_marker ? kUnknown : *word;
+      }
+      if (eos && boundaries.end != kNoWord) *out++ = boundaries.end;
+    }
+  });
+  stream.tokens.resize(out - stream.tokens.data());
+  stream.starts.push_back(stream.tokens.size());
+}
+
+}  // namespace hashgram

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string_view>
+
+#include "text/words.hpp"
+#include "vocab/ids.hpp"
+
+namespace hashgram {
+
+// How a model marks the ends of a sentence.
+struct Boundaries {
+  // The ids that "<s>" and "</s>" in a text are given. They may lie past the model's words.
+  WordId start_marker = kNoWord;
+  WordId end_marker = kNoWord;
+  // The words that open and close a sentence, or kNoWord if the model has none.
+  WordId start = kNoWord;
+  WordId end = kNoWord;
+};
+
+// Whatever turns a model's words into ids: our own vocabulary, or another toolkit's.
+class Lexicon {
+ public:
+  virtual ~Lexicon() = default;
+
+  [[nodiscard]] virtual WordId size() const = 0;
+  [[nodiscard]] virtual Boundaries boundaries() const = 0;
+  // Each id is kUnknown, a word below size(), or a marker of boundaries().
+  virtual void find(const Words& words, WordId* ids) const = 0;
+  // Throws FormatError if the model does not hold the spelling of its words.
+  [[nodiscard]] virtual std::string_view spelling(WordId id) const = 0;
+
+  // The id of one word, exactly as given, whitespace and all; kUnknown for a marker past size().
+  [[nodiscard]] WordId find_word(std::string_view word) const;
+
+ protected:
+  [[nodiscard]] WordId find_word_or_marker(std::string_view word) const;
+};
+
+}  // namespace hashgram

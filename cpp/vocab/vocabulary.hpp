@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "vocab/lexicon.hpp"
+#include "vocab/word_list.hpp"
+
+namespace hashgram {
+
+// A read-only vocabulary over a model's bytes, which it does not trust.
+class Vocabulary final : public Lexicon {
+ public:
+  // The first `size` spellings are the model's words. "<s>" and "</s>" follow them if the model
+  // lacks them, so that they are still told apart in a text.
+  Vocabulary(std::span<const WordSlot> slots, std::span<const std::uint64_t> offsets,
+             std::span<const char> text, WordId size, bool closes_sentences);
+
+  [[nodiscard]] WordId size() const override { return size_; }
+  [[nodiscard]] Boundaries boundaries() const override { return boundaries_; }
+  void find(const Words& words, WordId* ids) const override;
+  [[nodiscard]] std::string_view spelling(WordId id) const override {
+    if (id >= offsets_.size() - 1) return {};
+    const std::uint64_t end = std::min<std::uint64_t>(offsets_[id + 1], text_.size());
+    const std::uint64_t start = std::min(offsets_[id], end);
+    return {text_.data() + start, end - start};
+  }
+
+ private:
+  std::span<const WordSlot> slots_;
+  std::span<const std::uint64_t> offsets_;
+  std::span<const char> text_;
+  WordId size_;
+  Boundaries boundaries_;
+};
+
+// The vocabulary of a model that is still being built. `spellings` must outlive it.
+class DraftVocabulary {
+ public:
+  DraftVocabulary(const WordList& spellings, WordId size, bool closes_sentences);
+  const Vocabulary& operator*() const { return vocabulary_; }
+
+ private:
+  Pages slots_;
+  Vocabulary vocabulary_;
+};
+
+}  // namespace hashgram

@@ -1,0 +1,91 @@
+// The hash table from words to ids, as both a growing and a stored vocabulary use it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "platform/pipeline.hpp"
+#include "text/words.hpp"
+#include "vocab/ids.hpp"
+
+namespace hashgram {
+
+// A word of up to 11 bytes lies in its slot, with its length, so finding it touches one cache
+// line. A longer word's slot holds a hash, and a match is confirmed against its spelling.
+struct WordSlot {
+  std::uint64_t head;
+  std::uint32_t tail;  // 0 in an empty slot
+  WordId id;
+};
+static_assert(sizeof(WordSlot) == 16);
+
+inline constexpr std::size_t kInlineBytes = 11;
+inline constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+
+inline std::uint64_t hash_long_word(std::string_view word) {
+  std::uint64_t hash = word.size();
+  const auto absorb = [&](std::size_t at) {
+    hash = (hash ^ load_unaligned<std::uint64_t>(word.data() + at)) * kGoldenRatio;
+    hash ^= hash >> 29;
+  };
+  for (std::size_t at = 0; at + 8 < word.size(); at += 8) absorb(at);
+  absorb(word.size() - 8);
+  return hash;
+}
+
+// Reads 12 bytes from the word's start, whatever its length.
+inline WordSlot slot_for(std::string_view word, WordId id) {
+  if (word.size() > kInlineBytes) return {hash_long_word(word), ~std::uint32_t{0}, id};
+  static constexpr auto kMasks = [] {
+    std::array<unsigned char, 24> masks{};
+    std::fill_n(masks.begin(), 12, 0xFF);
+    return masks;
+  }();
+  const unsigned char* mask = &kMasks[12 - word.size()];
+  return {
+      load_unaligned<std::uint64_t>(word.data()) & load_unaligned<std::uint64_t>(mask),
+      (load_unaligned<std::uint32_t>(word.data() + 8) & load_unaligned<std::uint32_t>(mask + 8)) |
+          static_cast<std::uint32_t>(word.size()) << 24,
+      id};
+}
+
+inline std::uint32_t home_of(const WordSlot& slot, std::size_t slot_count) {
+  std::uint64_t hash = (slot.head + slot.tail * 0xD6E8FEB86659FD93) * kGoldenRatio;
+  hash = (hash ^ hash >> 32) * kGoldenRatio;
+  return static_cast<std::uint32_t>((hash >> 32) * slot_count >> 32);
+}
+
+// Looks up each word by linear probing. spelling(id) gives a stored word, and for one that is
+// absent, missing(word, its slot's content, the index of the empty slot) gives the id.
+template <class Spelling, class Missing>
+void find_words(std::span<const WordSlot> slots, const Words& words, WordId* ids,
+                const Spelling& spelling, const Missing& missing) {
+  std::array<WordSlot, kInFlight> wanted;  // with the home slot in place of the id
+  const auto start = [&](std::size_t i) {
+    WordSlot key = slot_for(words[i], 0);
+    key.id = home_of(key, slots.size());
+    wanted[i % wanted.size()] = key;
+    return &slots[key.id];
+  };
+  const auto finish = [&](std::size_t i) {
+    const WordSlot& key = wanted[i % wanted.size()];
+    std::size_t at = key.id;
+    for (std::size_t left = slots.size(); left > 0; --left) {  // a damaged table may be full
+      const WordSlot& slot = slots[at];
+      if (((slot.head ^ key.head) | (slot.tail ^ key.tail)) == 0 &&
+          (key.tail != ~std::uint32_t{0} || spelling(slot.id) == words[i])) [[likely]] {
+        ids[i] = slot.id;
+        return;
+      }
+      if (slot.tail == 0) break;
+      if (++at == slots.size()) at = 0;
+    }
+    ids[i] = missing(words[i], key, at);
+  };
+  pipeline(words.count, start, finish);
+}
+
+}  // namespace hashgram

@@ -1,0 +1,72 @@
+#include "vocab/word_list.hpp"
+
+#include <stdexcept>
+#include <string>
+
+namespace hashgram {
+namespace {
+
+constexpr std::size_t kPadding = 16;
+
+}  // namespace
+
+WordId WordList::add(std::string_view word) {
+  const WordId id = size();
+  if (id == kMaxWords) {
+    throw std::invalid_argument("more than " + std::to_string(kMaxWords) +
+                                " distinct words; use a subword tokenizer");
+  }
+  const std::size_t end = offsets_.back();
+  text_.resize(end + word.size() + kPadding, 0);
+  word.copy(&text_[end], word.size());
+  offsets_.push_back(end + word.size());
+  return id;
+}
+
+WordList WordList::from_parts(std::span<const std::uint64_t> offsets, std::span<const char> text) {
+  WordList list;
+  list.offsets_.clear();
+  list.offsets_.append(offsets.begin(), offsets.end());
+  list.text_.resize(text.size() + kPadding, 0);
+  std::ranges::copy(text, list.text_.begin());
+  return list;
+}
+
+void WordList::index_into(std::span<WordSlot> slots) const {
+  const auto slot = [&](std::size_t id) { return slot_for((*this)[id], id); };
+  pipeline(
+      size(), [&](std::size_t id) { return &slots[home_of(slot(id), slots.size())]; },
+      [&](std::size_t id) {
+        std::size_t at = home_of(slot(id), slots.size());
+        while (slots[at].tail != 0) at = at + 1 == slots.size() ? 0 : at + 1;
+        slots[at] = slot(id);
+      });
+}
+
+void GrowingVocabulary::intern(const Words& words, WordId* ids) {
+  const std::size_t most = words_.size() + words.count;
+  if (2 * most >= slots_.size()) {
+    const std::size_t count = 4 * most + 64;
+    pages_ = Pages(count * sizeof(WordSlot));
+    slots_ = {reinterpret_cast<WordSlot*>(pages_.bytes().data()), count};
+    words_.index_into(slots_);
+  }
+  find_words(
+      slots_, words, ids, [&](WordId id) { return words_[id]; },
+      [&](std::string_view word, WordSlot slot, std::size_t at) {
+        slot.id = words_.add(word);
+        slots_[at] = slot;
+        return slot.id;
+      });
+}
+
+WordId GrowingVocabulary::intern(std::string_view word) {
+  std::string padded(word);
+  padded.resize(word.size() + kPadding);
+  const std::array<std::uint32_t, 2> edges{0, static_cast<std::uint32_t>(word.size())};
+  WordId id = kUnknown;
+  intern({padded.data(), edges.data(), 1}, &id);
+  return id;
+}
+
+}  // namespace hashgram

@@ -1,0 +1,79 @@
+"""Dividing a bound on memory among the parts of a build."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from hashgram.runtime.checks import whole_number
+from hashgram.text.lines import MAX_LINE_BYTES
+
+MIB = 1 << 20
+LEAST_BUDGET = 256 * MIB
+LEAST_ROOM = 160 * MIB  # beyond what the process already holds
+ROOM_PER_THREAD = 80 * MIB
+UNITS = "BKMGT"
+
+# The limit of the process's container and its use, for cgroups 2 and 1.
+CGROUP_FILES = (
+    ("memory.max", "memory.current", "memory.stat"),
+    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
+)
+
+
+def parse_size(size: int | str) -> int:
+    """Bytes from a number, or from text such as "512M" or "1.5GB", in powers of 1024."""
+    if not isinstance(size, str):
+        return whole_number("memory", size, 0)
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", size.strip().upper())
+    if not match:
+        raise ValueError(f"memory must be a size such as 512M or 4G, not {size!r}")
+    return int(float(match[1]) * (1 << 10 * UNITS.index(match[2] or "B")))
+
+
+def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """What the machine has free, or its container if that has less."""
+    free: int = psutil.virtual_memory().available
+    for limit, usage, statistics in CGROUP_FILES:
+        with suppress(OSError, ValueError):  # no such container, or no limit
+            cache = re.findall(r"(?m)^(?:in)?active_file (\d+)", (cgroup / statistics).read_text())
+            used = int((cgroup / usage).read_text()) - sum(map(int, cache))
+            free = min(free, int((cgroup / limit).read_text()) - used)
+    return free
+
+
+@dataclass(frozen=True)
+class Budget:
+    room: int  # all that the build may add to the process
+    threads: int
+    store_bytes: int
+    outbox_bytes: int
+    max_piece_rows: int
+    line_limit: int
+
+    @classmethod
+    def divide(cls, memory: int | str | None, threads: int, order: int) -> "Budget":
+        if memory is None:
+            room = max(free_memory() * 3 // 4, LEAST_ROOM)
+        else:
+            held = psutil.Process().memory_info().rss
+            least = max(LEAST_BUDGET, held + LEAST_ROOM)
+            if parse_size(memory) < least:
+                raise ValueError(
+                    f"a memory budget of {memory} is too small to work in; "
+                    f"the least that would do is {-(-least // MIB)}M"
+                )
+            room = parse_size(memory) - held
+        threads = max(1, min(threads, room // ROOM_PER_THREAD))
+        store_bytes = max(0, room * 3 // 5 - 200 * MIB - threads * 16 * MIB)
+        working = (room - store_bytes) // 2 // threads
+        return cls(
+            room,
+            threads,
+            store_bytes,
+            outbox_bytes=min(working // 4, 32 * MIB),
+            max_piece_rows=max(working // (100 * order), 1024),
+            line_limit=min(MAX_LINE_BYTES, working // 2),
+        )

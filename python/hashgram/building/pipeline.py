@@ -1,0 +1,144 @@
+"""The stages of a build, in order."""
+
+import dataclasses
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hashgram import _core
+from hashgram._core import Stage
+from hashgram.building.budget import Budget
+from hashgram.building.recipe import Recipe
+from hashgram.building.runner import LocalRunner
+from hashgram.building.tuning import Tuner
+from hashgram.runtime.files import PathLike
+from hashgram.runtime.progress import progress_bar
+from hashgram.runtime.threads import thread_count
+from hashgram.smoothing import Smoothing
+from hashgram.storage import container
+from hashgram.text.corpus import Corpus, corpus_bytes, corpus_name
+
+STAGE_LABELS = {
+    Stage.SCATTER: "dividing",
+    Stage.COUNT: "counting",
+    Stage.ANSWER: "tuning",
+    Stage.ESTIMATE: "estimating",
+    Stage.ASSEMBLE: "writing",
+}
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Everything that decides how a build runs, and nothing that changes its result."""
+
+    threads: int | None = None
+    memory: int | str | None = None
+    spill: PathLike | None = None
+    client: Any = None
+    progress: bool = False
+
+
+class Build:
+    """Counts and estimates on creation; then the table can be written, once."""
+
+    def __init__(
+        self,
+        runner: LocalRunner,
+        folder: Path,
+        corpus: Corpus | None,
+        counts: Sequence[_core.Table],
+        progress: bool,
+    ) -> None:
+        self._runner, self._builder, self._folder = runner, runner.builder, folder
+        self._progress = progress
+        self.smoothing: Smoothing | None = None  # with the parameters in force
+        self.tokens = 0
+
+        recipe = runner.recipe
+        tuner = Tuner(recipe)
+        self._settle(corpus, counts)
+        self._run(Stage.SCATTER)
+        self._run(Stage.COUNT)
+        if recipe.smoothing is not None:
+            smoothing = tuner.tune(self._builder, lambda: self._run(Stage.ANSWER))
+            parameters = smoothing._parameters(recipe.order)
+            self.smoothing = smoothing._resolved(
+                runner.choose_smoothing(smoothing._core_name(), parameters)
+            )
+            self._run(Stage.ESTIMATE)
+        self.table_bytes = self._builder.image_size()
+
+    @classmethod
+    @contextmanager
+    def start(
+        cls,
+        recipe: Recipe,
+        resources: Resources,
+        corpus: Corpus | None = None,
+        counts: Sequence[_core.Table] = (),
+    ) -> Iterator["Build"]:
+        folder = Path(resources.spill or tempfile.gettempdir()).absolute()
+        if not folder.is_dir():
+            raise FileNotFoundError(2, "No such folder to spill to", os.fspath(folder))
+        budget = Budget.divide(resources.memory, thread_count(resources.threads), recipe.order)
+        reading = dataclasses.replace(recipe.reading, line_limit=budget.line_limit)
+        recipe = dataclasses.replace(recipe, reading=reading)
+        yield cls(LocalRunner(recipe, budget, folder), folder, corpus, counts, resources.progress)
+
+    def _settle(self, corpus: Corpus | None, counts: Sequence[_core.Table]) -> None:
+        recipe = self._runner.recipe
+        readers: list[int] = []
+        if corpus is not None:
+            with progress_bar(self._progress, "reading", corpus_bytes(corpus), "B") as report:
+                readers, self.tokens = self._runner.read(corpus, report)
+            if self.tokens == 0:
+                raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
+        for table in counts:
+            readers.append(len(readers))
+            self._builder.add_counts(table, readers[-1])
+        self._builder.settle(
+            readers,
+            self.tokens,
+            listed=recipe.vocabulary.words,
+            most_frequent=recipe.vocabulary.most_frequent,
+            min_count=recipe.vocabulary.min_count,
+            unpruned=recipe.unpruned_words,
+            normalize=not recipe.reading.as_bytes,
+        )
+
+    def _run(self, stage: Stage) -> None:
+        waves = self._builder.waves(stage)
+        total = sum(end - begin for begin, end in waves)
+        with progress_bar(self._progress, STAGE_LABELS[stage], total) as report:
+            before = 0
+            for begin, end in waves:
+                self._runner.run(
+                    stage, begin, end, lambda done, before=before: report(before + done)
+                )  # type: ignore[misc]
+                before += end - begin
+
+    def write_into(self, path: Path) -> None:
+        """Write the table into a .hgm file, after the room for its header."""
+        self._runner.write_to_file(path, container.HEADER.size)
+        self._run(Stage.ASSEMBLE)
+        self._builder.finish()
+
+    @property
+    def fits_in_memory(self) -> bool:
+        budget = self._runner.budget
+        return self.table_bytes < (budget.room - budget.store_bytes) // 2
+
+    def image(self) -> memoryview:
+        """The table: in memory if it fits, or else mapped from a file that has no name."""
+        if self.fits_in_memory:
+            self._builder.write_to(sink := _core.MemorySink(self.table_bytes))
+            self._run(Stage.ASSEMBLE)
+            self._builder.finish()
+            return memoryview(sink.pages())
+        with tempfile.NamedTemporaryFile(dir=self._folder, prefix="hashgram-") as file:
+            self.write_into(Path(file.name))
+            return container.map_file(file.name)[container.HEADER.size :]

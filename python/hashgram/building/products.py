@@ -1,0 +1,74 @@
+"""A build's table as a model, in memory or in a file."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from hashgram import _core
+from hashgram.building.pipeline import Build, Resources
+from hashgram.building.recipe import Recipe
+from hashgram.models.export import check_exportable, format_for
+from hashgram.models.ngram import Model
+from hashgram.models.stored import Storable, load_hgm
+from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting, replacing
+from hashgram.storage import container
+from hashgram.storage.container import Stored
+from hashgram.text.corpus import Corpus, files_of
+
+Product = TypeVar("Product", bound=Storable)
+
+
+def build_product(
+    kind: type[Product],
+    describe: Callable[[Build], dict[str, Any]],
+    recipe: Recipe,
+    resources: Resources,
+    output: PathLike | None,
+    corpus: Corpus | None,
+    counts: Sequence[_core.Table] = (),
+) -> Product:
+    """With `output`, the table is written into that .hgm file as it is assembled."""
+    if output is None:
+        with Build.start(recipe, resources, corpus, counts) as build:
+            stored = Stored(describe(build), {"table": build.image()})
+            return kind._from_parts(stored, recipe.tokenizer)  # type: ignore[return-value]
+    _protect_inputs(output, corpus, recipe)
+    with replacing(output) as draft, Build.start(recipe, resources, corpus, counts) as build:
+        build.write_into(draft)
+        container.complete(
+            draft, kind._label(Stored(describe(build)), recipe.tokenizer), build.table_bytes
+        )
+    return load_hgm(os.path.abspath(output))  # type: ignore[return-value]
+
+
+def _protect_inputs(output: PathLike, corpus: Corpus | None, recipe: Recipe) -> None:
+    for source in (corpus, recipe.tune_on):
+        refuse_overwriting(output, (source is not None and files_of(source)) or ())
+
+
+def build_model(
+    recipe: Recipe,
+    resources: Resources,
+    output: PathLike | None,
+    corpus: Corpus | None = None,
+    counts: Sequence[_core.Table] = (),
+) -> Model:
+    def build_into(path: PathLike | None) -> Model:
+        return build_product(
+            Model,
+            lambda build: Model._metadata(build.smoothing),
+            recipe,
+            resources,
+            path,
+            corpus,
+            counts,
+        )
+
+    if output is None or (format := format_for(output)) == "hgm":
+        return build_into(output)
+    check_exportable(format, recipe.smoothing, recipe.boundaries, recipe.order)
+    _protect_inputs(output, corpus, recipe)
+    check_writable(output)
+    model = build_into(None)
+    model._export(format, output, resources.threads, resources.progress, resources.memory)
+    return model

@@ -1,0 +1,99 @@
+"""Who runs a build's tasks. Here, this process's threads; cluster.py has the other kind."""
+
+import os
+import queue
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from hashgram import _core
+from hashgram.building.budget import Budget
+from hashgram.building.recipe import Recipe
+from hashgram.runtime.threads import in_order
+from hashgram.text.corpus import Block, Corpus
+
+MAX_WORD_BYTES = 16 << 20
+
+Report = Callable[[int], object]
+
+
+class Readers:
+    """Turns blocks into tokens on any thread. Each reader has its own word ids."""
+
+    def __init__(
+        self, store: _core.Store, recipe: Recipe, budget: Budget, ids: Iterable[int]
+    ) -> None:
+        self._store, self._recipe, self._budget = store, recipe, budget
+        self._unused_ids = iter(ids)
+        self._idle: queue.LifoQueue[_core.CorpusReader] = queue.LifoQueue()
+        self.used_ids: list[int] = []
+
+    def add(self, number: int, block: Block) -> int:
+        """Returns the number of tokens in the block."""
+        recipe = self._recipe
+        sentences = recipe.tokenizer._apply(block.sentences(recipe.keep_empty), 1)
+        if len(sentences.with_word_longer_than(MAX_WORD_BYTES)):
+            lines = block.lines.batch.with_word_longer_than(MAX_WORD_BYTES)
+            raise block.lines.error(
+                lines[0] if len(lines) else 0,
+                f"a word is longer than the limit of {MAX_WORD_BYTES >> 20} MiB; "
+                "text without spaces needs another tokenizer",
+            )
+        try:
+            reader = self._idle.get_nowait()
+        except queue.Empty:
+            self.used_ids.append(id := next(self._unused_ids))
+            reader = _core.CorpusReader(self._store, id, recipe.boundaries, recipe.keep_empty)
+        tokens = reader.add(number, sentences)
+        if reader.vocabulary_bytes > self._budget.room // 8 // self._budget.threads:
+            reader.finish()
+        else:
+            self._idle.put(reader)
+        return tokens
+
+    def finish(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().finish()
+
+
+class LocalRunner:
+    def __init__(self, recipe: Recipe, budget: Budget, folder: Path) -> None:
+        self.recipe, self.budget = recipe, budget
+        self.store: _core.Store = _core.LocalStore(budget.store_bytes, os.fsencode(folder))
+        self.builder = new_builder(self.store, recipe, budget)
+
+    def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
+        """Returns the ids of the readers that took part, and the number of tokens."""
+        readers = Readers(self.store, self.recipe, self.budget, range(1 << 20))
+        tokens = read = 0
+
+        def add(result: tuple[int, int]) -> None:
+            nonlocal tokens, read
+            tokens += result[0]
+            report(read := read + result[1])
+
+        in_order(
+            enumerate(self.recipe.reading.blocks(corpus)),
+            lambda numbered: (readers.add(*numbered), numbered[1].lines.batch.bytes),
+            add,
+            self.budget.threads,
+        )
+        readers.finish()
+        return readers.used_ids, tokens
+
+    def run(self, stage: _core.Stage, begin: int, end: int, report: Report) -> None:
+        self.builder.run(stage, begin, end, self.budget.threads, report)
+
+    def choose_smoothing(self, name: str, parameters: list[float]) -> list[float]:
+        return self.builder.choose_smoothing(name, parameters)
+
+    def write_to_file(self, path: Path, start: int) -> None:
+        self.builder.write_to(_core.FileSink(os.fsencode(path), start))
+
+
+def new_builder(store: _core.Store, recipe: Recipe, budget: Budget) -> _core.Builder:
+    return _core.Builder(
+        store,
+        **recipe.builder_options(),
+        max_piece_rows=budget.max_piece_rows,
+        outbox_bytes=budget.outbox_bytes,
+    )

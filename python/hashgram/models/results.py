@@ -1,0 +1,113 @@
+"""What the scoring calls return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+def perplexities(log10: Any, tokens: Any) -> Floats:
+    """NaN where there are no tokens, and infinity where one has probability 0."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.power(10.0, -np.divide(log10, tokens)))
+
+
+def sum_runs(values: NDArray[Any], offsets: Integers, dtype: Any = np.float64) -> NDArray[Any]:
+    """The sum of each `values[offsets[i]:offsets[i + 1]]`, where the runs cover `values`."""
+    sums = np.zeros(len(offsets) - 1, dtype)
+    filled = offsets[:-1] < offsets[1:]
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled], dtype=dtype)
+    return sums
+
+
+@dataclass(frozen=True)
+class TokenScores:
+    """One entry for each predicted token. Sentence i has `offsets[i]:offsets[i + 1]`."""
+
+    log10: Floats
+    ngram_length: NDArray[np.uint8]
+    ids: NDArray[np.uint32]  # into the model's vocabulary
+    offsets: Integers
+
+    @property
+    def oov(self) -> NDArray[np.bool_]:
+        """Whether each token was scored as <unk>."""
+        return np.equal(self.ids, 0)
+
+
+@dataclass(frozen=True)
+class DocumentScores:
+    """One entry for each document. A null has NaN for its log10."""
+
+    log10: Floats
+    tokens: Integers
+    oovs: Integers
+
+    @classmethod
+    def concatenate(cls, parts: list["DocumentScores"]) -> "DocumentScores":
+        return cls(
+            np.concatenate([part.log10 for part in parts]),
+            np.concatenate([part.tokens for part in parts]),
+            np.concatenate([part.oovs for part in parts]),
+        )
+
+    @property
+    def perplexity(self) -> Floats:
+        return perplexities(self.log10, self.tokens)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's fit to a corpus. `tokens` counts </s>."""
+
+    log10: float = 0.0
+    log10_without_oov: float = 0.0
+    tokens: int = 0
+    oovs: int = 0
+    sentences: int = 0
+    zeros: int = 0  # tokens with probability 0
+    matches: tuple[int, ...] = ()  # tokens whose longest stored n-gram has 1, 2, ... words
+
+    @classmethod
+    def of(cls, scores: TokenScores, order: int) -> "Evaluation":
+        oov = scores.oov
+        log10 = float(scores.log10.sum())
+        return cls(
+            log10,
+            float(scores.log10.sum(where=~oov)),
+            len(oov),
+            int(np.count_nonzero(oov)),
+            len(scores.offsets) - 1,
+            int(np.count_nonzero(np.isneginf(scores.log10))) if log10 == -np.inf else 0,
+            tuple(int(np.count_nonzero(scores.ngram_length == n + 1)) for n in range(order)),
+        )
+
+    def __add__(self, other: "Evaluation") -> "Evaluation":
+        return Evaluation(
+            self.log10 + other.log10,
+            self.log10_without_oov + other.log10_without_oov,
+            self.tokens + other.tokens,
+            self.oovs + other.oovs,
+            self.sentences + other.sentences,
+            self.zeros + other.zeros,
+            tuple(map(sum, zip(self.matches, other.matches, strict=True))),
+        )
+
+    @property
+    def perplexity(self) -> float:
+        return float(perplexities(self.log10, self.tokens))
+
+    @property
+    def perplexity_without_oov(self) -> float:
+        return float(perplexities(self.log10_without_oov, self.tokens - self.oovs))
+
+    def as_dict(self) -> dict[str, Any]:
+        names = "perplexity perplexity_without_oov log10 tokens oovs sentences zeros matches"
+        return {name: getattr(self, name) for name in names.split()}
+
+    def __repr__(self) -> str:
+        return f"Evaluation({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"

@@ -1,0 +1,112 @@
+"""What models and counts share: a tokenizer, a file form, an identity, and pickling."""
+
+import abc
+import dataclasses
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import xxhash
+
+from hashgram._core import FormatError
+from hashgram.runtime.files import PathLike
+from hashgram.storage import container
+from hashgram.storage.container import Stored
+from hashgram.text.tokenizers import Tokenizer
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """The file that an object came from."""
+
+    path: str  # absolute
+    content_id: str | None  # if the file states one
+    attached: Tokenizer | None = None
+
+
+class Storable(abc.ABC):
+    _KIND: ClassVar[str]
+    _KINDS: ClassVar[dict[str, Callable[[Stored, Tokenizer], "Storable"]]] = {}
+
+    _tokenizer: Tokenizer
+    _origin: Origin | None = None
+
+    def __init_subclass__(cls) -> None:
+        if "_KIND" in vars(cls):
+            Storable._KINDS[cls._KIND] = cls._from_parts
+
+    @abc.abstractmethod
+    def _parts(self) -> Stored:
+        """The file form, without kind and tokenizer."""
+
+    @classmethod
+    @abc.abstractmethod
+    def _from_parts(cls, stored: Stored, tokenizer: Tokenizer) -> "Storable": ...
+
+    @classmethod
+    def _label(cls, parts: Stored, tokenizer: Tokenizer) -> Stored:
+        description = {
+            "kind": tokenizer.kind,
+            "lowercase": tokenizer.lowercase,
+            "checksum": xxhash.xxh3_64_hexdigest(tokenizer.data),
+        }
+        return Stored(
+            {**parts.metadata, "kind": cls._KIND, "tokenizer": description},
+            {**parts.sections, "tokenizer": memoryview(tokenizer.data)},
+        )
+
+    def _stored(self) -> Stored:
+        return self._label(self._parts(), self._tokenizer)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._tokenizer
+
+    @property
+    def path(self) -> str | None:
+        """The absolute path of the file that this was loaded from or built into."""
+        return self._origin and self._origin.path
+
+    @functools.cached_property
+    def content_id(self) -> str:
+        """A hash of the content, as `hashgram info` shows it for a saved file."""
+        return (self._origin and self._origin.content_id) or self._stored().content_id()
+
+    def save(self, path: PathLike) -> None:
+        """Write a .hgm file. The old file at `path` stays whole until the new one is."""
+        container.write(path, self._stored())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._origin is None:
+            return restore, (self._stored(),)
+        from hashgram.loading import reload
+
+        return reload, (self._origin.path, self.content_id, self._origin.attached)
+
+    def __copy__(self) -> "Storable":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Storable":
+        return self
+
+
+def restore(stored: Stored) -> Storable:
+    try:
+        described, data = stored.metadata["tokenizer"], bytes(stored.sections["tokenizer"])
+        if xxhash.xxh3_64_hexdigest(data) != described["checksum"]:
+            raise FormatError("the stored tokenizer is damaged")
+        tokenizer = Tokenizer._restore(described["kind"], described["lowercase"], data)
+        return Storable._KINDS[stored.metadata["kind"]](stored, tokenizer)
+    except FormatError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise FormatError(f"it is damaged, or needs a newer hashgram ({error!r})") from error
+
+
+def load_hgm(path: PathLike) -> Storable:
+    with container.blaming(path):
+        stored, content_id = container.read(path)
+        loaded = restore(stored)
+    loaded._origin = Origin(os.path.abspath(path), content_id)
+    return loaded

@@ -1,0 +1,1 @@
+"""What any long job needs: threads, safe output, progress and optional packages."""

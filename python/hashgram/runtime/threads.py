@@ -1,0 +1,56 @@
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from hashgram.runtime.checks import whole_number
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 1024
+
+
+def thread_count(threads: int | None) -> int:
+    """`threads`, or for None, every core that the process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, MAX_THREADS)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_order(
+    items: Iterable[Item],
+    work: Callable[[Item], Result],
+    finish: Callable[[Result], object],
+    threads: int,
+) -> None:
+    """Call `finish(work(item))` for each item: `work` on many threads, `finish` in order.
+
+    `items` is read on the caller's thread, only a little ahead. A result is finished as soon as
+    it is due, even while the next item is awaited, so a pipe gets its answer line by line.
+    """
+    failed = False
+
+    def finish_next(result: Future[Result]) -> None:
+        nonlocal failed
+        if not failed:
+            failed = True
+            finish(result.result())
+            failed = False
+
+    pending: deque[Future[None]] = deque()
+    workers, finisher = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
+    try:
+        for item in items:
+            pending.append(finisher.submit(finish_next, workers.submit(work, item)))
+            while pending and (len(pending) > threads + 1 or pending[0].done()):
+                pending.popleft().result()
+        while pending:
+            pending.popleft().result()
+    finally:
+        workers.shutdown(wait=False, cancel_futures=True)
+        finisher.shutdown(cancel_futures=True)
+        workers.shutdown()

@@ -1,0 +1,20 @@
+"""ARPA text files."""
+
+from hashgram import _core
+from hashgram.runtime.files import PathLike, writing
+from hashgram.runtime.progress import progress_bar
+from hashgram.runtime.threads import in_order
+
+
+def write_arpa(
+    table: _core.Table, path: PathLike, threads: int, progress: bool, preamble: bytes = b""
+) -> None:
+    writer = _core.ArpaWriter(table)
+    with writing(path) as write, progress_bar(progress, "writing", len(writer)) as report:
+
+        def finish(numbered: tuple[int, memoryview]) -> None:
+            write(numbered[1])
+            report(numbered[0] + 1)
+
+        write(preamble)
+        in_order(range(len(writer)), lambda part: (part, writer.format(part)), finish, threads)
