@@ -210,7 +210,7 @@ void bind_batch(py::module_& module) {
       .def_static("from_lines", from_lines)
       .def_static("from_arrow", batch_from_arrow)
       .def("__len__", [](const Batch& batch) { return batch.sentences.size(); })
-      .def_property_readonly("bytes",
+      .def_property_readonly("nbytes",
                              [](const Batch& batch) {
                                return std::transform_reduce(
                                    batch.sentences.begin(), batch.sentences.end(), std::size_t{0},
@@ -232,6 +232,12 @@ void bind_batch(py::module_& module) {
              return indices_where(batch, [&](std::size_t i) {
                return has_word_longer_than(batch.sentences[i], limit);
              });
+           })
+      .def("joined",
+           [](const Batch& batch) {
+             std::string text;
+             for (const std::string_view line : batch.sentences) text.append(line).push_back('\n');
+             return py::bytes(text);
            })
       .def("select", select)
       .def("lines", lines_of)

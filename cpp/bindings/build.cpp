@@ -4,6 +4,7 @@
 #include "build/builder.hpp"
 #include "build/corpus.hpp"
 #include "build/local_store.hpp"
+#include "build/shared_store.hpp"
 #include "query/table_scorer.hpp"
 
 namespace hashgram::bindings {
@@ -14,8 +15,12 @@ using WordsOrNone = std::optional<std::vector<std::string>>;
 void bind_storage(py::module_& module) {
   const py::class_<Store, std::shared_ptr<Store>> store(module, "Store");
   py::class_<LocalStore, Store, std::shared_ptr<LocalStore>>(module, "LocalStore")
-      .def(py::init<std::size_t, std::string>())
-      .def_property_readonly("peak_spilled_bytes", &LocalStore::peak_spilled_bytes);
+      .def(py::init<std::size_t, std::string>());
+
+  py::class_<SharedStore, Store, std::shared_ptr<SharedStore>>(module, "SharedStore")
+      .def(py::init<std::string>())
+      .def("accept", &SharedStore::accept, WithoutGil())
+      .def("commit", &SharedStore::commit, WithoutGil());
 
   py::class_<Sink, std::shared_ptr<Sink>>(module, "Sink")
       .def("write",
@@ -28,7 +33,8 @@ void bind_storage(py::module_& module) {
       .def(py::init<std::size_t>())
       .def("pages", &MemorySink::pages);
   py::class_<FileSink, Sink, std::shared_ptr<FileSink>>(module, "FileSink")
-      .def(py::init<std::string, std::uint64_t>());
+      .def(py::init<std::string, std::uint64_t>())
+      .def("close", &FileSink::close, WithoutGil());
 }
 
 void bind_held_out(py::module_& module) {
@@ -70,8 +76,11 @@ void bind_build(py::module_& module) {
       .value("ESTIMATE", Stage::kEstimate)
       .value("ASSEMBLE", Stage::kAssemble);
 
+  py::enum_<Separators>(module, "Separators")
+      .value("WHITESPACE", Separators::kWhitespace)
+      .value("WITHOUT_FORM_FEEDS", Separators::kWithoutFormFeeds);
   py::class_<CorpusReader>(module, "CorpusReader")
-      .def(py::init<std::shared_ptr<Store>, std::uint32_t, bool, bool>())
+      .def(py::init<std::shared_ptr<Store>, std::uint32_t, bool, bool, Separators>())
       .def(
           "add",
           [](CorpusReader& reader, std::uint64_t block, const Batch& batch) {
@@ -84,7 +93,8 @@ void bind_build(py::module_& module) {
   py::class_<Builder>(module, "Builder")
       .def(py::init([](std::shared_ptr<Store> store, unsigned order, bool counts_only,
                        bool boundaries, bool adjusted_counts, std::vector<std::uint64_t> prune,
-                       std::uint64_t sampled_rows, float start_log10, std::uint64_t max_piece_rows,
+                       std::uint64_t sampled_rows, std::uint64_t padded_words,
+                       bool interpolate_unigrams, float start_log10, std::uint64_t max_piece_rows,
                        std::size_t outbox_bytes) {
              return std::make_unique<Builder>(
                  BuildOptions{.order = order,
@@ -93,14 +103,16 @@ void bind_build(py::module_& module) {
                               .adjusted_counts = adjusted_counts,
                               .prune = std::move(prune),
                               .sampled_rows = sampled_rows,
+                              .padded_words = padded_words,
+                              .interpolate_unigrams = interpolate_unigrams,
                               .start_log10 = start_log10,
                               .max_piece_rows = max_piece_rows,
                               .outbox_bytes = outbox_bytes},
                  std::move(store));
            }),
            "store"_a, py::kw_only(), "order"_a, "counts_only"_a, "boundaries"_a,
-           "adjusted_counts"_a, "prune"_a, "sampled_rows"_a, "start_log10"_a, "max_piece_rows"_a,
-           "outbox_bytes"_a)
+           "adjusted_counts"_a, "prune"_a, "sampled_rows"_a, "padded_words"_a,
+           "interpolate_unigrams"_a, "start_log10"_a, "max_piece_rows"_a, "outbox_bytes"_a)
       .def(
           "add_counts",
           [](Builder& builder, const TableScorer& counts, std::uint32_t reader) {
@@ -111,14 +123,14 @@ void bind_build(py::module_& module) {
           "settle",
           [](Builder& builder, const std::vector<std::uint32_t>& readers, std::uint64_t tokens,
              WordsOrNone listed, std::optional<std::uint64_t> most_frequent,
-             std::uint64_t min_count, WordsOrNone unpruned, bool normalize) {
+             std::uint64_t min_count, WordsOrNone unpruned, bool normalize, std::uint64_t memory) {
             builder.settle(readers, tokens,
                            {std::move(listed), most_frequent.value_or(UINT64_MAX), min_count,
-                            std::move(unpruned)},
+                            std::move(unpruned), memory},
                            normalize ? nfc() : Normalizer{});
           },
           "readers"_a, "tokens"_a, py::kw_only(), "listed"_a, "most_frequent"_a, "min_count"_a,
-          "unpruned"_a, "normalize"_a, WithoutGil())
+          "unpruned"_a, "normalize"_a, "memory"_a, WithoutGil())
       .def("join", &Builder::join, WithoutGil())
       .def("waves",
            [](const Builder& builder, Stage stage) {

@@ -77,6 +77,8 @@ const Normalizer& nfc();
 
 void bind_batch(py::module_& module);
 void bind_query(py::module_& module);
+void bind_table(py::module_& module);
+void bind_kenlm(py::module_& module);
 void bind_build(py::module_& module);
 void bind_formats(py::module_& module);
 

@@ -1,5 +1,8 @@
 #include "bindings/batch.hpp"
+#include "formats/arpa_reader.hpp"
 #include "formats/arpa_writer.hpp"
+#include "formats/kenlm_probing.hpp"
+#include "formats/kenlm_trie.hpp"
 #include "formats/scores.hpp"
 #include "query/table_scorer.hpp"
 
@@ -18,6 +21,18 @@ py::bytes extend_json(
   return to_bytes(without_gil([&] { return extend_json_objects(objects.sentences, members); }));
 }
 
+// A trie with a word list becomes the image of a table; anything else, a scorer over the file.
+py::object open_kenlm(const py::memoryview& file, unsigned threads) {
+  kenlm::PartReader parts(HeldBytes(file).bytes());
+  const auto header = kenlm::Header::read(parts);
+  if (!header.is_probing() && header.has_word_list)
+    return py::cast(without_gil([&] { return kenlm::read_trie(header, parts, threads); }));
+  return py::cast(without_gil([&] {
+    return header.is_probing() ? kenlm::open_probing(header, parts)
+                               : kenlm::open_unspelled_trie(header, parts, threads);
+  }));
+}
+
 }  // namespace
 
 void bind_formats(py::module_& module) {
@@ -25,6 +40,20 @@ void bind_formats(py::module_& module) {
     return to_bytes(without_gil([&] { return format_lines(view(values)); }));
   });
   module.def("extend_json_objects", extend_json);
+
+  module.def("open_kenlm", open_kenlm, py::keep_alive<0, 1>());
+  module.def(
+      "write_kenlm",
+      [](const TableScorer& scorer, unsigned threads) {
+        return kenlm::write_probing(scorer.table(), threads);
+      },
+      WithoutGil());
+
+  py::class_<ArpaReader>(module, "ArpaReader")
+      .def(py::init<unsigned>())
+      .def("feed", &ArpaReader::feed, WithoutGil())
+      .def("finish", &ArpaReader::finish, WithoutGil())
+      .def_property_readonly("repairs", &ArpaReader::repairs);
 
   py::class_<ArpaWriter>(module, "ArpaWriter")
       .def(py::init([](const TableScorer& scorer) { return ArpaWriter(scorer.table()); }),

@@ -10,15 +10,19 @@
 namespace hashgram::bindings {
 namespace {
 
+PyObject* format_error = nullptr;
+
 void check_signals() {
   const py::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-void translate_file_error(
-    std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+// A message may quote a file's bytes, which need not be UTF-8.
+void translate_error(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
   try {
     std::rethrow_exception(thrown);
+  } catch (const FormatError& error) {
+    PyErr_SetObject(format_error, to_str(error.what()).ptr());
   } catch (const std::filesystem::filesystem_error& error) {
     errno = error.code().value();
     PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
@@ -38,11 +42,11 @@ const Normalizer& nfc() {
 }
 
 PYBIND11_MODULE(_core, module) {
-  const py::object format_error =
-      py::register_exception<FormatError>(module, "FormatError", PyExc_ValueError);
-  format_error.attr("__module__") = "hashgram";
-  format_error.attr("__doc__") = "A file's content is not what its format requires.";
-  py::register_local_exception_translator(translate_file_error);
+  format_error = PyErr_NewExceptionWithDoc("hashgram.FormatError",
+                                           "A file's content is not what its format requires.",
+                                           PyExc_ValueError, nullptr);
+  module.attr("FormatError") = py::handle(format_error);
+  py::register_local_exception_translator(translate_error);
   set_interrupt_check(check_signals);
 
   module.attr("MAX_ORDER") = kMaxOrder;
@@ -65,6 +69,8 @@ PYBIND11_MODULE(_core, module) {
 
   bind_batch(module);
   bind_query(module);
+  bind_table(module);
+  bind_kenlm(module);
   bind_build(module);
   bind_formats(module);
 }

@@ -1,6 +1,5 @@
 #include "bindings/batch.hpp"
 #include "query/batch.hpp"
-#include "query/table_scorer.hpp"
 
 namespace hashgram::bindings {
 namespace {
@@ -24,26 +23,24 @@ class Input {
   Sentences sentences_;
 };
 
-BatchOptions options_for(bool bos, bool eos, unsigned threads, bool literal) {
-  return {{.bos = bos, .eos = eos, .literal_markers = literal},
-          literal ? Normalizer{} : nfc(),
-          threads};
+BatchOptions options_for(bool bos, bool eos, unsigned threads) {
+  return {{.bos = bos, .eos = eos}, nfc(), threads};
 }
 
 py::tuple sentence_scores(const Scorer& scorer, const py::object& source, bool bos, bool eos,
-                          unsigned threads, bool literal) {
+                          unsigned threads) {
   const Input input(source);
-  auto scores = without_gil(
-      [&] { return score_sentences(scorer, *input, options_for(bos, eos, threads, literal)); });
+  auto scores =
+      without_gil([&] { return score_sentences(scorer, *input, options_for(bos, eos, threads)); });
   return py::make_tuple(to_numpy(std::move(scores.log10)), to_numpy(std::move(scores.tokens)),
                         to_numpy(std::move(scores.oovs)));
 }
 
 py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos, bool eos,
-                       unsigned threads, bool literal) {
+                       unsigned threads) {
   const Input input(source);
-  auto scores = without_gil(
-      [&] { return score_tokens(scorer, *input, options_for(bos, eos, threads, literal)); });
+  auto scores =
+      without_gil([&] { return score_tokens(scorer, *input, options_for(bos, eos, threads)); });
   return py::make_tuple(to_numpy(std::move(scores.log10)), to_numpy(std::move(scores.ngram_length)),
                         to_numpy(std::move(scores.ids)), to_numpy(std::move(scores.offsets)));
 }
@@ -54,6 +51,13 @@ double score_one(const Scorer& scorer, const py::str& sentence, bool bos, bool e
   if (text.size() > 4096)
     released.emplace();  // for a short one, that would cost more than it frees
   return score_sentence(scorer, text, {.bos = bos, .eos = eos}, nfc());
+}
+
+// The log10 probability of each row's last id after its others.
+py::array_t<float> ngram_scores(const Scorer& scorer, const InputArray<WordId>& ngrams) {
+  const auto length = static_cast<std::size_t>(ngrams.shape(1));
+  return to_numpy(
+      without_gil([&, ids = view(ngrams)] { return score_ngrams(scorer, ids, length); }));
 }
 
 py::tuple encode(const Scorer& scorer, const Batch& batch, unsigned threads) {
@@ -87,21 +91,11 @@ void bind_query(py::module_& module) {
       .def("word", [](const Scorer& s, WordId id) { return to_str(s.lexicon().spelling(id)); })
       .def("find_word",
            [](const Scorer& s, std::string_view word) { return s.lexicon().find_word(word); })
+      .def("ngram_scores", ngram_scores)
       .def("encode", encode)
       .def("score", score_one)
-      .def("sentence_scores", sentence_scores, "source"_a, "bos"_a, "eos"_a, "threads"_a,
-           "literal"_a = false)
-      .def("token_scores", token_scores, "source"_a, "bos"_a, "eos"_a, "threads"_a,
-           "literal"_a = false);
-
-  py::class_<TableScorer, Scorer>(module, "Table")
-      .def(py::init([](const py::memoryview& image, bool transient) {
-             return std::make_unique<TableScorer>(HeldBytes(image).bytes(), transient);
-           }),
-           "image"_a, "transient"_a = false, py::keep_alive<1, 2>())
-      .def_property_readonly("backs_off", [](const TableScorer& s) {
-        return s.table().header().rule.kind == Rule::Kind::kBackoff;
-      });
+      .def("sentence_scores", sentence_scores)
+      .def("token_scores", token_scores);
 }
 
 }  // namespace hashgram::bindings

@@ -43,8 +43,11 @@ class TokenReader {
 }  // namespace
 
 CorpusReader::CorpusReader(std::shared_ptr<Store> store, std::uint32_t index, bool boundaries,
-                           bool keep_empty)
-    : store_(std::move(store)), index_(index), framing_{.keep_empty = keep_empty} {
+                           bool keep_empty, Separators separators)
+    : store_(std::move(store)),
+      index_(index),
+      framing_{.keep_empty = keep_empty},
+      encoder_(separators) {
   vocabulary_.intern(kUnknownText);
   boundaries_.start_marker = vocabulary_.intern(kStartText);
   boundaries_.end_marker = vocabulary_.intern(kEndText);

@@ -13,7 +13,8 @@ namespace hashgram {
 // Turns blocks of a corpus into tokens. Each thread or worker has its own, with its own word ids.
 class CorpusReader {
  public:
-  CorpusReader(std::shared_ptr<Store> store, std::uint32_t index, bool boundaries, bool keep_empty);
+  CorpusReader(std::shared_ptr<Store> store, std::uint32_t index, bool boundaries, bool keep_empty,
+               Separators separators = Separators::kWhitespace);
 
   // Blocks are numbered in the corpus's order. Returns the number of predicted tokens.
   std::uint64_t add(std::uint64_t block, std::span<const std::string_view> sentences);

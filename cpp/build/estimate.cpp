@@ -82,6 +82,10 @@ void estimate_piece(const Job& job, const Smoothing& smoothing, std::uint32_t in
     counts.read(reader);
     lower.resize(names.size());
     for (std::size_t id = 0; id < names.size(); ++id) lower[id] = probability[names[id].suffix];
+    if (order == 1 && !job.options.interpolate_unigrams) {
+      lower.assign(names.size(), 0);
+      lower[kUnknown] = 1;
+    }
     probability.resize(names.size());
     weight.resize(counts.followers.size());
     smoothing.estimate({order, counts.count, counts.context, lower, kept[order], counts.followers},

@@ -23,6 +23,8 @@ struct BuildOptions {
   bool adjusted_counts = false;      // Kneser-Ney's: below the top order, distinct left neighbours
   std::vector<std::uint64_t> prune;  // for each order, the highest count to drop; or empty
   std::uint64_t sampled_rows = 0;    // about how many to set aside for deleted interpolation
+  std::uint64_t padded_words = 0;    // V is at least this
+  bool interpolate_unigrams = true;  // otherwise <unk> gets all that the unigrams free
   float start_log10 = -99;           // what is stored for <s>, which is never predicted
   // Counting is fastest in pieces that fit the cache; a large corpus gets larger ones, up to the
   // limit.
@@ -52,7 +54,8 @@ struct Job {
     return !options.prune.empty() || numbering.ids > numbering.words;
   }
   [[nodiscard]] double predictable_words() const {
-    return numbering.words - (options.boundaries ? 1 : 0);
+    return static_cast<double>(std::max<std::uint64_t>(
+        options.padded_words, numbering.words - (options.boundaries ? 1 : 0)));
   }
   [[nodiscard]] Outbox outbox(Topic topic) const;
   // Which of a piece's n-grams survive, for each order that it holds; empty arrays if all do.

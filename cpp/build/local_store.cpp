@@ -34,7 +34,6 @@ const File& LocalStore::take_extent(Topic topic, Parcel& parcel) {
   parcel.file = static_cast<std::uint32_t>(topic);
   parcel.offset = std::exchange(spill.size, spill.size + parcel.size);
   ++spill.parcels;
-  peak_spilled_ = std::max(peak_spilled_, spilled_ += parcel.size);
   return *spill.file;
 }
 
@@ -87,14 +86,9 @@ void LocalStore::discard(Mailbox mailbox) {
     if (!parcel.pages.empty() || parcel.size == 0) continue;
     Spill& spill = spills_.at(mailbox.topic);
     if (--spill.parcels > 0) continue;
-    spilled_ -= std::exchange(spill.size, 0);
+    spill.size = 0;
     emptied = std::move(spill.file);
   }
-}
-
-std::uint64_t LocalStore::peak_spilled_bytes() {
-  const std::scoped_lock lock(mutex_);
-  return peak_spilled_;
 }
 
 }  // namespace hashgram

@@ -21,9 +21,6 @@ class LocalStore final : public Store {
   std::vector<Parcel> parcels(Mailbox mailbox) override;
   void discard(Mailbox mailbox) override;
 
-  // The most that was on disk at once.
-  std::uint64_t peak_spilled_bytes();
-
  private:
   // A topic's file, which is closed, and so freed, when its last parcel is discarded.
   struct Spill {
@@ -43,8 +40,6 @@ class LocalStore final : public Store {
   std::size_t memory_left_;
   std::string folder_;
   std::map<Topic, Spill> spills_;
-  std::uint64_t spilled_ = 0;
-  std::uint64_t peak_spilled_ = 0;
 };
 
 }  // namespace hashgram

@@ -1,6 +1,7 @@
 #include "build/numbering.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "platform/parallel.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 constexpr WordId kStart = 1;
 constexpr WordId kEnd = 2;
 constexpr WordId kSpecials = 3;
+constexpr std::uint64_t kBytesPerWord = 160;  // measured at its peak, in any stage
 
 // The words of all readers, in NFC, with their total counts.
 class Census {
@@ -23,7 +25,7 @@ class Census {
     constexpr std::size_t kBatch = 4096;
     Array<WordId> ids(words.size());
     std::string joined;
-    WordSplitter splitter;
+    WordSplitter splitter(Separators::kWithoutFormFeeds);
     for (std::size_t first = 0; first < words.size(); first += kBatch) {
       const std::size_t count = std::min<std::size_t>(kBatch, words.size() - first);
       joined.clear();
@@ -93,6 +95,14 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
     const WordList words = WordList::from_parts(offsets, columns.next<char>());
     merged_ids.push_back(census.add(words, columns.next<std::uint64_t>()));
     store.discard({Topic::kWords, reader});
+    if (const std::uint64_t bytes =
+            census.words().size() * kBytesPerWord + 4 * census.words().text().size();
+        bytes > rule.memory) {
+      throw std::length_error(
+          "the memory budget is too small for the corpus's vocabulary, which alone needs " +
+          std::to_string(bytes >> 20) + "M or more; raise the budget by " +
+          std::to_string(((bytes - rule.memory) >> 20) + 1) + "M at least");
+    }
   }
   const WordId read = census.words().size();
   const std::vector<std::string> none;

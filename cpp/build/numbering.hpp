@@ -18,6 +18,8 @@ struct VocabularyRule {
   std::uint64_t min_count = 0;
   // Words not among these are counted, and then pruned with every n-gram that holds them.
   std::optional<std::vector<std::string>> unpruned;
+  // Bytes that the vocabulary may take. Past that, std::length_error says how many it needs.
+  std::uint64_t memory = UINT64_MAX;
 };
 
 // Sets job.numbering, but for its rows, and tells each reader its words' new ids. Returns the

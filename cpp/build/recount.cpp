@@ -22,13 +22,8 @@ StoredCorpus::StoredCorpus(const Job& job, const Table& counts, std::uint32_t re
   post_words(*job.store, reader, words, frequencies);
 
   const std::size_t task_nodes = job.options.outbox_bytes / ((order_ + 2) * sizeof(Token));
-  std::size_t nodes = task_nodes;
   for (unsigned order = 1; order <= order_; ++order) {
-    for (const Slice slice : slices_of(counts, order)) {
-      if (nodes >= task_nodes) tasks_.emplace_back(), nodes = 0;
-      tasks_.back().push_back(slice);
-      nodes += slice.end - slice.begin;
-    }
+    std::ranges::move(slice_groups(counts, order, task_nodes), std::back_inserter(tasks_));
   }
 }
 

@@ -38,6 +38,10 @@ class FileSink final : public Sink {
       : file_(std::move(path), File::Mode::kWrite), start_(start) {}
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override;
   void flush() override;
+  void close() {
+    flush();
+    file_.close();
+  }
 
  private:
   struct Block {

@@ -21,12 +21,8 @@ ArpaWriter::ArpaWriter(const Table& table) : table_(&table) {
   parts_.push_back({heading, {}});
   for (unsigned order = 1; order <= table.order(); ++order) {
     parts_.push_back({"\n\\" + std::to_string(order) + "-grams:\n", {}});
-    std::size_t nodes = 0;
-    for (const Slice slice : slices_of(table, order)) {
-      if (nodes >= kPartNodes) parts_.emplace_back(), nodes = 0;
-      parts_.back().slices.push_back(slice);
-      nodes += slice.end - slice.begin;
-    }
+    for (auto& slices : slice_groups(table, order, kPartNodes))
+      parts_.push_back({{}, std::move(slices)});
   }
   parts_.push_back({"\n\\end\\\n", {}});
 }

@@ -28,7 +28,13 @@ File::File(std::string path, Mode mode)
   if (descriptor_ < 0) fail("open");
 }
 
-File::~File() { close(descriptor_); }
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail("close");
+}
 
 void File::fail(const char* action) const {
   throw std::filesystem::filesystem_error(action, path_, {errno, std::generic_category()});

@@ -24,6 +24,8 @@ class File {
   [[nodiscard]] std::uint64_t size() const;
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  // A network file system may report a failed write only now.
+  void close();
   [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:

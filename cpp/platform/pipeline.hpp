@@ -12,11 +12,12 @@ inline constexpr std::size_t kBurst = 64;
 // At most this many items lie between their two steps at once.
 inline constexpr std::size_t kInFlight = 2 * kBurst;
 
-// For each i below `count`: prefetches the address that locate(i) gives, and later calls use(i).
+// For each i below `count`: prefetches `Lines` at the address that locate(i) gives, and later calls
+// use(i).
 //
 // Prefetches go out in bursts. One that misses the TLB cannot retire until its page walk ends, so
 // if they were spread among the other work, only two or three walks would fit the reorder buffer.
-template <class Locate, class Use>
+template <unsigned Lines = 1, class Locate, class Use>
 void pipeline(std::size_t count, const Locate& locate, const Use& use) {
   std::array<const void*, kBurst> addresses;
   std::size_t used = 0;
@@ -24,7 +25,10 @@ void pipeline(std::size_t count, const Locate& locate, const Use& use) {
     const std::size_t size = std::min(kBurst, count - first);
     for (std::size_t i = 0; i < size; ++i) addresses[i] = locate(first + i);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < size; ++i) prefetch(addresses[i]);
+    for (std::size_t i = 0; i < size; ++i) {
+      for (unsigned line = 0; line < Lines; ++line)
+        prefetch(static_cast<const char*>(addresses[i]) + line * kCacheLine);
+    }
     for (; used < first; ++used) use(used);
   }
   for (; used < count; ++used) use(used);

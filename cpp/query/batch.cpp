@@ -33,7 +33,7 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease() {
     workspace_->busy = false;
-    if (workspace_->stream.tokens.capacity() > kMaxKeptTokens) *workspace_ = {};
+    if (workspace_->stream.tokens.capacity() > kMaxKeptTokens) *workspace_ = Workspace();
   }
   Workspace& operator*() const { return *workspace_; }
 
@@ -211,6 +211,30 @@ double score_sentence(const Scorer& scorer, std::string_view sentence, const Fra
         framing, workspace.stream);
   scorer.score(workspace.stream.tokens, workspace.matches);
   return workspace.stream.sentences() == 0 ? 0 : sum_sentence(workspace, 0);
+}
+
+Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
+                          std::size_t length) {
+  if (length == 0) throw std::invalid_argument("an n-gram needs a word");
+  const std::array<std::int64_t, 2> all{0, static_cast<std::int64_t>(ngrams.size())};
+  check_ids({ngrams, all}, scorer.lexicon().size());
+  Array<float> scores(ngrams.size() / length);
+  Array<Token> tokens;
+  Matches matches;
+  constexpr std::size_t kRun = 4096;
+  for (std::size_t first = 0; first < scores.size(); first += kRun) {
+    const std::size_t count = std::min(kRun, scores.size() - first);
+    tokens.clear();
+    for (std::size_t i = first; i < first + count; ++i) {
+      tokens.push_back(kNoWord);
+      tokens.append(&ngrams[i * length], &ngrams[i * length] + length);
+    }
+    scorer.score(tokens, matches);
+    for (std::size_t i = 0; i < count; ++i)
+      scores[first + i] = matches.log10[i * (length + 1) + length];
+    poll_interrupt();
+  }
+  return scores;
 }
 
 Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {

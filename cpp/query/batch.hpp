@@ -41,6 +41,9 @@ TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
 double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
                       const Normalizer& normalizer);
 
+// The last word's score in each run of `length` ids, which are taken literally.
+Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams, std::size_t length);
+
 // The words of each sentence, without its boundaries.
 Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options);
 

@@ -10,6 +10,7 @@
 //   unigrams(words, count, values)
 //   extend<Simd>(n, count, candidates, level, search): looks for each candidate, the n-gram of its
 //     word and its cursor's words. Sets `found`; where that is 1, also the cursor and the level.
+//   Cursor, cursor(word), extend_once<Simd>(n, word, cursor, values) -> found: the same for one
 #pragma once
 
 #include <algorithm>
@@ -166,6 +167,41 @@ class Kernel {
   Column<std::uint32_t> wanted_;
   typename Layout::Search search_;
 };
+
+// The same rule for one token, whose contexts' backoffs a state already holds.
+template <class Layout>
+Step step_once(const Layout& layout, const State& in, WordId word, State& out) {
+  const unsigned context = std::min(in.length, layout.order() - 1);
+  std::array<Values, kMaxOrder> found;
+  unsigned length = 1;
+  layout.unigrams(&word, 1, found.data());
+  dispatch([&]<class Simd>(Simd) {
+    typename Layout::Cursor cursor = layout.cursor(word);
+    while (length <= context && layout.template extend_once<Simd>(length + 1, in.words[length - 1],
+                                                                  cursor, found[length]))
+      ++length;
+  });
+  float log10 = found[length - 1].log10;
+  for (unsigned n = length; n <= context; ++n) log10 += in.backoffs[n - 1];
+
+  unsigned kept = std::min(length, layout.order() - 1);
+  while (kept > 0 && is_no_context(found[kept - 1].log10_backoff)) --kept;
+  for (unsigned i = kept; i-- > 0;) {
+    out.words[i] = i == 0 ? word : in.words[i - 1];
+    out.backoffs[i] = found[i].log10_backoff;
+  }
+  out.length = kept;
+  return {log10, length};
+}
+
+template <class Layout>
+State state_after_start(const Layout& layout, WordId start) {
+  State state{};
+  if (start == kNoWord || layout.order() == 1) return state;
+  Values values{};
+  layout.unigrams(&start, 1, &values);
+  return {1, {start}, {values.log10_backoff}};
+}
 
 // Turns the kernel's backoff scores into those of a rule that differs in its last step.
 void apply_rule(Rule rule, unsigned order, std::span<const Token> tokens, Matches& matches);

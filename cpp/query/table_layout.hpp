@@ -56,6 +56,15 @@ class TableLayout {
       std::memcpy(values + i, stored + words[i], sizeof(Values));
   }
 
+  using Cursor = Table::Place;
+  static Cursor cursor(WordId word) { return {0, word}; }
+  template <class Simd>
+  bool extend_once(unsigned /*n*/, WordId word, Cursor& cursor, Values& values) const {
+    cursor = table_->extend<Simd>(cursor, word);
+    if (cursor.node != kNoNode) values = table_->values(cursor);
+    return cursor.node != kNoNode;
+  }
+
   template <class Simd>
   void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& level,
               Search& search) const {

@@ -18,6 +18,8 @@ class TableScorer : public Scorer {
     return {table_.ngram_counts().begin(), table_.ngram_counts().end()};
   }
   void score(std::span<const Token> tokens, Matches& matches) const override;
+  [[nodiscard]] State sentence_start() const override;
+  Step step(const State& in, WordId word, State& out) const override;
 
  private:
   Table table_;

@@ -30,7 +30,8 @@ void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> n
         const WordId word = ((key >> segment.tag_bits) - 1) << segment.word_shift | low_bits;
         nodes[i] = row << segment.tag_bits | (key & ((1U << segment.tag_bits) - 1));
         words[i * stride] = word;
-        sound &= nodes[i] < limit && word < table.header().words;
+        sound &= nodes[i] < limit && (parent.order == 1 || lane_of(nodes[i]) < kLanes) &&
+                 word < table.header().words;
       });
   if (!sound) throw FormatError("the n-gram table is damaged");
 }
@@ -50,13 +51,42 @@ std::vector<Slice> slices_of(const Table& table, unsigned order) {
   return slices;
 }
 
+std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order,
+                                             std::size_t nodes) {
+  std::vector<std::vector<Slice>> groups;
+  std::size_t filled = nodes;
+  for (const Slice slice : slices_of(table, order)) {
+    if (filled >= nodes) {
+      groups.emplace_back();
+      filled = 0;
+    }
+    groups.back().push_back(slice);
+    filled += slice.end - slice.begin;
+  }
+  return groups;
+}
+
+void spell_nodes(const Table& table, std::uint32_t segment, NgramList& list) {
+  const unsigned order = list.order = table.segments()[segment].order;
+  Array<Node> nodes = list.nodes;
+  list.values.resize(nodes.size());
+  list.words.resize(nodes.size() * order);
+  if (nodes.empty()) return;
+  for (std::size_t i = 0; i < nodes.size(); ++i) list.values[i] = table.values({segment, nodes[i]});
+  for (unsigned position = 0; position + 1 < order; ++position) {
+    step_to_suffixes(table, segment, nodes, &list.words[position], order);
+    segment = table.segments()[segment].parent;
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) list.words[i * order + order - 1] = nodes[i];
+}
+
 void list_ngrams(const Table& table, Slice slice, NgramList& list) {
   const Segment& segment = table.segments()[slice.segment];
-  const unsigned order = list.order = segment.order;
-  const unsigned lanes = table.header().lanes(order);
-  Array<Node> nodes(slice.end - slice.begin + 1);
+  const unsigned lanes = table.header().lanes(segment.order);
+  Array<Node>& nodes = list.nodes;
+  nodes.resize(slice.end - slice.begin + 1);
   std::size_t count = 0;
-  if (order == 1) {
+  if (segment.order == 1) {
     for (Node node = slice.begin; node < slice.end; ++node) nodes[count++] = node;
   } else {
     for (Node first = slice.begin; first < slice.end; first += 1U << kLaneBits) {
@@ -67,17 +97,8 @@ void list_ngrams(const Table& table, Slice slice, NgramList& list) {
       }
     }
   }
-
-  list.values.resize(count);
-  list.words.resize(count * order);
-  if (count == 0) return;
-  for (std::size_t i = 0; i < count; ++i) list.values[i] = table.values({slice.segment, nodes[i]});
-  std::uint32_t index = slice.segment;
-  for (unsigned position = 0; position + 1 < order; ++position) {
-    step_to_suffixes(table, index, {nodes.data(), count}, &list.words[position], order);
-    index = table.segments()[index].parent;
-  }
-  for (std::size_t i = 0; i < count; ++i) list.words[i * order + order - 1] = nodes[i];
+  nodes.resize(count);
+  spell_nodes(table, slice.segment, list);
 }
 
 }  // namespace hashgram

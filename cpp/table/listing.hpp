@@ -12,6 +12,7 @@ struct NgramList {
   unsigned order = 0;
   Array<WordId> words;  // `order` for each n-gram, oldest first
   Array<Values> values;
+  Array<Node> nodes;
 
   [[nodiscard]] std::size_t size() const { return values.size(); }
   std::span<const WordId> operator[](std::size_t i) const { return {&words[i * order], order}; }
@@ -26,6 +27,12 @@ struct Slice {
 
 // The slices that cover one order.
 std::vector<Slice> slices_of(const Table& table, unsigned order);
+
+// The same, in groups of about so many nodes.
+std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order, std::size_t nodes);
+
+// Fills in the words and values of `list.nodes`, which are n-grams of one segment.
+void spell_nodes(const Table& table, std::uint32_t segment, NgramList& list);
 
 // Throws FormatError if a key names no n-gram.
 void list_ngrams(const Table& table, Slice slice, NgramList& list);

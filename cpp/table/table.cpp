@@ -4,6 +4,7 @@
 
 #include "platform/cpu.hpp"
 #include "platform/error.hpp"
+#include "platform/pipeline.hpp"
 
 namespace hashgram {
 namespace {
@@ -85,15 +86,37 @@ std::optional<Table::Place> Table::find(std::span<const WordId> ngram) const {
   Place place{0, ngram.back()};
   dispatch([&]<class Simd>(Simd) {
     for (unsigned n = 2; n <= ngram.size() && place.node != kNoNode; ++n) {
-      const WordId word = ngram[ngram.size() - n];
-      place.segment = segments_[place.segment].child(word);
-      const Segment& segment = segments_[place.segment];
-      place.node = find_node<Simd>(segment, &buckets_[segment.first_bucket], header_.lanes(n),
-                                   place.node, word);
+      place = extend<Simd>(place, ngram[ngram.size() - n]);
     }
   });
   if (place.node == kNoNode) return std::nullopt;
   return place;
+}
+
+void Table::find_all(const WordId* ngrams, unsigned length, std::size_t stride,
+                     std::span<Place> places) const {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    places[i] = {0, length == 0 || length > order() ? kNoNode : ngrams[i * stride + length - 1]};
+  }
+  dispatch([&]<class Simd>(Simd) {
+    for (unsigned n = 2; n <= std::min(length, order()); ++n) {
+      const auto word = [&](std::size_t i) { return ngrams[i * stride + length - n]; };
+      const auto locate = [&](std::size_t i) {
+        const Segment& segment =
+            segments_[places[i].segment = segments_[places[i].segment].child(word(i))];
+        const Node suffix = places[i].node == kNoNode ? 0 : places[i].node;
+        return &buckets_[segment.first_bucket +
+                         segment.bucket(segment.row(suffix),
+                                        segment.hash(segment.key(suffix, word(i))))];
+      };
+      pipeline(places.size(), locate, [&](std::size_t i) {
+        if (places[i].node == kNoNode) return;
+        const Segment& segment = segments_[places[i].segment];
+        places[i].node = find_node<Simd>(segment, &buckets_[segment.first_bucket], header_.lanes(n),
+                                         places[i].node, word(i));
+      });
+    }
+  });
 }
 
 Values Table::values(Place place) const {

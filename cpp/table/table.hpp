@@ -34,8 +34,19 @@ class Table {
   [[nodiscard]] std::span<const Values> unigrams() const { return unigrams_; }
   [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
 
+  // The n-gram of `word` and a stored one below the highest order. If absent, its node is kNoNode.
+  template <class Simd>
+  [[nodiscard]] Place extend(Place suffix, WordId word) const {
+    const std::uint32_t index = segments_[suffix.segment].child(word);
+    const Segment& segment = segments_[index];
+    return {index, find_node<Simd>(segment, &buckets_[segment.first_bucket],
+                                   header_.lanes(segment.order), suffix.node, word)};
+  }
   // One n-gram, oldest word first. Ids must lie below header().words.
   [[nodiscard]] std::optional<Place> find(std::span<const WordId> ngram) const;
+  // The same for many n-grams of one length, `stride` ids apart. An absent one gets kNoNode.
+  void find_all(const WordId* ngrams, unsigned length, std::size_t stride,
+                std::span<Place> places) const;
   // At the highest order the backoff is kNoContext.
   [[nodiscard]] Values values(Place place) const;
 

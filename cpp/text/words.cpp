@@ -12,6 +12,13 @@ namespace {
 constexpr std::size_t kChunk = 64;
 constexpr std::size_t kPadding = 2 * kChunk;
 
+std::uint64_t form_feeds(const char* bytes) {
+  std::uint64_t mask = 0;
+  for (std::size_t i = 0; i < kChunk; ++i)
+    mask |= static_cast<std::uint64_t>(bytes[i] == '\v' || bytes[i] == '\f') << i;
+  return mask;
+}
+
 }  // namespace
 
 std::size_t WordSplitter::append(std::string_view text) {
@@ -27,13 +34,18 @@ Words WordSplitter::split() {
   const std::size_t chunk_count = size_ / kChunk + 1;
   Chunk* chunks = chunks_.room_for(chunk_count);
   const char* text = text_.data();
+  const std::string_view all(text, size_);
+  const bool keeps_some = separators_ == Separators::kWithoutFormFeeds &&
+                          std::min(all.find('\v'), all.find('\f')) < size_;
   std::size_t total = 0;
   unsigned char all_bits = 0;
 
   dispatch([&](auto simd) {
     std::uint64_t after_space = 1;
     for (std::size_t i = 0; i < chunk_count; ++i) {
-      const std::uint64_t spaces = simd.whitespace(text + i * kChunk);
+      std::uint64_t spaces = simd.whitespace(text + i * kChunk);
+      if (keeps_some) [[unlikely]]
+        spaces &= ~form_feeds(text + i * kChunk);
       chunks[i] = {spaces ^ (spaces << 1 | after_space), total};
       total += std::popcount(chunks[i].edges);
       after_space = spaces >> 63;

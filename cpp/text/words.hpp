@@ -12,7 +12,7 @@ inline constexpr std::size_t kMaxWordBytes = std::size_t{1} << 30;
 
 constexpr bool is_whitespace(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
-// Words inside a text. At least 16 readable bytes follow the start of each.
+// Words inside a text. At least 16 readable bytes follow each.
 struct Words {
   const char* text = nullptr;
   const std::uint32_t* edges = nullptr;  // word i is text[edges[2i], edges[2i + 1])
@@ -24,9 +24,15 @@ struct Words {
   }
 };
 
+// ARPA files and lmplz let a word hold a vertical tab or a form feed; sentences do not.
+enum class Separators : std::uint8_t { kWhitespace, kWithoutFormFeeds };
+
 // Gathers pieces of text and splits them at ASCII whitespace, 64 bytes at a time.
 class WordSplitter {
  public:
+  explicit WordSplitter(Separators separators = Separators::kWhitespace)
+      : separators_(separators) {}
+
   void clear() { size_ = 0; }
   [[nodiscard]] std::size_t size() const { return size_; }
 
@@ -36,7 +42,7 @@ class WordSplitter {
   // The result is valid until the next append.
   Words split();
 
-  // After split(): the number of words that lie before an offset that append() returned.
+  // After split(): the number of words that lie before an offset that follows a separator.
   [[nodiscard]] std::size_t words_before(std::size_t offset) const;
 
  private:
@@ -45,6 +51,7 @@ class WordSplitter {
     std::uint64_t edges_before;
   };
 
+  Separators separators_;
   Array<char> text_;
   std::size_t size_ = 0;
   Array<Chunk> chunks_;

@@ -53,7 +53,9 @@ EncodedView Encoder::encode(std::span<const std::string_view> sentences, const L
   for (std::string_view sentence : sentences) {
     while (sentence.size() > kWindowBytes) {
       std::size_t cut = kWindowBytes;
-      while (cut < sentence.size() && !is_whitespace(sentence[cut])) ++cut;
+      while (cut < sentence.size() && sentence[cut] != ' ' && sentence[cut] != '\n' &&
+             sentence[cut] != '\t')
+        ++cut;
       splitter_.append(sentence.substr(0, cut));
       sentence.remove_prefix(cut);
       flush(lookup);

@@ -30,6 +30,8 @@ class Encoder {
  public:
   using Lookup = std::function<void(const Words&, WordId*)>;
 
+  explicit Encoder(Separators separators = Separators::kWhitespace) : splitter_(separators) {}
+
   // The result is valid until the next call.
   EncodedView encode(std::span<const std::string_view> sentences, const Lookup& lookup);
   // Words that are not found as typed are looked up again in NFC.

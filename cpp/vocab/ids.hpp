@@ -10,7 +10,7 @@ using WordId = std::uint32_t;
 inline constexpr WordId kUnknown = 0;
 inline constexpr WordId kNoWord = ~WordId{0};
 inline constexpr WordId kMaxWords = WordId{1} << 26;  // leaves a table key six bits of its own
-inline constexpr unsigned kMaxOrder = 64;
+inline constexpr unsigned kMaxOrder = 32;
 
 inline constexpr std::string_view kUnknownText = "<unk>";
 inline constexpr std::string_view kStartText = "<s>";

@@ -1,0 +1,62 @@
+#include "bindings/kenlm_state.hpp"
+
+#include <array>
+#include <functional>
+
+namespace hashgram::bindings {
+namespace {
+
+PyTypeObject* type = nullptr;
+
+std::string_view word_bytes(const State& state) {
+  return {reinterpret_cast<const char*>(state.words.data()), state.length * sizeof(WordId)};
+}
+
+PyObject* compare(PyObject* self, PyObject* other, int operation) {
+  if (PyObject_TypeCheck(other, type) == 0) Py_RETURN_NOTIMPLEMENTED;
+  const auto key = [](PyObject* object) {
+    return std::pair(state_of(object).length, word_bytes(state_of(object)));
+  };
+  Py_RETURN_RICHCOMPARE(key(self), key(other), operation);
+}
+
+Py_hash_t hash(PyObject* self) {
+  return static_cast<Py_hash_t>(std::hash<std::string_view>{}(word_bytes(state_of(self))) >> 1);
+}
+
+PyObject* copy(PyObject* self, PyObject* /*memo*/) {
+  PyObject* twin = PyType_GenericAlloc(type, 0);
+  if (twin != nullptr) state_of(twin) = state_of(self);
+  return twin;
+}
+
+}  // namespace
+
+PyTypeObject* state_type() { return type; }
+
+State& state_of(PyObject* object) {
+  if (PyObject_TypeCheck(object, type) == 0)
+    throw py::type_error(std::string("expected a State, not ") + Py_TYPE(object)->tp_name);
+  return reinterpret_cast<StateObject*>(object)->state;
+}
+
+void bind_kenlm_state(py::module_& module) {
+  static std::array methods{method("__copy__", copy, METH_NOARGS, nullptr),
+                            method("__deepcopy__", copy, METH_O, nullptr), PyMethodDef{}};
+  std::array slots{
+      slot(Py_tp_new, PyType_GenericNew),
+      slot(Py_tp_richcompare, compare),
+      slot(Py_tp_hash, hash),
+      PyType_Slot{Py_tp_methods, methods.data()},
+      PyType_Slot{Py_tp_doc,
+                  const_cast<char*>(
+                      "The words of a history that can still affect a score. It starts empty.")},
+      PyType_Slot{}};
+  PyType_Spec spec{"hashgram.kenlm.State", sizeof(StateObject), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots.data()};
+  type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
+  if (type == nullptr) throw py::error_already_set();
+  module.attr("State") = py::handle(reinterpret_cast<PyObject*>(type));
+}
+
+}  // namespace hashgram::bindings

@@ -1,0 +1,162 @@
+// What only our own table can do: list, count, predict and be reshaped.
+#include "table/table.hpp"
+
+#include "bindings/batch.hpp"
+#include "build/importer.hpp"
+#include "query/batch.hpp"
+#include "query/predictor.hpp"
+#include "reshape/pruning.hpp"
+
+namespace hashgram::bindings {
+namespace {
+
+std::span<const WordId> checked_ids(const InputArray<WordId>& ids, WordId words) {
+  if (std::ranges::any_of(view(ids), [&](WordId id) { return id >= words; }))
+    throw py::value_error("an id is out of range");
+  return view(ids);
+}
+
+// One row of ids for each n-gram, and its values as a count.
+py::tuple list_group(const TableScorer& scorer, const std::vector<Slice>& slices) {
+  NgramList list;
+  Array<WordId> words;
+  Array<std::uint64_t> values;
+  without_gil([&] {
+    for (const Slice slice : slices) {
+      list_ngrams(scorer.table(), slice, list);
+      words.append(list.words.begin(), list.words.end());
+      std::ranges::transform(list.values, std::back_inserter(values), as_count);
+    }
+  });
+  return py::make_tuple(to_numpy(std::move(words)).attr("reshape")(-1, list.order),
+                        to_numpy(std::move(values)));
+}
+
+std::size_t count_word(std::string_view sentence, std::string_view word) {
+  if (sentence.find(word) == std::string_view::npos) return 0;
+  WordSplitter splitter;
+  splitter.append(sentence);
+  const Words words = splitter.split();
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < words.count; ++i) count += words[i] == word ? 1 : 0;
+  return count;
+}
+
+// The count of each sentence as one n-gram: 0 if a word is unknown, and -1 if it has no words or
+// too many.
+py::array_t<std::int64_t> look_up_counts(const TableScorer& scorer, const Batch& batch) {
+  const Table& table = scorer.table();
+  Array<std::int64_t> counts(batch.sentences.size(), -1);
+  without_gil([&] {
+    const Boundaries boundaries = table.vocabulary().boundaries();
+    Encoder encoder;
+    const EncodedView encoded = encoder.encode(batch.sentences, table.vocabulary(), nfc());
+    for (unsigned length = 1; length <= table.order(); ++length) {
+      Array<WordId> ngrams;
+      Array<std::size_t> rows;
+      for (std::size_t row = 0; row < counts.size(); ++row) {
+        const auto ngram = encoded.ids.subspan(encoded.offsets[row],
+                                               encoded.offsets[row + 1] - encoded.offsets[row]);
+        if (ngram.size() != length) continue;
+        counts[row] = 0;
+        // An unknown word was never seen, whatever <unk> was.
+        const auto unknown = static_cast<std::size_t>(std::ranges::count(ngram, kUnknown));
+        if (std::ranges::max(ngram) >= table.header().words ||
+            (unknown > 0 && unknown > count_word(batch.sentences[row], kUnknownText)))
+          continue;
+        ngrams.append(ngram.begin(), ngram.end());
+        rows.push_back(row);
+        // <s> is never predicted, and so never counted, but there is one for each </s>.
+        if (length == 1 && ngram[0] == boundaries.start) ngrams[ngrams.size() - 1] = boundaries.end;
+      }
+      Array<Table::Place> places(rows.size());
+      table.find_all(ngrams.data(), length, length, places);
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        if (places[i].node != kNoNode)
+          counts[rows[i]] = static_cast<std::int64_t>(as_count(table.values(places[i])));
+      }
+    }
+  });
+  return to_numpy(std::move(counts));
+}
+
+void bind_predictor(py::module_& module) {
+  py::class_<Predictor>(module, "Predictor")
+      .def(py::init<const TableScorer&>(), py::keep_alive<1, 2>())
+      .def("prepare", &Predictor::prepare, WithoutGil())
+      .def(
+          "best",
+          [](const Predictor& predictor, const std::vector<WordId>& context, std::size_t k) {
+            py::list best;
+            for (const auto [word, log10] : without_gil([&] { return predictor.best(context, k); }))
+              best.append(py::make_tuple(word, log10));
+            return best;
+          })
+      .def("all", [](const Predictor& predictor, const std::vector<WordId>& context) {
+        return to_numpy(without_gil([&] { return predictor.all(context); }));
+      });
+}
+
+void bind_importer(py::module_& module) {
+  py::class_<Importer>(module, "Importer")
+      .def(py::init([](unsigned order, const std::vector<std::string>& words,
+                       const InputArray<float>& log10, std::uint64_t expected,
+                       bool closes_sentences) {
+        if (words.size() != view(log10).size())
+          throw py::value_error("expected a probability for each word");
+        WordList spellings;
+        Array<Values> unigrams;
+        for (const std::string& word : words)
+          unigrams.push_back({view(log10)[spellings.add(word)], 0});
+        return std::make_unique<Importer>(order, std::move(spellings), std::move(unigrams),
+                                          expected, closes_sentences);
+      }))
+      .def("add",
+           [](Importer& importer, std::uint64_t sender, const InputArray<WordId>& ngrams,
+              const InputArray<float>& log10) {
+             const auto ids = checked_ids(ngrams, importer.vocabulary().size());
+             const auto order = static_cast<std::size_t>(ngrams.shape(1));
+             const auto values = view(log10);
+             if (ids.size() != order * values.size())
+               throw py::value_error("expected a probability for each n-gram");
+             const py::gil_scoped_release released;
+             Importer::Feed feed(importer, sender);
+             for (std::size_t i = 0; i < values.size(); ++i)
+               feed.add(ids.subspan(i * order, order), {values[i], 0});
+             feed.close();
+           })
+      .def(
+          "finish_normalised",
+          [](Importer& importer, unsigned threads) {
+            return renormalise(Table(importer.finish(threads).image.bytes()), threads);
+          },
+          WithoutGil());
+}
+
+}  // namespace
+
+void bind_table(py::module_& module) {
+  const py::class_<Slice> slice(module, "Slice");
+  py::class_<TableScorer, Scorer>(module, "Table")
+      .def(py::init([](const py::memoryview& image, bool transient) {
+             return std::make_unique<TableScorer>(HeldBytes(image).bytes(), transient);
+           }),
+           "image"_a, "transient"_a = false, py::keep_alive<1, 2>())
+      .def("slice_groups",
+           [](const TableScorer& scorer, unsigned order) {
+             return slice_groups(scorer.table(), order, Importer::kFeedSize);
+           })
+      .def("ngrams", list_group)
+      .def("look_up_counts", look_up_counts)
+      .def(
+          "prune",
+          [](const TableScorer& scorer, double threshold, std::uint64_t max_ngrams,
+             unsigned threads) {
+            return prune_by_entropy(scorer.table(), threshold, max_ngrams, threads);
+          },
+          WithoutGil());
+  bind_predictor(module);
+  bind_importer(module);
+}
+
+}  // namespace hashgram::bindings

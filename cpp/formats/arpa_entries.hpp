@@ -1,0 +1,35 @@
+// The lines of one section of an ARPA file.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "table/segment.hpp"
+#include "text/words.hpp"
+
+namespace hashgram {
+
+// A fault, by its line within the text that was given.
+struct LineFault {
+  std::uint64_t line;  // from 0
+  std::string cause;
+};
+
+// Some consecutive entries: `order` words for each.
+struct ArpaEntries {
+  Words words;
+  Array<Values> values;
+  Array<std::uint64_t> lines;
+};
+
+// Parses whole lines, and calls use() for each run of entries. Returns the number of lines, blank
+// ones included. Throws LineFault.
+std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
+                                 const std::function<void(const ArpaEntries&)>& use);
+
+// Text from a file, fit to be shown in a message.
+std::string quoted(std::string_view text);
+
+}  // namespace hashgram

@@ -1,0 +1,261 @@
+#include "formats/arpa_reader.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "formats/arpa_entries.hpp"
+#include "platform/error.hpp"
+#include "platform/parallel.hpp"
+#include "text/lines.hpp"
+
+namespace hashgram {
+namespace {
+
+constexpr std::size_t kTaskBytes = 12 << 20;
+constexpr std::size_t kSmallestTask = 256 << 10;
+constexpr std::size_t kMaxLineBytes = 64 << 20;
+constexpr std::size_t kMaxPreambleBytes = 16 << 20;
+constexpr std::uint64_t kCountTolerance = 10;
+constexpr float kMissingUnknown = -100;
+constexpr Values kUnset{std::numeric_limits<float>::quiet_NaN(), 0};
+constexpr std::string_view kUpperUnknown = "<UNK>";
+constexpr const char* kNotAModel =
+    "not a model file: it is neither .hgm nor KenLM's, and has no ARPA header (\\data\\)";
+
+// Removes a leading number, with the spaces around it.
+std::optional<std::uint64_t> take_number(std::string_view& text) {
+  text = trim(text);
+  std::uint64_t number = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (status != std::errc{}) return std::nullopt;
+  text = trim(text.substr(end - text.data()));
+  return number;
+}
+
+// The start of the first line whose first character, but for spaces, is a backslash.
+std::size_t next_marker(std::string_view text) {
+  for (std::size_t at = text.find('\\'); at != std::string_view::npos;
+       at = text.find('\\', at + 1)) {
+    std::size_t start = at;
+    while (start > 0 && (text[start - 1] == ' ' || text[start - 1] == '\t')) --start;
+    if (start == 0 || text[start - 1] == '\n') return start;
+  }
+  return text.size();
+}
+
+std::string counted(std::uint64_t count, const char* thing) {
+  return std::to_string(count) + " " + thing + (count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+void ArpaReader::fail(const std::string& cause) const {
+  throw FormatError("line " + std::to_string(line_) + ": " + cause);
+}
+
+void ArpaReader::feed(std::string_view bytes) {
+  if (part_ == Part::kEnded) return;
+  buffer_.append(bytes.begin(), bytes.end());
+  if (order_ > 1 && buffer_.size() < std::min(threads_, 16U) * kTaskBytes) return;
+  const std::string_view text(buffer_.data(), buffer_.size());
+  const std::size_t whole = text.rfind('\n') + 1;
+  read_lines(text.substr(0, whole));
+  const std::size_t rest = text.size() - whole;
+  if (part_ == Part::kPreamble && rest > kMaxPreambleBytes) throw FormatError(kNotAModel);
+  if (rest > kMaxLineBytes) fail("the line is longer than 64 MiB");
+  std::ranges::copy(text.substr(whole), buffer_.begin());
+  buffer_.resize(rest);
+}
+
+void ArpaReader::read_lines(std::string_view text) {
+  if (line_ == 1 && text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  while (!text.empty() && part_ != Part::kEnded) {
+    std::size_t size = part_ == Part::kEntries ? next_marker(text) : 0;
+    if (size > 0) {
+      order_ == 1 ? read_unigrams(text.substr(0, size)) : read_ngrams(text.substr(0, size));
+    } else {
+      size = std::min(text.find('\n'), text.size() - 1) + 1;
+      if (part_ == Part::kPreamble && (preamble_bytes_ += size) > kMaxPreambleBytes)
+        throw FormatError(kNotAModel);
+      read_structure(trim(text.substr(0, size)));
+      ++line_;
+    }
+    text.remove_prefix(size);
+  }
+}
+
+void ArpaReader::read_structure(std::string_view line) {
+  if (line.empty()) return;
+  // A preamble may mention the markers, so the header is only believed once a count follows it.
+  if (part_ == Part::kCounts && declared_.empty() && !line.starts_with("ngram"))
+    part_ = Part::kPreamble;
+  if (part_ == Part::kPreamble) {
+    if (line == "iARPA" || line == "qARPA")
+      fail("this is IRSTLM's own format; turn it into ARPA with compile-lm --text=yes");
+    if (line == "\\data\\") part_ = Part::kCounts;
+  } else if (line.starts_with("ngram")) {
+    read_count(line);
+  } else if (line == "\\end\\") {
+    close_sections_before(declared_.size() + 1);
+    part_ = Part::kEnded;
+  } else if (line[0] != '#') {
+    std::string_view rest = line.substr(1);
+    const auto order = take_number(rest);
+    if (line[0] != '\\' || !order || rest != "-grams:")
+      fail("expected a section such as \\1-grams:, or \\end\\, not " + quoted(line));
+    if (*order <= order_ || *order > declared_.size())
+      fail("the section " + quoted(line) + " is out of order, or not counted in the header");
+    close_sections_before(*order);
+    part_ = Part::kEntries;
+  }
+}
+
+void ArpaReader::read_count(std::string_view line) {
+  std::string_view rest = line.substr(5);
+  const auto order = take_number(rest);
+  const bool has_equals = rest.starts_with('=');
+  rest.remove_prefix(has_equals ? 1 : 0);
+  const auto count = take_number(rest);
+  if (order != declared_.size() + 1 || !has_equals || !count || !rest.empty()) {
+    fail("expected 'ngram " + std::to_string(declared_.size() + 1) + "=' and a count, not " +
+         quoted(line));
+  }
+  if (*order > kMaxOrder) fail("the order is above the limit of " + std::to_string(kMaxOrder));
+  declared_.push_back(*count);
+}
+
+void ArpaReader::close_sections_before(unsigned order) {
+  for (; order_ < order; ++order_, entries_ = 0) {
+    if (order_ == 0) {
+      words_.intern(kUnknownText);
+      unigrams_.push_back(kUnset);
+      continue;
+    }
+    const std::uint64_t declared = declared_[order_ - 1];
+    if (std::max(declared, entries_) - std::min(declared, entries_) > kCountTolerance) {
+      fail("the header counts " + std::to_string(declared) + " " + std::to_string(order_) +
+           "-grams, but the file has " + std::to_string(entries_));
+    }
+    if (declared != entries_ && !std::exchange(miscounted_, true))
+      repairs_.emplace_back("the header's counts are slightly off");
+    if (order_ == 1) start_import();
+  }
+}
+
+void ArpaReader::start_import() {
+  if (entries_ == 0) fail("the file has no unigrams");
+  if (std::isnan(unigrams_[kUnknown].log10)) {
+    unigrams_[kUnknown] = {kMissingUnknown, 0};
+    repairs_.emplace_back("there is no <unk>, so unknown words get a log10 of -100");
+  }
+  std::uint64_t expected = 0;
+  for (const std::uint64_t count : declared_) expected += std::min(count, std::uint64_t{1} << 40);
+  importer_ =
+      std::make_unique<Importer>(declared_.size(), words_.words(), std::move(unigrams_), expected);
+  words_ = {};
+  const Boundaries boundaries = importer_->vocabulary().boundaries();
+  if (boundaries.start == kNoWord)
+    repairs_.emplace_back("there is no <s>, so first words have no context");
+  if (boundaries.end == kUnknown)
+    repairs_.emplace_back("there is no </s>, so it is scored as an unknown word");
+}
+
+void ArpaReader::read_unigrams(std::string_view text) {
+  try {
+    line_ += parse_arpa_entries(text, 1, [&](const ArpaEntries& entries) {
+      for (std::size_t i = 0; i < entries.values.size(); ++i) {
+        const WordId id =
+            entries.words[i] == kUpperUnknown ? kUnknown : words_.intern(entries.words[i]);
+        unigrams_.resize(words_.words().size(), kUnset);
+        if (std::isnan(unigrams_[id].log10)) {
+          unigrams_[id] = entries.values[i];
+        } else {
+          ++duplicates_;
+        }
+      }
+      entries_ += entries.values.size();
+    });
+  } catch (const LineFault& fault) {
+    line_ += fault.line;
+    fail(fault.cause);
+  }
+}
+
+void ArpaReader::read_ngrams(std::string_view text) {
+  struct Task {
+    std::string_view text;
+    std::uint64_t lines = 0;
+    std::uint64_t entries = 0;
+    std::optional<LineFault> fault;
+  };
+  std::vector<Task> tasks;
+  for (const std::size_t share = std::max(text.size() / threads_, kSmallestTask); !text.empty();) {
+    tasks.emplace_back().text =
+        text.substr(0, std::min(text.find('\n', share), text.size() - 1) + 1);
+    text.remove_prefix(tasks.back().text.size());
+  }
+
+  const Vocabulary& vocabulary = importer_->vocabulary();
+  parallel_for(tasks.size(), threads_, [&](std::size_t index) {
+    Task& task = tasks[index];
+    Importer::Feed feed(*importer_, feeds_ + index);
+    Array<WordId> ids;
+    const auto add = [&](const ArpaEntries& entries) {
+      vocabulary.find(entries.words, ids.room_for(entries.words.count));
+      for (std::size_t i = 0; i < entries.words.count; ++i) {
+        if (ids[i] - 1 < vocabulary.size() - 1 || entries.words[i] == kUnknownText ||
+            entries.words[i] == kUpperUnknown)
+          continue;
+        throw LineFault{entries.lines[i / order_],
+                        "the word " + quoted(entries.words[i]) + " is not among the unigrams"};
+      }
+      for (std::size_t i = 0; i < entries.values.size(); ++i)
+        feed.add({&ids[i * order_], order_}, entries.values[i]);
+      task.entries += entries.values.size();
+    };
+    try {
+      task.lines = parse_arpa_entries(task.text, order_, add);
+      feed.close();
+    } catch (const LineFault& fault) {
+      task.fault = fault;
+    }
+  });
+
+  feeds_ += tasks.size();
+  for (const Task& task : tasks) {
+    line_ += task.fault ? task.fault->line : task.lines;
+    if (task.fault) fail(task.fault->cause);
+    entries_ += task.entries;
+  }
+}
+
+Pages ArpaReader::finish() {
+  const std::string_view text(buffer_.data(), buffer_.size());
+  const std::size_t whole = text.rfind('\n') + 1;
+  read_lines(text.substr(0, whole));
+  const std::string_view last = trim(text.substr(whole));
+  if (last == "\\end\\") read_lines(last);
+  if (declared_.empty()) throw FormatError(kNotAModel);
+  if (part_ != Part::kEnded) {
+    bool complete = last.empty() && order_ > 0 && entries_ >= declared_[order_ - 1];
+    for (std::size_t order = order_ + 1; order <= declared_.size(); ++order)
+      complete &= declared_[order - 1] == 0;
+    if (complete) close_sections_before(declared_.size() + 1);
+    if (!complete || miscounted_)
+      fail("the file is cut short: it has no \\end\\, and not every counted n-gram is there whole");
+    repairs_.emplace_back("there is no \\end\\");
+  }
+  buffer_ = {};
+
+  const Imported imported = importer_->finish(threads_);
+  if (const std::uint64_t count = duplicates_ + imported.duplicates; count > 0)
+    repairs_.push_back(counted(count, "duplicate") + " ignored");
+  if (imported.filled > 0)
+    repairs_.push_back(counted(imported.filled, "missing lower-order n-gram") + " filled in");
+  return imported.image;
+}
+
+}  // namespace hashgram

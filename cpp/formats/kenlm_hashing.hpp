@@ -1,0 +1,67 @@
+// The hash tables of KenLM's probing layout.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "platform/memory.hpp"
+#include "vocab/ids.hpp"
+
+namespace hashgram::kenlm {
+
+// Austin Appleby's MurmurHash64A, with seed 0. Reads up to 8 bytes past the word's end.
+inline std::uint64_t hash_padded_word(std::string_view word) {
+  constexpr std::uint64_t kFactor = 0xC6A4A7935BD1E995;
+  const auto fold = [](std::uint64_t value) { return value ^ value >> 47; };
+  std::uint64_t hash = word.size() * kFactor;
+  for (; word.size() >= 8; word.remove_prefix(8)) {
+    hash = (hash ^ fold(load_unaligned<std::uint64_t>(word.data()) * kFactor) * kFactor) * kFactor;
+  }
+  const std::uint64_t tail =
+      load_unaligned<std::uint64_t>(word.data()) & ~(~std::uint64_t{0} << 8 * word.size());
+  return fold(fold((hash ^ tail) * (word.empty() ? 1 : kFactor)) * kFactor);
+}
+
+// An n-gram's key starts as its last word's id, and takes in each earlier word.
+constexpr std::uint64_t extend_key(std::uint64_t key, WordId word) {
+  return key * 8978948897894561157U ^ (word + std::uint64_t{1}) * 17894857484156487943U;
+}
+
+inline constexpr std::size_t kKeyBytes = 8;
+inline constexpr std::size_t kWordRecordBytes = 12;
+
+// Records of `stride` bytes that start with their key, which is 0 if they are empty.
+template <class Byte>
+class ProbingTable {
+ public:
+  ProbingTable() = default;
+  ProbingTable(std::span<Byte> bytes, std::size_t stride)
+      : bytes_(bytes), stride_(stride), buckets_(bytes.size() / stride) {}
+
+  [[nodiscard]] Byte* home(std::uint64_t key) const {
+    return bytes_.data() + key % buckets_ * stride_;
+  }
+
+  // From the key's home: its record, or the empty one where it would go. Null if the table is full.
+  [[nodiscard]] Byte* seek(Byte* record, std::uint64_t key) const {
+    for (std::uint64_t left = buckets_; left > 0; --left) {
+      const auto stored = load_unaligned<std::uint64_t>(record);
+      if (std::min(stored, stored ^ key) == 0) return record;
+      record += stride_;
+      if (record == bytes_.data() + bytes_.size()) [[unlikely]]
+        record = bytes_.data();
+    }
+    return nullptr;
+  }
+  static bool is_filled(const std::byte* record) {
+    return record != nullptr && load_unaligned<std::uint64_t>(record) != 0;
+  }
+
+ private:
+  std::span<Byte> bytes_;
+  std::size_t stride_ = 1;
+  std::uint64_t buckets_ = 1;
+};
+
+}  // namespace hashgram::kenlm

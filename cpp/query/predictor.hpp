@@ -1,0 +1,50 @@
+// Which words follow a context.
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "query/table_scorer.hpp"
+#include "table/listing.hpp"
+
+namespace hashgram {
+
+struct Prediction {
+  WordId word;
+  float log10;
+};
+
+// All n-grams with one context lie in one segment, which is indexed when first needed. The index
+// takes about 5 bytes an n-gram. Safe for threads.
+class Predictor {
+ public:
+  explicit Predictor(const TableScorer& scorer);
+
+  // Indexes every segment now, so that no later call waits.
+  void prepare(unsigned threads) const;
+
+  // The `k` likeliest words after a context (oldest word first), but for <s>; best first.
+  [[nodiscard]] std::vector<Prediction> best(std::span<const WordId> context, std::size_t k) const;
+  // The log10 probability of every word.
+  [[nodiscard]] Array<float> all(std::span<const WordId> context) const;
+
+ private:
+  // A segment's nodes, by the hash of their context and then by falling probability.
+  struct Index {
+    std::once_flag built;
+    Array<Node> nodes;
+    Array<std::uint32_t> bins;  // where each range of hashes starts
+  };
+
+  const Index& index(std::uint32_t segment) const;
+  // Calls visit(word, log10) for the words stored after a context, best first, while it returns
+  // true.
+  template <class Visit>
+  void for_each_follower(std::span<const WordId> context, const Visit& visit) const;
+
+  const TableScorer* scorer_;
+  const Table* table_;
+  mutable std::vector<Index> indexes_;
+};
+
+}  // namespace hashgram
