@@ -140,7 +140,7 @@ def _discount_triple(discounts: Any) -> tuple[float, ...]:
     if not hasattr(discounts, "__len__") or len(discounts) != 3:
         raise ValueError(f"discounts come in threes, for counts of 1, 2 and more: {discounts!r}")
     return tuple(
-        real_number(f"the discount for a count of {count}", discount, 0, count, above=True)
+        real_number(f"the discount for a count of {count}", discount, 0, count)
         for count, discount in enumerate(discounts, 1)
     )
 

@@ -1,24 +1,67 @@
-"""`train`: a corpus to a model."""
+"""`train` and `count`: a corpus to a model, or to counts."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
+from hashgram import _core
 from hashgram.building.pipeline import Resources
-from hashgram.building.products import build_model
+from hashgram.building.products import build_model, build_product
 from hashgram.building.recipe import Recipe, Vocabulary, checked_order, thresholds
-from hashgram.models.ngram import Model
+from hashgram.models.counts import Counts
+from hashgram.models.ngram import Model, open_table
+from hashgram.models.stored import load_hgm
 from hashgram.runtime.files import PathLike
 from hashgram.smoothing import Smoothing, as_smoothing
-from hashgram.text.corpus import Corpus, Reading
+from hashgram.storage import container
+from hashgram.text.corpus import Corpus, Reading, files_of
 from hashgram.text.tokenizers import Tokenizer
+
+Source = Corpus | Counts | Sequence[Counts | Path]
+
+
+def _take_counts(source: Any) -> tuple[Corpus | None, list[Counts]]:
+    """Separate the counts, loaded or in files, from the text."""
+    items = [source] if isinstance(source, Counts) else source
+    if isinstance(items, list | tuple) and items and isinstance(items[0], Counts | Path):
+        loaded = [item for item in items if isinstance(item, Counts)]
+        source = [item for item in items if not isinstance(item, Counts)]
+    else:
+        loaded = []
+    paths = files_of(source) or []
+    for path in (stored := list(filter(container.is_hgm, paths))):
+        if not isinstance(counts := load_hgm(path), Counts):
+            raise ValueError(f"{path} holds a model; only text and counts can be trained on")
+        loaded.append(counts)
+    if stored:
+        source = [Path(path) for path in paths if path not in stored]
+    return None if loaded and not source else source, loaded
+
+
+def _gather(
+    source: Source, recipe: Recipe, tokenizer_given: bool
+) -> tuple[Recipe, Corpus | None, list[_core.Table]]:
+    corpus, loaded = _take_counts(source)
+    if loaded and not tokenizer_given:
+        recipe = dataclasses.replace(recipe, tokenizer=loaded[0].tokenizer)
+    for counts in loaded:
+        name = counts.path or "the counts"
+        if counts.order < recipe.order:
+            raise ValueError(f"{name}: counted to order {counts.order} only, not {recipe.order}")
+        if counts.tokenizer != recipe.tokenizer:
+            raise ValueError(f"{name}: counted with another tokenizer ({counts.tokenizer})")
+        if counts.boundaries != recipe.boundaries:
+            raise ValueError(f"{name}: counted with boundaries={counts.boundaries}")
+    return recipe, corpus, [open_table(counts._image, transient=True) for counts in loaded]
 
 
 def train(
-    corpus: Corpus,
+    corpus: Source,
     order: int = 5,
     smoothing: str | Smoothing = "kneser-ney",
     *,
-    tokenizer: Any = "whitespace",
+    tokenizer: Any = None,
     lowercase: bool = False,
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     prune: Sequence[int] | None = None,
@@ -38,10 +81,10 @@ def train(
 
     Args:
         corpus: A file, or an iterable of sentences (`str`), split sentences (`list`) or files
-            (`Path`). It is read once.
+            (`Path`). It is read once. `Counts`, loaded or saved, stand for the text they counted.
         order: The length of the longest n-grams.
         smoothing: A method's name, or an object such as `AddK(0.1)`.
-        tokenizer: A `Tokenizer`, or anything that one can be made from.
+        tokenizer: A `Tokenizer`, or anything that one can be made from. By default, whitespace.
         lowercase: Lower-case sentences before they are split.
         vocabulary: A list or file of words, the number of most frequent words to keep, or a
             `Vocabulary`. All other words become <unk>.
@@ -62,7 +105,7 @@ def train(
     recipe = Recipe(
         order,
         as_smoothing(smoothing),
-        Tokenizer(tokenizer, lowercase=lowercase),
+        Tokenizer(tokenizer or "whitespace", lowercase=lowercase),
         Vocabulary.of(vocabulary),
         bool(boundaries),
         bool(keep_empty),
@@ -70,4 +113,39 @@ def train(
         thresholds(prune, order),
         tune_on=tune_on,
     )
-    return build_model(recipe, Resources(threads, memory, spill, client, progress), output, corpus)
+    recipe, text, counts = _gather(corpus, recipe, tokenizer is not None or lowercase)
+    resources = Resources(threads, memory, spill, client, progress)
+    return build_model(recipe, resources, output, text, counts)
+
+
+def count(
+    corpus: Source,
+    order: int = 5,
+    *,
+    tokenizer: Any = None,
+    lowercase: bool = False,
+    vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
+    boundaries: bool = True,
+    keep_empty: bool = False,
+    encoding: str | None = None,
+    field: str | None = None,
+    memory: int | str | None = None,
+    spill: PathLike | None = None,
+    output: PathLike | None = None,
+    client: Any = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Counts:
+    """Count the n-grams of every order up to `order`. The arguments are those of `train`."""
+    recipe = Recipe(
+        checked_order(order),
+        None,
+        Tokenizer(tokenizer or "whitespace", lowercase=lowercase),
+        Vocabulary.of(vocabulary),
+        bool(boundaries),
+        bool(keep_empty),
+        Reading(encoding, field),
+    )
+    recipe, text, counts = _gather(corpus, recipe, tokenizer is not None or lowercase)
+    resources = Resources(threads, memory, spill, client, progress)
+    return build_product(Counts, lambda build: {}, recipe, resources, output, text, counts)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -66,6 +67,16 @@ class Budget:
                     f"the least that would do is {-(-least // MIB)}M"
                 )
             room = parse_size(memory) - held
+        return cls._of_room(room, threads, order)
+
+    def for_cluster_task(self, client: Any, order: int) -> "Budget":
+        """The same room, or less if that is more than a thread of some worker has."""
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        rooms = [w["memory_limit"] // 2 // w["nthreads"] for w in workers if w.get("memory_limit")]
+        return self._of_room(max(min([self.room, *rooms]), ROOM_PER_THREAD), 1, order)
+
+    @classmethod
+    def _of_room(cls, room: int, threads: int, order: int) -> "Budget":
         threads = max(1, min(threads, room // ROOM_PER_THREAD))
         store_bytes = max(0, room * 3 // 5 - 200 * MIB - threads * 16 * MIB)
         working = (room - store_bytes) // 2 // threads

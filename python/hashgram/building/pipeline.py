@@ -4,7 +4,7 @@ import dataclasses
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from hashgram import _core
 from hashgram._core import Stage
 from hashgram.building.budget import Budget
+from hashgram.building.cluster import ClusterRunner
 from hashgram.building.recipe import Recipe
 from hashgram.building.runner import LocalRunner
 from hashgram.building.tuning import Tuner
@@ -87,7 +88,15 @@ class Build:
         budget = Budget.divide(resources.memory, thread_count(resources.threads), recipe.order)
         reading = dataclasses.replace(recipe.reading, line_limit=budget.line_limit)
         recipe = dataclasses.replace(recipe, reading=reading)
-        yield cls(LocalRunner(recipe, budget, folder), folder, corpus, counts, resources.progress)
+        with ExitStack() as stack:
+            if resources.client is None:
+                store = _core.LocalStore(budget.store_bytes, os.fsencode(folder))
+                runner = LocalRunner(recipe, budget, store)
+            else:
+                runner = stack.enter_context(
+                    ClusterRunner.start(resources.client, recipe, budget, folder, bool(counts))
+                )
+            yield cls(runner, folder, corpus, counts, resources.progress)
 
     def _settle(self, corpus: Corpus | None, counts: Sequence[_core.Table]) -> None:
         recipe = self._runner.recipe
@@ -95,10 +104,10 @@ class Build:
         if corpus is not None:
             with progress_bar(self._progress, "reading", corpus_bytes(corpus), "B") as report:
                 readers, self.tokens = self._runner.read(corpus, report)
-            if self.tokens == 0:
+            if self.tokens == 0 and not counts:
                 raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
         for table in counts:
-            readers.append(len(readers))
+            readers.append(max(readers, default=0) + 1)
             self._builder.add_counts(table, readers[-1])
         self._builder.settle(
             readers,
@@ -108,6 +117,7 @@ class Build:
             min_count=recipe.vocabulary.min_count,
             unpruned=recipe.unpruned_words,
             normalize=not recipe.reading.as_bytes,
+            memory=self._runner.budget.room - self._runner.budget.store_bytes,
         )
 
     def _run(self, stage: Stage) -> None:
@@ -115,10 +125,12 @@ class Build:
         total = sum(end - begin for begin, end in waves)
         with progress_bar(self._progress, STAGE_LABELS[stage], total) as report:
             before = 0
+
+            def report_wave(done: int) -> None:
+                report(before + done)
+
             for begin, end in waves:
-                self._runner.run(
-                    stage, begin, end, lambda done, before=before: report(before + done)
-                )  # type: ignore[misc]
+                self._runner.run(stage, begin, end, report_wave)
                 before += end - begin
 
     def write_into(self, path: Path) -> None:
@@ -127,14 +139,9 @@ class Build:
         self._run(Stage.ASSEMBLE)
         self._builder.finish()
 
-    @property
-    def fits_in_memory(self) -> bool:
-        budget = self._runner.budget
-        return self.table_bytes < (budget.room - budget.store_bytes) // 2
-
     def image(self) -> memoryview:
         """The table: in memory if it fits, or else mapped from a file that has no name."""
-        if self.fits_in_memory:
+        if self._runner.can_hold(self.table_bytes):
             self._builder.write_to(sink := _core.MemorySink(self.table_bytes))
             self._run(Stage.ASSEMBLE)
             self._builder.finish()

@@ -69,6 +69,10 @@ def build_model(
     check_exportable(format, recipe.smoothing, recipe.boundaries, recipe.order)
     _protect_inputs(output, corpus, recipe)
     check_writable(output)
+    if format == "kenlm" and resources.memory is not None:
+        raise ValueError(
+            "KenLM's format is laid out in memory, so it cannot keep to a memory budget"
+        )
     model = build_into(None)
-    model._export(format, output, resources.threads, resources.progress, resources.memory)
+    model._export(format, output, resources.threads, resources.progress, frugal=True)
     return model

@@ -77,6 +77,8 @@ class Recipe:
     unpruned_words: Sequence[bytes] | None = None
     tune_on: Corpus | None = None
     start_log10: float = -99.0
+    padded_words: int = 0
+    interpolate_unigrams: bool = True
 
     def __post_init__(self) -> None:
         if self.smoothing is None:
@@ -99,6 +101,8 @@ class Recipe:
             "adjusted_counts": isinstance(self.smoothing, KneserNey),
             "prune": self.prune,
             "sampled_rows": SAMPLED_TOKENS if self.samples_corpus else 0,
+            "padded_words": self.padded_words,
+            "interpolate_unigrams": self.interpolate_unigrams,
             "start_log10": self.start_log10,
         }
 

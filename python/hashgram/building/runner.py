@@ -23,6 +23,8 @@ class Readers:
         self, store: _core.Store, recipe: Recipe, budget: Budget, ids: Iterable[int]
     ) -> None:
         self._store, self._recipe, self._budget = store, recipe, budget
+        kinds = _core.Separators
+        self._separators = kinds.WITHOUT_FORM_FEEDS if recipe.reading.as_bytes else kinds.WHITESPACE
         self._unused_ids = iter(ids)
         self._idle: queue.LifoQueue[_core.CorpusReader] = queue.LifoQueue()
         self.used_ids: list[int] = []
@@ -42,7 +44,9 @@ class Readers:
             reader = self._idle.get_nowait()
         except queue.Empty:
             self.used_ids.append(id := next(self._unused_ids))
-            reader = _core.CorpusReader(self._store, id, recipe.boundaries, recipe.keep_empty)
+            reader = _core.CorpusReader(
+                self._store, id, recipe.boundaries, recipe.keep_empty, self._separators
+            )
         tokens = reader.add(number, sentences)
         if reader.vocabulary_bytes > self._budget.room // 8 // self._budget.threads:
             reader.finish()
@@ -56,14 +60,24 @@ class Readers:
 
 
 class LocalRunner:
-    def __init__(self, recipe: Recipe, budget: Budget, folder: Path) -> None:
-        self.recipe, self.budget = recipe, budget
-        self.store: _core.Store = _core.LocalStore(budget.store_bytes, os.fsencode(folder))
-        self.builder = new_builder(self.store, recipe, budget)
+    def __init__(self, recipe: Recipe, budget: Budget, store: _core.Store) -> None:
+        self.recipe, self.budget, self.store = recipe, budget, store
+        self.builder = _core.Builder(
+            store,
+            **recipe.builder_options(),
+            max_piece_rows=budget.max_piece_rows,
+            outbox_bytes=budget.outbox_bytes,
+        )
 
     def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
         """Returns the ids of the readers that took part, and the number of tokens."""
-        readers = Readers(self.store, self.recipe, self.budget, range(1 << 20))
+        return self.read_blocks(self.recipe.reading.blocks(corpus), 0, report)
+
+    def read_blocks(
+        self, blocks: Iterable[Block], part: int, report: Report
+    ) -> tuple[list[int], int]:
+        """The same for one of a corpus's parts, which are numbered in order."""
+        readers = Readers(self.store, self.recipe, self.budget, range(part << 14, part + 1 << 14))
         tokens = read = 0
 
         def add(result: tuple[int, int]) -> None:
@@ -72,8 +86,8 @@ class LocalRunner:
             report(read := read + result[1])
 
         in_order(
-            enumerate(self.recipe.reading.blocks(corpus)),
-            lambda numbered: (readers.add(*numbered), numbered[1].lines.batch.bytes),
+            enumerate(blocks, part << 24),
+            lambda numbered: (readers.add(*numbered), numbered[1].lines.batch.nbytes),
             add,
             self.budget.threads,
         )
@@ -86,14 +100,9 @@ class LocalRunner:
     def choose_smoothing(self, name: str, parameters: list[float]) -> list[float]:
         return self.builder.choose_smoothing(name, parameters)
 
+    def can_hold(self, table_bytes: int) -> bool:
+        """Whether the table can be assembled in this process's memory."""
+        return table_bytes < (self.budget.room - self.budget.store_bytes) // 2
+
     def write_to_file(self, path: Path, start: int) -> None:
         self.builder.write_to(_core.FileSink(os.fsencode(path), start))
-
-
-def new_builder(store: _core.Store, recipe: Recipe, budget: Budget) -> _core.Builder:
-    return _core.Builder(
-        store,
-        **recipe.builder_options(),
-        max_piece_rows=budget.max_piece_rows,
-        outbox_bytes=budget.outbox_bytes,
-    )

@@ -149,7 +149,7 @@ def _tune_kneser_ney(evidence: _Evidence, smoothing: KneserNey) -> Smoothing:
 
 
 class Tuner:
-    """Reads the tuning text at once, so that a fault in it is found before the corpus is counted."""
+    """Reads the tuning text at once, so that a fault in it shows before the corpus is counted."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe

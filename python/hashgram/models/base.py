@@ -1,8 +1,10 @@
 """The calls that every kind of model has, derived from its token scores and its distribution."""
 
 import abc
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +20,12 @@ from hashgram.models.results import (
 from hashgram.models.sampling import Sampler, best_first
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
+from hashgram.runtime.cluster import connected, map_in_order, worker_threads
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
 from hashgram.text.corpus import Block, Corpus, Reading, corpus_bytes, corpus_name
+from hashgram.text.parts import FilePart, divide
 from hashgram.text.tokenizers import END, START
 
 PIECE_BYTES = 4 << 20  # of raw text for one call to a tokenizer, so that Ctrl-C is soon heard
@@ -45,6 +49,14 @@ class LanguageModel(Storable):
         """Whether the probabilities after a context sum to 1, as far as is known."""
         return True
 
+    @property
+    @abc.abstractmethod
+    def _closes_sentences(self) -> bool:
+        """Whether the end of a sentence is a token."""
+
+    def _word(self, id: int) -> str:
+        return self.vocabulary[id]
+
     @abc.abstractmethod
     def _word_id(self, word: str) -> int:
         """0 for an unknown word."""
@@ -66,7 +78,7 @@ class LanguageModel(Storable):
 
     def _score_raw(self, batch: Batch, bos: bool, eos: bool, threads: int | None) -> DocumentScores:
         threads = thread_count(threads)
-        if self._tokenizer.is_default or batch.bytes <= PIECE_BYTES:
+        if self._tokenizer.is_default or batch.nbytes <= PIECE_BYTES:
             scores = self._sentence_scores(
                 self._tokenizer._apply(batch, threads), bos, eos, threads
             )
@@ -153,32 +165,55 @@ class LanguageModel(Storable):
         keep_empty: bool = False,
         encoding: str | None = None,
         field: str | None = None,
+        client: Any = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Evaluation:
         """Perplexity and coverage on a corpus, which is read once and may be of any size."""
-        total = Evaluation(matches=(0,) * self.order)
-        read = 0
-        with progress_bar(progress, "scoring", corpus_bytes(corpus), "B") as report:
-
-            def add(result: tuple[Evaluation, int]) -> None:
-                nonlocal total, read
-                total += result[0]
-                report(read := read + result[1])
-
-            in_order(
-                Reading(encoding, field).blocks(corpus),
-                lambda block: (self._evaluate_block(block, keep_empty), block.lines.batch.bytes),
-                add,
-                thread_count(threads),
-            )
+        reading = Reading(encoding, field)
+        if client is None:
+            with progress_bar(progress, "scoring", corpus_bytes(corpus), "B") as report:
+                total = self._evaluate(
+                    reading.blocks(corpus), keep_empty, thread_count(threads), report
+                )
+        else:
+            work = functools.partial(self._evaluate_part, reading, keep_empty)
+            with connected(client) as cluster:
+                parts = map_in_order(
+                    cluster, work, divide(corpus, reading, worker_threads(cluster))
+                )
+                total = sum(parts, Evaluation(matches=(0,) * self.order))
         if total.tokens == 0:
             raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to evaluate")
         return total
 
-    def _evaluate_block(self, block: Block, keep_empty: bool) -> Evaluation:
-        tokens = self._tokenizer._apply(block.sentences(keep_empty), 1)
-        return Evaluation.of(self._token_scores(tokens, True, True, 1), self.order)
+    def _evaluate(
+        self,
+        blocks: Iterable[Block],
+        keep_empty: bool,
+        threads: int,
+        report: Callable[[int], object],
+    ) -> Evaluation:
+        total = Evaluation(matches=(0,) * self.order)
+        read = 0
+
+        def evaluate(block: Block) -> tuple[Evaluation, int]:
+            tokens = self._tokenizer._apply(block.sentences(keep_empty), 1)
+            scores = self._token_scores(tokens, True, True, 1)
+            return Evaluation.of(scores, self.order), block.lines.batch.nbytes
+
+        def add(result: tuple[Evaluation, int]) -> None:
+            nonlocal total, read
+            total += result[0]
+            report(read := read + result[1])
+
+        in_order(blocks, evaluate, add, threads)
+        return total
+
+    def _evaluate_part(self, reading: Reading, keep_empty: bool, part: FilePart) -> Evaluation:
+        return part.read(
+            reading, lambda blocks: self._evaluate(blocks, keep_empty, 1, lambda done: None)
+        )
 
     def prob(self, word: str | int, context: Sentence = "") -> float:
         """The probability of one word after a context. Write <s> for a sentence's start."""
@@ -194,16 +229,27 @@ class LanguageModel(Storable):
 
     def distribution(self, context: Sentence = "") -> Floats:
         """The probability of each word of `vocabulary` after a context."""
-        probabilities = self._distribution(self._tokenizer._split_context(context))
+        return self._predict(self._tokenizer._split_context(context))
+
+    def _predict(self, context: list[str]) -> Floats:
+        probabilities = self._distribution(context)
         if start := self._word_id(START):
             probabilities[start] = 0
         return probabilities
 
     def next_words(self, context: Sentence = "", k: int = 10) -> list[tuple[str, float]]:
         """The `k` likeliest words after a context, best first, with their probabilities."""
-        probabilities = self.distribution(context)
-        best = best_first(probabilities, whole_number("k", k, 0))
-        return [(self.vocabulary[id], float(probabilities[id])) for id in best]
+        return self._next_words(context, k, often=True)
+
+    def _next_words(self, context: Sentence, k: int, often: bool) -> list[tuple[str, float]]:
+        words = self._tokenizer._split_context(context)
+        best = self._best_words(words, whole_number("k", k, 0), often)
+        return [(self._word(id), probability) for id, probability in best]
+
+    def _best_words(self, context: list[str], k: int, often: bool) -> list[tuple[int, float]]:
+        """`often` says that more calls are likely, so that an index would pay."""
+        probabilities = self._predict(context)
+        return [(int(id), float(probabilities[id])) for id in best_first(probabilities, k)]
 
     def generate(
         self,
@@ -223,10 +269,10 @@ class LanguageModel(Storable):
         sampler = Sampler(temperature, top_k, top_p, seed)
         words = [word for word in self._tokenizer._split_context(prompt) if word != START]
         for _ in range(whole_number("max_words", max_words, 0)):
-            probabilities = self.distribution([START, *words])
+            probabilities = self._predict([START, *words])
             probabilities[0] = 0
             id = sampler.draw(probabilities)
-            if id is None or self.vocabulary[id] == END:
+            if id is None or self._word(id) == END:
                 break
-            words.append(self.vocabulary[id])
+            words.append(self._word(id))
         return self._tokenizer.join(words)

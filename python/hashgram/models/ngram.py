@@ -1,9 +1,12 @@
 """The n-gram model."""
 
+import dataclasses
 import functools
+import mmap
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,14 +15,36 @@ from numpy.typing import ArrayLike, NDArray
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.models.base import LanguageModel
-from hashgram.models.results import DocumentScores, Floats, Integers, TokenScores
-from hashgram.runtime.files import PathLike
+from hashgram.models.export import FORMAT_NAMES, FORMATS, check_exportable, format_for
+from hashgram.models.results import DocumentScores, Floats, Integers, TokenScores, probabilities_of
+from hashgram.runtime.checks import real_number, whole_number
+from hashgram.runtime.files import PathLike, extension
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing import Smoothing, restore_smoothing
+from hashgram.storage import container
 from hashgram.storage.arpa import write_arpa
 from hashgram.storage.container import Stored
-from hashgram.text.batches import Sentence, Sentences, as_batch
-from hashgram.text.tokenizers import Tokenizer
+from hashgram.storage.kenlm_binary import write_kenlm
+from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
+from hashgram.text.tokenizers import END, START, Tokenizer
+
+# A larger model's index of followers is built only where it is asked for.
+LARGEST_WHOLLY_INDEXED = 256_000_000
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How one token was scored."""
+
+    token: str
+    ngram: tuple[str, ...]  # the longest stored one that ends in the token
+    log10: float
+    backoff: float  # the part of log10 that was paid for giving up context
+
+
+def open_table(image: memoryview, transient: bool = False) -> _core.Table:
+    """With `transient`, reading a mapped file through does not keep it in resident memory."""
+    return _core.Table(image, transient and isinstance(image.obj, mmap.mmap))
 
 
 def find_word(scorer: _core.Scorer, word: str) -> int:
@@ -40,24 +65,57 @@ class Model(LanguageModel):
     _KIND = "ngram"
 
     def __init__(
-        self, image: memoryview, smoothing: Smoothing | None, tokenizer: Tokenizer
+        self,
+        image: memoryview,
+        smoothing: Smoothing | None,
+        tokenizer: Tokenizer,
+        foreign: _core.Scorer | None = None,
     ) -> None:
+        """`image` is our own table, or else the KenLM file that `foreign` reads."""
         self._image = image
-        self._scorer = _core.Table(image)
+        self._is_foreign = foreign is not None
+        self._scorer = foreign or open_table(image)
         self._smoothing = smoothing
         self._tokenizer = tokenizer
+        self._splits_in_core = tokenizer.is_default
+
+    @classmethod
+    def _from_kenlm(
+        cls, file: memoryview, tokenizer: Tokenizer, threads: int | None = None
+    ) -> "Model":
+        opened = _core.open_kenlm(file, thread_count(threads))
+        if isinstance(opened, _core.Scorer):
+            return cls(file, None, tokenizer, opened)
+        return cls(memoryview(opened), None, tokenizer)
 
     @staticmethod
     def _metadata(smoothing: Smoothing | None) -> dict[str, Any]:
         return {"smoothing": smoothing and smoothing._describe()}
 
     def _parts(self) -> Stored:
-        return Stored(self._metadata(self._smoothing), {"table": self._image})
+        section = "kenlm" if self._is_foreign else "table"
+        return Stored(self._metadata(self._smoothing), {section: self._image})
 
     @classmethod
     def _from_parts(cls, stored: Stored, tokenizer: Tokenizer) -> "Model":
+        if "kenlm" in stored.sections:
+            return cls._from_kenlm(stored.sections["kenlm"], tokenizer)
         described = stored.metadata["smoothing"]
         return cls(stored.sections["table"], described and restore_smoothing(described), tokenizer)
+
+    def _table(self, purpose: str) -> _core.Table:
+        """The table, for uses that need its n-grams listed."""
+        if self._is_foreign or not isinstance(self._scorer, _core.Table):
+            raise ValueError(
+                f"cannot {purpose}: this KenLM file holds only hashes of its n-grams or words, "
+                "so they cannot be listed; use the ARPA file that it was made from"
+            )
+        return self._scorer
+
+    def _backoff_table(self, purpose: str) -> _core.Table:
+        if self._smoothing is not None and self._smoothing.no_backoff_form:
+            raise ValueError(f"cannot {purpose}: {self._smoothing.name} has no backoff form")
+        return self._table(purpose)
 
     def __repr__(self) -> str:
         method = f" {self._smoothing.name}," if self._smoothing else ""
@@ -95,18 +153,108 @@ class Model(LanguageModel):
     def _sentence_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> DocumentScores:
         return DocumentScores(*self._scorer.sentence_scores(tokens, bos, eos, threads))
 
+    @property
+    def _closes_sentences(self) -> bool:
+        return self._scorer.end is not None
+
+    def _word(self, id: int) -> str:
+        return self._scorer.word(id)
+
+    def _context_ids(self, context: list[str]) -> list[int]:
+        start, end = self._scorer.start, self._scorer.end
+        opens = context[:1] == [START]
+        ids = [self._word_id(word) for word in context[max(opens, len(context) - self.order) :]]
+        ids = [0 if id in (start, end) else id for id in ids]
+        return [start, *ids] if opens and start is not None else ids
+
+    @functools.cached_property
+    def _predictor(self) -> _core.Predictor:
+        return _core.Predictor(self._table("index the model"))
+
+    @functools.cached_property
+    def _prepared_predictor(self) -> _core.Predictor:
+        if sum(self.ngram_counts) <= LARGEST_WHOLLY_INDEXED:
+            self._predictor.prepare(thread_count(None))
+        return self._predictor
+
     def _distribution(self, context: list[str]) -> Floats:
-        raise NotImplementedError
+        ids = self._context_ids(context)
+        if self._is_foreign:
+            ngrams = np.tile(np.array([*ids, 0], np.uint32), (self._scorer.size, 1))
+            ngrams[:, -1] = np.arange(self._scorer.size)
+            log10 = self._scorer.ngram_scores(ngrams)
+        else:
+            log10 = self._predictor.all(ids)
+        return probabilities_of(log10)
+
+    def _best_words(self, context: list[str], k: int, often: bool) -> list[tuple[int, float]]:
+        if self._is_foreign:
+            return super()._best_words(context, k, often)
+        predictor = self._prepared_predictor if often else self._predictor
+        best = predictor.best(self._context_ids(context), min(k, self._scorer.size))
+        return [(id, 10 ** min(log10, 300)) for id, log10 in best]
+
+    def explain(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> list[Explanation]:
+        """For each token: which n-gram matched, and what backing off to it cost."""
+        words = self._tokenizer.split(sentence)
+        scores = self._token_scores(one_sentence(words), bos, eos, 1)
+        typed = [*words[words[:1] == [START] :], END]
+        history = [self._scorer.start or 0, *scores.ids.tolist()]
+        steps = []
+        for index, (length, log10) in enumerate(
+            zip(scores.ngram_length.tolist(), scores.log10.tolist(), strict=True)
+        ):
+            ngram = history[index + 2 - length : index + 2]
+            stored = float(self._scorer.ngram_scores(np.array([ngram], np.uint32))[0])
+            backoff = 0.0 if log10 == stored else log10 - stored
+            steps.append(Explanation(typed[index], tuple(map(self._word, ngram)), log10, backoff))
+        return steps
+
+    def with_tokenizer(self, tokenizer: Any, *, lowercase: bool = False) -> "Model":
+        """The same n-grams, for raw text that `tokenizer` splits as their corpus was split."""
+        foreign = self._scorer if self._is_foreign else None
+        model = Model(
+            self._image, self._smoothing, Tokenizer(tokenizer, lowercase=lowercase), foreign
+        )
+        if self._origin is not None:
+            model._origin = dataclasses.replace(
+                self._origin, content_id=None, attached=model.tokenizer
+            )
+        return model
+
+    def prune(
+        self,
+        *,
+        threshold: float | None = None,
+        max_ngrams: int | None = None,
+        threads: int | None = None,
+    ) -> "Model":
+        """A smaller model, by relative entropy. Every word stays.
+
+        `threshold` drops each n-gram whose loss raises perplexity by less than that fraction, such
+        as 1e-8. `max_ngrams` bounds the total over all orders.
+        """
+        if threshold is None and max_ngrams is None:
+            raise ValueError("pruning needs a threshold or max_ngrams")
+        words = self._scorer.size
+        if max_ngrams is not None and whole_number("max_ngrams", max_ngrams, 0) < words:
+            raise ValueError(f"max_ngrams must be at least {words:,}, since every unigram stays")
+        image = self._backoff_table("prune the model").prune(
+            real_number("threshold", threshold or 0, 0),
+            min(max_ngrams or 1 << 62, 1 << 62),
+            thread_count(threads),
+        )
+        return Model(memoryview(image), None, self._tokenizer)
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
-        if isinstance(sentence, str) and self._tokenizer.is_default:
+        if self._splits_in_core and isinstance(sentence, str):
             return self._scorer.score(sentence, bos, eos)
         return super().score(sentence, bos, eos)
 
     def encode(
         self, sentences: Sentences, *, threads: int | None = None
     ) -> tuple[NDArray[np.uint32], Integers]:
-        """Word ids and offsets: sentence i is `ids[offsets[i]:offsets[i + 1]]`, without boundaries."""
+        """Word ids, without boundaries, and offsets: sentence i has `offsets[i]:offsets[i + 1]`."""
         threads = thread_count(threads)
         return self._scorer.encode(self._tokenizer._apply(as_batch(sentences), threads), threads)
 
@@ -128,8 +276,49 @@ class Model(LanguageModel):
                     raise ValueError(f"id {id} is out of range: the model has {words} words")
         return self._scorer.sentence_scores((ids, offsets), bos, eos, thread_count(threads))[0]
 
+    def save(self, path: PathLike, *, threads: int | None = None, progress: bool = False) -> None:
+        """Write the model: as ARPA or for KenLM if the name's extension says so, or else as .hgm.
+
+        The old file at `path` stays whole until the new one is.
+        """
+        format = format_for(path) if extension(path) in FORMATS or path == "-" else "hgm"
+        if format == "hgm":
+            super().save(path)
+        else:
+            self._export(format, path, threads, progress)
+
     def save_arpa(
         self, path: PathLike, *, threads: int | None = None, progress: bool = False
     ) -> None:
         """Write an ARPA file that scores as the model does, compressed if its name says so."""
-        write_arpa(self._scorer, path, thread_count(threads), progress)
+        self._export("arpa", path, threads, progress)
+
+    def save_kenlm(self, path: PathLike, *, threads: int | None = None) -> None:
+        """Write a file in KenLM's probing format, for programs that link KenLM."""
+        self._export("kenlm", path, threads, False)
+
+    def _export(
+        self, format: str, path: PathLike, threads: int | None, progress: bool, frugal: bool = False
+    ) -> None:
+        check_exportable(format, self._smoothing, self._closes_sentences, self.order)
+        name = FORMAT_NAMES[format]
+        if format == "arpa" and self._scorer.find_word("<UNK>"):
+            raise ValueError(
+                "cannot write ARPA format: the model has the word <UNK>, which readers would take "
+                "for <unk>; write it as <unk> in the corpus"
+            )
+        with container.blaming(self.path or "the model"):
+            if format == "kenlm" and self._is_foreign:
+                write_kenlm(self._image, path)
+            elif format == "kenlm":
+                table = self._table("write KenLM format")
+                write_kenlm(memoryview(_core.write_kenlm(table, thread_count(threads))), path)
+            else:
+                self._table("write ARPA format")
+                write_arpa(open_table(self._image, frugal), path, thread_count(threads), progress)
+        if not self._tokenizer.is_default:
+            warnings.warn(
+                f"{path}: {name} files hold no tokenizer; text must be split ({self._tokenizer}) "
+                "before this file scores it",
+                stacklevel=3,
+            )

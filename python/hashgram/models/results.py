@@ -16,6 +16,11 @@ def perplexities(log10: Any, tokens: Any) -> Floats:
         return np.asarray(np.power(10.0, -np.divide(log10, tokens)))
 
 
+def probabilities_of(log10: NDArray[Any]) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(np.exp(np.multiply(log10, np.log(10), dtype=np.float64)))
+
+
 def sum_runs(values: NDArray[Any], offsets: Integers, dtype: Any = np.float64) -> NDArray[Any]:
     """The sum of each `values[offsets[i]:offsets[i + 1]]`, where the runs cover `values`."""
     sums = np.zeros(len(offsets) - 1, dtype)

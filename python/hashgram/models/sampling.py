@@ -7,7 +7,7 @@ from hashgram.runtime.checks import real_number, whole_number
 
 
 def best_first(probabilities: Floats, k: int) -> Integers:
-    """The ids of the `k` highest probabilities above 0. Of equal ones, the lowest id comes first."""
+    """The ids of the `k` highest probabilities above 0. Ties go to the lowest id."""
     k = min(k, len(probabilities))
     least = np.partition(probabilities, -k)[-k] if k else np.inf
     ids = np.flatnonzero((probabilities >= least) & (probabilities > 0))

@@ -66,7 +66,7 @@ class Storable(abc.ABC):
     @property
     def path(self) -> str | None:
         """The absolute path of the file that this was loaded from or built into."""
-        return self._origin and self._origin.path
+        return self._origin.path if self._origin else None
 
     @functools.cached_property
     def content_id(self) -> str:

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -31,12 +32,16 @@ def is_compressed(path: PathLike) -> bool:
 
 
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
-    if not os.path.isfile(output):
+    try:
+        target = os.fstat(1) if output == STANDARD_STREAM else os.stat(output)
+    except OSError:
+        return
+    if not stat.S_ISREG(target.st_mode):
         return
     for path in inputs:
-        status = os.fstat(0) if path == STANDARD_STREAM else os.stat(path)
-        if os.path.samestat(status, os.stat(output)):
-            raise ValueError(f"{output} is also an input; write to another file")
+        status = os.fstat(0) if os.fspath(path) == STANDARD_STREAM else os.stat(path)
+        if os.path.samestat(status, target):
+            raise ValueError(f"{path} is both an input and the output; write to another file")
 
 
 def _sync(path: Path) -> None:
@@ -87,7 +92,7 @@ def writing(path: PathLike) -> Iterator[Write]:
             file = stack.enter_context(open(stack.enter_context(replacing(path)), "wb"))
         if is_compressed(path):
             format = Path(path).suffix.lower()[1:]
-            yield stack.enter_context(xopen(file, "wb", format=format, threads=0)).write  # type: ignore[call-overload]
+            yield stack.enter_context(xopen(file, "wb", format=format, threads=0)).write
             return
         unsent = 0
 

@@ -4,6 +4,21 @@ from hashgram import _core
 from hashgram.runtime.files import PathLike, writing
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
+from hashgram.storage.container import blaming
+from hashgram.text.lines import read_chunks
+
+
+def read_arpa(path: PathLike, threads: int, progress: bool) -> tuple[memoryview, list[str]]:
+    """Returns the table, and what had to be repaired."""
+    reader = _core.ArpaReader(threads)
+    read = 0
+    with progress_bar(progress, "reading", None, "B") as report:
+        for chunk in read_chunks(path):
+            with blaming(path):
+                reader.feed(chunk)
+            report(read := read + len(chunk))
+        with blaming(path):
+            return memoryview(reader.finish()), reader.repairs
 
 
 def write_arpa(

@@ -103,6 +103,13 @@ def write(path: PathLike, stored: Stored) -> None:
         complete(draft, stored)
 
 
+def is_hgm(path: PathLike) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
 def map_file(path: PathLike) -> memoryview:
     with open(path, "rb") as file:
         mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

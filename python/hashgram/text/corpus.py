@@ -91,11 +91,11 @@ class Reading:
                 batch = Batch(tuple(run))
                 yield Block(Lines(batch, "the corpus", first, "sentence"))
                 first += len(batch)
-                wanted = min(8 * wanted, len(batch) * BLOCK_BYTES // batch.bytes + 1, 1 << 16)
+                wanted = min(8 * wanted, len(batch) * BLOCK_BYTES // batch.nbytes + 1, 1 << 16)
 
 
 def _column_blocks(batch: Batch) -> Iterator[Block]:
-    step = len(batch) * BLOCK_BYTES // max(batch.bytes, 1) + 1
+    step = len(batch) * BLOCK_BYTES // max(batch.nbytes, 1) + 1
     for start in range(0, len(batch), step):
         part = batch.select(np.arange(start, min(start + step, len(batch))))
         yield Block(Lines(part, "the corpus", start + 1, "sentence"))

@@ -1,0 +1,3 @@
+from hashgram.cli import main
+
+main()

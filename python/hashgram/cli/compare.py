@@ -1,0 +1,85 @@
+"""`compare`."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+import hashgram
+from hashgram.cli import options
+from hashgram.comparison import NamedModel
+from hashgram.plots import check_picture
+from hashgram.smoothing import METHODS
+from hashgram.text.corpus import files_of
+
+
+def _orders(text: str) -> list[int]:
+    first, dash, last = text.partition("-")
+    orders = options.numbers(f"{first},{last}", int)
+    if dash and len(orders) == 2:
+        orders = list(range(orders[0], min(orders[1], 1000) + 1))
+    if not orders:
+        raise ValueError(f"expected orders such as 1-5 or 2,3, not {text!r}")
+    return orders
+
+
+@click.command()
+@click.argument("models", nargs=-1)
+@click.option(
+    "--test", required=True, multiple=True, metavar="FILE", help="The text to measure on."
+)
+@click.option(
+    "--train", multiple=True, metavar="FILE", help="Text or counts to train each method on."
+)
+@click.option("-n", "--orders", default="1-5", show_default=True, help="A range, or a list.")
+@click.option(
+    "--smoothing",
+    multiple=True,
+    metavar="NAME[:PARAMETERS]",
+    help="Repeat it for more.  [default: all]",
+)
+@click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn parameters.")
+@click.option(
+    "--format", type=click.Choice(["table", "csv", "json"]), default="table", help="What to print."
+)
+@click.option("--plot", metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
+@options.counting
+def compare(
+    models: tuple[str, ...],
+    test: tuple[str, ...],
+    train: tuple[str, ...],
+    orders: str,
+    smoothing: tuple[str, ...],
+    tune_on: str | None,
+    format: str,
+    plot: str | None,
+    **counting: Any,
+) -> None:
+    """Compare smoothing methods, orders and saved models by perplexity."""
+    if not models and not train:
+        raise ValueError("name model files to compare, or a corpus with --train")
+    if plot:
+        check_picture(plot)
+    files_of(options.paths(test))
+    shared = {name: counting[name] for name in ("encoding", "field", "threads")}
+    methods = {text: options.parse_smoothing(text) for text in smoothing or METHODS}
+    named: list[Iterable[NamedModel]] = [((path, options.load_model(path)) for path in models)]
+    if train:
+        wanted = _orders(orders)
+        counts = hashgram.count(
+            options.paths(train), max(wanted), **options.with_vocabulary(counting)
+        )
+        estimated = hashgram.estimate_all(
+            counts, methods.values(), wanted, tune_on=tune_on, **shared
+        )
+        names = (name for name in methods for _ in wanted)
+        named.insert(0, zip(names, (model for _, model in estimated), strict=True))
+    result = hashgram.compare(itertools.chain(*named), options.paths(test), **shared)
+    click.echo(
+        {"table": result.__str__, "csv": result.as_csv, "json": result.as_json}[format]().rstrip(
+            "\n"
+        )
+    )
+    if plot:
+        result.plot(plot)

@@ -1,0 +1,142 @@
+"""Commands that make one model file from others, or describe one."""
+
+import json
+import os
+from typing import Any
+
+import click
+
+import hashgram
+from hashgram.cli import options
+from hashgram.loading import format_of
+from hashgram.models.export import format_for
+from hashgram.runtime.files import check_writable, refuse_overwriting
+
+
+def _check_output(output: str, inputs: list[str]) -> str:
+    refuse_overwriting(output, inputs)
+    check_writable(output)
+    return format_for(output)
+
+
+def _save(model: Any, output: str) -> None:
+    if isinstance(model, hashgram.Model):
+        model.save(output, progress=options.on_terminal())
+    elif format_for(output) == "hgm":
+        model.save(output)
+    else:
+        raise ValueError(f"{output}: a mixture fits this format only once merged; use mix --merge")
+
+
+@click.command()
+@click.argument("models", nargs=-1, required=True)
+@options.output
+@click.option("--weights", metavar="NUMBERS", help="One for each model: 0.7,0.3.  [default: equal]")
+@click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the weights.")
+@click.option("--merge", is_flag=True, help="Write one backoff model, as decoders need.")
+@options.reading
+def mix(
+    models: tuple[str, ...], output: str, weights: str | None, merge: bool, **tuning: Any
+) -> None:
+    """Mix models, and report their weights."""
+    _check_output(output, list(models))
+    given = None if weights is None else options.numbers(weights)
+    mixture = hashgram.mix(list(map(options.load_model, models)), given, **tuning)
+    _save(mixture.merge() if merge else mixture, output)
+    for path, weight in zip(models, mixture.weights, strict=True):
+        click.echo(f"{weight:.6f}\t{path}", err=output == "-")
+
+
+@click.command()
+@options.model
+@options.output
+@click.option(
+    "--threshold", type=float, help="Drop n-grams worth less than this share of perplexity: 1e-8."
+)
+@click.option("--max-ngrams", type=int, help="Keep at most this many, over all orders.")
+@options.threads
+def prune(model: str, output: str, **limits: Any) -> None:
+    """Shrink a model by relative entropy."""
+    _check_output(output, [model])
+    if not isinstance(loaded := options.load_model(model), hashgram.Model):
+        raise ValueError(f"{model} is a mixture; merge it first, with mix --merge")
+    _save(pruned := loaded.prune(**limits), output)
+    click.echo(
+        f"kept {sum(pruned.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams", err=True
+    )
+
+
+@click.command()
+@options.model
+@click.argument("target", required=False, metavar="OUTPUT")
+@click.option("-o", "--output", metavar="FILE", help="Another way to name the output.")
+@options.tokenizing
+def convert(model: str, target: str | None, output: str | None, **tokenizing: Any) -> None:
+    """Write a model in the format that OUTPUT's extension names.
+
+    That is .hgm, .arpa, .arpa.gz, or .bin for KenLM's probing format.
+    """
+    if (target is None) == (output is None):
+        raise click.UsageError("name one output file")
+    _check_output(name := str(target or output), [model])
+    _save(options.load_model(model, **tokenizing), name)
+
+
+def _describe(loaded: Any) -> dict[str, Any]:
+    facts = {"kind": loaded._KIND, "order": loaded.order, "tokenizer": str(loaded.tokenizer)}
+    if isinstance(loaded, hashgram.Mixture):
+        return {
+            **facts,
+            "words": len(loaded.vocabulary),
+            "weights": loaded.weights,
+            "models": list(map(_describe, loaded.models)),
+        }
+    facts |= {"words": loaded.ngram_counts[0], "ngram_counts": loaded.ngram_counts}
+    if isinstance(loaded, hashgram.Counts):
+        return {**facts, "tokens": loaded.tokens}
+    return {**facts, "smoothing": loaded.smoothing and loaded.smoothing._describe()}
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(
+            _show(item) if key in ("name", "kind") else f"{key} {_show(item)}"
+            for key, item in value.items()
+            if item is not None
+        )
+    if isinstance(value, list | tuple):
+        return (
+            f"[{' '.join(map(_show, value))}]"
+            if not isinstance(value[0], dict)
+            else "; ".join(map(_show, value))
+        )
+    return (
+        f"{value:.4g}"
+        if isinstance(value, float)
+        else "not recorded"
+        if value is None
+        else str(value)
+    )
+
+
+@click.command()
+@options.model
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def info(model: str, as_json: bool) -> None:
+    """Describe a model file."""
+    loaded = hashgram.load(model, progress=options.on_terminal())
+    facts = {"format": format_of(model), **_describe(loaded)}
+    if loaded.path is not None:
+        facts |= {"bytes": os.path.getsize(model), "content_id": loaded.content_id}
+    click.echo(
+        json.dumps(facts) if as_json else "\n".join(f"{k:<14}{_show(v)}" for k, v in facts.items())
+    )
+
+
+@click.command()
+@click.argument("models", nargs=-1, required=True)
+def verify(models: tuple[str, ...]) -> None:
+    """Check every byte of .hgm files against their checksums."""
+    for path in models:
+        hashgram.verify(path)
+        click.echo(f"{path}: ok")

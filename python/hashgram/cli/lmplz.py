@@ -1,0 +1,187 @@
+"""`lmplz`: KenLM's flags and streams. docs/kenlm.md maps them."""
+
+import argparse
+import dataclasses
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NoReturn
+
+import click
+import psutil
+
+from hashgram._core import Batch
+from hashgram.building.budget import LEAST_BUDGET
+from hashgram.building.pipeline import Build, Resources
+from hashgram.building.recipe import Recipe, checked_order, thresholds
+from hashgram.cli.options import on_terminal
+from hashgram.models.ngram import open_table
+from hashgram.runtime.checks import whole_number
+from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting
+from hashgram.runtime.threads import thread_count
+from hashgram.smoothing import FALLBACK_DISCOUNTS, KneserNey
+from hashgram.storage.arpa import write_arpa
+from hashgram.text.corpus import Block, Reading
+from hashgram.text.lines import decode_lines, display_name, read_chunks
+
+SYMBOL = re.compile(rb"(?<![^ \t\r\n])<(?:/?s|unk)>(?![^ \t\r\n])")
+REFUSED = ("--intermediate", "--renumber", "--collapse_values")
+BUFFER_SIZES = ("--minimum_block", "--sort_block", "--block_count", "--vocab_estimate")
+TRUTH = {
+    "1": True,
+    "true": True,
+    "yes": True,
+    "on": True,
+    "0": False,
+    "false": False,
+    "no": False,
+    "off": False,
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    """lmplz's flags take a varying number of values, which click cannot parse."""
+
+    def error(self, message: str) -> NoReturn:
+        raise click.UsageError(message)
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="hashgram lmplz", description="Text to an ARPA model, with lmplz's flags."
+    )
+    add = parser.add_argument
+    add("-o", "--order", type=int, required=True, help="the longest n-gram")
+    add("--text", default="-", metavar="FILE", help="read this, not standard input")
+    add("--arpa", default="-", metavar="FILE", help="write this, not standard output")
+    add(
+        "--prune",
+        type=int,
+        nargs="+",
+        metavar="COUNT",
+        help="for each order, the highest count to drop",
+    )
+    add("--limit_vocab_file", metavar="FILE", help="drop n-grams with words that are not in this")
+    add(
+        "--discount_fallback",
+        type=float,
+        nargs="*",
+        metavar="D",
+        help="discounts where counts give none",
+    )
+    add(
+        "--interpolate_unigrams",
+        nargs="?",
+        const="1",
+        default="1",
+        type=str.lower,
+        choices=TRUTH,
+        metavar="0|1",
+        help="0 gives <unk> all the freed mass",
+    )
+    add("--vocab_pad", type=int, default=0, metavar="N", help="suppose at least this many words")
+    add("--skip_symbols", action="store_true", help="take <s>, </s> and <unk> as whitespace")
+    add("-S", "--memory", metavar="SIZE", help="a bound on resident memory, such as 4G or 80%%")
+    add("-T", "--temp_prefix", metavar="PREFIX", help="where to spill")
+    add("--verbose_header", action="store_true", help="start with comments on the input")
+    for flag in BUFFER_SIZES:
+        add(flag, metavar="N", help="accepted; it never changes a model")
+    for flag in REFUSED:
+        add(flag, nargs="?", const="", help="not supported")
+    return parser
+
+
+def _memory(size: str) -> int:
+    match = re.fullmatch(r"(\d+\.?\d*) *([%bKMGTPEZY]?)", size.replace("k", "K"))
+    if not match:
+        raise ValueError(f"expected a size such as 4G or 80%, not {size!r}")
+    if match[2] == "%":
+        wanted = int(float(match[1]) / 100 * psutil.virtual_memory().total)
+    else:
+        wanted = int(float(match[1]) * 1024 ** "bKMGTPEZY".index(match[2] or "K"))
+    if wanted < LEAST_BUDGET:
+        warnings.warn(
+            f"-S {size} is raised to {LEAST_BUDGET >> 20}M, the least that will do", stacklevel=1
+        )
+    return min(max(wanted, LEAST_BUDGET), 1 << 60)
+
+
+@dataclass(frozen=True)
+class _ByteReading(Reading):
+    """Any file is text, in which NUL is a space."""
+
+    as_bytes: bool = True
+    skip_symbols: bool = False
+
+    def file(self, path: PathLike, chunks: Iterable[bytes] | None = None) -> Iterator[Block]:
+        spaced = (chunk.replace(b"\0", b" ") for chunk in read_chunks(path))
+        for lines in decode_lines(spaced, display_name(path), as_bytes=True, limit=self.line_limit):
+            if self.skip_symbols:
+                lines = dataclasses.replace(
+                    lines, batch=Batch.from_lines(SYMBOL.sub(b"", lines.batch.joined()))
+                )
+            yield Block(lines)
+
+
+def _recipe(flags: argparse.Namespace) -> Recipe:
+    for flag in REFUSED:
+        if getattr(flags, flag[2:]) is not None:
+            raise ValueError(f"{flag} is not supported")
+    if flags.vocab_pad and not TRUTH[flags.interpolate_unigrams]:
+        raise ValueError("--vocab_pad needs --interpolate_unigrams")
+    fallback = flags.discount_fallback or list(FALLBACK_DISCOUNTS)
+    allowed = None
+    if flags.limit_vocab_file is not None:
+        allowed = b"".join(read_chunks(flags.limit_vocab_file)).replace(b"\0", b" ").split()
+    return Recipe(
+        checked_order(flags.order),
+        KneserNey(fallback=fallback + fallback[-1:] * (3 - len(fallback))),
+        keep_empty=True,
+        reading=_ByteReading(skip_symbols=flags.skip_symbols),
+        prune=thresholds(flags.prune, flags.order),
+        unpruned_words=allowed,
+        start_log10=0,
+        padded_words=whole_number("--vocab_pad", flags.vocab_pad, 0, 1 << 62),
+        interpolate_unigrams=TRUTH[flags.interpolate_unigrams],
+    )
+
+
+@click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def lmplz(arguments: tuple[str, ...]) -> None:
+    """Train an ARPA model, with the flags of KenLM's lmplz."""
+    flags = _parser().parse_args(arguments)
+    recipe = _recipe(flags)
+    prefix = flags.temp_prefix
+    resources = Resources(
+        memory=flags.memory and _memory(flags.memory),
+        spill=prefix and (prefix if os.path.isdir(prefix) else os.path.dirname(prefix) or "."),
+        progress=on_terminal(),
+    )
+    refuse_overwriting(flags.arpa, [flags.text])
+    check_writable(flags.arpa)
+    with Build.start(recipe, resources, flags.text) as build:
+        image, tokens, smoothing = build.image(), build.tokens, build.smoothing
+    del build
+
+    assert isinstance(smoothing, KneserNey)
+    if flags.discount_fallback is None and smoothing.fallback in (smoothing.discounts or ()):
+        warnings.warn(
+            "the counts give no discounts for some order, so --discount_fallback applies",
+            stacklevel=1,
+        )
+    comments = [
+        f"Input file: {display_name(flags.text)!r}",
+        f"Token count: {tokens}",
+        "Smoothing: Modified Kneser-Ney",
+    ]
+    preamble = "".join(f"# {line}\n" for line in comments) if flags.verbose_header else ""
+    write_arpa(
+        open_table(image, transient=True),
+        flags.arpa,
+        thread_count(None),
+        resources.progress,
+        preamble.encode(),
+    )

@@ -1,0 +1,49 @@
+"""`predict` and `generate`."""
+
+from typing import Any
+
+import click
+
+from hashgram.cli import options
+
+
+@click.command()
+@options.model
+@click.argument("context", nargs=-1)
+@click.option("-k", "--top", type=int, default=10, show_default=True, help="How many words.")
+@options.tokenizing
+def predict(model: str, context: tuple[str, ...], top: int, **tokenizing: Any) -> None:
+    """List the likeliest next words. Write <s> for a sentence's start."""
+    loaded = options.load_model(model, **tokenizing)
+    for word, probability in loaded._next_words(" ".join(context), top, often=False):
+        click.echo(f"{word}\t{probability:.6g}")
+
+
+@click.command()
+@options.model
+@click.argument("prompt", nargs=-1)
+@click.option(
+    "-n", "--sentences", type=click.IntRange(0), default=1, show_default=True, help="How many."
+)
+@click.option("--max-words", type=int, default=50, show_default=True, help="After the prompt.")
+@click.option(
+    "--temperature", type=float, default=1.0, show_default=True, help="0 takes the likeliest word."
+)
+@click.option("--top-k", type=int, help="Draw only from this many likeliest words.")
+@click.option("--top-p", type=float, help="Draw only from the likeliest words with this much mass.")
+@click.option("--seed", type=int, help="The same seed gives the same sentences.")
+@options.tokenizing
+def generate(
+    model: str,
+    prompt: tuple[str, ...],
+    sentences: int,
+    seed: int | None,
+    tokenizer: str | None,
+    lowercase: bool,
+    **sampling: Any,
+) -> None:
+    """Sample sentences that start with a prompt."""
+    loaded = options.load_model(model, tokenizer, lowercase)
+    for index in range(sentences):
+        own_seed = None if seed is None else seed + (index << 64)
+        click.echo(loaded.generate(" ".join(prompt), seed=own_seed, **sampling))

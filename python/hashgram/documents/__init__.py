@@ -1,0 +1,1 @@
+"""Scoring and filtering files of documents, row by row."""

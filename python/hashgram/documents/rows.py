@@ -1,0 +1,177 @@
+"""Runs of rows from text, JSON Lines and Parquet files, and writing them out again."""
+
+import functools
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hashgram import _core
+from hashgram._core import Batch
+from hashgram.runtime.extras import require
+from hashgram.runtime.files import PathLike, Write, replacing, writing
+from hashgram.text.lines import Lines, decode_lines, display_name, read_chunks
+from hashgram.text.parts import FilePart
+from hashgram.text.records import JsonRecords, read_parquet
+
+Columns = dict[str, NDArray[Any]]  # new fields, with a value for each chosen row
+Chosen = NDArray[np.int64]
+
+
+def plain_json(value: Any) -> Any:
+    """The same value, with null for the numbers that JSON cannot hold."""
+    if isinstance(value, dict):
+        return {key: plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain_json, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _json_lines(records: list[dict[str, Any]]) -> Batch:
+    # An escaped half of a surrogate pair, in a field that we only pass on, must stay escaped.
+    texts = (json.dumps(plain_json(record), ensure_ascii=False, default=str) for record in records)
+    return Batch.from_lines("\n".join(texts).encode(errors="backslashreplace"))
+
+
+class Rows:
+    """Lines of text, each a document. The subclasses are records."""
+
+    def __init__(self, lines: Lines, field: str) -> None:
+        self.lines, self.field = lines, field
+        self.documents = lines.batch
+
+    def clash(self, names: list[str]) -> tuple[int, str] | None:
+        """The first line that already has one of these fields, and the field."""
+        return None
+
+    def records(self, chosen: Chosen) -> list[dict[str, Any]]:
+        return [{self.field: text.rstrip("\r")} for text in self.documents.select(chosen).strings()]
+
+    def as_text(self, chosen: Chosen) -> bytes:
+        return self.documents.select(chosen).joined()
+
+    def _objects(self, chosen: Chosen, replaced: list[str]) -> Batch:
+        records = self.records(chosen)
+        return _json_lines([{k: v for k, v in r.items() if k not in replaced} for r in records])
+
+    def as_json(self, chosen: Chosen, columns: Columns) -> bytes:
+        members = [
+            (json.dumps(name), values, values.dtype.kind == "i") for name, values in columns.items()
+        ]
+        return _core.extend_json_objects(self._objects(chosen, list(columns)), members)
+
+    def _table(self, chosen: Chosen) -> Any:
+        arrow = require("pyarrow", "parquet")
+        try:
+            records = self.records(chosen)
+            return arrow.Table.from_struct_array(arrow.array(records)) if records else None
+        except (arrow.ArrowException, OverflowError) as error:
+            raise self.lines.error(
+                0, f"the records from here on do not fit one table: {error}"
+            ) from None
+
+    def as_arrow(self, chosen: Chosen, columns: Columns) -> bytes:
+        """In Arrow's stream format, or empty if there is not even a schema."""
+        arrow = require("pyarrow", "parquet")
+        if (table := self._table(chosen)) is None:
+            return b""
+        table = table.drop_columns([name for name in columns if name in table.column_names])
+        for name, values in columns.items():
+            table = table.append_column(name, arrow.array(values, from_pandas=True))
+        with arrow.ipc.new_stream(sink := arrow.BufferOutputStream(), table.schema) as stream:
+            stream.write_table(table)
+        return bytes(sink.getvalue())
+
+
+class JsonRows(Rows):
+    def __init__(self, lines: Lines, field: str) -> None:
+        super().__init__(lines, field)
+        self._parsed = JsonRecords.parse(lines, field)
+        self.documents = self._parsed.documents
+
+    def clash(self, names: list[str]) -> tuple[int, str] | None:
+        if set().union(*self._parsed.objects).isdisjoint(names):
+            return None
+        numbered = zip(self._parsed.indices, self._parsed.objects, strict=True)
+        return next((line, name) for line, record in numbered for name in names if name in record)
+
+    def records(self, chosen: Chosen) -> list[dict[str, Any]]:
+        return [self._parsed.objects[index] for index in chosen]
+
+    def _objects(self, chosen: Chosen, replaced: list[str]) -> Batch:
+        if replaced and self.clash(replaced):
+            return super()._objects(chosen, replaced)
+        return self.lines.batch.select(self._parsed.indices[chosen])  # byte for byte
+
+
+class ParquetRows(Rows):
+    def __init__(self, lines: Lines, field: str, rows: Any) -> None:
+        super().__init__(lines, field)
+        self._rows = rows
+
+    def clash(self, names: list[str]) -> tuple[int, str] | None:
+        return next(((0, name) for name in names if name in self._rows.schema.names), None)
+
+    def records(self, chosen: Chosen) -> list[dict[str, Any]]:
+        return list(self._table(chosen).to_pylist())
+
+    def _table(self, chosen: Chosen) -> Any:
+        table = require("pyarrow", "parquet").Table.from_batches([self._rows])
+        return table if len(chosen) == len(table) else table.take(chosen)
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    field: str
+    encoding: str | None
+
+    def read(self, part: FilePart | PathLike) -> Iterator[Callable[[], Rows]]:
+        """Parsing is left to whichever thread calls each item."""
+        path, chunks = (part.path, part.chunks()) if isinstance(part, FilePart) else (part, None)
+        if self.format == "parquet":
+            for lines, rows in read_parquet(path, self.field, whole=True):
+                yield functools.partial(ParquetRows, lines, self.field, rows)
+            return
+        kind = JsonRows if self.format == "json" else Rows
+        for lines in decode_lines(chunks or read_chunks(path), display_name(path), self.encoding):
+            yield functools.partial(kind, lines, self.field)
+
+
+@contextmanager
+def writing_rows(path: PathLike, format: str, field: str) -> Iterator[Write]:
+    """Yield a function that takes what `Rows` gives for that format."""
+    if format != "parquet":
+        with writing(path) as write:
+            yield write
+        return
+    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    with replacing(path) as draft, ExitStack() as stack:
+        writer: Any = None
+
+        def write_table(stream: bytes | memoryview) -> None:
+            nonlocal writer
+            if not stream:
+                return
+            table = arrow.ipc.open_stream(stream).read_all()
+            writer = writer or stack.enter_context(parquet.ParquetWriter(draft, table.schema))
+            try:
+                table = arrow.concat_tables(
+                    [writer.schema.empty_table(), table], promote_options="default"
+                )
+                if len(table):
+                    writer.write_table(table)
+            except (arrow.ArrowException, ValueError):
+                raise ValueError(
+                    f"{path}: the rows differ in their fields or types, so they do not fit one "
+                    "Parquet file; write JSON Lines instead"
+                ) from None
+
+        yield write_table
+        if writer is None:
+            parquet.write_table(arrow.table({field: arrow.array([], arrow.string())}), draft)

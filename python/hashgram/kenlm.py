@@ -1,0 +1,103 @@
+"""The interface of the `kenlm` module, on any n-gram model file. See docs/kenlm.md."""
+
+import enum
+import importlib.machinery
+import os
+import sys
+import types
+from typing import Any, NamedTuple
+
+from hashgram import _core
+from hashgram._core import State
+from hashgram.loading import load
+from hashgram.models import ngram
+
+__all__ = [
+    "ARPALoadComplain",
+    "Config",
+    "FullScoreReturn",
+    "LanguageModel",
+    "LoadMethod",
+    "Model",
+    "State",
+]
+
+
+class LoadMethod(enum.IntEnum):
+    LAZY = 0
+    POPULATE_OR_LAZY = 1
+    POPULATE_OR_READ = 2
+    READ = 3
+    PARALLEL_READ = 4
+
+
+class ARPALoadComplain(enum.IntEnum):
+    ALL = 0
+    EXPENSIVE = 1
+    NONE = 2
+
+
+class Config:
+    """How to load a model. None of it changes a score, and binary files are always mapped."""
+
+    def __init__(self) -> None:
+        self.load_method: int = LoadMethod.POPULATE_OR_READ
+        self.show_progress = True
+        self.arpa_complain: int = ARPALoadComplain.ALL
+
+
+class FullScoreReturn(NamedTuple):
+    log_prob: float
+    ngram_length: int
+    oov: bool
+
+    def __repr__(self) -> str:
+        return f"FullScoreReturn({self.log_prob!r}, {self.ngram_length!r}, {self.oov!r})"
+
+
+class Model(_core.KenlmModel):
+    """A model that takes text as KenLM does: already split, and byte for byte."""
+
+    def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
+        name = os.fsdecode(path)
+        shown = (config or Config()).show_progress and bool(sys.stderr) and sys.stderr.isatty()
+        try:
+            model = load(name, progress=shown)
+        except (OSError, ValueError) as error:
+            raise OSError(f"Cannot read model '{name}' ({error})") from error
+        if not isinstance(model, ngram.Model):
+            raise OSError(f"Cannot read model '{name}' (it does not hold a single n-gram model)")
+        self._attach(model._scorer)
+        self._order = model.order
+        self.path = os.fsencode(os.path.abspath(name))
+
+    @property
+    def order(self) -> int:
+        return self._order
+
+    def perplexity(self, sentence: str | bytes) -> float:
+        log10 = self.score(sentence)
+        words = (sentence.encode() if isinstance(sentence, str) else sentence).split()
+        return float(10.0 ** (-log10 / (len(words) + 1)))
+
+    def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
+        return FullScoreReturn._make(self._full_step(in_state, word, out_state))
+
+    def __repr__(self) -> str:
+        return f"<Model from {os.path.basename(self.path)!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.path,)
+
+
+class LanguageModel(Model):
+    """KenLM's older name for `Model`."""
+
+
+def install() -> None:
+    """Make `import kenlm` give this interface. Call it before the program's own import."""
+    module = types.ModuleType("kenlm", __doc__)
+    module.__spec__ = importlib.machinery.ModuleSpec("kenlm", None, origin=__file__)
+    module.__file__ = __file__
+    vars(module).update({name: globals()[name] for name in __all__}, __all__=__all__)
+    sys.modules["kenlm"] = module
