@@ -51,7 +51,11 @@ void bind_formats(py::module_& module) {
 
   py::class_<ArpaReader>(module, "ArpaReader")
       .def(py::init<unsigned>())
-      .def("feed", &ArpaReader::feed, WithoutGil())
+      .def("feed",
+           [](ArpaReader& reader, const py::buffer& content) {
+             const HeldBytes held(content);
+             without_gil([&] { reader.feed(held.text()); });
+           })
       .def("finish", &ArpaReader::finish, WithoutGil())
       .def_property_readonly("repairs", &ArpaReader::repairs);
 

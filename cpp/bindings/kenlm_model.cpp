@@ -71,14 +71,21 @@ py::object score(const Scorer& scorer, const Call& call) {
 
 py::object full_scores(const Scorer& scorer, const Call& call) {
   const auto [text, framing] = sentence_of(call);
-  const TokenScores scores = score_tokens(scorer, Texts(&text, 1), {framing, {}, 1});
   const bool closed = framing.eos && scorer.lexicon().boundaries().end != kNoWord;
-  const py::list entries(scores.ids.size());
-  for (std::size_t i = 0; i < scores.ids.size(); ++i) {
-    const bool oov = scores.ids[i] == kUnknown && !(closed && i + 1 == scores.ids.size());
-    PyList_SET_ITEM(entries.ptr(), i,
-                    py::make_tuple(scores.log10[i], scores.ngram_length[i], oov).release().ptr());
-  }
+  py::list entries;
+  visit_sentence(scorer, text, framing, {},
+                 [&](std::span<const Token> tokens, const Matches& matches) {
+                   entries = py::list(tokens.size() - 1);
+                   for (std::size_t i = 1; i < tokens.size(); ++i) {
+                     const bool oov = tokens[i] == kUnknown && !(closed && i + 1 == tokens.size());
+                     py::tuple entry(3);
+                     PyTuple_SET_ITEM(entry.ptr(), 0, py::float_(matches.log10[i]).release().ptr());
+                     PyTuple_SET_ITEM(entry.ptr(), 1, PyLong_FromLong(matches.length[i]));
+                     PyTuple_SET_ITEM(entry.ptr(), 2, py::bool_(oov).release().ptr());
+                     PyObject_GC_UnTrack(entry.ptr());  // it holds only numbers
+                     PyList_SET_ITEM(entries.ptr(), i - 1, entry.release().ptr());
+                   }
+                 });
   return py::iter(entries);
 }
 

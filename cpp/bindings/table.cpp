@@ -120,7 +120,7 @@ void bind_importer(py::module_& module) {
              if (ids.size() != order * values.size())
                throw py::value_error("expected a probability for each n-gram");
              const py::gil_scoped_release released;
-             Importer::Feed feed(importer, sender);
+             Importer::Feed feed(importer, sender, order);
              for (std::size_t i = 0; i < values.size(); ++i)
                feed.add(ids.subspan(i * order, order), {values[i], 0});
              feed.close();

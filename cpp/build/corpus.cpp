@@ -136,15 +136,12 @@ void scatter(const Job& job, std::span<const Parcel> blocks, Outbox& outbox) {
     const std::size_t size = block.size / sizeof(Token);
     for (std::size_t begin = 0; begin < size; begin += kRunTokens) {
       const auto tokens = reader.read(block, begin, std::min(size, begin + kRunTokens));
-      job.plan.find_owners(tokens, owners.room_for(tokens.size()));
+      owners.resize(tokens.size());
+      job.plan.find_owners(tokens.data(), 1, owners);
       dispatch([&](auto) {
         for (std::size_t i = 0; i < tokens.size(); ++i) {
           if (opens_sentence(tokens[i])) continue;
-          const Token* row = &tokens[i] + 1 - order;
-          Token* out = outbox.add(owners[i]);
-          prefetch(out + 2 * Outbox::kSlack);
-          for (std::size_t k = 0; k < order; k += Outbox::kSlack)
-            std::memcpy(out + k, row + k, Outbox::kSlack * sizeof(Token));
+          outbox.copy(owners[i], &tokens[i] + 1 - order);
         }
       });
       poll_interrupt();

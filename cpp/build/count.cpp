@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "vocab/word_index.hpp"
-
 namespace hashgram {
 namespace {
 
@@ -40,18 +38,12 @@ void sample_rows(const Job& job, std::uint32_t index, const Trie& trie, const Ta
   const unsigned top = job.options.order;
   const std::uint64_t stride = job.numbering.rows / job.options.sampled_rows + 1;
   Array<Token> cells;
-  Array<std::uint64_t> hashes(1, 0);
-  Array<std::uint64_t> shorter;
+  const auto hashes = trie.hashes(false);
   for (unsigned order = 1; order <= trie.orders(); ++order) {
-    std::swap(hashes, shorter);
-    hashes.resize(trie.size(order));
-    for (std::uint32_t id = 0; id < hashes.size(); ++id) {
-      const Name name = trie.names(order)[id];
-      const std::uint64_t mixed = (shorter[name.suffix] + name.word + 1) * kGoldenRatio;
-      hashes[id] = (mixed ^ mixed >> 32) * kGoldenRatio;
+    for (std::uint32_t id = 0; id < trie.size(order); ++id) {
       // What children report has left words, and is theirs to sample.
       const std::uint64_t weight = tallies[order][id].raw;
-      if (((hashes[id] >> 40) * stride >> 24) >= weight || tallies[order][id].left_words > 0)
+      if (((hashes[order][id] >> 40) * stride >> 24) >= weight || tallies[order][id].left_words > 0)
         continue;
       const std::uint64_t stands_for = std::max(weight, stride);
       cells.resize(cells.size() + top + 2, kNoWord);

@@ -52,13 +52,28 @@ void send_backoffs(const Job& job, const Trie& trie, unsigned order,
     examples[count] = examples[h];
     count += static_cast<std::size_t>(!std::isnan(backoff[h]));
   }
-  const unsigned top = job.options.order;
-  std::array<Token, kMaxOrder> words;
-  words.fill(kNoWord);
-  const std::span<const Token> row(words.data(), top - 1);
-  for (const std::uint32_t id : std::span(examples).first(count)) {
-    trie.spell(order, id, &words[top - order]);
-    outbox.add(job.plan.owner(row), row, backoff[context[id]]);
+  // Spelled one word at a time for many rows, so that the cache misses overlap.
+  constexpr std::size_t kRun = 512;
+  const std::size_t top = job.options.order;
+  Array<Token> cells(1 + kRun * top + Outbox::kSlack, kNoWord);
+  Token* rows = &cells[1];
+  std::array<std::uint32_t, kRun> ids;
+  std::array<std::uint32_t, kRun> owners;
+  for (std::size_t first = 0; first < count; first += kRun) {
+    const std::size_t size = std::min(kRun, count - first);
+    std::copy_n(&examples[first], size, ids.begin());
+    for (std::size_t i = 0; i < size; ++i) rows[i * top + top - 1] = kNoWord;
+    for (unsigned n = order; n > 1; --n) {
+      const Name* names = trie.names(n).data();
+      for (std::size_t i = 0; i < size; ++i) {
+        rows[i * top + top - n] = names[ids[i]].word;
+        ids[i] = names[ids[i]].suffix;
+      }
+    }
+    job.plan.find_owners(rows + top - 2, top, {owners.data(), size});
+    for (std::size_t i = 0; i < size; ++i)
+      rows[i * top + top - 1] = std::bit_cast<Token>(backoff[context[examples[first + i]]]);
+    for (std::size_t i = 0; i < size; ++i) outbox.copy(owners[i], rows + i * top);
   }
 }
 

@@ -20,21 +20,31 @@ class Importer {
   // Adds n-grams above order 1, on one thread. Of duplicates the first counts, by `sender`.
   class Feed {
    public:
-    Feed(Importer& importer, std::uint64_t sender);
+    // No n-gram may be longer than `length`.
+    Feed(Importer& importer, std::uint64_t sender, unsigned length);
 
-    // Words must lie below the number of unigrams. A log10 of NaN means "as backing off would
-    // give".
+    // Words must lie below the number of unigrams. A log10 of NaN means "as backing off gives".
     void add(std::span<const WordId> ngram, Values values) {
-      Token* row = outbox_->add(job_->plan.owner(ngram));
-      for (std::size_t i = ngram.size(); i < job_->options.order; ++i) *row++ = kNoWord;
+      Token* row = &cells_[1 + rows_ * width()];
+      for (std::size_t i = ngram.size(); i < length_; ++i) *row++ = kNoWord;
       for (const WordId word : ngram) *row++ = word;
       std::memcpy(row, &values, sizeof values);
+      if (++rows_ == kRun) send();
     }
+    // N-grams of the full length, end to end.
+    void add_all(std::span<const WordId> ngrams, std::span<const Values> values);
     void close();
 
    private:
+    static constexpr std::size_t kRun = 512;
+    // A row's words, its values, and a kNoWord that ends the next row's n-gram.
+    [[nodiscard]] std::size_t width() const { return length_ + 3; }
+    void send();
+
     Importer* importer_;
-    const Job* job_;
+    unsigned length_;
+    Array<Token> cells_;
+    std::size_t rows_ = 0;
     std::unique_ptr<Outbox> outbox_;
   };
 

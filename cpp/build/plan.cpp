@@ -37,15 +37,16 @@ Plan::Plan(unsigned order, WordId words, std::uint64_t rows, std::uint64_t piece
   }
 }
 
-void Plan::find_owners(std::span<const Token> tokens, std::uint32_t* owners) const {
-  Array<std::uint32_t> descending(tokens.size());
+void Plan::find_owners(const Token* last, std::size_t stride,
+                       std::span<std::uint32_t> owners) const {
+  Array<std::uint32_t> descending(owners.size());
   std::iota(descending.begin(), descending.end(), 0);
-  std::fill_n(owners, tokens.size(), 0);
-  std::size_t count = pieces_[0].first_child == 0 ? 0 : tokens.size();
-  for (const Token* oldest = tokens.data(); count > 0; --oldest) {
+  std::ranges::fill(owners, 0);
+  std::size_t count = pieces_[0].first_child == 0 ? 0 : owners.size();
+  for (const Token* oldest = last; count > 0; --oldest) {
     const std::span moving(descending.data(), std::exchange(count, 0));
     for (const std::uint32_t i : moving) {
-      const Token* token = oldest + i;
+      const Token* token = oldest + i * stride;
       const Piece& piece = pieces_[owners[i]];
       const std::uint32_t stays = static_cast<std::uint32_t>(extends(token[0], token[-1])) - 1;
       const std::uint32_t child = piece.first_child + (token[-1] & piece.child_mask);

@@ -55,9 +55,9 @@ class Plan {
   [[nodiscard]] std::uint32_t owner(std::span<const Token> row) const {
     return walk(row, [](std::uint32_t) {});
   }
-  // owner() for the row that ends in each token of a stream, with no branch on the tokens. The
-  // context of the first must lie before it.
-  void find_owners(std::span<const Token> tokens, std::uint32_t* owners) const;
+  // owner() for rows whose last tokens lie `stride` apart, with no branch on the tokens. Each must
+  // reach back as far as the model's order, or to a token that ends its n-gram.
+  void find_owners(const Token* last, std::size_t stride, std::span<std::uint32_t> owners) const;
 
  private:
   Array<Piece> pieces_;

@@ -65,6 +65,13 @@ class Outbox {
       refill(recipient);
     return std::exchange(tray.next, tray.next + width_);
   }
+  // Adds a row that is followed by kSlack readable cells.
+  void copy(std::uint32_t recipient, const Token* row) {
+    Token* out = add(recipient);
+    prefetch(out + 2 * kSlack);
+    for (std::ptrdiff_t k = 0; k < width_; k += kSlack)
+      std::memcpy(out + k, row + k, kSlack * sizeof(Token));
+  }
   template <class Payload>
   void add(std::uint32_t recipient, std::span<const Token> tokens, const Payload& payload) {
     Token* row = add(recipient);

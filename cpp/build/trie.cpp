@@ -5,6 +5,7 @@
 
 #include "platform/cpu.hpp"
 #include "platform/pipeline.hpp"
+#include "vocab/word_index.hpp"
 
 namespace hashgram {
 namespace {
@@ -15,6 +16,14 @@ std::uint32_t hash(Name name) {
   std::uint32_t mixed = name.word * 0x9E3779B1U + name.suffix * 0x85EBCA77U;
   mixed ^= mixed >> 15;
   return mixed * 0xC2B2AE3DU;
+}
+
+// The first slot that is empty or has this hash.
+std::uint32_t seek_hash(const std::uint32_t* slots, unsigned id_bits, std::uint32_t hash) {
+  std::uint32_t at = hash >> (32 - id_bits);
+  while (std::min((slots[at] ^ hash << id_bits) >> id_bits, ~slots[at]) != 0) [[unlikely]]
+    at = (at + 1) & ~(~0U << id_bits);
+  return at;
 }
 
 }  // namespace
@@ -62,9 +71,7 @@ void Interner::intern(std::span<const Name> names, std::uint32_t* ids) {
         names.size(), [&](std::size_t i) { return slots + (ids[i] >> (32 - id_bits)); },
         [&](std::size_t i) {
           const std::uint32_t tag = ids[i] << id_bits;
-          std::uint32_t at = ids[i] >> (32 - id_bits);
-          while (std::min((slots[at] ^ tag) >> id_bits, ~slots[at]) != 0) [[unlikely]]
-            at = (at + 1) & mask;
+          const std::uint32_t at = seek_hash(slots, id_bits, ids[i]);
           const auto is_new = static_cast<std::uint32_t>(slots[at] == kAbsent);
           const std::uint32_t slot = slots[at] & (tag | next | (is_new - 1));
           known[next] = names[i];
@@ -93,12 +100,21 @@ void Interner::intern(std::span<const Name> names, std::uint32_t* ids) {
 void Interner::find(std::span<const Name> names, std::uint32_t* ids) {
   reserve(size());
   const auto mask = static_cast<std::uint32_t>(slots_.size() - 1);
-  pipeline(
-      names.size(), [&](std::size_t i) { return &slots_[hash(names[i]) >> (32 - id_bits_)]; },
-      [&](std::size_t i) {
-        const std::uint32_t slot = slot_of(names[i]);
-        ids[i] = slot == kAbsent ? kAbsent : slot & mask;
-      });
+  dispatch([=, id_bits = id_bits_, slots = slots_.data()](auto) {
+    for (std::size_t i = 0; i < names.size(); ++i) ids[i] = hash(names[i]);
+    pipeline(
+        names.size(), [&](std::size_t i) { return slots + (ids[i] >> (32 - id_bits)); },
+        [&](std::size_t i) {
+          const std::uint32_t slot = slots[seek_hash(slots, id_bits, ids[i])];
+          ids[i] = slot == kAbsent ? kAbsent : slot & mask;
+        });
+  });
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (ids[i] == kAbsent || bits(names_[ids[i]]) == bits(names[i])) [[likely]]
+      continue;
+    const std::uint32_t slot = slot_of(names[i]);
+    ids[i] = slot == kAbsent ? kAbsent : slot & mask;
+  }
 }
 
 Array<std::uint32_t> Interner::match(std::span<const Name> names,
@@ -116,6 +132,20 @@ Array<std::uint32_t> Interner::match(std::span<const Name> names,
   Array<std::uint32_t> ids(names.size(), kAbsent);
   for (std::size_t i = 0; i < count; ++i) ids[positions[i]] = found[i];
   return ids;
+}
+
+std::vector<Array<std::uint64_t>> Trie::hashes(bool of_contexts) const {
+  std::vector<Array<std::uint64_t>> all(orders() + 1, Array<std::uint64_t>(1, 0));
+  for (unsigned order = 1; order <= orders(); ++order) {
+    all[order].resize(size(order));
+    for (std::size_t id = 0; id < size(order); ++id) {
+      const Name name = names(order)[id];
+      const std::uint64_t mixed = (all[order - 1][name.suffix] + name.word + 1) * kGoldenRatio;
+      const std::uint64_t folded = (mixed ^ mixed >> 32) * kGoldenRatio;
+      all[order][id] = of_contexts && order == 1 ? 0 : folded ^ folded >> 29;
+    }
+  }
+  return all;
 }
 
 Trie::Trie(Store& store, Mailbox mailbox, unsigned orders) {

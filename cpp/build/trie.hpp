@@ -75,6 +75,8 @@ class Trie {
     descend(rows, &Interner::find, visit);
   }
 
+  // For each order, from 0, a hash of the words of each n-gram, or of its context.
+  [[nodiscard]] std::vector<Array<std::uint64_t>> hashes(bool of_contexts) const;
   // For each order, from 0, the id of each n-gram's context.
   [[nodiscard]] std::vector<Array<std::uint32_t>> context_ids() const;
 

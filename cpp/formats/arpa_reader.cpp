@@ -15,6 +15,7 @@ namespace hashgram {
 namespace {
 
 constexpr std::size_t kTaskBytes = 12 << 20;
+constexpr std::size_t kSearchBytes = 2 << 20;
 constexpr std::size_t kSmallestTask = 256 << 10;
 constexpr std::size_t kMaxLineBytes = 64 << 20;
 constexpr std::size_t kMaxPreambleBytes = 16 << 20;
@@ -36,14 +37,23 @@ std::optional<std::uint64_t> take_number(std::string_view& text) {
 }
 
 // The start of the first line whose first character, but for spaces, is a backslash.
-std::size_t next_marker(std::string_view text) {
-  for (std::size_t at = text.find('\\'); at != std::string_view::npos;
-       at = text.find('\\', at + 1)) {
-    std::size_t start = at;
-    while (start > 0 && (text[start - 1] == ' ' || text[start - 1] == '\t')) --start;
-    if (start == 0 || text[start - 1] == '\n') return start;
-  }
-  return text.size();
+std::size_t next_marker(std::string_view text, unsigned threads) {
+  std::vector<std::size_t> found(text.size() / kSearchBytes + 1, text.size());
+  const auto search = [&](std::size_t part) {
+    const std::string_view searched = text.substr(0, (part + 1) * kSearchBytes);
+    for (std::size_t at = part * kSearchBytes;
+         (at = searched.find('\\', at)) != std::string_view::npos; ++at) {
+      std::size_t start = at;
+      while (start > 0 && (text[start - 1] == ' ' || text[start - 1] == '\t')) --start;
+      if (start > 0 && text[start - 1] != '\n') continue;
+      found[part] = start;
+      return;
+    }
+  };
+  search(0);
+  if (found[0] == text.size())
+    parallel_for(found.size() - 1, threads, [&](std::size_t part) { search(part + 1); });
+  return std::ranges::min(found);
 }
 
 std::string counted(std::uint64_t count, const char* thing) {
@@ -58,22 +68,26 @@ void ArpaReader::fail(const std::string& cause) const {
 
 void ArpaReader::feed(std::string_view bytes) {
   if (part_ == Part::kEnded) return;
+  const std::size_t batch = order_ > 1 ? std::min(threads_, 16U) * kTaskBytes : 0;
+  if (const std::size_t last = bytes.rfind('\n');
+      last != std::string_view::npos && buffer_.size() + bytes.size() >= batch) {
+    // Large pieces are read where they lie, but for the line that the one before began.
+    const std::size_t joined = (bytes.size() >= kTaskBytes ? bytes.find('\n') : last) + 1;
+    buffer_.append(bytes.begin(), bytes.begin() + joined);
+    read_lines({buffer_.data(), buffer_.size()});
+    read_lines(bytes.substr(joined, last + 1 - joined));
+    buffer_.clear();
+    bytes.remove_prefix(last + 1);
+  }
   buffer_.append(bytes.begin(), bytes.end());
-  if (order_ > 1 && buffer_.size() < std::min(threads_, 16U) * kTaskBytes) return;
-  const std::string_view text(buffer_.data(), buffer_.size());
-  const std::size_t whole = text.rfind('\n') + 1;
-  read_lines(text.substr(0, whole));
-  const std::size_t rest = text.size() - whole;
-  if (part_ == Part::kPreamble && rest > kMaxPreambleBytes) throw FormatError(kNotAModel);
-  if (rest > kMaxLineBytes) fail("the line is longer than 64 MiB");
-  std::ranges::copy(text.substr(whole), buffer_.begin());
-  buffer_.resize(rest);
+  if (part_ == Part::kPreamble && buffer_.size() > kMaxPreambleBytes) throw FormatError(kNotAModel);
+  if (buffer_.size() > batch + kMaxLineBytes) fail("a line here is longer than 64 MiB");
 }
 
 void ArpaReader::read_lines(std::string_view text) {
   if (line_ == 1 && text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   while (!text.empty() && part_ != Part::kEnded) {
-    std::size_t size = part_ == Part::kEntries ? next_marker(text) : 0;
+    std::size_t size = part_ == Part::kEntries ? next_marker(text, threads_) : 0;
     if (size > 0) {
       order_ == 1 ? read_unigrams(text.substr(0, size)) : read_ngrams(text.substr(0, size));
     } else {
@@ -192,7 +206,8 @@ void ArpaReader::read_ngrams(std::string_view text) {
     std::optional<LineFault> fault;
   };
   std::vector<Task> tasks;
-  for (const std::size_t share = std::max(text.size() / threads_, kSmallestTask); !text.empty();) {
+  for (const std::size_t share = std::clamp(text.size() / threads_, kSmallestTask, kTaskBytes);
+       !text.empty();) {
     tasks.emplace_back().text =
         text.substr(0, std::min(text.find('\n', share), text.size() - 1) + 1);
     text.remove_prefix(tasks.back().text.size());
@@ -201,7 +216,7 @@ void ArpaReader::read_ngrams(std::string_view text) {
   const Vocabulary& vocabulary = importer_->vocabulary();
   parallel_for(tasks.size(), threads_, [&](std::size_t index) {
     Task& task = tasks[index];
-    Importer::Feed feed(*importer_, feeds_ + index);
+    Importer::Feed feed(*importer_, feeds_ + index, order_);
     Array<WordId> ids;
     const auto add = [&](const ArpaEntries& entries) {
       vocabulary.find(entries.words, ids.room_for(entries.words.count));
@@ -212,8 +227,7 @@ void ArpaReader::read_ngrams(std::string_view text) {
         throw LineFault{entries.lines[i / order_],
                         "the word " + quoted(entries.words[i]) + " is not among the unigrams"};
       }
-      for (std::size_t i = 0; i < entries.values.size(); ++i)
-        feed.add({&ids[i * order_], order_}, entries.values[i]);
+      feed.add_all({ids.data(), entries.words.count}, entries.values);
       task.entries += entries.values.size();
     };
     try {

@@ -129,7 +129,7 @@ class TrieFile {
 
     Importer importer(levels_.size() - 1, std::move(spellings), std::move(unigrams), ngrams);
     parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
-      Walk walk{Importer::Feed(importer, task)};
+      Walk walk{Importer::Feed(importer, task, levels_.size() - 1)};
       for (WordId id = cuts[task]; id < cuts[task + 1]; ++id) {
         walk.words.back() = id;
         list(2, first_bigram(id), first_bigram(id + 1), walk);

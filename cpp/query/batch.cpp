@@ -87,7 +87,7 @@ std::vector<std::size_t> divide(const Sentences& sentences) {
   return cuts;
 }
 
-// Frames each task's sentences, and calls use(task, their words, the workspace).
+// Frames each task's sentences, and calls use(task, the workspace).
 template <class Use>
 void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
                    const std::vector<std::size_t>& cuts, const BatchOptions& options,
@@ -109,14 +109,13 @@ void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
       check_ids(encoded, lexicon.size());
     }
     frame(encoded, lexicon.boundaries(), options.framing, workspace.stream);
-    use(task, encoded, workspace);
+    use(task, workspace);
   });
 }
 
-double sum_sentence(const Workspace& workspace, std::size_t sentence) {
-  const std::size_t* starts = &workspace.stream.starts[sentence];
+double sum_sentence(const Matches& matches, std::size_t begin, std::size_t end) {
   double sum = 0;
-  for (std::size_t i = starts[0] + 1; i < starts[1]; ++i) sum += workspace.matches.log10[i];
+  for (std::size_t i = begin + 1; i < end; ++i) sum += matches.log10[i];
   return sum;
 }
 
@@ -172,17 +171,16 @@ SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
   scores.tokens.resize(cuts.back(), 0);
   scores.oovs.resize(cuts.back(), 0);
   for_each_task(scorer.lexicon(), sentences, cuts, options,
-                [&](std::size_t task, const EncodedView& encoded, Workspace& workspace) {
+                [&](std::size_t task, Workspace& workspace) {
                   const TokenStream& stream = workspace.stream;
                   scorer.score(stream.tokens, workspace.matches);
-                  for (std::size_t i = 0, framed = 0; i < encoded.sentences(); ++i) {
-                    const bool empty = encoded.offsets[i] == encoded.offsets[i + 1];
-                    if (empty && !options.framing.keep_empty) continue;
-                    const Token* first = stream.tokens.data() + stream.starts[framed] + 1;
-                    const Token* last = stream.tokens.data() + stream.starts[framed + 1];
-                    scores.log10[cuts[task] + i] = sum_sentence(workspace, framed++);
-                    scores.tokens[cuts[task] + i] = last - first;
-                    scores.oovs[cuts[task] + i] = std::count(first, last, kUnknown);
+                  for (std::size_t i = 0; i < stream.sentences(); ++i) {
+                    const std::size_t begin = stream.starts[i];
+                    const std::size_t end = stream.starts[i + 1];
+                    scores.log10[cuts[task] + i] = sum_sentence(workspace.matches, begin, end);
+                    scores.tokens[cuts[task] + i] = static_cast<std::int64_t>(end - begin - 1);
+                    scores.oovs[cuts[task] + i] =
+                        std::count(&stream.tokens[begin], stream.tokens.data() + end, kUnknown);
                   }
                 });
   return scores;
@@ -193,7 +191,7 @@ TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
   for_each_task(scorer.lexicon(), sentences, cuts, options,
-                [&](std::size_t task, const EncodedView&, Workspace& workspace) {
+                [&](std::size_t task, Workspace& workspace) {
                   scorer.score(workspace.stream.tokens, workspace.matches);
                   TokenScores& part = parts[task] = predicted_words(workspace.stream);
                   append_predicted(workspace.stream, workspace.matches.log10, part.log10);
@@ -202,15 +200,26 @@ TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
   return join(parts);
 }
 
-double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
-                      const Normalizer& normalizer) {
+void visit_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
+                    const Normalizer& normalizer,
+                    const std::function<void(std::span<const Token>, const Matches&)>& visit) {
   const Lease lease;
   Workspace& workspace = *lease;
   const Lexicon& lexicon = scorer.lexicon();
   frame(workspace.encoder.encode({&sentence, 1}, lexicon, normalizer), lexicon.boundaries(),
         framing, workspace.stream);
   scorer.score(workspace.stream.tokens, workspace.matches);
-  return workspace.stream.sentences() == 0 ? 0 : sum_sentence(workspace, 0);
+  visit(workspace.stream.tokens, workspace.matches);
+}
+
+double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
+                      const Normalizer& normalizer) {
+  double sum = 0;
+  visit_sentence(scorer, sentence, framing, normalizer,
+                 [&](std::span<const Token> tokens, const Matches& matches) {
+                   sum = sum_sentence(matches, 0, tokens.size());
+                 });
+  return sum;
 }
 
 Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
@@ -243,17 +252,16 @@ Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOpt
   BatchOptions closed = options;
   closed.framing.eos = true;
   const bool has_end = lexicon.boundaries().end != kNoWord;
-  for_each_task(lexicon, sentences, cuts, closed,
-                [&](std::size_t task, const EncodedView&, Workspace& workspace) {
-                  const TokenStream& stream = workspace.stream;
-                  TokenScores& part = parts[task];
-                  for (std::size_t i = 0; i < stream.sentences(); ++i) {
-                    const Token* tokens = stream.tokens.data();
-                    part.ids.append(tokens + stream.starts[i] + 1,
-                                    tokens + stream.starts[i + 1] - (has_end ? 1 : 0));
-                    part.offsets.push_back(static_cast<std::int64_t>(part.ids.size()));
-                  }
-                });
+  for_each_task(lexicon, sentences, cuts, closed, [&](std::size_t task, Workspace& workspace) {
+    const TokenStream& stream = workspace.stream;
+    TokenScores& part = parts[task];
+    for (std::size_t i = 0; i < stream.sentences(); ++i) {
+      const Token* tokens = stream.tokens.data();
+      part.ids.append(tokens + stream.starts[i] + 1,
+                      tokens + stream.starts[i + 1] - (has_end ? 1 : 0));
+      part.offsets.push_back(static_cast<std::int64_t>(part.ids.size()));
+    }
+  });
   TokenScores all = join(parts);
   return {std::move(all.ids), std::move(all.offsets)};
 }

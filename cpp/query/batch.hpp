@@ -17,7 +17,7 @@ struct BatchOptions {
   unsigned threads = 1;
 };
 
-// One entry for each sentence. One that the framing leaves out has zeros.
+// One entry for each sentence.
 struct SentenceScores {
   Array<double> log10;
   Array<std::int64_t> tokens;
@@ -40,6 +40,11 @@ TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
 
 double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
                       const Normalizer& normalizer);
+
+// The same token by token. The first token only opens the sentence.
+void visit_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
+                    const Normalizer& normalizer,
+                    const std::function<void(std::span<const Token>, const Matches&)>& visit);
 
 // The last word's score in each run of `length` ids, which are taken literally.
 Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams, std::size_t length);

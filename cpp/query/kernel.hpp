@@ -24,7 +24,7 @@
 
 namespace hashgram {
 
-inline constexpr std::size_t kWindow = 4096;
+inline constexpr std::size_t kWindow = 2048;
 
 // With room for a vector's worth past the end, and a length that keeps columns in different cache
 // sets.

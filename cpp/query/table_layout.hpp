@@ -9,7 +9,7 @@ namespace hashgram {
 class TableLayout {
   // Candidates are probed in runs this long, so that the columns of Probes stay in the first-level
   // cache, and a run's lines arrive while the next run's addresses are computed.
-  static constexpr std::size_t kRun = 64;
+  static constexpr std::size_t kRun = 128;
   using RunColumn = std::array<std::uint32_t, kRun>;
 
   // A segment's route: what a first probe needs of it, in 16 bytes.
@@ -127,6 +127,8 @@ class TableLayout {
       left += std::popcount(mask);
     }
     for (unsigned attempt = 1; left > 0 && attempt < kMaxAttempts; ++attempt) {
+      for (std::size_t j = 0; j < left; ++j)
+        prefetch(&table_->segments()[search.segment[search.waiting[j]]].tag_bits);
       in_runs(
           left,
           [&](std::size_t first, std::size_t size, Probes& probes) {

@@ -102,7 +102,7 @@ Pages rebuild(const Table& table, const Graph& graph, const Flags& kept, unsigne
     backoffs = new_backoffs(graph, order, kept);
     const auto groups = slice_groups(table, order, 4 * Importer::kFeedSize);
     parallel_for(groups.size(), threads, [&](std::size_t group) {
-      Importer::Feed feed(importer, std::uint64_t{order} << 32 | group);
+      Importer::Feed feed(importer, std::uint64_t{order} << 32 | group, order);
       NgramList list;
       for (const Slice slice : groups[group]) {
         list_ngrams(table, slice, list);

@@ -1,5 +1,6 @@
 #include "text/words.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <stdexcept>
@@ -34,13 +35,19 @@ Words WordSplitter::split() {
   const std::size_t chunk_count = size_ / kChunk + 1;
   Chunk* chunks = chunks_.room_for(chunk_count);
   const char* text = text_.data();
-  const std::string_view all(text, size_);
-  const bool keeps_some = separators_ == Separators::kWithoutFormFeeds &&
-                          std::min(all.find('\v'), all.find('\f')) < size_;
   std::size_t total = 0;
   unsigned char all_bits = 0;
 
   dispatch([&](auto simd) {
+    unsigned char bits_seen = 0;
+    unsigned char nearest_form_feed = 2;
+    for (std::size_t i = 0; i < chunk_count * kChunk; ++i) {
+      bits_seen |= static_cast<unsigned char>(text[i]);
+      nearest_form_feed = std::min(nearest_form_feed, static_cast<unsigned char>(text[i] - '\v'));
+    }
+    all_bits = bits_seen;
+    const bool keeps_some = separators_ == Separators::kWithoutFormFeeds && nearest_form_feed < 2;
+
     std::uint64_t after_space = 1;
     for (std::size_t i = 0; i < chunk_count; ++i) {
       std::uint64_t spaces = simd.whitespace(text + i * kChunk);
@@ -50,11 +57,6 @@ Words WordSplitter::split() {
       total += std::popcount(chunks[i].edges);
       after_space = spaces >> 63;
     }
-
-    unsigned char bits_seen = 0;
-    for (std::size_t i = 0; i < chunk_count * kChunk; ++i)
-      bits_seen |= static_cast<unsigned char>(text[i]);
-    all_bits = bits_seen;
 
     std::uint32_t* edges = edges_.room_for(total + kChunk);
     for (std::size_t i = 0; i < chunk_count; ++i) {
@@ -70,12 +72,6 @@ Words WordSplitter::split() {
     }
   });
   return {text, edges_.data(), total / 2, all_bits < 0x80};
-}
-
-std::size_t WordSplitter::words_before(std::size_t offset) const {
-  const Chunk& chunk = chunks_[offset / kChunk];
-  const std::uint64_t earlier = chunk.edges & ((std::uint64_t{1} << offset % kChunk) - 1);
-  return (chunk.edges_before + std::popcount(earlier)) / 2;
 }
 
 }  // namespace hashgram

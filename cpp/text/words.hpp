@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -19,6 +20,9 @@ struct Words {
   std::size_t count = 0;
   bool ascii = false;  // if known
 
+  [[nodiscard]] Words part(std::size_t first, std::size_t size) const {
+    return {text, edges + 2 * first, size, ascii};
+  }
   std::string_view operator[](std::size_t i) const {
     return {text + edges[2 * i], edges[2 * i + 1] - edges[2 * i]};
   }
@@ -43,7 +47,11 @@ class WordSplitter {
   Words split();
 
   // After split(): the number of words that lie before an offset that follows a separator.
-  [[nodiscard]] std::size_t words_before(std::size_t offset) const;
+  [[nodiscard]] std::size_t words_before(std::size_t offset) const {
+    const Chunk& chunk = chunks_[offset / 64];
+    return (chunk.edges_before + std::popcount(chunk.edges & ~(~std::uint64_t{0} << offset % 64))) /
+           2;
+  }
 
  private:
   struct Chunk {

@@ -27,11 +27,27 @@ Vocabulary::Vocabulary(std::span<const WordSlot> slots, std::span<const std::uin
 }
 
 void Vocabulary::find(const Words& words, WordId* ids) const {
-  find_words(
-      slots_, words, ids, [this](WordId id) { return spelling(id); },
-      [](std::string_view, const WordSlot&, std::size_t) { return kUnknown; });
+  constexpr std::size_t kRun = 2048;
   const auto stored = static_cast<WordId>(offsets_.size() - 1);
-  for (std::size_t i = 0; i < words.count; ++i) ids[i] = ids[i] < stored ? ids[i] : kUnknown;
+  const auto unknown = [](std::string_view, const WordSlot&, std::size_t) { return kUnknown; };
+  for (std::size_t first = 0; first < words.count; first += kRun, ids += kRun) {
+    const Words run = words.part(first, std::min(kRun, words.count - first));
+    // Confirming a long word takes two more cache misses, so those are done together afterwards.
+    std::array<std::uint32_t, kRun> unconfirmed;
+    std::size_t count = 0;
+    const auto put_off = [&](std::size_t i, WordId id) {
+      unconfirmed[count++] = static_cast<std::uint32_t>(i);
+      prefetch(&offsets_[std::min(id, stored)]);
+      return true;
+    };
+    find_words(slots_, run, ids, put_off, unknown);
+    for (std::size_t i = 0; i < run.count; ++i) ids[i] = ids[i] < stored ? ids[i] : kUnknown;
+    for (std::size_t k = 0; k < count; ++k) prefetch(spelling(ids[unconfirmed[k]]).data());
+    for (const std::uint32_t i : std::span(unconfirmed).first(count)) {
+      const auto confirm = [&](std::size_t, WordId id) { return spelling(id) == run[i]; };
+      if (!confirm(0, ids[i])) find_words(slots_, run.part(i, 1), ids + i, confirm, unknown);
+    }
+  }
 }
 
 DraftVocabulary::DraftVocabulary(const WordList& spellings, WordId size, bool closes_sentences)

@@ -58,11 +58,12 @@ inline std::uint32_t home_of(const WordSlot& slot, std::size_t slot_count) {
   return static_cast<std::uint32_t>((hash >> 32) * slot_count >> 32);
 }
 
-// Looks up each word by linear probing. spelling(id) gives a stored word, and for one that is
-// absent, missing(word, its slot's content, the index of the empty slot) gives the id.
-template <class Spelling, class Missing>
+// Looks up each word by linear probing. confirm(i, id) says whether long word i is the one
+// with that id, and for a word that is absent, missing(word, its slot's content, the index of the
+// empty slot) gives the id.
+template <class Confirm, class Missing>
 void find_words(std::span<const WordSlot> slots, const Words& words, WordId* ids,
-                const Spelling& spelling, const Missing& missing) {
+                const Confirm& confirm, const Missing& missing) {
   std::array<WordSlot, kInFlight> wanted;  // with the home slot in place of the id
   const auto start = [&](std::size_t i) {
     WordSlot key = slot_for(words[i], 0);
@@ -76,7 +77,7 @@ void find_words(std::span<const WordSlot> slots, const Words& words, WordId* ids
     for (std::size_t left = slots.size(); left > 0; --left) {  // a damaged table may be full
       const WordSlot& slot = slots[at];
       if (((slot.head ^ key.head) | (slot.tail ^ key.tail)) == 0 &&
-          (key.tail != ~std::uint32_t{0} || spelling(slot.id) == words[i])) [[likely]] {
+          (key.tail != ~std::uint32_t{0} || confirm(i, slot.id))) [[likely]] {
         ids[i] = slot.id;
         return;
       }

@@ -52,7 +52,7 @@ void GrowingVocabulary::intern(const Words& words, WordId* ids) {
     words_.index_into(slots_);
   }
   find_words(
-      slots_, words, ids, [&](WordId id) { return words_[id]; },
+      slots_, words, ids, [&](std::size_t i, WordId id) { return words_[id] == words[i]; },
       [&](std::string_view word, WordSlot slot, std::size_t at) {
         slot.id = words_.add(word);
         slots_[at] = slot;

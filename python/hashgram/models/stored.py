@@ -10,7 +10,8 @@ from typing import Any, ClassVar
 import xxhash
 
 from hashgram._core import FormatError
-from hashgram.runtime.files import PathLike
+from hashgram.models.export import FORMATS
+from hashgram.runtime.files import PathLike, extension
 from hashgram.storage import container
 from hashgram.storage.container import Stored
 from hashgram.text.tokenizers import Tokenizer
@@ -75,6 +76,8 @@ class Storable(abc.ABC):
 
     def save(self, path: PathLike) -> None:
         """Write a .hgm file. The old file at `path` stays whole until the new one is."""
+        if FORMATS.get(extension(path), "hgm") != "hgm":
+            raise ValueError(f"{path}: {type(self).__name__} can only be saved as .hgm")
         container.write(path, self._stored())
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,11 +1,26 @@
 """ARPA text files."""
 
+import mmap
+from collections.abc import Iterator
+
 from hashgram import _core
 from hashgram.runtime.files import PathLike, writing
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
-from hashgram.storage.container import blaming
-from hashgram.text.lines import read_chunks
+from hashgram.storage.container import blaming, map_file
+from hashgram.text.lines import is_plain_file, read_chunks
+
+BYTES_PER_THREAD = 96 << 20
+
+
+def _chunks(path: PathLike, threads: int) -> Iterator[bytes | memoryview]:
+    if not is_plain_file(path):
+        yield from read_chunks(path)
+        return
+    content, step = map_file(path), min(threads, 16) * BYTES_PER_THREAD
+    for start in range(0, len(content), step):
+        yield content[start : start + step]
+        content.obj.madvise(mmap.MADV_DONTNEED, start, step)  # type: ignore[attr-defined]
 
 
 def read_arpa(path: PathLike, threads: int, progress: bool) -> tuple[memoryview, list[str]]:
@@ -13,7 +28,7 @@ def read_arpa(path: PathLike, threads: int, progress: bool) -> tuple[memoryview,
     reader = _core.ArpaReader(threads)
     read = 0
     with progress_bar(progress, "reading", None, "B") as report:
-        for chunk in read_chunks(path):
+        for chunk in _chunks(path, threads):
             with blaming(path):
                 reader.feed(chunk)
             report(read := read + len(chunk))

@@ -33,6 +33,14 @@ def display_name(path: PathLike) -> str:
     return "standard input" if path == STANDARD_STREAM else os.fspath(path)
 
 
+def is_plain_file(path: PathLike) -> bool:
+    """Whether a file's bytes are its text, and can be read at any offset."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as raw:
+        return xopen(raw, "rb", threads=0) is raw
+
+
 def read_chunks(path: PathLike) -> Iterator[bytes]:
     """A file's bytes, decompressed. From a pipe they come as they arrive."""
     with ExitStack() as stack:

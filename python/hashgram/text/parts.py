@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from xopen import xopen
-
 from hashgram._core import FormatError
 from hashgram.runtime.cluster import require_shared
 from hashgram.runtime.files import PathLike
 from hashgram.text.corpus import Block, Corpus, Reading, files_of
-from hashgram.text.lines import BLOCK_BYTES, is_utf8
+from hashgram.text.lines import BLOCK_BYTES, is_plain_file, is_utf8
 from hashgram.text.records import format_of
 
 LARGEST_PART = 256 << 20
@@ -56,10 +54,8 @@ class FilePart:
 
 
 def _can_be_cut(path: Path, reading: Reading) -> bool:
-    if format_of(path, reading.field) == "parquet" or not is_utf8(reading.encoding):
-        return False
-    with open(path, "rb") as raw:
-        return xopen(raw, "rb", threads=0) is raw
+    is_text = format_of(path, reading.field) != "parquet"
+    return is_text and is_utf8(reading.encoding) and is_plain_file(path)
 
 
 def shared_files(corpus: Corpus) -> list[PathLike] | None:

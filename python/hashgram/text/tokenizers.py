@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import json
 import os
 import unicodedata
 from collections.abc import Callable
@@ -75,8 +76,10 @@ class Tokenizer:
         """Tokens as text again, as nearly as can be."""
         if self.kind in ("characters", "sentencepiece"):
             return "".join(tokens).replace(SPACE, " ").strip()
-        if self.kind == "huggingface" and (decoder := _huggingface(self.data).decoder):
-            return str(decoder.decode(tokens))
+        if self.kind == "huggingface":
+            model = _huggingface(self.data)
+            ids = [id for id in map(model.token_to_id, tokens) if id is not None]
+            return str(model.decode(ids)).strip()
         return " ".join(tokens)
 
     def _split_context(self, context: Sentence) -> list[str]:
@@ -122,6 +125,8 @@ def _identify(source: Any) -> tuple[str, bytes]:
         return "sentencepiece", source.serialized_model_proto()
     if hasattr(backend := getattr(source, "backend_tokenizer", source), "to_str"):
         return "huggingface", backend.to_str().encode()
+    if type(source).__name__ == "CompiledTokenizer":
+        raise TypeError("a compiled tokenizer cannot be stored; pass it as it was before compile()")
     raise TypeError(f"cannot use a {type(source).__name__} as a tokenizer: it could not be stored")
 
 
@@ -186,12 +191,11 @@ def _sentencepiece_splitter(data: bytes) -> _Split:
 def _huggingface(data: bytes) -> Any:
     library = require("tokenizers", "tokenizers")
     try:
-        model = library.Tokenizer.from_buffer(data)
+        whole_texts = {**json.loads(data), "padding": None, "truncation": None}
+        model = library.Tokenizer.from_str(json.dumps(whole_texts))
+        return model.compile() if hasattr(model, "compile") else model  # from tokenizers 1.0 on
     except Exception as error:  # the library raises nothing narrower
         raise FormatError(f"not a Hugging Face tokenizer ({error})") from None
-    model.no_padding()
-    model.no_truncation()
-    return model
 
 
 @functools.lru_cache(maxsize=16)
@@ -201,7 +205,7 @@ def _huggingface_splitter(data: bytes) -> _Split:
     pieces = _printable([names.get(id, UNKNOWN) for id in range(max(names, default=0) + 1)])
 
     def split(batch: Batch, threads: int) -> Batch:
-        encodings = model.encode_batch_fast(_raw_texts(batch), add_special_tokens=False)
+        encodings = model.encode_batch(_raw_texts(batch), add_special_tokens=False)
         return batch.replaced([encoding.ids for encoding in encodings], pieces)
 
     return split

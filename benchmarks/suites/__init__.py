@@ -1,0 +1,1 @@
+"""Each module has a `run(workspace)` that prints its tables."""

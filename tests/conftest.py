@@ -1,0 +1,62 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import hashgram
+from hashgram import _core
+from support import prose, write_lines
+
+settings.register_profile(
+    "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=_core.instruction_sets())
+def instruction_set(request):
+    """Runs a test once on each kernel that this processor has."""
+    _core.use_instruction_set(request.param)
+    yield request.param
+    _core.use_instruction_set(_core.instruction_sets()[0])
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("shared")
+
+
+@pytest.fixture(scope="session")
+def corpus(folder):
+    return write_lines(folder / "train.txt", prose()[0])
+
+
+@pytest.fixture(scope="session")
+def held_out():
+    return prose()[1]
+
+
+@pytest.fixture(scope="session")
+def model(corpus):
+    return hashgram.train(corpus, 4)
+
+
+@pytest.fixture(scope="session")
+def model_file(model, folder):
+    model.save(folder / "model.hgm")
+    return folder / "model.hgm"
+
+
+@pytest.fixture(scope="session")
+def arpa_file(model, folder):
+    model.save_arpa(folder / "model.arpa")
+    return folder / "model.arpa"
+
+
+@pytest.fixture
+def tiny_pieces(monkeypatch):
+    """Divides even a small corpus into many pieces, deep ones too, and spills them all to disk."""
+    from hashgram.building.budget import Budget
+
+    def tiny(room, threads, order):
+        return Budget(room, threads, store_bytes=0, outbox_bytes=1 << 16, max_piece_rows=200, line_limit=1 << 20)
+
+    return lambda: monkeypatch.setattr(Budget, "_of_room", staticmethod(tiny))

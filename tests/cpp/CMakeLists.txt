@@ -1,0 +1,11 @@
+add_executable(core_tests core_tests.cpp)
+target_link_libraries(core_tests PRIVATE hashgram_core)
+add_test(NAME core_tests COMMAND core_tests)
+
+if(HASHGRAM_SANITIZE MATCHES "fuzzer")
+  foreach(reader arpa kenlm table)
+    add_executable(fuzz_${reader} fuzz_${reader}.cpp)
+    target_link_libraries(fuzz_${reader} PRIVATE hashgram_core)
+    target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()

@@ -1,0 +1,241 @@
+// The core on its own, on several threads, for the sanitizers and for other processors.
+#include <cmath>
+#include <filesystem>
+#include <iostream>
+#include <map>
+#include <random>
+#include <set>
+#include <string>
+
+#include "build/builder.hpp"
+#include "build/corpus.hpp"
+#include "build/local_store.hpp"
+#include "build/trie.hpp"
+#include "formats/arpa_reader.hpp"
+#include "formats/arpa_writer.hpp"
+#include "formats/kenlm_hashing.hpp"
+#include "formats/kenlm_probing.hpp"
+#include "platform/log10.hpp"
+#include "platform/parallel.hpp"
+#include "query/batch.hpp"
+#include "query/predictor.hpp"
+#include "reshape/pruning.hpp"
+#include "table/placement.hpp"
+
+namespace hashgram {
+namespace {
+
+constexpr unsigned kThreads = 3;
+
+void expect(bool condition, int line = __builtin_LINE()) {
+  if (!condition) throw std::logic_error("failed at line " + std::to_string(line));
+}
+
+std::vector<std::string> random_lines(std::size_t count, unsigned seed) {
+  std::mt19937 random(seed);
+  std::vector<std::string> lines(count);
+  for (std::string& line : lines) {
+    for (unsigned words = random() % 14; words > 0; --words) {
+      const unsigned word = random() % (1U << random() % 10);
+      line.append(word % 7 == 3 ? "a-long-word-" : "w").append(std::to_string(word)).push_back(' ');
+    }
+  }
+  return lines;
+}
+
+const std::vector<std::string>& corpus() {
+  static const auto lines = random_lines(6000, 1);
+  return lines;
+}
+
+std::vector<std::string_view> views(const std::vector<std::string>& lines) { return {lines.begin(), lines.end()}; }
+
+Pages build(const BuildOptions& options, std::string_view method, const std::vector<double>& parameters, std::size_t memory = SIZE_MAX) {
+  const auto store = std::make_shared<LocalStore>(memory, std::filesystem::temp_directory_path());
+  const auto lines = views(corpus());
+  const std::array<std::uint32_t, 3> readers{0, 1, 2};
+  std::array<std::uint64_t, 3> tokens{};
+  parallel_for(readers.size(), kThreads, [&](std::size_t i) {
+    CorpusReader reader(store, readers[i], options.boundaries, true);
+    tokens[i] = reader.add(i, std::span(lines).subspan(i * lines.size() / 3, lines.size() / 3));
+    reader.finish();
+  });
+  Builder builder(options, store);
+  builder.settle(readers, tokens[0] + tokens[1] + tokens[2], {}, {});
+  const auto run = [&](Stage stage) {
+    for (const Range wave : builder.waves(stage)) builder.run(stage, wave, kThreads);
+  };
+  run(Stage::kScatter);
+  run(Stage::kCount);
+  if (options.product == Product::kModel) {
+    builder.choose_smoothing(method, parameters);
+    run(Stage::kEstimate);
+  }
+  const auto sink = std::make_shared<MemorySink>(builder.image_size());
+  builder.write_to(sink);
+  run(Stage::kAssemble);
+  builder.finish();
+  return sink->pages();
+}
+
+BuildOptions options_for(unsigned order, std::uint64_t piece_rows, Product product = Product::kModel) {
+  BuildOptions options;
+  options.order = order;
+  options.product = product;
+  options.adjusted_counts = true;
+  options.max_piece_rows = piece_rows;
+  options.outbox_bytes = 1 << 16;
+  return options;
+}
+
+Pages kneser_ney(unsigned order, std::uint64_t piece_rows = 2000, std::size_t memory = SIZE_MAX) {
+  return build(options_for(order, piece_rows), "kneser-ney", {0.5, 1, 1.5}, memory);
+}
+
+Array<double> scores_of(const Scorer& scorer, unsigned threads = kThreads) {
+  static const auto lines = random_lines(8000, 2);
+  return score_sentences(scorer, Texts(views(lines)), {{}, {}, threads}).log10;
+}
+
+void counts_are_those_of_a_map() {
+  const Pages image = build(options_for(4, 300, Product::kCounts), "", {}, 0);
+  const Table table(image.bytes());
+  Encoder encoder;
+  TokenStream stream;
+  frame(encoder.encode(views(corpus()), table.vocabulary(), {}), table.vocabulary().boundaries(), {}, stream);
+  std::map<std::vector<WordId>, std::uint64_t> expected;
+  for (std::size_t s = 0; s < stream.sentences(); ++s) {
+    for (std::size_t last = stream.starts[s] + 1; last < stream.starts[s + 1]; ++last) {
+      std::vector<WordId> ngram;
+      for (std::size_t i = last + 1; i-- > stream.starts[s] && ngram.size() < 4;) {
+        ngram.insert(ngram.begin(), word_of(stream.tokens[i]));
+        ++expected[ngram];
+      }
+    }
+  }
+  std::map<std::vector<WordId>, std::uint64_t> listed;
+  NgramList list;
+  for (unsigned order = 1; order <= 4; ++order) {
+    for (const Slice slice : slices_of(table, order)) {
+      list_ngrams(table, slice, list);
+      for (std::size_t i = 0; i < list.size(); ++i) {
+        if (as_count(list.values[i]) > 0) listed[{list[i].begin(), list[i].end()}] = as_count(list.values[i]);
+      }
+    }
+  }
+  expect(listed == expected);
+}
+
+void scores_do_not_depend_on_pieces_memory_or_threads() {
+  for (const unsigned order : {1, 2, 5, 20}) {
+    const auto whole = scores_of(TableScorer(kneser_ney(order, 1 << 20).bytes()), 1);
+    expect(std::ranges::equal(whole, scores_of(TableScorer(kneser_ney(order, 500, 100 << 10).bytes()))));
+  }
+}
+
+void probabilities_sum_to_one() {
+  const std::array images{kneser_ney(4), prune_by_entropy(Table(kneser_ney(4).bytes()), 0, 5000, kThreads)};
+  for (const Pages& image : images) {
+    const TableScorer scorer(image.bytes());
+    const Predictor predictor(scorer);
+    parallel_for(12, kThreads, [&](std::size_t i) {
+      const std::vector<WordId> context(i % 4, static_cast<WordId>(3 + i / 4));
+      const Array<float> all = predictor.all(context);
+      double sum = 0;
+      for (const float log10 : all) sum += std::pow(10.0, log10);
+      expect(std::abs(sum - 1) < 1e-5 && predictor.best(context, 5)[0].log10 == std::ranges::max(all));
+    });
+  }
+}
+
+void other_formats_score_the_same() {
+  const Pages image = kneser_ney(4);
+  const TableScorer scorer(image.bytes());
+  const ArpaWriter writer(scorer.table());
+  ArpaReader reader(kThreads);
+  for (std::size_t part = 0; part < writer.parts(); ++part) {
+    const Array<char> text = writer.format(part);
+    reader.feed({text.data(), text.size()});
+  }
+  expect(std::ranges::equal(scores_of(scorer), scores_of(TableScorer(reader.finish().bytes()))));
+
+  const Pages file = kenlm::write_probing(scorer.table(), kThreads);
+  kenlm::PartReader parts(file.bytes());
+  const auto header = kenlm::Header::read(parts);
+  expect(std::ranges::equal(scores_of(scorer), scores_of(*kenlm::open_probing(header, parts))));
+}
+
+void kenlm_hashes_have_their_known_values() {
+  std::string padded = "language-model";
+  padded.resize(32);
+  expect(kenlm::hash_padded_word({padded.data(), 14}) == 0xd9ac7c796508bef7);
+  expect(kenlm::extend_key(kenlm::extend_key(5, 4), 3) == 0x97c01e511bee84be);
+}
+
+// With so many names, some share all 32 bits of their hash.
+void names_with_equal_hashes_are_told_apart() {
+  std::mt19937 random(3);
+  std::vector<Name> names(400'000);
+  for (std::uint32_t i = 0; i < names.size(); ++i) names[i] = {static_cast<WordId>(random()), i};
+  Interner interner;
+  std::vector<std::uint32_t> ids(names.size());
+  for (int pass = 0; pass < 2; ++pass) {
+    for (std::size_t i = 0; i < names.size(); i += 1000) interner.intern({&names[i], 1000}, &ids[i]);
+    expect(interner.size() == names.size());
+    for (std::uint32_t i = 0; i < names.size(); ++i) expect(interner.names()[ids[i]].suffix == i);
+  }
+}
+
+void keys_stay_exact_with_the_largest_vocabulary() {
+  std::mt19937 random(4);
+  std::set<std::pair<Node, WordId>> stored;
+  while (stored.size() < 20'000) stored.emplace(random() % 50'000, kMaxWords - 1 - random() % 40 * 1'000'000);
+  std::vector<Node> suffixes;
+  std::vector<WordId> words;
+  for (const auto& [suffix, word] : stored) suffixes.push_back(suffix), words.push_back(word);
+  const std::vector<float> values(stored.size());
+  Segment segment{};
+  size_segment(segment, stored.size(), kLanes, 50'000, kMaxWords);
+  std::vector<Bucket> buckets(segment.buckets);
+  std::vector<Node> nodes(stored.size());
+  place_ngrams(segment, kLanes, {suffixes, words, values, values}, buckets, nodes);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    expect(find_node<Portable>(segment, buckets.data(), kLanes, suffixes[i], words[i]) == nodes[i]);
+    const Node other = (suffixes[i] + 8) % 50'000;
+    expect((find_node<Portable>(segment, buckets.data(), kLanes, other, words[i]) != kNoNode) == stored.contains({other, words[i]}));
+  }
+}
+
+void logarithms_are_those_of_the_c_library() {
+  std::vector<double> values{0, 1};
+  for (int step = 0; step < 2000; ++step) values.push_back(std::pow(0.71, step - 30));
+  std::vector<float> logs(values.size());
+  log10_all(values, logs.data());
+  expect(std::isinf(logs[0]) && logs[1] == 0);
+  for (std::size_t i = 2; i < values.size(); ++i) expect(std::abs(logs[i] - std::log10(values[i])) <= 6.1e-8 * std::abs(logs[i]));
+}
+
+}  // namespace
+}  // namespace hashgram
+
+int main() {
+  using namespace hashgram;
+  int passed = 0;
+  int failed = 0;
+  for (const std::string& name : instruction_sets()) {
+    for (const auto test : {counts_are_those_of_a_map, scores_do_not_depend_on_pieces_memory_or_threads, probabilities_sum_to_one,
+                            other_formats_score_the_same, kenlm_hashes_have_their_known_values, names_with_equal_hashes_are_told_apart,
+                            keys_stay_exact_with_the_largest_vocabulary, logarithms_are_those_of_the_c_library}) {
+      try {
+        use_instruction_set(name);
+        test();
+        ++passed;
+      } catch (const std::exception& error) {
+        std::cout << name << ": " << error.what() << '\n';
+        ++failed;
+      }
+    }
+  }
+  std::cout << passed << " passed, " << failed << " failed\n";
+  return failed == 0 ? 0 : 1;
+}

@@ -1,0 +1,27 @@
+"""Usage: fuzz_seeds.py FOLDER. Writes small valid files for each fuzzer to start from."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import hashgram
+
+LINES = ["a b c a b d", "c c b a a-rather-long-word", "a b c"]
+LAYOUTS = ["probing", "trie", "-q 3 trie", "-a 9 trie", "-a 2 -q 2 -b 3 trie"]
+
+arpa, kenlm, table = (Path(sys.argv[1], name) for name in ("arpa", "kenlm", "table"))
+for folder in (arpa, kenlm, table):
+    folder.mkdir(parents=True, exist_ok=True)
+for order in (1, 2, 4):
+    model = hashgram.train(LINES, order, output=arpa / f"{order}.arpa")
+    for method in ("kneser-ney", "laplace", "stupid-backoff"):
+        (table / f"{method}{order}").write_bytes(hashgram.train(LINES, order, method)._image)
+    if order == 1:
+        continue
+    model.save_kenlm(kenlm / f"{order}.bin")
+    if not shutil.which("build_binary"):
+        sys.exit("the trie seeds need KenLM's build_binary; `make peer` installs it")
+    for index, flags in enumerate(LAYOUTS + [f"-v {flags}" for flags in LAYOUTS]):
+        command = ["build_binary", *flags.split(), arpa / f"{order}.arpa", kenlm / f"{order}-{index}"]
+        subprocess.run(command, check=True, capture_output=True)

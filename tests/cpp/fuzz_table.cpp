@@ -1,0 +1,28 @@
+// The table inside a .hgm file. What surrounds it is read by Python, under a checksum.
+#include "formats/arpa_writer.hpp"
+#include "formats/kenlm_probing.hpp"
+#include "fuzzing.hpp"
+#include "query/predictor.hpp"
+#include "reshape/pruning.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace hashgram;
+  const AlignedCopy image(data, size);
+  try {
+    const TableScorer scorer(image.bytes());
+    exercise(scorer);
+    const std::array context{scorer.lexicon().find_word("a"), scorer.lexicon().find_word("b")};
+    const Predictor predictor(scorer);
+    (void)predictor.best(context, 3);
+    (void)predictor.all(context);
+    const ArpaWriter writer(scorer.table());
+    for (std::size_t part = 0; part < writer.parts(); ++part) (void)writer.format(part);
+    prune_by_entropy(scorer.table(), 1e-3, 20, 1);
+    if (scorer.order() > 1) kenlm::write_probing(scorer.table(), 1);
+  } catch (const FormatError&) {
+    return 0;
+  } catch (const std::invalid_argument&) {
+    return 0;  // a sound model that KenLM's format cannot hold
+  }
+  return 0;
+}

@@ -1,0 +1,104 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+import hashgram
+from support import COMMAND, run, write_lines
+
+
+def test_train_score_perplexity_info(model, corpus, held_out, tmp_path):
+    run("train", corpus, "-o", path := tmp_path / "m.hgm", "-n", 4)
+    lines = [*held_out[:3], "", "stray\rreturn"]
+    done = run("score", path, input="\n".join(lines))
+    assert list(map(float, done.stdout.split("\n")[:-1])) == pytest.approx(model.score_batch(lines), abs=1e-6)
+    assert not done.stderr
+    figures = json.loads(run("perplexity", path, write_lines(tmp_path / "test", held_out), "--json").stdout)
+    assert figures["perplexity"] == pytest.approx(model.evaluate(held_out).perplexity)
+    facts = json.loads(run("info", path, "--json").stdout)
+    assert (facts["ngram_counts"], facts["content_id"]) == (model.ngram_counts, model.content_id)
+    assert "kneser-ney" in run("info", path).stdout
+    assert run("verify", path).stdout == f"{path}: ok\n"
+
+
+def test_count_predict_generate_explain(tmp_path):
+    text = write_lines(tmp_path / "text", ["a b", "a b", "a c"])
+    assert run("count", text, "-n", 2, "--top", 1, "-o", tmp_path / "c.hgm").stdout == "3\t</s>\n3\t<s> a\n"
+    run("train", tmp_path / "c.hgm", "-n", 2, "--smoothing", "add-k:0.5", "-o", path := tmp_path / "m.hgm")
+    assert run("predict", path, "a", "-k", 2).stdout == f"b\t{2.5 / 5.5:.6g}\nc\t{1.5 / 5.5:.6g}\n"
+    assert run("generate", path, "-n", 2, "--temperature", 0).stdout == "a b\na b\n"
+    assert run("score", path, "--explain", input="a b\n").stdout.split("\n")[2] == "b\t-0.342423\t0.000000\ta b"
+
+
+def test_mix_prune_convert_compare(model, model_file, corpus, held_out, tmp_path):
+    test = write_lines(tmp_path / "test", held_out)
+    run("prune", model_file, "--max-ngrams", 9000, "-o", small := tmp_path / "small.arpa.gz")
+    run("convert", small, binary := tmp_path / "small.bin")
+    assert sum(hashgram.load(binary).ngram_counts) == 9000
+    run("mix", model_file, binary, "--weights", "0.9,0.1", "-o", mixed := tmp_path / "mixed.hgm")
+    run("mix", model_file, small, "--tune-on", test, "--merge", "-o", tmp_path / "merged.arpa")
+    assert "mixture" in run("info", mixed).stdout
+    arguments = ["--train", corpus, "--test", test, "-n", "3-4", "--smoothing", "kneser-ney", "--format", "json"]
+    rows = json.loads(run("compare", mixed, *arguments, "--plot", tmp_path / "c.png").stdout)
+    assert [(row["model"], row["order"]) for row in rows] == [("kneser-ney", 3), ("kneser-ney", 4), (str(mixed), 4)]
+    assert rows[1]["perplexity"] == pytest.approx(model.evaluate(held_out).perplexity)
+
+
+def test_filter_reports_on_standard_error(model_file):
+    records = '{"body": "the value"}\n{"body": "zzz"}\n'
+    done = run("filter", model_file, "--field", "body", "--max-perplexity", 1e4, input=records)
+    assert done.stdout == '{"body": "the value"}\n'
+    assert done.stderr == "kept 1 of 2 rows (50.0%); dropped 1 with too many unknown words\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train absent -o m.hgm", "absent: No such file"),
+        ("train text", "--output"),
+        ("train text -o m.hgm -n 0", "order must be"),
+        ("train text -o m.hgm --smoothing best", "use one of"),
+        ("train text.arpa -o text.arpa", "both an input and the output"),
+        ("score text", "not a model file"),
+        ("verify text", "not a .hgm file"),
+        ("frobnicate", "No such command"),
+    ],
+)
+def test_an_error_is_one_line(arguments, message, tmp_path):
+    for name in ("text", "text.arpa"):
+        write_lines(tmp_path / name, ["a b"])
+    assert message in run(*arguments.split(), ok=False, cwd=tmp_path).stderr
+
+
+def start(*arguments, **options):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes, **options)
+
+
+def test_a_pipe_is_answered_line_by_line(model, model_file):
+    with start("score", model_file) as process:
+        for line in ("a", "the module"):
+            process.stdin.write(f"{line}\n".encode())
+            process.stdin.flush()
+            assert float(process.stdout.readline()) == pytest.approx(model.score(line), abs=1e-6)
+
+
+def test_a_closed_pipe_ends_the_command_quietly(model_file, corpus):
+    for arguments in (["score", model_file, *[corpus] * 50], ["convert", model_file, "-"]):
+        with start(*arguments) as process:
+            process.stdout.readline()
+            process.stdout.close()
+            assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_build_leaves_the_old_file_and_nothing_else(corpus, tmp_path, number):
+    (output := tmp_path / "m.hgm").write_text("old")
+    hear = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with start("train", "-", "-o", output, "--memory", "256M", "--spill", tmp_path, **hear) as process:
+        process.stdin.write(corpus.read_bytes() * 5)  # returns only once the build is reading
+        process.send_signal(number)
+        assert process.wait() == 128 + number
+    assert list(tmp_path.iterdir()) == [output]
+    assert output.read_text() == "old"
