@@ -6,7 +6,12 @@ from hashgram import _core
 from support import prose, write_lines
 
 settings.register_profile(
-    "quick", max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+    "quick",
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
 
@@ -57,6 +62,13 @@ def tiny_pieces(monkeypatch):
     from hashgram.building.budget import Budget
 
     def tiny(room, threads, order):
-        return Budget(room, threads, store_bytes=0, outbox_bytes=1 << 16, max_piece_rows=200, line_limit=1 << 20)
+        return Budget(
+            room,
+            threads,
+            store_bytes=0,
+            outbox_bytes=1 << 16,
+            max_piece_rows=200,
+            line_limit=1 << 20,
+        )
 
     return lambda: monkeypatch.setattr(Budget, "_of_room", staticmethod(tiny))

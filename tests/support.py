@@ -14,7 +14,12 @@ import pytest
 from hypothesis import strategies as st
 
 COMMAND = [sys.executable, "-m", "hashgram"]
-KOREAN = ["나는 학교에 간다", "나는 집에 간다", "너는 학교에 온다", "우리는 바닷가에서 아름다운 노래를 부른다"]
+KOREAN = [
+    "나는 학교에 간다",
+    "나는 집에 간다",
+    "너는 학교에 온다",
+    "우리는 바닷가에서 아름다운 노래를 부른다",
+]
 BACKOFF_METHODS = ["katz", "interpolation", "witten-bell", "absolute-discounting", "kneser-ney"]
 METHODS = ["mle", "laplace", "add-k", "stupid-backoff", *BACKOFF_METHODS]
 
@@ -48,7 +53,11 @@ def write_lines(path, lines):
 def run(*arguments, input=None, ok=True, **options):
     """The hashgram command. If it should fail, it must do so with one line."""
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=input, capture_output=True, encoding="utf-8", **options
+        [*COMMAND, *map(str, arguments)],
+        input=input,
+        capture_output=True,
+        encoding="utf-8",
+        **options,
     )
     assert (done.returncode == 0) == ok, done.stderr
     assert ok or re.fullmatch(r"hashgram: error: .+\n", done.stderr), done.stderr
@@ -60,7 +69,9 @@ def kenlm_module():
 
 
 def kenlm_program(name, *arguments, **options):
-    path = shutil.which(name, path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
+    path = shutil.which(
+        name, path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    )
     if path is None:
         pytest.skip(f"KenLM's {name} is not installed; `make peer` installs it")
     return subprocess.run([path, *map(str, arguments)], capture_output=True, check=True, **options)

@@ -53,17 +53,24 @@ HARMLESS = {
     "crlf and mark": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "no blank lines or last newline": CLEAN.replace("\n\n", "\n").rstrip(),
     "blank lines": CLEAN.replace("\n", "\n\n"),
-    "preamble": "Look for\n\\data\\\nand then\n\\1-grams:\n\\end\\\n" + CLEAN + "Made by a toolkit.\n",
+    "preamble": "Look for\n\\data\\\nand then\n\\1-grams:\n\\end\\\n"
+    + CLEAN
+    + "Made by a toolkit.\n",
     "upper-case unk": CLEAN.replace("<unk>", "<UNK>"),
     "omitted backoffs": CLEAN.replace("\t0\n", "\n"),
     "top-order backoff": CLEAN.replace("tide turns\n", "tide turns\t-3\n"),
-    "spellings of numbers": CLEAN.replace("-99", "-inf").replace("\t0\n", "\t+1e-60\n").replace("-0.25", "-2.5E-1"),
+    "spellings of numbers": CLEAN.replace("-99", "-inf")
+    .replace("\t0\n", "\t+1e-60\n")
+    .replace("-0.25", "-2.5E-1"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 REPAIRED = {
     "counts are slightly off": CLEAN.replace("1=5", "1=4").replace("2=3", "2=13"),
     "no \\end\\": CLEAN.replace("\\end\\\n", ""),
-    "2 duplicates": CLEAN.replace("1=5", "1=6").replace("2=3", "2=4").replace("\n\\2", "-9\ttide\t-9\n\\2").replace("\n\\3", "-9\tturns </s>\n\\3"),
+    "2 duplicates": CLEAN.replace("1=5", "1=6")
+    .replace("2=3", "2=4")
+    .replace("\n\\2", "-9\ttide\t-9\n\\2")
+    .replace("\n\\3", "-9\tturns </s>\n\\3"),
 }
 
 
@@ -79,7 +86,9 @@ def test_missing_special_words(tmp_path):
     assert model.score("turns sea") == UNKNOWN + 2 - 100
     assert "no <unk>" in report
     model, report = load(tmp_path, CLEAN.replace("</s>", "other"))
-    assert model.score("tide turns") == model.score("tide turns </s>") == -0.25 - 0.03125 - 0.125 - 2
+    assert (
+        model.score("tide turns") == model.score("tide turns </s>") == -0.25 - 0.03125 - 0.125 - 2
+    )
     assert "no </s>" in report
     model, report = load(tmp_path, CLEAN.replace("<s>", "other"))
     assert model.score("tide turns") == -0.5 - 0.375 - 0.125
@@ -88,7 +97,10 @@ def test_missing_special_words(tmp_path):
 
 def test_values_and_words_count_as_written(tmp_path):
     model, _ = load(tmp_path, CLEAN.replace("-0.03125", "0.5").replace("-0.125\n", "-inf\n"))
-    assert model.score_batch(["tide turns", "turns sea"]).tolist() == [-0.25 + 0.5 - 0.125, -math.inf]
+    assert model.score_batch(["tide turns", "turns sea"]).tolist() == [
+        -0.25 + 0.5 - 0.125,
+        -math.inf,
+    ]
     for word in ("10\xa0m", "\u3000", "up\vdown", "\\2-grams:", "#", "-1.5"):
         assert word in load(tmp_path, CLEAN.replace("turns", word))[0]
     latin, _ = load(tmp_path, CLEAN.replace("turns", "café").encode("latin-1"))
@@ -129,7 +141,14 @@ def sparse_models(draw):
     """Any n-grams at all, so that contexts and suffixes are mostly missing."""
     order = draw(st.integers(1, 9))
     words = ["a", "b", "<s>", "</s>", "<unk>"]
-    ngrams = draw(st.lists(st.lists(st.sampled_from("aabb") | st.sampled_from(words), min_size=1, max_size=order).map(tuple), max_size=40))
+    ngrams = draw(
+        st.lists(
+            st.lists(
+                st.sampled_from("aabb") | st.sampled_from(words), min_size=1, max_size=order
+            ).map(tuple),
+            max_size=40,
+        )
+    )
     value = st.integers(-40, 4).map(lambda n: n / 8)
     return ArpaModel({g: (draw(value), draw(value)) for g in [*zip(words), *ngrams]}, order)
 
@@ -153,7 +172,9 @@ def test_our_files_come_back_exactly(model, held_out, tmp_path, name):
 
 def test_our_files_mean_what_the_format_says(model, arpa_file, held_out):
     reference = ArpaModel.parse(text := arpa_file.read_text())
-    np.testing.assert_allclose(list(map(reference.score, held_out)), model.score_batch(held_out), atol=1e-4)
+    np.testing.assert_allclose(
+        list(map(reference.score, held_out)), model.score_batch(held_out), atol=1e-4
+    )
     unigrams = itertools.takewhile(bool, text.split("\\1-grams:\n")[1].split("\n"))
     assert {line.count("\t") for line in unigrams} == {2}
 

@@ -12,9 +12,13 @@ def test_train_score_perplexity_info(model, corpus, held_out, tmp_path):
     run("train", corpus, "-o", path := tmp_path / "m.hgm", "-n", 4)
     lines = [*held_out[:3], "", "stray\rreturn"]
     done = run("score", path, input="\n".join(lines))
-    assert list(map(float, done.stdout.split("\n")[:-1])) == pytest.approx(model.score_batch(lines), abs=1e-6)
+    assert list(map(float, done.stdout.split("\n")[:-1])) == pytest.approx(
+        model.score_batch(lines), abs=1e-6
+    )
     assert not done.stderr
-    figures = json.loads(run("perplexity", path, write_lines(tmp_path / "test", held_out), "--json").stdout)
+    figures = json.loads(
+        run("perplexity", path, write_lines(tmp_path / "test", held_out), "--json").stdout
+    )
     assert figures["perplexity"] == pytest.approx(model.evaluate(held_out).perplexity)
     facts = json.loads(run("info", path, "--json").stdout)
     assert (facts["ngram_counts"], facts["content_id"]) == (model.ngram_counts, model.content_id)
@@ -24,11 +28,26 @@ def test_train_score_perplexity_info(model, corpus, held_out, tmp_path):
 
 def test_count_predict_generate_explain(tmp_path):
     text = write_lines(tmp_path / "text", ["a b", "a b", "a c"])
-    assert run("count", text, "-n", 2, "--top", 1, "-o", tmp_path / "c.hgm").stdout == "3\t</s>\n3\t<s> a\n"
-    run("train", tmp_path / "c.hgm", "-n", 2, "--smoothing", "add-k:0.5", "-o", path := tmp_path / "m.hgm")
+    assert (
+        run("count", text, "-n", 2, "--top", 1, "-o", tmp_path / "c.hgm").stdout
+        == "3\t</s>\n3\t<s> a\n"
+    )
+    run(
+        "train",
+        tmp_path / "c.hgm",
+        "-n",
+        2,
+        "--smoothing",
+        "add-k:0.5",
+        "-o",
+        path := tmp_path / "m.hgm",
+    )
     assert run("predict", path, "a", "-k", 2).stdout == f"b\t{2.5 / 5.5:.6g}\nc\t{1.5 / 5.5:.6g}\n"
     assert run("generate", path, "-n", 2, "--temperature", 0).stdout == "a b\na b\n"
-    assert run("score", path, "--explain", input="a b\n").stdout.split("\n")[2] == "b\t-0.342423\t0.000000\ta b"
+    assert (
+        run("score", path, "--explain", input="a b\n").stdout.split("\n")[2]
+        == "b\t-0.342423\t0.000000\ta b"
+    )
 
 
 def test_mix_prune_convert_compare(model, model_file, corpus, held_out, tmp_path):
@@ -39,9 +58,24 @@ def test_mix_prune_convert_compare(model, model_file, corpus, held_out, tmp_path
     run("mix", model_file, binary, "--weights", "0.9,0.1", "-o", mixed := tmp_path / "mixed.hgm")
     run("mix", model_file, small, "--tune-on", test, "--merge", "-o", tmp_path / "merged.arpa")
     assert "mixture" in run("info", mixed).stdout
-    arguments = ["--train", corpus, "--test", test, "-n", "3-4", "--smoothing", "kneser-ney", "--format", "json"]
+    arguments = [
+        "--train",
+        corpus,
+        "--test",
+        test,
+        "-n",
+        "3-4",
+        "--smoothing",
+        "kneser-ney",
+        "--format",
+        "json",
+    ]
     rows = json.loads(run("compare", mixed, *arguments, "--plot", tmp_path / "c.png").stdout)
-    assert [(row["model"], row["order"]) for row in rows] == [("kneser-ney", 3), ("kneser-ney", 4), (str(mixed), 4)]
+    assert [(row["model"], row["order"]) for row in rows] == [
+        ("kneser-ney", 3),
+        ("kneser-ney", 4),
+        (str(mixed), 4),
+    ]
     assert rows[1]["perplexity"] == pytest.approx(model.evaluate(held_out).perplexity)
 
 
@@ -96,7 +130,9 @@ def test_a_closed_pipe_ends_the_command_quietly(model_file, corpus):
 def test_an_interrupted_build_leaves_the_old_file_and_nothing_else(corpus, tmp_path, number):
     (output := tmp_path / "m.hgm").write_text("old")
     hear = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with start("train", "-", "-o", output, "--memory", "256M", "--spill", tmp_path, **hear) as process:
+    with start(
+        "train", "-", "-o", output, "--memory", "256M", "--spill", tmp_path, **hear
+    ) as process:
         process.stdin.write(corpus.read_bytes() * 5)  # returns only once the build is reading
         process.send_signal(number)
         assert process.wait() == 128 + number

@@ -9,7 +9,12 @@ import hashgram
 from support import write_lines
 
 FLUENT, ODD, UNKNOWN = "the value of the expression", "of of the , is is a", "zzz qqq xxx"
-RECORDS = [{"id": 1, "text": f"{FLUENT}\n\n{FLUENT}"}, {"id": 2, "text": None}, {"id": 3, "text": ODD}, {"id": 4, "text": " "}]
+RECORDS = [
+    {"id": 1, "text": f"{FLUENT}\n\n{FLUENT}"},
+    {"id": 2, "text": None},
+    {"id": 3, "text": ODD},
+    {"id": 4, "text": " "},
+]
 
 
 def read(path):
@@ -33,20 +38,38 @@ def test_records_keep_their_order_and_fields_and_gain_scores(model, tmp_path, so
     hashgram.score_files(model, [write(tmp_path / source, records)] * 2, tmp_path / target)
     scored = read(tmp_path / target)
     assert [{"id": r["id"], "text": r["text"]} for r in scored] == records * 2
-    assert scored[-4] == {**records[-4], "log10": 2 * model.score(FLUENT), "tokens": 12, "oovs": 0, "perplexity": pytest.approx(model.perplexity(FLUENT))}
-    assert [(r["log10"], r["tokens"], r["perplexity"]) for r in scored[1:4:2]] == [(None, 0, None), (0, 0, None)]
+    assert scored[-4] == {
+        **records[-4],
+        "log10": 2 * model.score(FLUENT),
+        "tokens": 12,
+        "oovs": 0,
+        "perplexity": pytest.approx(model.perplexity(FLUENT)),
+    }
+    assert [(r["log10"], r["tokens"], r["perplexity"]) for r in scored[1:4:2]] == [
+        (None, 0, None),
+        (0, 0, None),
+    ]
 
 
 def test_other_fields_are_copied_byte_for_byte_and_infinity_is_null(tmp_path):
     line = '{"n": 1.10, "big":123456789012345678901234567890, "s": "\\ud800}", "text": "b a" }'
-    hashgram.score_files(hashgram.train(["a b"], 2, "mle"), write_lines(tmp_path / "a.jsonl", [line]), tmp_path / "b")
-    assert (tmp_path / "b").read_text() == line[:-1] + ', "log10": null, "tokens": 3, "oovs": 0, "perplexity": null}\n'
+    hashgram.score_files(
+        hashgram.train(["a b"], 2, "mle"), write_lines(tmp_path / "a.jsonl", [line]), tmp_path / "b"
+    )
+    assert (tmp_path / "b").read_text() == line[
+        :-1
+    ] + ', "log10": null, "tokens": 3, "oovs": 0, "perplexity": null}\n'
 
 
 @pytest.mark.parametrize("extension", ["jsonl", "parquet"])
 def test_fields_are_not_overwritten_unasked(model, tmp_path, extension):
-    source, target = write(tmp_path / f"a.{extension}", [{"text": ODD, "tokens": "mine"}]), tmp_path / f"b.{extension}"
-    with pytest.raises(hashgram.FormatError, match=r"(line|row) 1: there is already a field 'tokens'"):
+    source, target = (
+        write(tmp_path / f"a.{extension}", [{"text": ODD, "tokens": "mine"}]),
+        tmp_path / f"b.{extension}",
+    )
+    with pytest.raises(
+        hashgram.FormatError, match=r"(line|row) 1: there is already a field 'tokens'"
+    ):
         hashgram.score_files(model, source, target)
     hashgram.score_files(model, source, target, prefix="lm_")
     assert (read(target)[0]["tokens"], read(target)[0]["lm_tokens"]) == ("mine", 8)
@@ -98,8 +121,13 @@ def test_an_input_is_never_the_output(model_file, tmp_path):
 
 @pytest.mark.parametrize("extension", ["jsonl", "parquet"])
 def test_filtering_by_threshold(model, tmp_path, extension):
-    source, target = write(tmp_path / f"a.{extension}", [*RECORDS, {"id": 5, "text": UNKNOWN}]), tmp_path / f"b.{extension}"
-    report = hashgram.filter_files(model, source, target, max_perplexity=model.perplexity(ODD) - 1, plot=tmp_path / "p.png")
+    source, target = (
+        write(tmp_path / f"a.{extension}", [*RECORDS, {"id": 5, "text": UNKNOWN}]),
+        tmp_path / f"b.{extension}",
+    )
+    report = hashgram.filter_files(
+        model, source, target, max_perplexity=model.perplexity(ODD) - 1, plot=tmp_path / "p.png"
+    )
     assert read(target) == RECORDS[:1]
     assert (report.rows, report.kept, report.empty, report.unknown) == (5, 1, 2, 1)
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
@@ -109,7 +137,9 @@ def test_filtering_by_threshold(model, tmp_path, extension):
 
 def test_filtering_lines_by_percentile(model, held_out, tmp_path):
     lines = [line for line in held_out if len(line) > 40][:100]
-    hashgram.filter_files(model, write_lines(tmp_path / "a", ["", *lines]), tmp_path / "b", percentile=30)
+    hashgram.filter_files(
+        model, write_lines(tmp_path / "a", ["", *lines]), tmp_path / "b", percentile=30
+    )
     best = sorted(lines, key=model.perplexity)[:30]
     assert (tmp_path / "b").read_text().splitlines() == [line for line in lines if line in best]
 

@@ -21,7 +21,9 @@ LAYOUTS = {
 
 def assert_kenlm_agrees(model, path, lines):
     peer = kenlm_module().Model(str(path))
-    log10, lengths, oov = zip(*(token for line in lines for token in peer.full_scores(line)), strict=True)
+    log10, lengths, oov = zip(
+        *(token for line in lines for token in peer.full_scores(line)), strict=True
+    )
     scores = model.token_scores(lines)
     np.testing.assert_allclose(scores.log10, log10, atol=1e-5, rtol=0)
     assert scores.ngram_length.tolist() == list(lengths)
@@ -30,7 +32,9 @@ def assert_kenlm_agrees(model, path, lines):
 
 @pytest.mark.parametrize("word_list", [True, False])
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_binary_files_score_as_in_kenlm(layout, word_list, arpa_file, held_out, tmp_path, instruction_set):
+def test_binary_files_score_as_in_kenlm(
+    layout, word_list, arpa_file, held_out, tmp_path, instruction_set
+):
     path = tmp_path / "m.bin"
     kenlm_program("build_binary", *([] if word_list else ["-v"]), *LAYOUTS[layout], arpa_file, path)
     (longer := tmp_path / "m.scorer").write_bytes(path.read_bytes() + b"TRIE\0other data" * 9)
@@ -39,7 +43,10 @@ def test_binary_files_score_as_in_kenlm(layout, word_list, arpa_file, held_out, 
     for each in (model, hashgram.load(tmp_path / "m.hgm")):
         assert_kenlm_agrees(each, path, held_out + prose()[0][:200])
     if word_list:
-        assert model.next_words("of the", 1)[0][0] == hashgram.load(arpa_file).next_words("of the", 1)[0][0]
+        assert (
+            model.next_words("of the", 1)[0][0]
+            == hashgram.load(arpa_file).next_words("of the", 1)[0][0]
+        )
     if word_list and "trie" in layout:
         model.save_arpa(tmp_path / "again.arpa")
         assert_kenlm_agrees(model, tmp_path / "again.arpa", held_out)
@@ -73,7 +80,9 @@ def test_our_probing_file_is_the_one_that_kenlm_builds(model, arpa_file, tmp_pat
 
 def test_probing_files_of_high_order_without_kenlm(corpus, held_out, tmp_path):
     model = hashgram.train(corpus, 9, output=tmp_path / "m.bin")
-    np.testing.assert_array_equal(hashgram.load(tmp_path / "m.bin").score_batch(held_out), model.score_batch(held_out))
+    np.testing.assert_array_equal(
+        hashgram.load(tmp_path / "m.bin").score_batch(held_out), model.score_batch(held_out)
+    )
 
 
 @pytest.mark.parametrize("layout", ["probing", "trie", "quantised array trie"])
@@ -123,6 +132,8 @@ def test_lmplz_flags_give_lmplz_models(flags, tmp_path):
     np.testing.assert_allclose([ours[g] for g in theirs], list(theirs.values()), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("flags", ["--renumber", "--intermediate x", "--collapse_values", "--unheard_of", "--prune 1 0"])
+@pytest.mark.parametrize(
+    "flags", ["--renumber", "--intermediate x", "--collapse_values", "--unheard_of", "--prune 1 0"]
+)
 def test_lmplz_refuses_flags_that_it_cannot_honour(flags):
     assert not run("lmplz", "-o", 2, *flags.split(), input="a b\n", ok=False).stdout

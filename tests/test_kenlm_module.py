@@ -49,7 +49,10 @@ def test_sentence_calls(both, held_out):
 def test_states_are_equal_exactly_when_kenlms_are(both, held_out, instruction_set):
     def numbered(module, model):
         seen = {}
-        return [(result, seen.setdefault(state, len(seen))) for result, state in walk(module, model, held_out)]
+        return [
+            (result, seen.setdefault(state, len(seen)))
+            for result, state in walk(module, model, held_out)
+        ]
 
     assert numbered(ours, both[0]) == numbered(kenlm_module(), both[1])
 
@@ -59,13 +62,19 @@ def test_steps_agree_with_whole_sentences_for_every_method(method, corpus, held_
     hashgram.train(corpus, 3, method, output=tmp_path / "m.hgm")
     model = ours.Model(tmp_path / "m.hgm")
     steps = list(walk(ours, model, held_out[:20]))
-    whole = [token for i, line in enumerate(held_out[:20]) for token in model.full_scores(line, bos=i % 2 == 0)]
+    whole = [
+        token
+        for i, line in enumerate(held_out[:20])
+        for token in model.full_scores(line, bos=i % 2 == 0)
+    ]
     assert [result for result, _ in steps] == whole
 
     states = [state for _, state in steps]
     words = [("the", "zzz", "</s>")[i % 3] for i in range(len(states))]
     scores, after = model.step_batch(states, words)
-    for state, word, score, expected in zip(map(copy.copy, states), words, scores, after, strict=True):
+    for state, word, score, expected in zip(
+        map(copy.copy, states), words, scores, after, strict=True
+    ):
         assert (model.BaseScore(state, word, state), state) == (score, expected)
 
 
@@ -73,12 +82,21 @@ def test_the_rest_of_the_interface(model_file, tmp_path):
     config = ours.Config()
     config.load_method = 2
     model = ours.LanguageModel(str(model_file), config)
-    assert (model.order, model.path, repr(model)) == (4, bytes(model_file), "<Model from b'model.hgm'>")
+    assert (model.order, model.path, repr(model)) == (
+        4,
+        bytes(model_file),
+        "<Model from b'model.hgm'>",
+    )
     assert pickle.loads(pickle.dumps(model)).score("the") == model.score(sentence="the")
     assert ours.State() == ours.State()
     with pytest.raises(OSError, match="Cannot read model"):
         ours.Model(str(tmp_path / "absent"))
-    for wrong in (lambda: model.score(["a"]), lambda: model.BaseScore(None, "a", ours.State()), model.score, lambda: model.score("a", end=1)):
+    for wrong in (
+        lambda: model.score(["a"]),
+        lambda: model.BaseScore(None, "a", ours.State()),
+        model.score,
+        lambda: model.score("a", end=1),
+    ):
         with pytest.raises(TypeError):
             wrong()
 
@@ -118,12 +136,16 @@ DECODE = """
 @pytest.mark.parametrize("name", ["m.arpa", "m.bin"])
 def test_pyctcdecode_gives_the_same_transcripts_and_scores(model, tmp_path, name):
     kenlm_module()
-    pytest.importorskip("pyctcdecode", reason="pyctcdecode is not installed; `make peer` installs it")
+    pytest.importorskip(
+        "pyctcdecode", reason="pyctcdecode is not installed; `make peer` installs it"
+    )
     model.save(tmp_path / name)
 
     def decode(side):
         program = [sys.executable, "-c", textwrap.dedent(DECODE), side, name]
-        return pickle.loads(subprocess.run(program, stdout=subprocess.PIPE, check=True, cwd=tmp_path).stdout)
+        return pickle.loads(
+            subprocess.run(program, stdout=subprocess.PIPE, check=True, cwd=tmp_path).stdout
+        )
 
     beams, pooled, reloaded = decode("ours")
     assert (beams, pooled, reloaded) == decode("theirs")

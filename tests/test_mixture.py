@@ -42,7 +42,9 @@ def test_a_merge_has_the_mixtures_probability_for_stored_ngrams(parts, held_out,
     merged = hashgram.load(tmp_path / "m.arpa")
     seen = prose()[0][900:950]
     np.testing.assert_allclose(merged.score_batch(seen), mixture.score_batch(seen), atol=1e-4)
-    assert merged.evaluate(held_out).perplexity == pytest.approx(mixture.evaluate(held_out).perplexity, rel=0.05)
+    assert merged.evaluate(held_out).perplexity == pytest.approx(
+        mixture.evaluate(held_out).perplexity, rel=0.05
+    )
 
 
 def test_learned_weights_are_best_and_survive_saving(parts, held_out, tmp_path):
@@ -57,7 +59,11 @@ def test_learned_weights_are_best_and_survive_saving(parts, held_out, tmp_path):
 
 
 def test_bad_mixtures(parts, tmp_path):
-    for weights, message in [([0.5, 0.6], "sum to 1"), ([1.0], "need 2 weights"), ([2, -1], "at least 0")]:
+    for weights, message in [
+        ([0.5, 0.6], "sum to 1"),
+        ([1.0], "need 2 weights"),
+        ([2, -1], "at least 0"),
+    ]:
         with pytest.raises(ValueError, match=message):
             hashgram.mix(parts, weights)
     with pytest.raises(ValueError, match="different tokenizers"):
@@ -71,11 +77,19 @@ def test_bad_mixtures(parts, tmp_path):
 
 
 def test_a_comparison_marks_what_is_not_comparable(corpus, held_out, tmp_path):
-    models = dict(hashgram.estimate_all(hashgram.count(corpus, 2), ["mle", "katz", "stupid-backoff"], [2]))
+    models = dict(
+        hashgram.estimate_all(hashgram.count(corpus, 2), ["mle", "katz", "stupid-backoff"], [2])
+    )
     models["=small"] = hashgram.train(corpus, 2, vocabulary=50)
     models["$\\letters$"] = hashgram.train(corpus, 2, tokenizer="characters")
     result = hashgram.compare(models, iter(held_out))
-    caveats = ["", "", "scores do not sum to 1", "other vocabulary", "other tokenizer or boundaries"]
+    caveats = [
+        "",
+        "",
+        "scores do not sum to 1",
+        "other vocabulary",
+        "other tokenizer or boundaries",
+    ]
     assert [entry.caveat for entry in result.entries] == caveats
     assert result.entries[1].evaluation == models["katz"].evaluate(held_out)
     assert json.loads(result.as_json())[0]["perplexity"] is None

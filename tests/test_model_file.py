@@ -27,7 +27,9 @@ def test_files_of_format_version_1_keep_opening():
     assert model.token_scores(["Sam I am!"]).ngram_length.tolist() == [2, 3, 3, 3, 3]
 
 
-def test_overwriting_does_not_disturb_a_mapped_model_but_its_pickle_notices(model, held_out, tmp_path):
+def test_overwriting_does_not_disturb_a_mapped_model_but_its_pickle_notices(
+    model, held_out, tmp_path
+):
     model.save(path := tmp_path / "m.hgm")
     loaded = hashgram.load(path)
     pickled = pickle.dumps(loaded)
@@ -57,7 +59,17 @@ def limit_file_size():
 @pytest.mark.parametrize("name", ["m.hgm", "m.arpa", "m.arpa.gz"])
 def test_a_full_disk_leaves_the_old_file_whole(corpus, tmp_path, name, options):
     (output := tmp_path / name).write_text("old")
-    done = run("train", corpus, "-o", output, "--spill", tmp_path, *options, ok=False, preexec_fn=limit_file_size)
+    done = run(
+        "train",
+        corpus,
+        "-o",
+        output,
+        "--spill",
+        tmp_path,
+        *options,
+        ok=False,
+        preexec_fn=limit_file_size,
+    )
     assert str(tmp_path) in done.stderr
     assert output.read_text() == "old"
     assert list(tmp_path.iterdir()) == [output]
@@ -68,7 +80,12 @@ def test_outputs_that_cannot_be_are_refused_first(tmp_path):
         pytest.fail("the corpus was read")
         yield
 
-    for name, error in [("no/m.hgm", FileNotFoundError), ("no/m.arpa", FileNotFoundError), ("m.txt", ValueError), ("m.hgm.gz", ValueError)]:
+    for name, error in [
+        ("no/m.hgm", FileNotFoundError),
+        ("no/m.arpa", FileNotFoundError),
+        ("m.txt", ValueError),
+        ("m.hgm.gz", ValueError),
+    ]:
         with pytest.raises(error, match=name):
             hashgram.train(unread(), output=tmp_path / name)
     with pytest.raises(ValueError, match="no backoff form"):

@@ -6,7 +6,16 @@ import pytest
 import hashgram
 from support import METHODS
 
-CONTEXTS = ["", "<s>", "<s> the", "of the", "is not a", "zzz", "the zzz", "a long way from the end of the"]
+CONTEXTS = [
+    "",
+    "<s>",
+    "<s> the",
+    "of the",
+    "is not a",
+    "zzz",
+    "the zzz",
+    "a long way from the end of the",
+]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -28,7 +37,9 @@ def test_generation_follows_the_distribution():
     model = hashgram.train(["a x"] * 6 + ["a y"] * 3 + ["a z", "a <unk>"], 2, "mle")
 
     def draws(**options):
-        return collections.Counter(model.generate("a", seed=seed, **options) for seed in range(1000))
+        return collections.Counter(
+            model.generate("a", seed=seed, **options) for seed in range(1000)
+        )
 
     assert draws() == pytest.approx({"a x": 600, "a y": 300, "a z": 100}, abs=45)
     assert draws(temperature=0.5) == pytest.approx({"a x": 783, "a y": 196, "a z": 22}, abs=40)

@@ -17,7 +17,9 @@ def assert_sums_to_one(model):
 def test_count_pruning_keeps_frequent_ngrams_and_sums_to_one(corpus, method, prune):
     model, counts = hashgram.train(corpus, 4, method, prune=prune), hashgram.count(corpus, 4)
     for n, threshold in enumerate((prune + prune[-1:] * 3)[1:4], 2):
-        assert model.ngram_counts[n - 1] == sum(c > threshold for _, c in counts.most_common(n, None))
+        assert model.ngram_counts[n - 1] == sum(
+            c > threshold for _, c in counts.most_common(n, None)
+        )
     assert_sums_to_one(model)
 
 
@@ -36,7 +38,9 @@ def test_entropy_pruning_meets_a_size_and_degrades_gently(model, corpus, held_ou
 
 def test_a_threshold_of_zero_changes_nothing_even_in_an_imported_model(model, arpa_file, held_out):
     imported = hashgram.load(arpa_file)
-    np.testing.assert_allclose(imported.prune(threshold=0).score_batch(held_out), model.score_batch(held_out), atol=2e-3)
+    np.testing.assert_allclose(
+        imported.prune(threshold=0).score_batch(held_out), model.score_batch(held_out), atol=2e-3
+    )
     sizes = [sum(imported.prune(threshold=t).ngram_counts) for t in (0, 1e-6, 1e-5)]
     assert sum(model.ngram_counts) == sizes[0] > sizes[1] > sizes[2]
 
@@ -44,7 +48,13 @@ def test_a_threshold_of_zero_changes_nothing_even_in_an_imported_model(model, ar
 def test_the_threshold_is_the_relative_rise_in_perplexity(tmp_path):
     # After <s>, a has 0.9 where the unigrams give 0.5. Every other history backs off whole.
     log = np.log10
-    entries = {("<unk>",): (-99, 0), ("<s>",): (-99, log(0.2)), ("</s>",): (log(0.5), 0), ("a",): (log(0.5), 0), ("<s>", "a"): (log(0.9), 0)}
+    entries = {
+        ("<unk>",): (-99, 0),
+        ("<s>",): (-99, log(0.2)),
+        ("</s>",): (log(0.5), 0),
+        ("a",): (log(0.5), 0),
+        ("<s>", "a"): (log(0.9), 0),
+    }
     (path := tmp_path / "m.arpa").write_text(ArpaModel(entries, 2).text())
     start_share = 1 / (1 + 0.9 * 2)
     rise = np.expm1(start_share * (0.9 * np.log(0.9 / 0.5) + 0.1 * np.log(0.1 / 0.5)))
@@ -54,7 +64,11 @@ def test_the_threshold_is_the_relative_rise_in_perplexity(tmp_path):
 
 
 def test_bad_pruning(model):
-    for options, message in [({}, "needs a threshold"), ({"threshold": -1}, "at least 0"), ({"max_ngrams": 5}, "every unigram stays")]:
+    for options, message in [
+        ({}, "needs a threshold"),
+        ({"threshold": -1}, "at least 0"),
+        ({"max_ngrams": 5}, "every unigram stays"),
+    ]:
         with pytest.raises(ValueError, match=message):
             model.prune(**options)
     for prune, message in [([1, 0], "must not decrease"), ([0] * 4, "too many"), ([-1], "from 0")]:

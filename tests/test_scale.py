@@ -14,32 +14,51 @@ from support import METHODS, prose, run, write_lines
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path_factory.mktemp("dask")}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers, distributed.Client(workers) as client:
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": tmp_path_factory.mktemp("dask"),
+    }
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as workers,
+        distributed.Client(workers) as client,
+    ):
         yield client
 
 
 def assert_same(model, expected, lines):
     assert model.ngram_counts == expected.ngram_counts
-    np.testing.assert_allclose(model.score_batch(lines), expected.score_batch(lines), atol=1e-5, rtol=0)
+    np.testing.assert_allclose(
+        model.score_batch(lines), expected.score_batch(lines), atol=1e-5, rtol=0
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_everywhere(method, corpus, held_out, client, tmp_path, tiny_pieces):
     expected = hashgram.train(corpus, 4, method)
-    assert_same(hashgram.train(corpus, 4, method, client=client, spill=tmp_path), expected, held_out)
+    assert_same(
+        hashgram.train(corpus, 4, method, client=client, spill=tmp_path), expected, held_out
+    )
     tiny_pieces()
     assert_same(hashgram.train(corpus, 4, method, spill=tmp_path), expected, held_out)
     assert not list(tmp_path.iterdir())
 
 
-def test_a_cluster_takes_every_kind_of_corpus_and_option(corpus, held_out, client, tmp_path, tiny_pieces):
+def test_a_cluster_takes_every_kind_of_corpus_and_option(
+    corpus, held_out, client, tmp_path, tiny_pieces
+):
     options = {"tokenizer": "characters", "prune": [0, 0, 1], "tune_on": held_out, "vocabulary": 20}
     expected = hashgram.train(corpus, 6, **options)
-    counts = hashgram.count(corpus, 6, tokenizer="characters", client=client, output=tmp_path / "c.hgm")
+    counts = hashgram.count(
+        corpus, 6, tokenizer="characters", client=client, output=tmp_path / "c.hgm"
+    )
     tiny_pieces()
     for source in (corpus, iter(prose()[0]), counts):
-        assert_same(hashgram.train(source, 6, client=client, output=tmp_path / "m.hgm", **options), expected, held_out)
+        assert_same(
+            hashgram.train(source, 6, client=client, output=tmp_path / "m.hgm", **options),
+            expected,
+            held_out,
+        )
 
 
 def test_the_commands_reach_a_scheduler(model, model_file, corpus, held_out, client, tmp_path):
@@ -47,7 +66,10 @@ def test_the_commands_reach_a_scheduler(model, model_file, corpus, held_out, cli
     run("train", corpus, "-n", 4, "-o", tmp_path / "m.arpa", *there)
     assert_same(hashgram.load(tmp_path / "m.arpa"), model, held_out)
     for command in ("score", "perplexity"):
-        assert run(command, model_file, corpus, *there).stdout == run(command, model_file, corpus).stdout
+        assert (
+            run(command, model_file, corpus, *there).stdout
+            == run(command, model_file, corpus).stdout
+        )
 
 
 def test_a_fault_in_a_later_part_has_its_line_in_the_whole_file(client, tmp_path):
@@ -91,20 +113,40 @@ def test_a_lost_worker_changes_nothing(stage, model, corpus, held_out, client, t
 
 
 def test_a_budget_from_standard_input(model, corpus, held_out, tmp_path):
-    run("train", "-", "-n", 4, "--memory", "256M", "-o", tmp_path / "m.hgm", input=corpus.read_text())
+    run(
+        "train",
+        "-",
+        "-n",
+        4,
+        "--memory",
+        "256M",
+        "-o",
+        tmp_path / "m.hgm",
+        input=corpus.read_text(),
+    )
     assert_same(hashgram.load(tmp_path / "m.hgm"), model, held_out)
 
 
 def test_budgets_that_cannot_work_are_refused(corpus, tmp_path):
-    assert "the least that would do is 256M" in run("train", corpus, "--memory", "100M", "-o", tmp_path / "m.hgm", ok=False).stderr
+    assert (
+        "the least that would do is 256M"
+        in run("train", corpus, "--memory", "100M", "-o", tmp_path / "m.hgm", ok=False).stderr
+    )
     with pytest.raises(ValueError, match="such as 512M"):
         hashgram.train(corpus, memory="lots")
     wide = write_lines(tmp_path / "wide", (f"{i}" for i in range(3_000_000)))
-    assert "vocabulary" in run("train", wide, "--memory", "256M", "-o", tmp_path / "m.hgm", ok=False).stderr
+    assert (
+        "vocabulary"
+        in run("train", wide, "--memory", "256M", "-o", tmp_path / "m.hgm", ok=False).stderr
+    )
 
 
 def test_the_default_budget_is_what_the_container_has_free(tmp_path):
-    for name, text in {"max": "1000", "current": "700", "stat": "anon 500\ninactive_file 150\nactive_file 50"}.items():
+    for name, text in {
+        "max": "1000",
+        "current": "700",
+        "stat": "anon 500\ninactive_file 150\nactive_file 50",
+    }.items():
         (tmp_path / f"memory.{name}").write_text(text + "\n")
     assert budget.free_memory(tmp_path) == 500
     (tmp_path / "memory.max").write_text("max\n")

@@ -38,7 +38,10 @@ def test_keys_are_exact():
     test = zipf_lines(20000, words=300, seed=1)
     expected = []
     for tokens in (("<s>", *line.split(), "</s>") for line in test):
-        expected += [max(n for n in (1, 2, 3) if n <= i + 1 and tokens[i + 1 - n : i + 1] in counts) for i in range(1, len(tokens))]
+        expected += [
+            max(n for n in (1, 2, 3) if n <= i + 1 and tokens[i + 1 - n : i + 1] in counts)
+            for i in range(1, len(tokens))
+        ]
     assert model.token_scores(test).ngram_length.tolist() == expected
 
 
@@ -95,7 +98,12 @@ def test_attributes():
     model = hashgram.train(["b a b", "<unk> b"], 2)
     assert model.vocabulary == ("<unk>", "<s>", "</s>", "b", "a")
     assert (model.order, model.ngram_counts) == (2, [5, 6])
-    assert ["a" in model, "z" in model, "<unk>" in model, "a b" in model] == [True, False, False, False]
+    assert ["a" in model, "z" in model, "<unk>" in model, "a b" in model] == [
+        True,
+        False,
+        False,
+        False,
+    ]
     assert hashgram.train(["b a b"], 2, boundaries=False).vocabulary == ("<unk>", "b", "a")
 
 
@@ -103,7 +111,9 @@ def test_explain(model):
     steps = model.explain("the zzz module")
     assert [(s.token, s.ngram) for s in steps[:2]] == [("the", ("<s>", "the")), ("zzz", ("<unk>",))]
     assert steps[0].backoff == 0
-    assert steps[1].backoff == pytest.approx(math.log10(model.prob("zzz", "<s> the") / model.prob("zzz")), abs=1e-5)
+    assert steps[1].backoff == pytest.approx(
+        math.log10(model.prob("zzz", "<s> the") / model.prob("zzz")), abs=1e-5
+    )
     assert sum(step.log10 for step in steps) == pytest.approx(model.score("the zzz module"))
 
 
@@ -115,7 +125,16 @@ def test_empty_batches(model):
 
 @pytest.mark.parametrize(
     ("ids", "offsets"),
-    [([10**6], [0, 1]), ([-1], [0, 1]), ([2**32 + 3], [0, 1]), (np.uint32([2**31]), [0, 1]), ([3], [0, 2]), ([3, 3], [0, 2, 1]), ([3], [-1, 1]), ([3], [])],
+    [
+        ([10**6], [0, 1]),
+        ([-1], [0, 1]),
+        ([2**32 + 3], [0, 1]),
+        (np.uint32([2**31]), [0, 1]),
+        ([3], [0, 2]),
+        ([3, 3], [0, 2, 1]),
+        ([3], [-1, 1]),
+        ([3], []),
+    ],
 )
 def test_ids_and_offsets_out_of_range(model, ids, offsets):
     with pytest.raises(ValueError, match=r"out of range|offsets must"):
@@ -150,4 +169,6 @@ def test_child_processes_score_after_the_parent_used_threads(model, model_file, 
     expected = model.score_batch(held_out * 20, threads=2)
     with multiprocessing.get_context(start).Pool(1) as pool:
         for shared in (model, hashgram.load(model_file)):
-            np.testing.assert_array_equal(pool.apply(shared.score_batch, [held_out * 20], {"threads": 2}), expected)
+            np.testing.assert_array_equal(
+                pool.apply(shared.score_batch, [held_out * 20], {"threads": 2}), expected
+            )

@@ -36,7 +36,9 @@ def assert_same_scores(ours, reference, lines):
 
 @pytest.mark.parametrize("method", METHODS)
 @given(sentences(WORDS), sentences([*WORDS, "new"]), st.integers(1, 6), st.booleans())
-def test_random_corpora_agree_with_the_reference(instruction_set, method, train, test, order, boundaries):
+def test_random_corpora_agree_with_the_reference(
+    instruction_set, method, train, test, order, boundaries
+):
     assert_same_scores(*pair(train, order, method, boundaries=boundaries), train + test)
 
 
@@ -85,10 +87,17 @@ def test_nltk_agrees_where_its_conventions_do():
 
     train = [line.split() for line in prose()[0][:300]]
     padded = [["<s>", *words, "</s>"] for words in train]
-    ngrams = [[tuple(s[i - n : i + 1]) for i in range(1, len(s)) for n in range(min(i + 1, 3))] for s in padded]
+    ngrams = [
+        [tuple(s[i - n : i + 1]) for i in range(1, len(s)) for n in range(min(i + 1, 3))]
+        for s in padded
+    ]
     tried = [(s[i], s[i - 2 : i]) for s in padded[:40] for i in range(2, len(s))]
     tried += [("the", context) for _, context in tried]
-    for method, peer in [("mle", lm.MLE(3)), ("laplace", lm.Laplace(3)), ("witten-bell", lm.WittenBellInterpolated(3))]:
+    for method, peer in [
+        ("mle", lm.MLE(3)),
+        ("laplace", lm.Laplace(3)),
+        ("witten-bell", lm.WittenBellInterpolated(3)),
+    ]:
         peer.fit(ngrams, [word for sentence in padded for word in sentence])
         model = hashgram.train(train, 3, method)
         for word, context in tried:
@@ -97,7 +106,10 @@ def test_nltk_agrees_where_its_conventions_do():
                 total = peer.counts[context].N()
                 expected *= (total + len(peer.vocab)) / (total + len(peer.vocab) - 1)
             if method == "witten-bell":  # NLTK's unigrams are not smoothed
-                shares = [len(c) / (len(c) + c.N()) for c in (peer.counts[context], peer.counts[context[1:]])]
+                shares = [
+                    len(c) / (len(c) + c.N())
+                    for c in (peer.counts[context], peer.counts[context[1:]])
+                ]
                 expected += math.prod(shares) * (model.prob(word) - peer.score(word))
             assert model.prob(word, context) == pytest.approx(expected, rel=1e-5)
 
@@ -113,7 +125,11 @@ def test_zero_probability_is_infinite_perplexity_and_never_nan():
     assert model.score("i like sam") == -math.inf
     assert model.perplexity("i like sam") == math.inf
     result = model.evaluate(["i like sam", "i am sam"])
-    assert (result.perplexity, result.perplexity_without_oov, result.zeros) == (math.inf, math.inf, 2)
+    assert (result.perplexity, result.perplexity_without_oov, result.zeros) == (
+        math.inf,
+        math.inf,
+        2,
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -53,7 +53,14 @@ def test_a_corpus_in_any_form_gives_the_same_model(tmp_path):
     first, rest = write_lines(tmp_path / "a", LINES[:2]), write_lines(tmp_path / "b", LINES[2:])
     pq.write_table(pa.table({"body": [TEXT, None]}), tmp_path / "c.parquet")
     expected = hashgram.train(LINES).content_id
-    forms = [[first, rest], iter([first, *LINES[2:]]), (line.split() for line in LINES), np.array(LINES), pa.array([*LINES, None]), pd.Series(LINES)]
+    forms = [
+        [first, rest],
+        iter([first, *LINES[2:]]),
+        (line.split() for line in LINES),
+        np.array(LINES),
+        pa.array([*LINES, None]),
+        pd.Series(LINES),
+    ]
     assert {hashgram.train(form).content_id for form in forms} == {expected}
     assert hashgram.train(tmp_path / "c.parquet", field="body").content_id == expected
 
@@ -80,7 +87,9 @@ def test_bad_corpora_name_the_file_line_and_cause(content, message, tmp_path):
 
 def test_a_line_past_the_limit_is_refused_before_it_ends():
     endless = iter(lambda: b"a " * 100_000, None)
-    with pytest.raises(hashgram.FormatError, match="x, line 1: it is longer than the limit of 2 MiB"):
+    with pytest.raises(
+        hashgram.FormatError, match="x, line 1: it is longer than the limit of 2 MiB"
+    ):
         list(decode_lines(endless, "x", limit=2 << 20))
 
 
@@ -95,7 +104,10 @@ def test_missing_files_and_impossible_orders(tmp_path):
 
 
 def test_markers_and_blank_lines_in_a_corpus():
-    assert hashgram.train(["<s> a <s> b </s>"]).content_id == hashgram.train([["a", "<unk>", "b"]]).content_id
+    assert (
+        hashgram.train(["<s> a <s> b </s>"]).content_id
+        == hashgram.train([["a", "<unk>", "b"]]).content_id
+    )
     assert hashgram.count(["a", ""], 2)["<s> </s>"] == 0
     assert hashgram.count(["a", ""], 2, keep_empty=True)["<s> </s>"] == 1
 
@@ -116,7 +128,9 @@ COLUMNS = {
     "arrow slice": lambda: pa.array(["x"] * 7 + ROWS + ["y"])[7:-1],
     "arrow chunks": lambda: pa.chunked_array([ROWS[:1], [], ROWS[1:]], pa.string()),
     "arrow dictionary": lambda: pa.array(ROWS).dictionary_encode(),
-    "arrow lists": lambda: pa.array([["x"], *(None if row is None else row.split() for row in ROWS)])[1:],
+    "arrow lists": lambda: pa.array(
+        [["x"], *(None if row is None else row.split() for row in ROWS)]
+    )[1:],
 }
 
 
@@ -128,6 +142,11 @@ def test_columns_score_as_lists_do_and_nulls_keep_their_row(model, kind):
 
 
 def test_columns_that_are_not_text(model):
-    for wrong in (pa.array([1.5]), pa.table({"text": ["a"]}), pd.DataFrame({"text": ["a"]}), np.arange(3)):
+    for wrong in (
+        pa.array([1.5]),
+        pa.table({"text": ["a"]}),
+        pd.DataFrame({"text": ["a"]}),
+        np.arange(3),
+    ):
         with pytest.raises(TypeError):
             model.score_batch(wrong)

@@ -24,7 +24,12 @@ BPE = {
     "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"},
     "post_processor": None,
     "decoder": None,
-    "model": {"type": "BPE", "unk_token": "[UNK]", "merges": MERGES, "vocab": {piece: id for id, piece in enumerate(LETTERS + list(map("".join, MERGES)))}},
+    "model": {
+        "type": "BPE",
+        "unk_token": "[UNK]",
+        "merges": MERGES,
+        "vocab": {piece: id for id, piece in enumerate(LETTERS + list(map("".join, MERGES)))},
+    },
 }
 RAW = ["The module's name isn't 3.14, OK?", "naïve 한국어 text", ""]
 
@@ -32,7 +37,10 @@ RAW = ["The module's name isn't 3.14, OK?", "naïve 한국어 text", ""]
 @pytest.fixture(scope="module")
 def pieces():
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(prose()[0]), model_writer=(data := io.BytesIO()), vocab_size=300, minloglevel=2
+        sentence_iterator=iter(prose()[0]),
+        model_writer=(data := io.BytesIO()),
+        vocab_size=300,
+        minloglevel=2,
     )
     return sentencepiece.SentencePieceProcessor(model_proto=data.getvalue())
 
@@ -63,7 +71,9 @@ def test_subword_tokenizers_split_as_their_libraries_do(pieces, bpe):
         assert Tokenizer(bpe).split(text) == bpe.compile().tokenize(text)
 
 
-@pytest.mark.parametrize("kind", ["whitespace", "characters", "words", "sp.model", "tokenizer.json"])
+@pytest.mark.parametrize(
+    "kind", ["whitespace", "characters", "words", "sp.model", "tokenizer.json"]
+)
 def test_a_model_repeats_what_training_did(kind, pieces, bpe, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "sp.model").write_bytes(pieces.serialized_model_proto())
@@ -88,7 +98,9 @@ def test_a_model_repeats_what_training_did(kind, pieces, bpe, tmp_path, monkeypa
 def test_a_large_batch_is_tokenized_in_pieces():
     model = hashgram.train(prose()[0], 3, tokenizer="words")
     lines = [*prose()[0], None] * 20
-    np.testing.assert_array_equal(model.score_batch(lines), np.tile(model.score_batch(lines[: len(lines) // 20]), 20))
+    np.testing.assert_array_equal(
+        model.score_batch(lines), np.tile(model.score_batch(lines[: len(lines) // 20]), 20)
+    )
 
 
 def test_character_contexts_keep_their_spaces():

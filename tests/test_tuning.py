@@ -10,12 +10,17 @@ def perplexity(corpus, smoothing, text, order=3):
     return hashgram.train(corpus, order, smoothing).evaluate(text).perplexity
 
 
-@pytest.mark.parametrize(("method", "make", "name"), [("add-k", AddK, "k"), ("absolute-discounting", AbsoluteDiscounting, "d")])
+@pytest.mark.parametrize(
+    ("method", "make", "name"),
+    [("add-k", AddK, "k"), ("absolute-discounting", AbsoluteDiscounting, "d")],
+)
 def test_a_tuned_parameter_beats_its_neighbours(corpus, held_out, method, make, name):
     tuned = hashgram.train(corpus, 3, method, tune_on=held_out)
     best = getattr(tuned.smoothing, name)
     for factor in (0.93, 1.07):
-        assert tuned.evaluate(held_out).perplexity < perplexity(corpus, make(best * factor), held_out)
+        assert tuned.evaluate(held_out).perplexity < perplexity(
+            corpus, make(best * factor), held_out
+        )
 
 
 def test_tuned_weights_beat_their_neighbours(corpus, held_out):
@@ -37,7 +42,10 @@ def test_deleted_interpolation_comes_near_weights_tuned_on_the_test_text():
 def test_tuned_discounts_are_better_and_are_the_ones_reported(corpus, held_out):
     tuned = hashgram.train(corpus, 3, tune_on=held_out)
     assert tuned.evaluate(held_out).perplexity < perplexity(corpus, "kneser-ney", held_out)
-    assert hashgram.train(corpus, 3, KneserNey(tuned.smoothing.discounts)).content_id == tuned.content_id
+    assert (
+        hashgram.train(corpus, 3, KneserNey(tuned.smoothing.discounts)).content_id
+        == tuned.content_id
+    )
 
 
 @pytest.mark.parametrize("method", ["kneser-ney", "interpolation", "absolute-discounting"])

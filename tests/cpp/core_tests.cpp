@@ -48,9 +48,12 @@ const std::vector<std::string>& corpus() {
   return lines;
 }
 
-std::vector<std::string_view> views(const std::vector<std::string>& lines) { return {lines.begin(), lines.end()}; }
+std::vector<std::string_view> views(const std::vector<std::string>& lines) {
+  return {lines.begin(), lines.end()};
+}
 
-Pages build(const BuildOptions& options, std::string_view method, const std::vector<double>& parameters, std::size_t memory = SIZE_MAX) {
+Pages build(const BuildOptions& options, std::string_view method,
+            const std::vector<double>& parameters, std::size_t memory = SIZE_MAX) {
   const auto store = std::make_shared<LocalStore>(memory, std::filesystem::temp_directory_path());
   const auto lines = views(corpus());
   const std::array<std::uint32_t, 3> readers{0, 1, 2};
@@ -78,7 +81,8 @@ Pages build(const BuildOptions& options, std::string_view method, const std::vec
   return sink->pages();
 }
 
-BuildOptions options_for(unsigned order, std::uint64_t piece_rows, Product product = Product::kModel) {
+BuildOptions options_for(unsigned order, std::uint64_t piece_rows,
+                         Product product = Product::kModel) {
   BuildOptions options;
   options.order = order;
   options.product = product;
@@ -102,7 +106,8 @@ void counts_are_those_of_a_map() {
   const Table table(image.bytes());
   Encoder encoder;
   TokenStream stream;
-  frame(encoder.encode(views(corpus()), table.vocabulary(), {}), table.vocabulary().boundaries(), {}, stream);
+  frame(encoder.encode(views(corpus()), table.vocabulary(), {}), table.vocabulary().boundaries(),
+        {}, stream);
   std::map<std::vector<WordId>, std::uint64_t> expected;
   for (std::size_t s = 0; s < stream.sentences(); ++s) {
     for (std::size_t last = stream.starts[s] + 1; last < stream.starts[s + 1]; ++last) {
@@ -119,7 +124,8 @@ void counts_are_those_of_a_map() {
     for (const Slice slice : slices_of(table, order)) {
       list_ngrams(table, slice, list);
       for (std::size_t i = 0; i < list.size(); ++i) {
-        if (as_count(list.values[i]) > 0) listed[{list[i].begin(), list[i].end()}] = as_count(list.values[i]);
+        if (as_count(list.values[i]) > 0)
+          listed[{list[i].begin(), list[i].end()}] = as_count(list.values[i]);
       }
     }
   }
@@ -129,12 +135,14 @@ void counts_are_those_of_a_map() {
 void scores_do_not_depend_on_pieces_memory_or_threads() {
   for (const unsigned order : {1, 2, 5, 20}) {
     const auto whole = scores_of(TableScorer(kneser_ney(order, 1 << 20).bytes()), 1);
-    expect(std::ranges::equal(whole, scores_of(TableScorer(kneser_ney(order, 500, 100 << 10).bytes()))));
+    expect(std::ranges::equal(whole,
+                              scores_of(TableScorer(kneser_ney(order, 500, 100 << 10).bytes()))));
   }
 }
 
 void probabilities_sum_to_one() {
-  const std::array images{kneser_ney(4), prune_by_entropy(Table(kneser_ney(4).bytes()), 0, 5000, kThreads)};
+  const std::array images{kneser_ney(4),
+                          prune_by_entropy(Table(kneser_ney(4).bytes()), 0, 5000, kThreads)};
   for (const Pages& image : images) {
     const TableScorer scorer(image.bytes());
     const Predictor predictor(scorer);
@@ -143,7 +151,8 @@ void probabilities_sum_to_one() {
       const Array<float> all = predictor.all(context);
       double sum = 0;
       for (const float log10 : all) sum += std::pow(10.0, log10);
-      expect(std::abs(sum - 1) < 1e-5 && predictor.best(context, 5)[0].log10 == std::ranges::max(all));
+      expect(std::abs(sum - 1) < 1e-5 &&
+             predictor.best(context, 5)[0].log10 == std::ranges::max(all));
     });
   }
 }
@@ -180,7 +189,8 @@ void names_with_equal_hashes_are_told_apart() {
   Interner interner;
   std::vector<std::uint32_t> ids(names.size());
   for (int pass = 0; pass < 2; ++pass) {
-    for (std::size_t i = 0; i < names.size(); i += 1000) interner.intern({&names[i], 1000}, &ids[i]);
+    for (std::size_t i = 0; i < names.size(); i += 1000)
+      interner.intern({&names[i], 1000}, &ids[i]);
     expect(interner.size() == names.size());
     for (std::uint32_t i = 0; i < names.size(); ++i) expect(interner.names()[ids[i]].suffix == i);
   }
@@ -189,7 +199,8 @@ void names_with_equal_hashes_are_told_apart() {
 void keys_stay_exact_with_the_largest_vocabulary() {
   std::mt19937 random(4);
   std::set<std::pair<Node, WordId>> stored;
-  while (stored.size() < 20'000) stored.emplace(random() % 50'000, kMaxWords - 1 - random() % 40 * 1'000'000);
+  while (stored.size() < 20'000)
+    stored.emplace(random() % 50'000, kMaxWords - 1 - random() % 40 * 1'000'000);
   std::vector<Node> suffixes;
   std::vector<WordId> words;
   for (const auto& [suffix, word] : stored) suffixes.push_back(suffix), words.push_back(word);
@@ -202,7 +213,8 @@ void keys_stay_exact_with_the_largest_vocabulary() {
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     expect(find_node<Portable>(segment, buckets.data(), kLanes, suffixes[i], words[i]) == nodes[i]);
     const Node other = (suffixes[i] + 8) % 50'000;
-    expect((find_node<Portable>(segment, buckets.data(), kLanes, other, words[i]) != kNoNode) == stored.contains({other, words[i]}));
+    expect((find_node<Portable>(segment, buckets.data(), kLanes, other, words[i]) != kNoNode) ==
+           stored.contains({other, words[i]}));
   }
 }
 
@@ -212,7 +224,8 @@ void logarithms_are_those_of_the_c_library() {
   std::vector<float> logs(values.size());
   log10_all(values, logs.data());
   expect(std::isinf(logs[0]) && logs[1] == 0);
-  for (std::size_t i = 2; i < values.size(); ++i) expect(std::abs(logs[i] - std::log10(values[i])) <= 6.1e-8 * std::abs(logs[i]));
+  for (std::size_t i = 2; i < values.size(); ++i)
+    expect(std::abs(logs[i] - std::log10(values[i])) <= 6.1e-8 * std::abs(logs[i]));
 }
 
 }  // namespace
@@ -223,9 +236,11 @@ int main() {
   int passed = 0;
   int failed = 0;
   for (const std::string& name : instruction_sets()) {
-    for (const auto test : {counts_are_those_of_a_map, scores_do_not_depend_on_pieces_memory_or_threads, probabilities_sum_to_one,
-                            other_formats_score_the_same, kenlm_hashes_have_their_known_values, names_with_equal_hashes_are_told_apart,
-                            keys_stay_exact_with_the_largest_vocabulary, logarithms_are_those_of_the_c_library}) {
+    for (const auto test :
+         {counts_are_those_of_a_map, scores_do_not_depend_on_pieces_memory_or_threads,
+          probabilities_sum_to_one, other_formats_score_the_same,
+          kenlm_hashes_have_their_known_values, names_with_equal_hashes_are_told_apart,
+          keys_stay_exact_with_the_largest_vocabulary, logarithms_are_those_of_the_c_library}) {
       try {
         use_instruction_set(name);
         test();

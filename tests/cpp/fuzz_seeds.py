@@ -23,5 +23,10 @@ for order in (1, 2, 4):
     if not shutil.which("build_binary"):
         sys.exit("the trie seeds need KenLM's build_binary; `make peer` installs it")
     for index, flags in enumerate(LAYOUTS + [f"-v {flags}" for flags in LAYOUTS]):
-        command = ["build_binary", *flags.split(), arpa / f"{order}.arpa", kenlm / f"{order}-{index}"]
+        command = [
+            "build_binary",
+            *flags.split(),
+            arpa / f"{order}.arpa",
+            kenlm / f"{order}-{index}",
+        ]
         subprocess.run(command, check=True, capture_output=True)

@@ -25,7 +25,8 @@ class AlignedCopy {
 
 // Scores the words of the seed models (tests/cpp/fuzz_seeds.py) in every way.
 inline void exercise(const Scorer& scorer) {
-  const std::array<std::string_view, 3> lines{"a b c a b d a-rather-long-word", "", "<s> c c z </s> b a"};
+  const std::array<std::string_view, 3> lines{"a b c a b d a-rather-long-word", "",
+                                              "<s> c c z </s> b a"};
   const TokenScores scores = score_tokens(scorer, Texts(lines), {});
   score_sentences(scorer, Texts(lines), {{.bos = false, .literal_markers = true}, {}, 1});
   State state = scorer.sentence_start();

@@ -21,7 +21,9 @@ class ArpaModel:
             lines += ["", f"\\{n}-grams:"]
             for ngram in section:
                 log10, backoff = self.entries[ngram]
-                lines.append(f"{log10}\t{' '.join(ngram)}" + (f"\t{backoff}" if n < self.order else ""))
+                lines.append(
+                    f"{log10}\t{' '.join(ngram)}" + (f"\t{backoff}" if n < self.order else "")
+                )
         return "\n".join([*lines, "", "\\end\\", ""])
 
     def log10(self, word, context):
@@ -32,7 +34,10 @@ class ArpaModel:
         return self.entries.get(context, (0, 0))[1] + self.log10(word, context[1:])
 
     def score(self, sentence):
-        tokens = ["<s>", *(w if (w,) in self.entries else "<unk>" for w in [*sentence.split(), "</s>"])]
+        tokens = [
+            "<s>",
+            *(w if (w,) in self.entries else "<unk>" for w in [*sentence.split(), "</s>"]),
+        ]
         return sum(
             self.log10(tokens[i], tuple(tokens[max(0, i - self.order + 1) : i]))
             for i in range(1, len(tokens))

@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 
 
 class Reference:
-    def __init__(self, sentences, order, method="kneser-ney", parameter=None, *, boundaries=True, prune=None):
+    def __init__(
+        self, sentences, order, method="kneser-ney", parameter=None, *, boundaries=True, prune=None
+    ):
         self.order, self.parameter, self.boundaries = order, parameter, boundaries
         self.method = getattr(self, method.replace("-", "_"))
         self.counts = Counter()
@@ -14,7 +16,9 @@ class Reference:
             for end in range(1 + boundaries, len(tokens) + 1):
                 for start in range(max(0, end - order), end):
                     self.counts[tuple(tokens[start:end])] += 1
-        self.pruned = {g for g, c in self.counts.items() if prune and len(g) > 1 and c <= prune[len(g) - 1]}
+        self.pruned = {
+            g for g, c in self.counts.items() if prune and len(g) > 1 and c <= prune[len(g) - 1]
+        }
         self.words = {g[0] for g in self.counts if len(g) == 1} | {"<unk>"}
 
         counts = self.adjusted_counts() if method == "kneser-ney" else self.counts
@@ -106,7 +110,9 @@ class Reference:
     def good_turing(self, count, order):
         n = self.counts_of_counts[order]
         if all(n[r] for r in range(1, 7)) and (common := 6 * n[6] / n[1]) < 1:
-            ratios = [((r + 1) * n[r + 1] / (r * n[r]) - common) / (1 - common) for r in range(1, 6)]
+            ratios = [
+                ((r + 1) * n[r + 1] / (r * n[r]) - common) / (1 - common) for r in range(1, 6)
+            ]
             if all(0 < ratio < 1 for ratio in ratios):
                 return count * ratios[count - 1] if count <= 5 else count
         return count - 0.5

@@ -1,0 +1,94 @@
+# Each target sets up what it needs, in .venv and build. It takes Python 3.10+ and a C++20 compiler.
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+FUZZ_SECONDS ?= 600
+
+CPP_SOURCES := $(wildcard cpp/*/*.cpp)
+CPP_FILES := $(CPP_SOURCES) $(wildcard cpp/*/*.hpp tests/cpp/*pp)
+PIP := .venv/bin/python -m pip install --quiet
+EXTRAS := cluster,parquet,plot,sentencepiece,tokenizers
+
+.PHONY: demo test lint tidy format sanitize fuzz peer bench check-install clean
+
+demo: .venv/.core
+	.venv/bin/python examples/demo.py
+
+test: .venv/.test
+	.venv/bin/python -m pytest
+
+lint: .venv/.lint .venv/.core
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
+
+tidy: .venv/.lint .venv/.core
+	echo $(CPP_SOURCES) | xargs -n 4 -P $(JOBS) .venv/bin/clang-tidy --quiet -p build/python
+
+format: .venv/.lint
+	.venv/bin/ruff check --fix-only
+	.venv/bin/ruff format
+	.venv/bin/clang-format -i $(CPP_FILES)
+
+# $(call build,FOLDER,SANITIZERS,MORE CMAKE FLAGS)
+build = .venv/bin/cmake -G Ninja -B build/$(1) -DCMAKE_CXX_FLAGS='-O1 -g1' -DHASHGRAM_SANITIZE=$(2) $(3) \
+	&& .venv/bin/cmake --build build/$(1)
+comma := ,
+
+# ThreadSanitizer cannot start under the address randomisation of recent kernels.
+sanitize: .venv/.build
+	$(call build,address,address$(comma)undefined)
+	build/address/tests/cpp/core_tests
+	$(call build,thread,thread)
+	setarch -R build/thread/tests/cpp/core_tests
+
+# Needs clang with libFuzzer. `make -j2 fuzz` runs two readers at once.
+fuzz: fuzz-arpa fuzz-kenlm fuzz-table
+
+fuzz-%: fuzzers
+	build/fuzz/tests/cpp/fuzz_$* build/fuzz/seeds/$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 \
+		-artifact_prefix=build/fuzz/ -verbosity=0 -print_final_stats=1
+
+.PHONY: fuzzers
+fuzzers: .venv/.core .venv/.peer
+	$(call build,fuzz,fuzzer-no-link$(comma)address$(comma)undefined,-DCMAKE_CXX_COMPILER=$(FUZZ_CXX))
+	.venv/bin/python tests/cpp/fuzz_seeds.py build/fuzz/seeds
+FUZZ_CXX ?= clang++
+
+# KenLM, to test and measure against. Needs Debian or Ubuntu, and root for its Boost packages.
+peer: .venv/.peer
+
+bench: .venv/.test .venv/.peer
+	.venv/bin/python benchmarks/run.py $(SUITES)
+
+check-install: .venv/.build
+	tests/check-install
+
+clean:
+	rm -rf .venv build dist
+
+.venv/.build: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) --upgrade 'pip>=25.1'
+	$(PIP) --group build
+	touch $@
+
+EDITABLE := --no-build-isolation -Cbuild-dir=build/python -Ccmake.define.HASHGRAM_WERROR=$(if $(CI),ON,OFF) --editable
+
+.venv/.core: .venv/.build CMakeLists.txt $(wildcard cpp/*/*pp)
+	$(PIP) $(EDITABLE) .
+	touch $@
+
+.venv/.test: .venv/.core
+	$(PIP) --group test $(EDITABLE) '.[$(EXTRAS)]'
+	touch $@
+
+.venv/.lint: .venv/.build
+	$(PIP) --group lint
+	touch $@
+
+.venv/.peer: benchmarks/install-kenlm | .venv/.build
+	benchmarks/install-kenlm $(VENV)
+	touch $@
