@@ -12,7 +12,10 @@ import numpy as np
 from xopen import xopen
 
 HERE = Path(__file__).parent
-CACHE = Path(os.environ.get("HASHGRAM_CACHE") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "hashgram"))
+CACHE = Path(
+    os.environ.get("HASHGRAM_CACHE")
+    or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "hashgram")
+)
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,15 @@ def prepared(name, train, test):
         if path.exists():
             continue
         path.parent.mkdir(parents=True, exist_ok=True)
-        with xopen(source, encoding="utf-8") as lines, open(draft := path.with_suffix(".part"), "w", encoding="utf-8") as out:
-            out.writelines(unicodedata.normalize("NFC", line).replace("<unk>", "RARE") for line in lines if line.strip())
+        with (
+            xopen(source, encoding="utf-8") as lines,
+            open(draft := path.with_suffix(".part"), "w", encoding="utf-8") as out,
+        ):
+            out.writelines(
+                unicodedata.normalize("NFC", line).replace("<unk>", "RARE")
+                for line in lines
+                if line.strip()
+            )
         draft.rename(path)
     return Corpus(name, *paths)
 
@@ -56,7 +66,9 @@ def treebank_folder():
 
 
 def treebank():
-    return prepared("Penn Treebank", treebank_folder() / "train.txt", treebank_folder() / "test.txt")
+    return prepared(
+        "Penn Treebank", treebank_folder() / "train.txt", treebank_folder() / "test.txt"
+    )
 
 
 def enlarged(corpus, copies):

@@ -36,8 +36,20 @@ class Usage:
 def process(program, *arguments, stdin=os.devnull, stdout=os.devnull):
     """Run a whole program. GNU time reports its peak: a child of this process would inherit ours."""
     os.sync()
-    with open(stdin, "rb") as source, open(stdout, "wb") as target, tempfile.NamedTemporaryFile("r") as peak:
-        command = ["/usr/bin/time", "-f", "%M", "-o", peak.name, PROGRAMS / program, *map(str, arguments)]
+    with (
+        open(stdin, "rb") as source,
+        open(stdout, "wb") as target,
+        tempfile.NamedTemporaryFile("r") as peak,
+    ):
+        command = [
+            "/usr/bin/time",
+            "-f",
+            "%M",
+            "-o",
+            peak.name,
+            PROGRAMS / program,
+            *map(str, arguments),
+        ]
         start = time.perf_counter()
         done = subprocess.run(command, stdin=source, stdout=target, stderr=subprocess.PIPE)
         elapsed = time.perf_counter() - start
@@ -68,7 +80,12 @@ def speed(label, theirs, ours, tokens=None):
         return f"{tokens / value / 1e6:.3g} M tokens/s"
 
     ratio = theirs / ours
-    row(label, show(theirs), show(ours), f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.1f}x" if ratio >= 2 else f"{ratio:.2f}x")
+    row(
+        label,
+        show(theirs),
+        show(ours),
+        f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.1f}x" if ratio >= 2 else f"{ratio:.2f}x",
+    )
 
 
 def size(label, theirs, ours, unit="MiB"):

@@ -14,13 +14,20 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}, all")
     parser.add_argument(
-        "--corpus", nargs=3, action="append", default=[], metavar=("NAME", "TRAIN", "TEST"), help="one more for the orders suite"
+        "--corpus",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("NAME", "TRAIN", "TEST"),
+        help="one more for the orders suite",
     )
     arguments = parser.parse_args()
     chosen = SUITES if arguments.suites == ["all"] else arguments.suites or ["engine"]
     suites = [importlib.import_module(f"suites.{name}") for name in chosen]
     corpora.CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=corpora.CACHE) as folder:
-        workspace = Workspace(Path(folder), [corpora.prepared(*named) for named in arguments.corpus])
+        workspace = Workspace(
+            Path(folder), [corpora.prepared(*named) for named in arguments.corpus]
+        )
         for suite in suites:
             suite.run(workspace)

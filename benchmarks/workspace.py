@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import kenlm
+
 from measure import Usage, process
 
 
@@ -50,7 +51,9 @@ class Workspace:
 
     def _peer(self, corpus, order):
         arpa, binary = (self.folder / f"{corpus.name}-{order}.{end}" for end in ("arpa", "bin"))
-        return PeerModel(arpa, binary, self.lmplz(corpus, order, arpa), process("build_binary", arpa, binary))
+        return PeerModel(
+            arpa, binary, self.lmplz(corpus, order, arpa), process("build_binary", arpa, binary)
+        )
 
     def train(self, text, name, *flags):
         """One whole `hashgram train` process, into a file that does not yet exist."""

@@ -2,13 +2,13 @@
 
 import json
 
-import corpora
 import pyarrow as pa
 import sentencepiece
+
+import corpora
+import hashgram
 from measure import heading, process, race, row, seconds, speed
 from workspace import token_count
-
-import hashgram
 
 HAND_LOOP = """
 import json, sys, kenlm
@@ -38,12 +38,24 @@ def middle(*command):
 def with_sentencepiece(workspace, corpus, records, lines):
     prefix = workspace.folder / "pieces"
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(corpus.test_lines[::2]), model_prefix=prefix, vocab_size=8000, minloglevel=2
+        sentence_iterator=iter(corpus.test_lines[::2]),
+        model_prefix=prefix,
+        vocab_size=8000,
+        minloglevel=2,
     )
     path, _ = workspace.train(corpus.test, "pieces.hgm", "--tokenizer", f"{prefix}.model")
     pieces = sentencepiece.SentencePieceProcessor(model_file=f"{prefix}.model")
-    rounds = [(seconds(lambda: pieces.encode(lines, num_threads=2)), process("hashgram", "score", path, records).seconds) for _ in range(3)]
-    speed("the same with SentencePiece, against its batch encoding alone", *(sorted(side)[1] for side in zip(*rounds, strict=True)))
+    rounds = [
+        (
+            seconds(lambda: pieces.encode(lines, num_threads=2)),
+            process("hashgram", "score", path, records).seconds,
+        )
+        for _ in range(3)
+    ]
+    speed(
+        "the same with SentencePiece, against its batch encoding alone",
+        *(sorted(side)[1] for side in zip(*rounds, strict=True)),
+    )
 
 
 def run(workspace):
@@ -59,11 +71,22 @@ def run(workspace):
     with_sentencepiece(workspace, corpus, records, lines * 7)
 
     model, column = hashgram.load(path), pa.array(lines)
-    times = race(lambda: model.score_batch(lines, threads=1), lambda: model.score_batch(column, threads=1), rounds=21)
+    times = race(
+        lambda: model.score_batch(lines, threads=1),
+        lambda: model.score_batch(column, threads=1),
+        rounds=21,
+    )
     speed("an Arrow column, against our own list of `str`", *times, token_count(lines))
 
     small = workspace.folder / "small.hgm"  # so that the model's pages do not count
     hashgram.train(lines[:1000], output=small)
-    peaks = [process("hashgram", "score", small, write_records(records, lines, 20, copies)).peak_mib for copies in (7, 70)]
-    row("peak memory of `hashgram score` on 100 MB, and on 1 GB", "", " and ".join(f"{peak:.0f} MiB" for peak in peaks))
+    peaks = [
+        process("hashgram", "score", small, write_records(records, lines, 20, copies)).peak_mib
+        for copies in (7, 70)
+    ]
+    row(
+        "peak memory of `hashgram score` on 100 MB, and on 1 GB",
+        "",
+        " and ".join(f"{peak:.0f} MiB" for peak in peaks),
+    )
     records.unlink()

@@ -3,13 +3,13 @@
 import subprocess
 import sys
 
-import corpora
 import kenlm
 import numpy as np
+
+import corpora
+import hashgram
 from measure import duration, heading, process, race, row, size, speed
 from workspace import ngram_counts, peer_perplexity, token_count
-
-import hashgram
 
 FIRST_SCORE = """
 import sys, time, hashgram
@@ -49,7 +49,11 @@ def run(workspace):
 
     same = "equal" if ngram_counts(peer.arpa) == model.ngram_counts else "DIFFERENT"
     row("n-grams", f"{sum(ngram_counts(peer.arpa)):,}", f"{sum(model.ngram_counts):,}", same)
-    row("perplexity", f"{peer_perplexity(theirs, lines):.5f}", f"{model.evaluate(lines).perplexity:.5f}")
+    row(
+        "perplexity",
+        f"{peer_perplexity(theirs, lines):.5f}",
+        f"{model.evaluate(lines).perplexity:.5f}",
+    )
     reread = kenlm.Model(str(arpa))
     gap = np.abs(model.score_batch(lines) - [reread.score(line) for line in lines]).max()
     row("largest gap in a sentence's log10, KenLM reading our ARPA file", "", f"{gap:.1g}")

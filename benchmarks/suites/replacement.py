@@ -3,14 +3,14 @@
 import functools
 import sys
 
-import corpora
 import kenlm
 import numpy as np
 import pyctcdecode
+
+import corpora
+import hashgram
 from measure import heading, race, seconds, speed
 from workspace import token_count
-
-import hashgram
 
 
 def step_through(module, model, sentences):
@@ -26,10 +26,14 @@ def decoding(module, path, vocabulary, lines):
     batch = []
     for line in lines:
         frames = [i for letter in line if letter in labels for i in (labels.index(letter), 0)]
-        batch.append(random.normal(size=(len(frames), len(labels))) + 6 * np.eye(len(labels))[frames])
+        batch.append(
+            random.normal(size=(len(frames), len(labels))) + 6 * np.eye(len(labels))[frames]
+        )
     sys.modules["pyctcdecode.language_model"].kenlm = module
     language_model = pyctcdecode.LanguageModel(module.Model(str(path)), vocabulary)
-    decoder = pyctcdecode.BeamSearchDecoderCTC(pyctcdecode.Alphabet.build_alphabet(labels), language_model)
+    decoder = pyctcdecode.BeamSearchDecoderCTC(
+        pyctcdecode.Alphabet.build_alphabet(labels), language_model
+    )
 
     def decode():
         sys.modules["pyctcdecode.language_model"].kenlm = module
@@ -43,14 +47,24 @@ def run(workspace):
     peer, lines = workspace.peer(corpus, 5), corpus.test_lines
     theirs, own_file = peer.model, workspace.own(corpus)[0]
     heading("In KenLM's place, English, order 5")
-    speed("ARPA file to a queryable model", seconds(lambda: kenlm.Model(str(peer.arpa))), seconds(lambda: hashgram.load(peer.arpa)))
+    speed(
+        "ARPA file to a queryable model",
+        seconds(lambda: kenlm.Model(str(peer.arpa))),
+        seconds(lambda: hashgram.load(peer.arpa)),
+    )
     in_place = hashgram.load(peer.binary)
-    times = race(lambda: [theirs.score(line) for line in lines], lambda: in_place.score_batch(lines, threads=1))
+    times = race(
+        lambda: [theirs.score(line) for line in lines],
+        lambda: in_place.score_batch(lines, threads=1),
+    )
     speed("`score_batch` on KenLM's probing file, 1 thread", *times, token_count(lines))
 
     lines = lines[::2]
     sentences = [[*line.split(), "</s>"] for line in lines]
-    sides = [(kenlm, theirs), *((hashgram.kenlm, hashgram.kenlm.Model(path)) for path in (own_file, peer.binary))]
+    sides = [
+        (kenlm, theirs),
+        *((hashgram.kenlm, hashgram.kenlm.Model(path)) for path in (own_file, peer.binary)),
+    ]
     calls = {
         "score": lambda module, model: [model.score(line) for line in lines],
         "full_scores": lambda module, model: [len(list(model.full_scores(line))) for line in lines],
@@ -62,5 +76,7 @@ def run(workspace):
             speed(f"`hashgram.kenlm`: `{name}`, on {kind} file", base, time, token_count(lines))
 
     words = in_place.vocabulary[:30_000]
-    decoders = [decoding(module, peer.binary, words, lines[:2000:200]) for module in (kenlm, hashgram.kenlm)]
+    decoders = [
+        decoding(module, peer.binary, words, lines[:2000:200]) for module in (kenlm, hashgram.kenlm)
+    ]
     speed("pyctcdecode, on the probing file", *race(*decoders))

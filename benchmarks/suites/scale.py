@@ -3,12 +3,12 @@
 import shutil
 import threading
 
-import corpora
 import distributed
+
+import corpora
+import hashgram
 from measure import duration, heading, race, row, size, speed
 from workspace import ngram_counts
-
-import hashgram
 
 
 def with_peak_disk(folder, function):
@@ -30,7 +30,9 @@ def budgets(workspace, corpus):
     lmplz = workspace.lmplz(corpus, 5, arpa := workspace.folder / "budget.arpa", memory="512M")
     arpa.unlink()
     for name, theirs in [("ARPA", lmplz), (".hgm", lmplz + workspace.peer(corpus, 5).build_binary)]:
-        path, usage = workspace.train(corpus.train, f"budget.{name.lower().strip('.')}", "--memory", "512M")
+        path, usage = workspace.train(
+            corpus.train, f"budget.{name.lower().strip('.')}", "--memory", "512M"
+        )
         speed(f"text to {name} file", theirs.seconds, usage.seconds)
         size("its peak memory", theirs.peak_mib, usage.peak_mib)
         path.unlink()
@@ -38,15 +40,29 @@ def budgets(workspace, corpus):
 
 def growth(workspace, corpus):
     print("\n### Ten times the corpus, order 5\n")
-    print("| tokens | n-grams | budget | peak memory | time | time a token | disk a token, at the peak | model a token |")
+    print(
+        "| tokens | n-grams | budget | peak memory | time | time a token | disk a token, at the peak | model a token |"
+    )
     print("|---:" * 8 + "|")
     tokens = hashgram.count(corpus.train, 1).tokens
-    for text, copies, memory in [(corpus.train, 1, "410M"), (corpora.enlarged(corpus, 10), 10, "4G")]:
-        (path, usage), disk = with_peak_disk(workspace.folder, lambda t=text, m=memory: workspace.train(t, "grown.hgm", "--memory", m))
+    for text, copies, memory in [
+        (corpus.train, 1, "410M"),
+        (corpora.enlarged(corpus, 10), 10, "4G"),
+    ]:
+        (path, usage), disk = with_peak_disk(
+            workspace.folder,
+            lambda t=text, m=memory: workspace.train(t, "grown.hgm", "--memory", m),
+        )
         n = tokens * copies
         cells = [
-            f"{n / 1e6:.0f} M", f"{sum(hashgram.load(path).ngram_counts) / 1e6:.0f} M", memory, f"{usage.peak_mib:,.0f} MiB",
-            duration(usage.seconds), f"{usage.seconds / n * 1e9:.0f} ns", f"{disk / n:.0f} B", f"{path.stat().st_size / n:.0f} B",
+            f"{n / 1e6:.0f} M",
+            f"{sum(hashgram.load(path).ngram_counts) / 1e6:.0f} M",
+            memory,
+            f"{usage.peak_mib:,.0f} MiB",
+            duration(usage.seconds),
+            f"{usage.seconds / n * 1e9:.0f} ns",
+            f"{disk / n:.0f} B",
+            f"{path.stat().st_size / n:.0f} B",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
         path.unlink()
@@ -58,10 +74,18 @@ def pruning(workspace, corpus):
     path, usage = workspace.train(corpus.train, "ours-pruned.arpa", "--prune", "0,0,1")
     counts = ngram_counts(path)
     speed("text to ARPA file, `--prune 0 0 1`", lmplz.seconds, usage.seconds)
-    row("n-grams", f"{sum(ngram_counts(arpa)):,}", f"{sum(counts):,}", "equal" if counts == ngram_counts(arpa) else "DIFFERENT")
+    row(
+        "n-grams",
+        f"{sum(ngram_counts(arpa)):,}",
+        f"{sum(counts):,}",
+        "equal" if counts == ngram_counts(arpa) else "DIFFERENT",
+    )
     by_entropy = hashgram.load(workspace.own(corpus)[0]).prune(max_ngrams=sum(counts))
     theirs = hashgram.load(arpa).evaluate(corpus.test).perplexity
-    for label, model in [("perplexity", hashgram.load(path)), ("the same size by relative entropy", by_entropy)]:
+    for label, model in [
+        ("perplexity", hashgram.load(path)),
+        ("the same size by relative entropy", by_entropy),
+    ]:
         ours = model.evaluate(corpus.test).perplexity
         row(label, f"{theirs:.4f}", f"{ours:.4f}", f"{ours / theirs:.4f}")
 
@@ -72,7 +96,10 @@ def cluster(workspace, corpus):
         hashgram.train(corpus.train, client=client, spill=workspace.folder, output=path)
 
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(n_workers=1, **options) as one, distributed.LocalCluster(n_workers=2, **options) as two:
+    with (
+        distributed.LocalCluster(n_workers=1, **options) as one,
+        distributed.LocalCluster(n_workers=2, **options) as two,
+    ):
         alone, together = race(lambda: build(one), lambda: build(two), rounds=3)
     heading("Dask, English, order 5", "peer")
     speed("two one-thread workers, against one", alone, together)
