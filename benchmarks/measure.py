@@ -34,7 +34,7 @@ class Usage:
 
 
 def process(program, *arguments, stdin=os.devnull, stdout=os.devnull):
-    """Run a whole program. GNU time reports its peak: a child of this process would inherit ours."""
+    """Run a whole program. GNU time reports its peak, since our own child would inherit ours."""
     os.sync()
     with (
         open(stdin, "rb") as source,

@@ -138,3 +138,26 @@ def test_an_interrupted_build_leaves_the_old_file_and_nothing_else(corpus, tmp_p
         assert process.wait() == 128 + number
     assert list(tmp_path.iterdir()) == [output]
     assert output.read_text() == "old"
+
+
+def test_an_interrupt_is_heard_while_the_output_pipe_is_full(model_file, corpus):
+    with start("score", model_file, *[corpus] * 50) as process:
+        process.stdout.readline()
+        process.terminate()
+        assert process.wait(timeout=60) == 128 + signal.SIGTERM
+
+
+def test_a_malformed_scheduler_address(corpus, tmp_path):
+    assert (
+        "port"
+        in run(
+            "train",
+            corpus,
+            "-o",
+            tmp_path / "m.hgm",
+            "--scheduler",
+            "localhost",
+            ok=False,
+            timeout=60,
+        ).stderr
+    )

@@ -152,3 +152,22 @@ def test_unknown_words_do_not_pass_as_fluent(corpus, tmp_path):
         hashgram.filter_files(model, source, tmp_path / "b", **rule)
         assert (tmp_path / "b").read_text() == "if the object is not a\n"
     assert hashgram.filter_files(model, source, tmp_path / "b", max_oov=1).kept == 3
+
+
+def test_parquet_output_widens_to_fit_later_rows(model, tmp_path):
+    early, late = (
+        {"text": FLUENT * 3, "a": None, "b": 1},
+        {"text": ODD, "a": "x", "b": 1.5, "c": True},
+    )
+    hashgram.score_files(
+        model,
+        write(tmp_path / "a.jsonl", [early] * 20_000 + [late]),
+        target := tmp_path / "b.parquet",
+    )
+    rows = [{name: row[name] for name in late} for row in read(target)]
+    assert rows == [{**early, "c": None}] * 20_000 + [late]
+    with pytest.raises(ValueError, match="do not fit Parquet"):
+        hashgram.score_files(
+            model, write(tmp_path / "a.jsonl", [{"text": "a", "empty": {}}]), target
+        )
+    assert len(read(target)) == 20_001

@@ -137,3 +137,17 @@ def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path):
             pass
         path.unlink()
     assert queried > 400
+
+
+def test_no_input_of_a_build_is_ever_its_output(tmp_path):
+    hashgram.count(["a b"], 2, output=(counts := tmp_path / "counts.hgm"))
+    (words := tmp_path / "words.arpa").write_text("a b")
+    for corpus, options in [
+        (counts, {"output": counts}),
+        (["a"], {"vocabulary": words, "output": words}),
+        (["a"], {"tune_on": words, "output": words}),
+    ]:
+        with pytest.raises(ValueError, match="both an input and the output"):
+            hashgram.train(corpus, 2, **options)
+    with pytest.raises(ValueError, match=r"only be saved as \.hgm"):
+        hashgram.count(["a b"], output=tmp_path / "counts.arpa")

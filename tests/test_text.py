@@ -30,7 +30,7 @@ VARIANTS = {
     "text.bz2": bz2.compress(TEXT.encode()),
     "text.xz": lzma.compress(TEXT.encode()),
     "misnamed.txt": gzip.compress(TEXT.encode()),
-    "records.jsonl": f"\ufeff{json.dumps({'text': TEXT})}\r\n\r\n{json.dumps({'text': None})}".encode(),
+    "records.jsonl": f'\ufeff{json.dumps({"text": TEXT})}\r\n\r\n{{"text": null}}'.encode(),
 }
 
 
@@ -72,12 +72,13 @@ def test_a_corpus_in_any_form_gives_the_same_model(tmp_path):
         (b"\n \n", "bad.txt is empty"),
         (b"fine\n" * 300_000 + b"caf\xe9\n", r"bad.txt, line 300001: byte 0xe9 is not valid UTF-8"),
         ("a b".encode("utf-16"), "line 1: byte 0xff"),
+        ("a b".encode("utf-16-le"), "full of NUL bytes"),
         (b"a b\rc d\r", "carriage return"),
         (b"a b\r" * 500_000, "carriage return"),
         (gzip.compress(TEXT.encode())[:-12], "bad.txt: cannot decompress"),
         (b"ok\n" + b"x" * (17 << 20), "line 2: a word is longer than the limit"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_corpora_name_the_file_line_and_cause(content, message, tmp_path):
     (path := tmp_path / "bad.txt").write_bytes(content)

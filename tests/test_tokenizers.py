@@ -146,3 +146,15 @@ def test_bad_tokenizers(tmp_path):
     hashgram.train(["a b"], tokenizer="words", output=tmp_path / "m.hgm")
     with pytest.raises(ValueError, match="already has a tokenizer"):
         hashgram.load(tmp_path / "m.hgm", tokenizer="characters")
+
+
+def test_subword_tokenizers_keep_special_words_whole(pieces, bpe):
+    for tokenizer in map(Tokenizer, (pieces, bpe)):
+        the, name = tokenizer.split("the"), tokenizer.split("name")
+        assert tokenizer.split("<s> the <unk> name </s>") == ["<s>", *the, "<unk>", *name, "</s>"]
+
+
+def test_a_listed_vocabulary_is_lower_cased_with_the_text():
+    assert hashgram.train(["The Cat"], lowercase=True, vocabulary=["The"]).vocabulary[3:] == (
+        "the",
+    )

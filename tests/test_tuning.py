@@ -62,3 +62,12 @@ def test_bad_tuning_texts(corpus):
             hashgram.train(corpus, tune_on=empty)
     with pytest.raises(ValueError, match="katz has nothing to tune"):
         hashgram.train(corpus, 3, "katz", tune_on=["a b"])
+
+
+@pytest.mark.parametrize("boundaries", [True, False])
+def test_learned_weights_do_not_depend_on_the_pieces(corpus, boundaries, tiny_pieces):
+    whole = hashgram.train(corpus, 4, "interpolation", boundaries=boundaries).smoothing.weights
+    tiny_pieces()
+    assert hashgram.train(
+        corpus, 4, "interpolation", boundaries=boundaries
+    ).smoothing.weights == pytest.approx(whole, abs=1e-9)

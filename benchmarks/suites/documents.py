@@ -66,7 +66,8 @@ def run(workspace):
     for per_record in (1, 20):
         write_records(records, lines, per_record, copies=7)
         loop = process("python", "-c", HAND_LOOP, peer.binary, stdin=records)
-        label = f"`hashgram score` on 100 MB of JSON Lines, {per_record} line{'s'[: per_record - 1]} a record, against a loop around KenLM"
+        size = f"{per_record} lines" if per_record > 1 else "one line"
+        label = f"`hashgram score` on JSON Lines, {size} a record, against a loop around KenLM"
         speed(label, loop.seconds, middle("hashgram", "score", path, records))
     with_sentencepiece(workspace, corpus, records, lines * 7)
 

@@ -1,6 +1,7 @@
 """The classic methods: against Kneser-Ney, NLTK and the plain Python reference."""
 
 import functools
+import statistics
 import sys
 
 import kenlm
@@ -19,24 +20,31 @@ from reference import Reference
 
 def against_kneser_ney(corpus):
     print("\n### Every method, English, order 5\n")
-    print(
-        "| | `train` | against Kneser-Ney | `score_batch` against Kneser-Ney |\n|---|---:|---:|---:|"
-    )
-    models, builds = {}, {}
-    for name in ["kneser-ney", *METHODS]:  # the first build only warms up
-        build = seconds(
-            lambda name=name: models.update({name: hashgram.train(corpus.train, 5, name)})
-        )
-        scorers = [
-            functools.partial(models[n].score_batch, corpus.test_lines, threads=1)
-            for n in ("kneser-ney", name)
+    print("| | `train` | against Kneser-Ney | `score_batch` likewise |\n|---|---:|---:|---:|")
+    base = hashgram.train(corpus.train)
+
+    def measure(name):
+        built = []
+        build = seconds(lambda: built.append(hashgram.train(corpus.train, 5, name)))
+        calls = [
+            functools.partial(m.score_batch, corpus.test_lines, threads=1) for m in (base, *built)
         ]
-        base, own = race(*scorers)
-        builds[name] = build, own / base
-        models = {"kneser-ney": models["kneser-ney"]}
-    for name, (build, scoring) in builds.items():
+        base_scoring, scoring = race(*calls, rounds=5)
+        return build, scoring / base_scoring
+
+    # Kneser-Ney is built between the others, so that the machine's drift falls on both sides.
+    results, base_builds = {}, []
+    for index, name in enumerate(name for name in METHODS if name != "kneser-ney"):
+        if index % 3 == 1:
+            base_builds.append(measure("kneser-ney")[0])
+        results[name] = measure(name)
+    results["kneser-ney"] = statistics.median(base_builds), 1
+    for name, (build, scoring) in results.items():
         row(
-            f"`{name}`", duration(build), f"{build / builds['kneser-ney'][0]:.2f}", f"{scoring:.2f}"
+            f"`{name}`",
+            duration(build),
+            f"{build / results['kneser-ney'][0]:.2f}",
+            f"{scoring:.2f}",
         )
 
 
@@ -68,19 +76,20 @@ def prediction(workspace, corpus):
     contexts = [line.split()[: 1 + i % 6] for i, line in enumerate(corpus.test_lines[::4000])]
     words = [word for word in model.vocabulary if word != "<s>"]
     indexing = seconds(model.next_words)
-    scanning = asking = agreed = 0
-    for context in contexts:
+
+    def measure(context):
         state, after = kenlm.State(), kenlm.State()
         for word in context:
             theirs.BaseScore(state, word, state := kenlm.State())
         scores, best = [], []
-        scanning += seconds(
+        scanning = seconds(
             lambda: scores.extend([theirs.BaseScore(state, w, after) for w in words])
-        )  # noqa: B023
-        asking += seconds(lambda: best.extend(model.next_words(context, 10)))  # noqa: B023
-        by_word = dict(zip(words, scores, strict=True))
-        tenth = sorted(scores)[-10]
-        agreed += all(by_word[word] >= tenth - 1e-5 for word, _ in best) and len(dict(best)) == 10
+        )
+        asking = seconds(lambda: best.extend(model.next_words(context, 10)))
+        by_word, tenth = dict(zip(words, scores, strict=True)), sorted(scores)[-10]
+        return scanning, asking, sum(by_word[word] >= tenth - 1e-5 for word in dict(best)) == 10
+
+    scanning, asking, agreed = map(sum, zip(*map(measure, contexts), strict=True))
     heading("Prediction, English, order 5")
     speed(
         "`next_words(context, 10)`, against `BaseScore` for each word",

@@ -40,9 +40,7 @@ def budgets(workspace, corpus):
 
 def growth(workspace, corpus):
     print("\n### Ten times the corpus, order 5\n")
-    print(
-        "| tokens | n-grams | budget | peak memory | time | time a token | disk a token, at the peak | model a token |"
-    )
+    print("| tokens | n-grams | budget | peak memory | time | each token | peak disk | model |")
     print("|---:" * 8 + "|")
     tokens = hashgram.count(corpus.train, 1).tokens
     for text, copies, memory in [
@@ -61,8 +59,8 @@ def growth(workspace, corpus):
             f"{usage.peak_mib:,.0f} MiB",
             duration(usage.seconds),
             f"{usage.seconds / n * 1e9:.0f} ns",
-            f"{disk / n:.0f} B",
-            f"{path.stat().st_size / n:.0f} B",
+            f"{disk / n:.0f} B a token",
+            f"{path.stat().st_size / n:.0f} B a token",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
         path.unlink()
@@ -100,7 +98,7 @@ def cluster(workspace, corpus):
         distributed.LocalCluster(n_workers=1, **options) as one,
         distributed.LocalCluster(n_workers=2, **options) as two,
     ):
-        alone, together = race(lambda: build(one), lambda: build(two), rounds=3)
+        alone, together = race(lambda: build(one), lambda: build(two), rounds=2)
     heading("Dask, English, order 5", "peer")
     speed("two one-thread workers, against one", alone, together)
     speed("the same, against KenLM", workspace.peer(corpus, 5).build.seconds, together)

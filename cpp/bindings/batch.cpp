@@ -55,6 +55,16 @@ using Kind = Batch::Kind;
                        "; a sentence is a str, or a list of words or of integer ids");
 }
 
+std::string_view sentence_text(const Batch& batch, PyObject* text) {
+  try {
+    return utf8(text);
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_UnicodeError)) throw;
+    throw py::value_error("sentence " + std::to_string(batch.sentences.size() + 1) +
+                          " has half of a surrogate pair, which is not text");
+  }
+}
+
 void write_split(Batch& batch, PyObject* item) {
   if (PyBytes_Check(item) || PyByteArray_Check(item) || PySequence_Check(item) == 0)
     refuse(batch, " is of type ", item);
@@ -81,7 +91,7 @@ Batch from_items(const py::tuple& items) {
     prefetch(PyTuple_GET_ITEM(items.ptr(), std::min(i + 16, size - 1)));
     PyObject* item = PyTuple_GET_ITEM(items.ptr(), i);
     if (PyUnicode_Check(item)) {
-      batch.add(utf8(item), Kind::kText);
+      batch.add(sentence_text(batch, item), Kind::kText);
     } else if (item == Py_None || (PyFloat_Check(item) && std::isnan(PyFloat_AS_DOUBLE(item)))) {
       batch.add({}, Kind::kNull);
     } else {

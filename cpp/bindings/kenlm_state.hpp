@@ -19,7 +19,7 @@ void bind_kenlm_state(py::module_& module);
 
 // Runs the body of a CPython callback, turning its exceptions into Python's.
 template <class Body>
-auto guarded(const Body& body, decltype(body()) failure = {}) noexcept -> decltype(body()) {
+auto guarded(const Body& body, decltype(body()) failure = {}) -> decltype(body()) {
   try {
     return body();
   } catch (...) {

@@ -18,9 +18,9 @@ void check_signals() {
 }
 
 // A message may quote a file's bytes, which need not be UTF-8.
-void translate_error(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void translate_error(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const FormatError& error) {
     PyErr_SetObject(format_error, to_str(error.what()).ptr());
   } catch (const std::filesystem::filesystem_error& error) {

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "build/estimate.hpp"
+#include "platform/parallel.hpp"
 #include "table/placement.hpp"
 
 namespace hashgram {
@@ -107,6 +108,7 @@ void assemble_piece(const Job& job, const Blueprint& blueprint, const Smoothing*
   std::vector<Seed> seeds;
   for (unsigned order = piece.first_order, at = index; index > 0 && order <= piece.last_order;
        ++order) {
+    poll_interrupt();
     Segment segment = blueprint.segments[at];
     buckets.clear();
     buckets.resize(segment.buckets);

@@ -9,6 +9,7 @@
 namespace hashgram {
 namespace {
 
+constexpr std::size_t kCachedReaders = 4;
 constexpr std::size_t kRunTokens = 1 << 12;
 
 // Reads parcels of tokens in the final ids.
@@ -18,6 +19,7 @@ class TokenReader {
 
   // Tokens [begin, end) of a block. They can be read from order - 1 before to kSlack after.
   std::span<const Token> read(const Parcel& block, std::size_t begin, std::size_t end) {
+    if (renumberings_.size() > kCachedReaders) renumberings_.clear();
     auto [entry, is_new] = renumberings_.try_emplace(block.label.shape);
     if (is_new) entry->second = store_->read_all<WordId>({Topic::kRenumber, block.label.shape});
     const WordId* renumbered = entry->second.data();

@@ -14,18 +14,19 @@ struct Tally {
 };
 using Tallies = std::vector<Array<Tally>>;  // by order
 
-Tallies tally_rows(const Job& job, std::uint32_t index, Trie& trie) {
+// Of the piece's own rows. What its children report, of its one order, goes into `reported`.
+Tallies tally_rows(const Job& job, std::uint32_t index, Trie& trie, Array<Tally>& reported) {
   Tallies tallies(trie.orders() + 1);
   for (unsigned order = 1; order <= trie.orders(); ++order)
     tallies[order].reserve(trie.names(order).capacity());
   enter_rows(job, index, trie,
              [&](const Rows& rows, std::size_t row, unsigned order, std::uint32_t id) {
-               Array<Tally>& level = tallies[order];
+               const bool from_child = rows.shape.extra > 2;
+               Array<Tally>& level = from_child ? reported : tallies[order];
                if (id >= level.size()) [[unlikely]]
                  level.resize(trie.size(order), {});
                level[id].raw += rows.shape.extra == 0 ? 1 : rows.payload<std::uint64_t>(row);
-               if (rows.shape.extra > 2)
-                 level[id].left_words += rows.payload<Tally>(row).left_words;
+               if (from_child) level[id].left_words += rows.payload<Tally>(row).left_words;
              });
   for (unsigned order = 1; order <= trie.orders(); ++order)
     tallies[order].resize(trie.size(order), {});
@@ -41,10 +42,8 @@ void sample_rows(const Job& job, std::uint32_t index, const Trie& trie, const Ta
   const auto hashes = trie.hashes(false);
   for (unsigned order = 1; order <= trie.orders(); ++order) {
     for (std::uint32_t id = 0; id < trie.size(order); ++id) {
-      // What children report has left words, and is theirs to sample.
       const std::uint64_t weight = tallies[order][id].raw;
-      if (((hashes[order][id] >> 40) * stride >> 24) >= weight || tallies[order][id].left_words > 0)
-        continue;
+      if (((hashes[order][id] >> 40) * stride >> 24) >= weight) continue;
       const std::uint64_t stands_for = std::max(weight, stride);
       cells.resize(cells.size() + top + 2, kNoWord);
       trie.spell(order, id, &cells[cells.size() - 2 - order]);
@@ -153,8 +152,12 @@ Trie start_trie(const Job& job, std::uint32_t index) {
 void count_piece(const Job& job, std::uint32_t index) {
   const Piece& piece = job.plan[index];
   Trie trie = start_trie(job, index);
-  Tallies tallies = tally_rows(job, index, trie);
+  Array<Tally> reported;
+  Tallies tallies = tally_rows(job, index, trie, reported);
   if (job.options.sampled_rows > 0) sample_rows(job, index, trie, tallies);
+  for (std::size_t id = 0; id < reported.size(); ++id) {
+    tallies.back()[id] = {tallies.back()[id].raw + reported[id].raw, reported[id].left_words};
+  }
   add_to_suffixes(trie, piece.first_order, tallies);
   send_suffixes(job, index, trie,
                 [&](std::uint32_t id) { return tallies[piece.first_order - 1][id]; });

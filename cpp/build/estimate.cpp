@@ -94,6 +94,7 @@ void estimate_piece(const Job& job, const Smoothing& smoothing, std::uint32_t in
   Array<float> log10;
   for (unsigned order = piece.first_order; order <= piece.last_order; ++order) {
     const Array<Name>& names = trie.names(order);
+    poll_interrupt();
     counts.read(reader);
     lower.resize(names.size());
     for (std::size_t id = 0; id < names.size(); ++id) lower[id] = probability[names[id].suffix];

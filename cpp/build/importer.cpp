@@ -141,10 +141,15 @@ void fill_blanks(const Table& table, const Rows& blanks) {
     for (std::size_t row = 0; row < blanks.size(); ++row) {
       const auto ngram = unpadded(blanks.tokens(row));
       if (ngram.size() != order) continue;
-      const auto values = [&](std::span<const WordId> words) {
-        return table.values(table.find(words).value());
+      const auto place_of = [&](std::span<const WordId> words) {
+        const auto found = table.find(words);
+        if (!found) throw std::logic_error("an imported n-gram lacks its context or suffix");
+        return *found;
       };
-      const Table::Place place = table.find(ngram).value();
+      const auto values = [&](std::span<const WordId> words) {
+        return table.values(place_of(words));
+      };
+      const Table::Place place = place_of(ngram);
       const float log10 =
           values(ngram.subspan(1)).log10 + values(ngram.first(order - 1)).log10_backoff;
       // The image is still this thread's own.

@@ -28,11 +28,11 @@ bool LocalStore::take_pages(Parcel& parcel) {
   return true;
 }
 
-const File& LocalStore::take_extent(Topic topic, Parcel& parcel) {
+const File& LocalStore::take_extent(Topic topic, std::size_t lead, Parcel& parcel) {
   Spill& spill = spills_[topic];
   if (!spill.file) spill.file = std::make_unique<File>(folder_, File::Mode::kScratch);
   parcel.file = static_cast<std::uint32_t>(topic);
-  parcel.offset = std::exchange(spill.size, spill.size + parcel.size);
+  parcel.offset = std::exchange(spill.size, spill.size + lead + parcel.size) + lead;
   ++spill.parcels;
   return *spill.file;
 }
@@ -40,11 +40,21 @@ const File& LocalStore::take_extent(Topic topic, Parcel& parcel) {
 void LocalStore::post_bytes(Mailbox mailbox, Label label, std::span<const std::byte> bytes) {
   Parcel parcel{label, 0, 0, bytes.size(), {}};
   std::unique_lock lock(mutex_);
-  const File* file = take_pages(parcel) ? nullptr : &take_extent(mailbox.topic, parcel);
-  mailboxes_[mailbox].push_back(parcel);
+  Contents& contents = mailboxes_[mailbox];
+  const bool spills = !take_pages(parcel);
+  const bool noted = spills && ++contents.spilled > kListedSpills;
+  const File* file =
+      spills ? &take_extent(mailbox.topic, noted ? sizeof(Note) : 0, parcel) : nullptr;
+  const Note note{label, parcel.size, contents.last_note};
+  if (noted) {
+    contents.last_note = parcel.offset - sizeof note;
+  } else {
+    contents.listed.push_back(parcel);
+  }
   lock.unlock();
 
-  if (file != nullptr) file->write(parcel.offset, bytes);
+  if (noted) file->write(parcel.offset - sizeof note, std::as_bytes(std::span(&note, 1)));
+  if (spills) file->write(parcel.offset, bytes);
   for (std::byte* page : parcel.pages) {
     const std::size_t size = std::min(kPage, bytes.size());
     std::memcpy(page, bytes.data(), size);
@@ -69,11 +79,22 @@ void LocalStore::read_bytes(const Parcel& parcel, std::size_t offset, std::span<
 }
 
 std::vector<Parcel> LocalStore::parcels(Mailbox mailbox) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   const auto found = mailboxes_.find(mailbox);
   if (found == mailboxes_.end()) return {};
-  std::ranges::stable_sort(found->second, {}, [](const Parcel& p) { return p.label.sequence; });
-  return found->second;
+  auto [all, spilled, at] = found->second;
+  const File* file = spilled > 0 ? spills_.at(mailbox.topic).file.get() : nullptr;
+  lock.unlock();
+
+  for (; spilled > kListedSpills; --spilled) {
+    Note note{};
+    file->read(at, std::as_writable_bytes(std::span(&note, 1)));
+    all.push_back(
+        {note.label, static_cast<std::uint32_t>(mailbox.topic), at + sizeof note, note.size, {}});
+    at = note.previous;
+  }
+  std::ranges::stable_sort(all, {}, [](const Parcel& parcel) { return parcel.label.sequence; });
+  return std::move(all);
 }
 
 void LocalStore::discard(Mailbox mailbox) {
@@ -81,14 +102,12 @@ void LocalStore::discard(Mailbox mailbox) {
   const std::scoped_lock lock(mutex_);
   const auto entry = mailboxes_.extract(mailbox);
   if (entry.empty()) return;
-  for (const Parcel& parcel : entry.mapped()) {
+  for (const Parcel& parcel : entry.mapped().listed)
     free_pages_.insert(free_pages_.end(), parcel.pages.rbegin(), parcel.pages.rend());
-    if (!parcel.pages.empty() || parcel.size == 0) continue;
-    Spill& spill = spills_.at(mailbox.topic);
-    if (--spill.parcels > 0) continue;
-    spill.size = 0;
-    emptied = std::move(spill.file);
-  }
+  Spill& spill = spills_[mailbox.topic];
+  if ((spill.parcels -= entry.mapped().spilled) > 0) return;
+  spill.size = 0;
+  emptied = std::move(spill.file);
 }
 
 }  // namespace hashgram

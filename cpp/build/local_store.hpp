@@ -29,11 +29,25 @@ class LocalStore final : public Store {
     std::size_t parcels = 0;
   };
 
+  // Spilled parcels grow in number with the square of the corpus. So past the first few, each is
+  // noted only on disk, in front of its bytes, with the place of the mailbox's one before.
+  static constexpr std::size_t kListedSpills = 16;
+  struct Note {
+    Label label;
+    std::uint64_t size;
+    std::uint64_t previous;
+  };
+  struct Contents {
+    std::vector<Parcel> listed;
+    std::size_t spilled = 0;  // listed or not
+    std::uint64_t last_note = 0;
+  };
+
   bool take_pages(Parcel& parcel);
-  const File& take_extent(Topic topic, Parcel& parcel);
+  const File& take_extent(Topic topic, std::size_t lead, Parcel& parcel);
 
   std::mutex mutex_;
-  std::map<Mailbox, std::vector<Parcel>> mailboxes_;
+  std::map<Mailbox, Contents> mailboxes_;
   // Pages are reused from stage to stage: fresh memory costs more than copying into it does.
   std::vector<Pages> arenas_;
   std::vector<std::byte*> free_pages_;

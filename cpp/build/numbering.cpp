@@ -88,12 +88,11 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
                       const Normalizer& normalizer) {
   Store& store = *job.store;
   Census census(normalizer);
-  std::vector<Array<WordId>> merged_ids;
   for (const std::uint32_t reader : readers) {
     ColumnReader columns(store, {Topic::kWords, reader});
     const auto offsets = columns.next<std::uint64_t>();
     const WordList words = WordList::from_parts(offsets, columns.next<char>());
-    merged_ids.push_back(census.add(words, columns.next<std::uint64_t>()));
+    store.post({Topic::kMergedIds, reader}, {}, census.add(words, columns.next<std::uint64_t>()));
     store.discard({Topic::kWords, reader});
     if (const std::uint64_t bytes =
             census.words().size() * kBytesPerWord + 4 * census.words().text().size();
@@ -141,9 +140,12 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
     spellings.add(kEndText);
   }
 
-  for (std::size_t i = 0; i < readers.size(); ++i) {
-    for (WordId& id : merged_ids[i]) id = final_ids[id];
-    store.post({Topic::kRenumber, readers[i]}, {}, merged_ids[i]);
+  for (const std::uint32_t reader : readers) {
+    auto ids = store.read_all<WordId>({Topic::kMergedIds, reader});
+    for (WordId& id : ids) id = final_ids[id];
+    store.discard({Topic::kMergedIds, reader});
+    store.post({Topic::kRenumber, reader}, {}, ids);
+    poll_interrupt();
   }
   return spellings;
 }

@@ -6,6 +6,11 @@
 #include "platform/parallel.hpp"
 
 namespace hashgram {
+namespace {
+
+constexpr std::uint64_t kFirstSender = std::uint64_t{1} << 42;  // after any block of text
+
+}  // namespace
 
 StoredCorpus::StoredCorpus(const Job& job, const Table& counts, std::uint32_t reader)
     : counts_(&counts), reader_(reader), order_(job.options.order) {
@@ -48,7 +53,8 @@ void StoredCorpus::sample(std::size_t rows, Array<Token>& cells) const {
 // those of its left extensions, which leaves nothing below the top order but at a sentence's start.
 void StoredCorpus::scatter(const Job& job, std::size_t task, Outbox& outbox) const {
   const WordId start = counts_->vocabulary().boundaries().start;
-  outbox.begin(RowShape::with<std::uint64_t>(order_), std::uint64_t{reader_} << 24 | task);
+  outbox.begin(RowShape::with<std::uint64_t>(order_),
+               kFirstSender + (std::uint64_t{reader_ & 0xFFFF} << 24 | task));
   NgramList list;
   std::array<Token, kMaxOrder> padded;
   const std::span<const Token> row(padded.data(), order_);

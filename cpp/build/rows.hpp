@@ -12,6 +12,7 @@ namespace hashgram {
 // A row is `length` tokens, oldest first, then `extra` cells of payload. Its n-gram ends in the
 // last token and reaches back as far as extends() allows, so a window of a token stream is a row.
 struct RowShape {
+  static constexpr std::size_t kCellBytes = sizeof(Token);
   std::uint16_t length;
   std::uint16_t extra;
 
@@ -20,7 +21,7 @@ struct RowShape {
   static RowShape of(const Parcel& parcel) { return std::bit_cast<RowShape>(parcel.label.shape); }
   template <class Payload>
   static RowShape with(unsigned length) {
-    return {static_cast<std::uint16_t>(length), sizeof(Payload) / sizeof(Token)};
+    return {static_cast<std::uint16_t>(length), sizeof(Payload) / kCellBytes};
   }
   static RowShape bare(unsigned length) { return {static_cast<std::uint16_t>(length), 0}; }
 };

@@ -56,10 +56,10 @@ std::vector<Parcel> SharedStore::parcels(Mailbox mailbox) {
   sort_own();
   std::vector<Parcel> found;
   for (std::uint32_t file = 0; file < entries_.size(); ++file) {
-    for (const Entry& entry :
-         std::ranges::equal_range(entries_[file], mailbox, {}, &Entry::mailbox)) {
-      found.push_back({entry.label, file, entry.offset, entry.size, {}});
-    }
+    const Array<Entry>& entries = entries_[file];
+    const Entry* entry = std::ranges::lower_bound(entries, mailbox, {}, &Entry::mailbox);
+    for (; entry != entries.end() && entry->mailbox == mailbox; ++entry)
+      found.push_back({entry->label, file, entry->offset, entry->size, {}});
   }
   std::ranges::stable_sort(found, {}, [](const Parcel& parcel) { return parcel.label.sequence; });
   return found;

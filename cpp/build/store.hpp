@@ -14,6 +14,7 @@ namespace hashgram {
 enum class Topic : std::uint8_t {
   kTokens,     // to 0: each block of the corpus, in its reader's ids
   kWords,      // to a reader: its words and their counts
+  kMergedIds,  // to a reader: the id of each of its words among all readers'
   kRenumber,   // to a reader: the final id of each of its words
   kPlan,       // to 0: the vocabulary and the pieces
   kRows,       // n-grams to count

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "platform/cpu.hpp"
+#include "platform/parallel.hpp"
 #include "platform/pipeline.hpp"
 #include "vocab/word_index.hpp"
 
@@ -86,8 +87,11 @@ void Interner::intern(std::span<const Name> names, std::uint32_t* ids) {
     differences = any;
   });
 
-  for (std::size_t i = 0; differences != 0 && i < names.size(); ++i) {
-    if (bits(names_[ids[i]]) == bits(names[i])) continue;
+  if (differences == 0) return;
+  // Two names shared a hash. The batch is undone and entered exactly, so that ids are the same
+  // wherever batches begin.
+  for (; size() > before; names_.resize(size() - 1)) slot_of(names_.back()) = kAbsent;
+  for (std::size_t i = 0; i < names.size(); ++i) {
     std::uint32_t& slot = slot_of(names[i]);
     if (slot == kAbsent) {
       slot = hash(names[i]) << id_bits_ | static_cast<std::uint32_t>(size());
@@ -173,6 +177,7 @@ std::vector<Array<std::uint32_t>> Trie::context_ids() const {
       for (std::size_t i = 0; i < count; ++i) {
         batch[i] = {ngrams[first + i].word, shorter[ngrams[first + i].suffix]};
       }
+      if (first % (64 * kBatch) == 0) poll_interrupt();
       contexts.intern({batch.data(), count}, &ids[order][first]);
     }
   }

@@ -17,7 +17,7 @@ struct Name {
 
 inline constexpr std::uint32_t kAbsent = ~std::uint32_t{0};
 
-// Numbers the distinct names that it is given. Frequent ones tend to come first.
+// Numbers the distinct names that it is given, in order of appearance.
 class Interner {
  public:
   Interner() = default;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "platform/parallel.hpp"
+
 namespace hashgram {
 namespace {
 
@@ -84,6 +86,7 @@ std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
     }
     entries.words = {fields.text, edges.data(), entries.values.size() * order};
     use(entries);
+    poll_interrupt();
   }
   return line;
 }

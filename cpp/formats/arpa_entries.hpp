@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -12,9 +13,9 @@
 namespace hashgram {
 
 // A fault, by its line within the text that was given.
-struct LineFault {
+struct LineFault : std::runtime_error {
+  LineFault(std::uint64_t line, const std::string& cause) : std::runtime_error(cause), line(line) {}
   std::uint64_t line;  // from 0
-  std::string cause;
 };
 
 // Some consecutive entries: `order` words for each.

@@ -194,7 +194,7 @@ void ArpaReader::read_unigrams(std::string_view text) {
     });
   } catch (const LineFault& fault) {
     line_ += fault.line;
-    fail(fault.cause);
+    fail(fault.what());
   }
 }
 
@@ -241,7 +241,7 @@ void ArpaReader::read_ngrams(std::string_view text) {
   feeds_ += tasks.size();
   for (const Task& task : tasks) {
     line_ += task.fault ? task.fault->line : task.lines;
-    if (task.fault) fail(task.fault->cause);
+    if (task.fault) fail(task.fault->what());
     entries_ += task.entries;
   }
 }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -13,7 +15,9 @@ namespace hashgram {
 namespace {
 
 std::atomic<void (*)()> interrupt_check{nullptr};
-thread_local bool is_helper = false;  // only the host's own threads may call into it
+// Only the host's own threads may call into it. A helper watches this flag instead.
+thread_local const std::atomic<bool>* helper_stop = nullptr;
+constexpr std::chrono::milliseconds kPollInterval{100};
 
 }  // namespace
 
@@ -23,9 +27,10 @@ void poll_interrupt() {
   using Clock = std::chrono::steady_clock;
   thread_local Clock::time_point last = Clock::now();
   const auto check = interrupt_check.load();
-  if (is_helper || check == nullptr) return;
+  if (helper_stop != nullptr && *helper_stop) throw std::runtime_error("stopped");
+  if (helper_stop != nullptr || check == nullptr) return;
   const auto now = Clock::now();
-  if (now - last < std::chrono::milliseconds(100)) return;
+  if (now - last < kPollInterval) return;
   last = now;
   check();
 }
@@ -37,19 +42,33 @@ void parallel_for(std::size_t count, unsigned threads,
 
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t, unsigned)>& task) {
+  if (threads <= 1 || count <= 1) {
+    for (std::size_t index = 0; index < count; ++index) {
+      if (index > 0) poll_interrupt();
+      task(index, 0);
+    }
+    return;
+  }
+
   std::atomic<std::size_t> next{0};
+  std::atomic<bool> stop{false};
   std::mutex mutex;
+  std::condition_variable helper_done;
+  std::size_t helpers_done = 0;
   std::exception_ptr failure;
-  const auto work = [&](unsigned worker) {
+  const auto guarded = [&](const auto& body) {
     try {
-      for (std::size_t index = next++; index < count; index = next++) {
-        if (index > 0) poll_interrupt();
-        task(index, worker);
-      }
+      body();
     } catch (...) {
-      next = count;
       const std::scoped_lock lock(mutex);
       if (!failure) failure = std::current_exception();
+      stop = true;
+    }
+  };
+  const auto work = [&](unsigned worker) {
+    for (std::size_t index = next++; index < count && !stop; index = next++) {
+      poll_interrupt();
+      task(index, worker);
     }
   };
 
@@ -57,14 +76,25 @@ void parallel_for(std::size_t count, unsigned threads,
   while (helpers.size() + 1 < std::min<std::size_t>(threads, count)) {
     try {
       helpers.emplace_back([&, worker = static_cast<unsigned>(helpers.size() + 1)] {
-        is_helper = true;
-        work(worker);
+        helper_stop = &stop;
+        guarded([&] { work(worker); });
+        const std::scoped_lock lock(mutex);
+        ++helpers_done;
+        helper_done.notify_one();
       });
     } catch (const std::system_error&) {
       break;  // the system has no more threads to give; those running do all the tasks
     }
   }
-  work(0);
+  const auto all_done = [&] {
+    std::unique_lock lock(mutex);
+    return helper_done.wait_for(lock, kPollInterval,
+                                [&] { return helpers_done == helpers.size(); });
+  };
+  guarded([&] {
+    work(0);
+    while (!all_done()) poll_interrupt();
+  });
   for (std::thread& helper : helpers) helper.join();
   if (failure) std::rethrow_exception(failure);
 }

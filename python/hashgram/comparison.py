@@ -129,7 +129,7 @@ def estimate_all(
 
 
 def compare(
-    models: Mapping[str, LanguageModel] | Iterable[NamedModel],
+    models: Mapping[str, LanguageModel] | Iterable[NamedModel | LanguageModel],
     corpus: Corpus,
     *,
     encoding: str | None = None,
@@ -143,7 +143,10 @@ def compare(
     """
     corpus = _rereadable(corpus, encoding, field)
     results = []
-    for name, model in models.items() if isinstance(models, Mapping) else models:
+    for index, item in enumerate(models.items() if isinstance(models, Mapping) else models):
+        name, model = (
+            (item.path or f"model {index + 1}", item) if isinstance(item, LanguageModel) else item
+        )
         evaluation = model.evaluate(corpus, encoding=encoding, field=field, threads=threads)
         try:
             words: object = hash(frozenset(model.vocabulary))

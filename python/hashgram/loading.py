@@ -1,5 +1,6 @@
 """`load` and `verify`: whatever a file holds, told by its content."""
 
+import functools
 import os
 import warnings
 from typing import Any
@@ -35,7 +36,12 @@ def _import(path: PathLike, format: str, threads: int | None, progress: bool) ->
     if format == "kenlm":
         with container.blaming(path):
             return Model._from_kenlm(container.map_file(path), Tokenizer(), threads)
-    image, repairs = read_arpa(path, thread_count(threads), progress)
+    try:
+        image, repairs = read_arpa(path, thread_count(threads), progress)
+    except FormatError as error:
+        if os.path.isfile(path):
+            raise
+        raise FormatError(f"{error}; only ARPA can be read from a pipe") from None
     if repairs:
         warnings.warn(f"{path}: {'; '.join(repairs)}", RepairWarning, stacklevel=3)
     return Model(image, None, Tokenizer())
@@ -82,13 +88,19 @@ def verify(path: PathLike) -> str:
     return content_id
 
 
-def reload(path: str, content_id: str, tokenizer: Tokenizer | None) -> Storable:
-    """Unpickle what came from a file."""
+@functools.lru_cache(maxsize=1)
+def _import_again(path: str, version: object) -> Any:
+    """A worker unpickles a model for each task, and must not parse and hash its file each time."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RepairWarning)
-        loaded: Storable = load(path)
-    if tokenizer is not None and isinstance(loaded, Model):
-        loaded = loaded.with_tokenizer(tokenizer)
+        return load(path)
+
+
+def reload(path: str, content_id: str, tokenizer: Tokenizer | None) -> Storable:
+    """Unpickle what came from a file."""
+    status = os.stat(path)
+    version = status.st_ino, status.st_size, status.st_ctime_ns
+    loaded: Storable = load(path) if container.is_hgm(path) else _import_again(path, version)
     if loaded.content_id != content_id:
         raise ValueError(f"{path} has changed since the model was pickled; load it again")
-    return loaded
+    return loaded.with_tokenizer(tokenizer) if tokenizer and isinstance(loaded, Model) else loaded

@@ -53,6 +53,7 @@ def _gather(
             raise ValueError(f"{name}: counted with another tokenizer ({counts.tokenizer})")
         if counts.boundaries != recipe.boundaries:
             raise ValueError(f"{name}: counted with boundaries={counts.boundaries}")
+    recipe = dataclasses.replace(recipe, count_files=tuple(c.path for c in loaded if c.path))
     return recipe, corpus, [open_table(counts._image, transient=True) for counts in loaded]
 
 

@@ -192,7 +192,7 @@ void names_with_equal_hashes_are_told_apart() {
     for (std::size_t i = 0; i < names.size(); i += 1000)
       interner.intern({&names[i], 1000}, &ids[i]);
     expect(interner.size() == names.size());
-    for (std::uint32_t i = 0; i < names.size(); ++i) expect(interner.names()[ids[i]].suffix == i);
+    for (std::uint32_t i = 0; i < names.size(); ++i) expect(ids[i] == i);
   }
 }
 

@@ -112,7 +112,7 @@ class Build:
         self._builder.settle(
             readers,
             self.tokens,
-            listed=recipe.vocabulary.words,
+            listed=recipe.listed_words,
             most_frequent=recipe.vocabulary.most_frequent,
             min_count=recipe.vocabulary.min_count,
             unpruned=recipe.unpruned_words,

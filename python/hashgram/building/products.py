@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 from hashgram import _core
 from hashgram.building.pipeline import Build, Resources
 from hashgram.building.recipe import Recipe
-from hashgram.models.export import check_exportable, format_for
+from hashgram.models.export import check_exportable, check_hgm_name, format_for
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable, load_hgm
 from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting, replacing
 from hashgram.storage import container
 from hashgram.storage.container import Stored
-from hashgram.text.corpus import Corpus, files_of
+from hashgram.text.corpus import Corpus
 
 Product = TypeVar("Product", bound=Storable)
 
@@ -32,18 +32,14 @@ def build_product(
         with Build.start(recipe, resources, corpus, counts) as build:
             stored = Stored(describe(build), {"table": build.image()})
             return kind._from_parts(stored, recipe.tokenizer)  # type: ignore[return-value]
-    _protect_inputs(output, corpus, recipe)
+    refuse_overwriting(output, recipe.input_files(corpus))
+    check_hgm_name(output, kind.__name__)
     with replacing(output) as draft, Build.start(recipe, resources, corpus, counts) as build:
         build.write_into(draft)
         container.complete(
             draft, kind._label(Stored(describe(build)), recipe.tokenizer), build.table_bytes
         )
     return load_hgm(os.path.abspath(output))  # type: ignore[return-value]
-
-
-def _protect_inputs(output: PathLike, corpus: Corpus | None, recipe: Recipe) -> None:
-    for source in (corpus, recipe.tune_on):
-        refuse_overwriting(output, (source is not None and files_of(source)) or ())
 
 
 def build_model(
@@ -67,7 +63,7 @@ def build_model(
     if output is None or (format := format_for(output)) == "hgm":
         return build_into(output)
     check_exportable(format, recipe.smoothing, recipe.boundaries, recipe.order)
-    _protect_inputs(output, corpus, recipe)
+    refuse_overwriting(output, recipe.input_files(corpus))
     check_writable(output)
     if format == "kenlm" and resources.memory is not None:
         raise ValueError(

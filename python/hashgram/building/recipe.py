@@ -10,7 +10,7 @@ from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import PathLike
 from hashgram.smoothing import AddK, Interpolation, KneserNey, Smoothing
 from hashgram.text.batches import words_of
-from hashgram.text.corpus import Corpus, Reading
+from hashgram.text.corpus import Corpus, Reading, files_of
 from hashgram.text.lines import read_lines
 from hashgram.text.tokenizers import Tokenizer
 
@@ -30,15 +30,19 @@ class Vocabulary:
     words: Iterable[str] | PathLike | None = None  # in the model even if the corpus lacks them
     most_frequent: int | None = None  # not counting <s>, </s> and <unk>
     min_count: int = 0
+    _files: tuple[PathLike, ...] = field(default=(), init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if isinstance(self.words, str | os.PathLike):
-            object.__setattr__(self, "words", tuple(read_words(self.words)))
-        elif self.words is not None:
-            words = tuple(self.words)
-            if words_of(_core.Batch((words,))) == [[]]:
+        words = self.words
+        if isinstance(words, str | os.PathLike):
+            object.__setattr__(self, "_files", (words,))
+            words = read_words(words)
+        if words is not None:
+            object.__setattr__(self, "words", words := tuple(map(str, words)))
+            if not words:
                 raise ValueError("the vocabulary lists no words")
-            object.__setattr__(self, "words", tuple(map(str, words)))
+            if wrong := [word for word in words if len(word.encode().split()) != 1]:
+                raise ValueError(f"the vocabulary lists {wrong[0]!r}, which is not one word")
         if self.most_frequent is not None:
             whole_number("the vocabulary's size", self.most_frequent, 1)
         whole_number("min_count", self.min_count, 0)
@@ -79,6 +83,7 @@ class Recipe:
     start_log10: float = -99.0
     padded_words: int = 0
     interpolate_unigrams: bool = True
+    count_files: tuple[PathLike, ...] = ()
 
     def __post_init__(self) -> None:
         if self.smoothing is None:
@@ -88,6 +93,16 @@ class Recipe:
             raise ValueError(
                 f"{self.smoothing.name} cannot be pruned: it has nothing to back off to"
             )
+
+    @property
+    def listed_words(self) -> list[str] | None:
+        words: Any = self.vocabulary.words
+        return words and list(map(self.tokenizer._word, words))
+
+    def input_files(self, corpus: Corpus | None) -> list[PathLike]:
+        texts = [files_of(text) or () for text in (corpus, self.tune_on) if text is not None]
+        others = [self.count_files, self.vocabulary._files, self.tokenizer._files]
+        return [path for paths in (*texts, *others) for path in paths]
 
     @property
     def samples_corpus(self) -> bool:

@@ -1,5 +1,6 @@
 """Who runs a build's tasks. Here, this process's threads; cluster.py has the other kind."""
 
+import itertools
 import os
 import queue
 from collections.abc import Callable, Iterable
@@ -77,7 +78,7 @@ class LocalRunner:
         self, blocks: Iterable[Block], part: int, report: Report
     ) -> tuple[list[int], int]:
         """The same for one of a corpus's parts, which are numbered in order."""
-        readers = Readers(self.store, self.recipe, self.budget, range(part << 14, part + 1 << 14))
+        readers = Readers(self.store, self.recipe, self.budget, itertools.count(part << 14))
         tokens = read = 0
 
         def add(result: tuple[int, int]) -> None:

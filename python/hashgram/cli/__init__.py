@@ -15,15 +15,27 @@ INTERRUPTED = 128 + signal.SIGINT
 CLOSED_PIPE = 141
 
 
+class _Terminated(BaseException):
+    """SIGTERM. Unwinding, rather than dying, removes half-written files."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Caught here, before click would print a blank line or choose another status.
         try:
             result = super().invoke(ctx)
-            sys.stdout.flush()
+            if sys.stdout:
+                sys.stdout.flush()
             return result
         except KeyboardInterrupt:
-            _fail("interrupted", INTERRUPTED)
+            _say("interrupted")
+            os._exit(INTERRUPTED)  # a thread may be stuck on a full pipe
+        except _Terminated:
+            os._exit(128 + signal.SIGTERM)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(CLOSED_PIPE)
@@ -64,8 +76,7 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 
 def main() -> None:
-    # Unwinding, rather than dying, removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _terminate)
     warnings.showwarning = lambda message, *details, **more: _say(f"warning: {message}")
     try:
         sys.exit(commands.main(prog_name="hashgram", standalone_mode=False))

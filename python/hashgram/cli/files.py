@@ -39,7 +39,7 @@ def mix(
     models: tuple[str, ...], output: str, weights: str | None, merge: bool, **tuning: Any
 ) -> None:
     """Mix models, and report their weights."""
-    _check_output(output, list(models))
+    _check_output(output, [*models, *filter(None, [tuning["tune_on"]])])
     given = None if weights is None else options.numbers(weights)
     mixture = hashgram.mix(list(map(options.load_model, models)), given, **tuning)
     _save(mixture.merge() if merge else mixture, output)
@@ -78,7 +78,7 @@ def convert(model: str, target: str | None, output: str | None, **tokenizing: An
     """
     if (target is None) == (output is None):
         raise click.UsageError("name one output file")
-    _check_output(name := str(target or output), [model])
+    _check_output(name := str(target or output), [model, *filter(None, [tokenizing["tokenizer"]])])
     _save(options.load_model(model, **tokenizing), name)
 
 

@@ -160,7 +160,7 @@ def lmplz(arguments: tuple[str, ...]) -> None:
         spill=prefix and (prefix if os.path.isdir(prefix) else os.path.dirname(prefix) or "."),
         progress=on_terminal(),
     )
-    refuse_overwriting(flags.arpa, [flags.text])
+    refuse_overwriting(flags.arpa, filter(None, [flags.text, flags.limit_vocab_file]))
     check_writable(flags.arpa)
     with Build.start(recipe, resources, flags.text) as build:
         image, tokens, smoothing = build.image(), build.tokens, build.smoothing

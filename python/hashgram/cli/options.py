@@ -51,7 +51,7 @@ def paths(names: Iterable[str]) -> list[Path]:
 
 
 def on_terminal() -> bool:
-    return sys.stderr.isatty()
+    return bool(sys.stderr) and sys.stderr.isatty()
 
 
 def load_model(path: str, tokenizer: str | None = None, lowercase: bool = False) -> Any:

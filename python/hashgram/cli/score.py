@@ -26,7 +26,7 @@ _text = options.together(options.reading, options.tokenizing, options.threads)
 def _explain(model: Any, inputs: list[Path], reading: Reading, output: str) -> None:
     if not isinstance(model, hashgram.Model):
         raise ValueError("only a single n-gram model can explain its scores")
-    refuse_overwriting(output, [*inputs, model.path or "-"])
+    refuse_overwriting(output, [*inputs, *model._files])
     with writing(output) as write:
         write(b"token\tlog10\tbackoff\tmatched\n")
         for block in reading.blocks(inputs):

@@ -40,7 +40,7 @@ def train(corpus: tuple[str, ...], smoothing: str, prune: str | None, **rest: An
 @click.option("-o", "--output", metavar="FILE", help="Save the counts, for train or count to read.")
 @click.option(
     "--top",
-    type=int,
+    type=click.IntRange(0),
     metavar="K",
     help="Print the K most common n-grams of each order.  [default: 10, without -o]",
 )

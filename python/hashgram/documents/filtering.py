@@ -94,13 +94,14 @@ def filter_files(
         add_scores: Add the fields that `score_files` adds.
         plot: A picture file, to draw the distribution of perplexities in.
     """
-    transfer = Transfer.plan(inputs, output, field, encoding, prefix, overwrite)
-    for written in (output, *([plot] if plot else [])):
-        refuse_overwriting(written, [*transfer.inputs, *([model.path] if model.path else [])])
+    transfer = Transfer.plan(model, inputs, output, field, encoding, prefix, overwrite)
     if add_scores and transfer.format == "text":
         raise ValueError("plain text has no place for scores; name an output that ends in .jsonl")
     if plot is not None:
         check_picture(plot)
+        refuse_overwriting(plot, [*transfer.inputs, *model._files])
+        if os.path.realpath(plot) == os.path.realpath(output):
+            raise ValueError(f"{plot} is named for both the rows and the picture")
     max_oov = real_number("max_oov", max_oov, 0, 1)
     cutoff = (
         math.inf if max_perplexity is None else real_number("max_perplexity", max_perplexity, 0)

@@ -4,7 +4,7 @@ import functools
 import json
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from hashgram import _core
 from hashgram._core import Batch
+from hashgram.documents.parquet import writing_parquet
 from hashgram.runtime.extras import require
-from hashgram.runtime.files import PathLike, Write, replacing, writing
+from hashgram.runtime.files import PathLike, Write, writing
 from hashgram.text.lines import Lines, decode_lines, display_name, read_chunks
 from hashgram.text.parts import FilePart
 from hashgram.text.records import JsonRecords, read_parquet
@@ -24,12 +25,13 @@ Chosen = NDArray[np.int64]
 
 
 def plain_json(value: Any) -> Any:
-    """The same value, with null for the numbers that JSON cannot hold."""
+    """The same value, with null for the numbers and bytes that JSON cannot hold."""
     if isinstance(value, dict):
         return {key: plain_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(plain_json, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    unfit = isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value))
+    return None if unfit else value
 
 
 def _json_lines(records: list[dict[str, Any]]) -> Batch:
@@ -68,9 +70,14 @@ class Rows:
     def _table(self, chosen: Chosen) -> Any:
         arrow = require("pyarrow", "parquet")
         try:
-            records = self.records(chosen)
-            return arrow.Table.from_struct_array(arrow.array(records)) if records else None
-        except (arrow.ArrowException, OverflowError) as error:
+            # With no rows chosen, the others still give the columns.
+            records = self.records(chosen if len(chosen) else np.arange(len(self.documents)))
+            return (
+                arrow.Table.from_struct_array(arrow.array(records))[: len(chosen)]
+                if records
+                else None
+            )
+        except (arrow.ArrowException, OverflowError, UnicodeError) as error:
             raise self.lines.error(
                 0, f"the records from here on do not fit one table: {error}"
             ) from None
@@ -143,35 +150,6 @@ class Source:
             yield functools.partial(kind, lines, self.field)
 
 
-@contextmanager
-def writing_rows(path: PathLike, format: str, field: str) -> Iterator[Write]:
-    """Yield a function that takes what `Rows` gives for that format."""
-    if format != "parquet":
-        with writing(path) as write:
-            yield write
-        return
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    with replacing(path) as draft, ExitStack() as stack:
-        writer: Any = None
-
-        def write_table(stream: bytes | memoryview) -> None:
-            nonlocal writer
-            if not stream:
-                return
-            table = arrow.ipc.open_stream(stream).read_all()
-            writer = writer or stack.enter_context(parquet.ParquetWriter(draft, table.schema))
-            try:
-                table = arrow.concat_tables(
-                    [writer.schema.empty_table(), table], promote_options="default"
-                )
-                if len(table):
-                    writer.write_table(table)
-            except (arrow.ArrowException, ValueError):
-                raise ValueError(
-                    f"{path}: the rows differ in their fields or types, so they do not fit one "
-                    "Parquet file; write JSON Lines instead"
-                ) from None
-
-        yield write_table
-        if writer is None:
-            parquet.write_table(arrow.table({field: arrow.array([], arrow.string())}), draft)
+def writing_rows(path: PathLike, format: str, field: str) -> AbstractContextManager[Write]:
+    """Yields a function that takes what `Rows` gives for that format."""
+    return writing_parquet(path, field) if format == "parquet" else writing(path)

@@ -23,7 +23,14 @@ from hashgram.runtime.cluster import (
     shared_folder,
     worker_threads,
 )
-from hashgram.runtime.files import STANDARD_STREAM, PathLike, Write, extension, refuse_overwriting
+from hashgram.runtime.files import (
+    STANDARD_STREAM,
+    PathLike,
+    Write,
+    extension,
+    is_compressed,
+    refuse_overwriting,
+)
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.corpus import Reading, corpus_bytes, files_of
@@ -47,6 +54,7 @@ class Transfer:
     @classmethod
     def plan(
         cls,
+        model: LanguageModel,
         inputs: PathLike | Iterable[PathLike],
         output: PathLike,
         field: str | None,
@@ -55,13 +63,21 @@ class Transfer:
         overwrite: bool,
     ) -> "Transfer":
         paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
-        refuse_overwriting(output, files_of(paths) or ())
+        if not isinstance(model, LanguageModel):
+            raise TypeError(f"expected a model from hashgram.load, not a {type(model).__name__}")
+        if not paths:
+            raise ValueError("there are no input files")
+        refuse_overwriting(output, [*(files_of(paths) or ()), *model._files])
         formats = {format_of(path, field) for path in paths}
         if len(formats) != 1:
             raise ValueError("the inputs must be all text, all JSON Lines or all Parquet")
         source = Source(formats.pop(), field or DEFAULT_FIELD, encoding)
         if extension(output) in PARQUET_EXTENSIONS:
             format = "parquet"
+            if is_compressed(output):
+                raise ValueError(
+                    f"{output}: Parquet is compressed inside; end the name in .parquet"
+                )
         else:
             format = (
                 "json"
@@ -167,8 +183,7 @@ def score_files(
     Text gives one log10 for each line. JSON Lines and Parquet give each record again, with
     "log10", "tokens", "oovs" and "perplexity" (after `prefix`) for the document in `field`.
     """
-    transfer = Transfer.plan(inputs, output, field, encoding, prefix, overwrite)
-    refuse_overwriting(output, [model.path] if model.path else [])
+    transfer = Transfer.plan(model, inputs, output, field, encoding, prefix, overwrite)
     with writing_rows(output, transfer.format, transfer.source.field) as write:
         if client is None:
             transfer.for_each(functools.partial(_scored, model, transfer), write, threads, progress)

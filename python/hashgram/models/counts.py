@@ -82,11 +82,12 @@ class Counts(Storable):
         counts = self._table.look_up_counts(batch)
         if len(wrong := np.flatnonzero(counts < 0)):
             text = batch.select(wrong[:1]).strings()[0].strip()
-            raise ValueError(f"expected an n-gram of 1 to {self.order} words, not {text!r}")
+            advice = "" if self._tokenizer.is_default else "; give tokens as a list"
+            raise ValueError(f"expected an n-gram of 1 to {self.order} words, not {text!r}{advice}")
         return counts
 
     def most_common(self, n: int = 1, k: int | None = 10) -> list[tuple[str, int]]:
-        """The `k` most frequent n-grams of `n` words (all, for None), with their counts."""
+        """The `k` commonest n-grams of `n` tokens (all, for None), spaced, with their counts."""
         n = whole_number("n", n, 1, self.order)
         wanted = self.ngram_counts[n - 1] if k is None else whole_number("k", k, 0)
 

@@ -18,6 +18,13 @@ def format_for(path: PathLike) -> str:
     return format
 
 
+def check_hgm_name(path: PathLike, kind: str) -> None:
+    """Refuse a name that promises another format."""
+    known = (*FORMATS, ".txt", ".tsv", ".csv", ".json", ".jsonl", ".parquet")
+    if is_compressed(path) or (extension(path) in known and extension(path) != ".hgm"):
+        raise ValueError(f"{path}: this {kind} object can only be saved as .hgm")
+
+
 def check_exportable(
     format: str, smoothing: Smoothing | None, boundaries: bool, order: int
 ) -> None:

@@ -1,6 +1,5 @@
 """The n-gram model."""
 
-import dataclasses
 import functools
 import mmap
 import unicodedata
@@ -17,6 +16,7 @@ from hashgram._core import Batch
 from hashgram.models.base import LanguageModel
 from hashgram.models.export import FORMAT_NAMES, FORMATS, check_exportable, format_for
 from hashgram.models.results import DocumentScores, Floats, Integers, TokenScores, probabilities_of
+from hashgram.models.stored import Origin
 from hashgram.runtime.checks import real_number, whole_number
 from hashgram.runtime.files import PathLike, extension
 from hashgram.runtime.threads import thread_count
@@ -147,11 +147,13 @@ class Model(LanguageModel):
         return find_word(self._scorer, word)
 
     def _token_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
-        log10, lengths, ids, offsets = self._scorer.token_scores(tokens, bos, eos, threads)
+        log10, lengths, ids, offsets = self._scorer.token_scores(
+            tokens, bool(bos), bool(eos), threads
+        )
         return TokenScores(log10.astype(np.float64), lengths, ids, offsets)
 
     def _sentence_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> DocumentScores:
-        return DocumentScores(*self._scorer.sentence_scores(tokens, bos, eos, threads))
+        return DocumentScores(*self._scorer.sentence_scores(tokens, bool(bos), bool(eos), threads))
 
     @property
     def _closes_sentences(self) -> bool:
@@ -217,9 +219,7 @@ class Model(LanguageModel):
             self._image, self._smoothing, Tokenizer(tokenizer, lowercase=lowercase), foreign
         )
         if self._origin is not None:
-            model._origin = dataclasses.replace(
-                self._origin, content_id=None, attached=model.tokenizer
-            )
+            model._origin = Origin(self._origin.path, None, self._origin.plain or self)
         return model
 
     def prune(
@@ -248,7 +248,7 @@ class Model(LanguageModel):
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         if self._splits_in_core and isinstance(sentence, str):
-            return self._scorer.score(sentence, bos, eos)
+            return self._scorer.score(sentence, bool(bos), bool(eos))
         return super().score(sentence, bos, eos)
 
     def encode(
@@ -274,7 +274,9 @@ class Model(LanguageModel):
                 if not 0 <= id < self._scorer.size:
                     words = self._scorer.size
                     raise ValueError(f"id {id} is out of range: the model has {words} words")
-        return self._scorer.sentence_scores((ids, offsets), bos, eos, thread_count(threads))[0]
+        return self._scorer.sentence_scores(
+            (ids, offsets), bool(bos), bool(eos), thread_count(threads)
+        )[0]
 
     def save(self, path: PathLike, *, threads: int | None = None, progress: bool = False) -> None:
         """Write the model: as ARPA or for KenLM if the name's extension says so, or else as .hgm.

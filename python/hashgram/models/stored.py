@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import xxhash
 
 from hashgram._core import FormatError
-from hashgram.models.export import FORMATS
-from hashgram.runtime.files import PathLike, extension
+from hashgram.models.export import check_hgm_name
+from hashgram.runtime.files import PathLike
 from hashgram.storage import container
 from hashgram.storage.container import Stored
 from hashgram.text.tokenizers import Tokenizer
@@ -23,7 +23,7 @@ class Origin:
 
     path: str  # absolute
     content_id: str | None  # if the file states one
-    attached: Tokenizer | None = None
+    plain: "Storable | None" = None  # as the file has it, if a tokenizer has since been attached
 
 
 class Storable(abc.ABC):
@@ -69,6 +69,11 @@ class Storable(abc.ABC):
         """The absolute path of the file that this was loaded from or built into."""
         return self._origin.path if self._origin else None
 
+    @property
+    def _files(self) -> list[PathLike]:
+        """What it was read from, which no output may replace."""
+        return [*([self.path] if self.path else []), *self._tokenizer._files]
+
     @functools.cached_property
     def content_id(self) -> str:
         """A hash of the content, as `hashgram info` shows it for a saved file."""
@@ -76,8 +81,7 @@ class Storable(abc.ABC):
 
     def save(self, path: PathLike) -> None:
         """Write a .hgm file. The old file at `path` stays whole until the new one is."""
-        if FORMATS.get(extension(path), "hgm") != "hgm":
-            raise ValueError(f"{path}: {type(self).__name__} can only be saved as .hgm")
+        check_hgm_name(path, type(self).__name__)
         container.write(path, self._stored())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,7 +89,9 @@ class Storable(abc.ABC):
             return restore, (self._stored(),)
         from hashgram.loading import reload
 
-        return reload, (self._origin.path, self.content_id, self._origin.attached)
+        if (plain := self._origin.plain) is None:
+            return reload, (self._origin.path, self.content_id, None)
+        return reload, (self._origin.path, plain.content_id, self._tokenizer)
 
     def __copy__(self) -> "Storable":
         return self

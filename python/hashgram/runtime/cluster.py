@@ -21,6 +21,8 @@ def connected(client: Any) -> Iterator[Any]:
     if isinstance(client, distributed.Client):
         yield client
     else:
+        if isinstance(client, str):  # a client that fails on its address hangs the process at exit
+            distributed.comm.get_address_host_port(client)
         with distributed.Client(client, set_as_default=False) as own:
             yield own
 

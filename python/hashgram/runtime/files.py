@@ -39,6 +39,8 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
     if not stat.S_ISREG(target.st_mode):
         return
     for path in inputs:
+        if not os.path.exists(path) and os.fspath(path) != STANDARD_STREAM:
+            continue
         status = os.fstat(0) if os.fspath(path) == STANDARD_STREAM else os.stat(path)
         if os.path.samestat(status, target):
             raise ValueError(f"{path} is both an input and the output; write to another file")

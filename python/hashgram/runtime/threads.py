@@ -1,7 +1,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from hashgram.runtime.checks import whole_number
@@ -47,10 +47,13 @@ def in_order(
         for item in items:
             pending.append(finisher.submit(finish_next, workers.submit(work, item)))
             while pending and (len(pending) > threads + 1 or pending[0].done()):
-                pending.popleft().result()
-        while pending:
-            pending.popleft().result()
+                pending[0].result()
+                pending.popleft()
+        for future in pending:
+            future.result()
     finally:
         workers.shutdown(wait=False, cancel_futures=True)
-        finisher.shutdown(cancel_futures=True)
+        finisher.shutdown(wait=False, cancel_futures=True)
+        # Not for ever: `finish` may be writing to a pipe that nobody is reading.
+        wait([future for future in pending if not future.cancelled()], timeout=0.3)
         workers.shutdown()

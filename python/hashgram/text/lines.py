@@ -128,6 +128,10 @@ def decode_lines(
         for block in whole_lines(chunks, source, limit):
             if not as_bytes and not block.isascii():
                 block.decode()
+            if first == 1 and not as_bytes and block.count(0, 0, 1000) > min(len(block), 1000) / 3:
+                raise FormatError(
+                    f"{source}, line 1: it is full of NUL bytes; name its encoding, if UTF-16"
+                )
             batch = Batch.from_lines(block)
             yield Lines(batch, source, first)
             first += len(batch)

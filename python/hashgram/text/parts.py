@@ -38,6 +38,10 @@ class FilePart:
                 yield codecs.BOM_UTF8
             while chunk := file.read(min(BLOCK_BYTES, end - file.tell())):
                 yield chunk
+            # Only a file's first line can show that its lines end in CR.
+            file.seek(end - 1)
+            if begin and file.read(1) != b"\n":
+                yield b"\n"
 
     def run(self, work: Callable[["FilePart"], Result]) -> Result:
         """`work(self)`, but a fault is reported by its line in the whole file."""

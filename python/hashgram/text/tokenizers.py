@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +18,8 @@ SPACE = "▁"
 START = "<s>"
 END = "</s>"
 UNKNOWN = "<unk>"
+
+SPECIAL_WORD = re.compile(r"(?:^|\s+)(</?s>|<unk>)(?=\s|$)", re.ASCII)
 
 _Split = Callable[[Batch, int], Batch]
 
@@ -35,9 +38,13 @@ class Tokenizer:
             self.kind: str = source.kind
             self.data: bytes = source.data
             self.lowercase: bool = source.lowercase or lowercase
+            self._files: tuple[Path, ...] = source._files
             return
         self.kind, self.data = _identify(source)
         self.lowercase = bool(lowercase)
+        self._files = (
+            (_file_of(source),) if self.data and isinstance(source, str | os.PathLike) else ()
+        )
         self.split("")  # so that a bad file is refused now
 
     @classmethod
@@ -105,6 +112,10 @@ class Tokenizer:
         return _SPLITTERS[self.kind](self.data)(batch, threads)
 
 
+def _file_of(source: str | os.PathLike[str]) -> Path:
+    return (Path(source) / "tokenizer.json" if os.path.isdir(source) else Path(source)).absolute()
+
+
 def _identify(source: Any) -> tuple[str, bytes]:
     if isinstance(source, str) and source in Tokenizer.NAMES:
         return source, b""
@@ -114,7 +125,7 @@ def _identify(source: Any) -> tuple[str, bytes]:
             "a SentencePiece .model file or a Hugging Face tokenizer.json"
         )
     if isinstance(source, str | os.PathLike):
-        path = Path(source) / "tokenizer.json" if os.path.isdir(source) else Path(source)
+        path = _file_of(source)
         kind = "huggingface" if path.suffix == ".json" else "sentencepiece"
         try:
             _SPLITTERS[kind](data := path.read_bytes())
@@ -153,12 +164,31 @@ def _character_classes() -> bytes:
     return bytes(table)
 
 
-def _raw_texts(batch: Batch) -> list[str]:
-    # A subword model would make tokens of a line's CR, and of NFD's marks.
-    return [
-        unicodedata.normalize("NFC", text.strip(" \t\n\v\f\r"))
-        for text in batch.strings(raw_only=True)
-    ]
+def _subword_splitter(
+    encode: Callable[[list[str], int], list[Any]], pieces: tuple[str, ...]
+) -> _Split:
+    """`encode` gives for each text the indices of its pieces, or its pieces as one string."""
+
+    def with_special_words(text: str) -> str:
+        parts = SPECIAL_WORD.split(text)
+        rows = encode([part.strip() for part in parts[::2]], 1)
+        parts[::2] = [
+            row if isinstance(row, str) else " ".join(pieces[i] for i in row) for row in rows
+        ]
+        return " ".join(parts)
+
+    def split(batch: Batch, threads: int) -> Batch:
+        # A subword model would make tokens of a line's CR, and of NFD's marks.
+        texts = [
+            unicodedata.normalize("NFC", text.strip(" \t\n\v\f\r"))
+            for text in batch.strings(raw_only=True)
+        ]
+        rows = encode(texts, threads) if texts else []
+        for index in [index for index, text in enumerate(texts) if "s>" in text or UNKNOWN in text]:
+            rows[index] = with_special_words(texts[index])
+        return batch.replaced(rows, pieces)
+
+    return split
 
 
 def _printable(pieces: list[str]) -> tuple[str, ...]:
@@ -176,15 +206,14 @@ def _sentencepiece_splitter(data: bytes) -> _Split:
         raise FormatError(f"not a SentencePiece model ({error})") from None
     unknown = model.unk_id()
 
-    def split(batch: Batch, threads: int) -> Batch:
-        texts = _raw_texts(batch)
-        rows = model.encode(texts, num_threads=threads) if texts else []
+    def encode(texts: list[str], threads: int) -> list[Any]:
+        rows: list[Any] = model.encode(texts, num_threads=threads)
         # Ids are quicker to get than pieces, but lose the text of unknown characters.
         for index in [index for index, ids in enumerate(rows) if unknown in ids]:
             rows[index] = " ".join(model.encode(texts[index], out_type=str))
-        return batch.replaced(rows, pieces)
+        return rows
 
-    return split
+    return _subword_splitter(encode, pieces)
 
 
 @functools.lru_cache(maxsize=16)
@@ -204,11 +233,10 @@ def _huggingface_splitter(data: bytes) -> _Split:
     names = {id: piece for piece, id in model.get_vocab().items()}
     pieces = _printable([names.get(id, UNKNOWN) for id in range(max(names, default=0) + 1)])
 
-    def split(batch: Batch, threads: int) -> Batch:
-        encodings = model.encode_batch(_raw_texts(batch), add_special_tokens=False)
-        return batch.replaced([encoding.ids for encoding in encodings], pieces)
+    def encode(texts: list[str], threads: int) -> list[Any]:
+        return [encoding.ids for encoding in model.encode_batch(texts, add_special_tokens=False)]
 
-    return split
+    return _subword_splitter(encode, pieces)
 
 
 _SPLITTERS: dict[str, Callable[[bytes], _Split]] = {
