@@ -24,8 +24,10 @@ lint: .venv/.lint .venv/.core
 	.venv/bin/mypy
 	.venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
 
+# The extra flag is for a deprecated call inside libstdc++ 12 itself.
 tidy: .venv/.lint .venv/.core
-	echo $(CPP_SOURCES) | xargs -n 4 -P $(JOBS) .venv/bin/clang-tidy --quiet -p build/python
+	echo $(CPP_SOURCES) | xargs -n 4 -P $(JOBS) .venv/bin/clang-tidy --quiet -p build/python \
+		--extra-arg=-Wno-deprecated-declarations
 
 format: .venv/.lint
 	.venv/bin/ruff check --fix-only

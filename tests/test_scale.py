@@ -16,7 +16,7 @@ from support import METHODS, prose, run, write_lines
 def client(tmp_path_factory):
     options = {
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
         "local_directory": tmp_path_factory.mktemp("dask"),
     }
     with (

@@ -93,7 +93,7 @@ def cluster(workspace, corpus):
         (path := workspace.folder / "cluster.hgm").unlink(missing_ok=True)
         hashgram.train(corpus.train, client=client, spill=workspace.folder, output=path)
 
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(n_workers=1, **options) as one,
         distributed.LocalCluster(n_workers=2, **options) as two,

@@ -53,7 +53,7 @@ class ProbingLayout {
       search.home[k] = table.home(key);
     }
     // A search often runs on into the next line, which is in the same page and so costs little.
-    pipeline<2>(
+    pipeline<2, kLongBurst>(
         count, [&](std::size_t k) { return search.home[k]; },
         [&](std::size_t k) {
           const std::byte* record = table.seek(search.home[k], key_of(k));

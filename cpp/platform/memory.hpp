@@ -25,7 +25,10 @@ T load_unaligned(const void* from) {
   return value;
 }
 
-inline void prefetch(const void* address) { __builtin_prefetch(address); }
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // or GCC drops a function that only prefetches, as having no effect
+}
 
 // Zeroed memory straight from the system, in huge pages where it gives them: they double the rate
 // of random reads.

@@ -8,7 +8,8 @@
 
 namespace hashgram {
 
-inline constexpr std::size_t kBurst = 64;
+inline constexpr std::size_t kBurst = 32;
+inline constexpr std::size_t kLongBurst = 64;
 // At most this many items lie between their two steps at once.
 inline constexpr std::size_t kInFlight = 2 * kBurst;
 
@@ -17,12 +18,13 @@ inline constexpr std::size_t kInFlight = 2 * kBurst;
 //
 // Prefetches go out in bursts. One that misses the TLB cannot retire until its page walk ends, so
 // if they were spread among the other work, only two or three walks would fit the reorder buffer.
-template <unsigned Lines = 1, class Locate, class Use>
+// Where walks are rare, though, a long burst overruns the queue of misses, and some are dropped.
+template <unsigned Lines = 1, std::size_t Burst = kBurst, class Locate, class Use>
 void pipeline(std::size_t count, const Locate& locate, const Use& use) {
-  std::array<const void*, kBurst> addresses;
+  std::array<const void*, Burst> addresses;
   std::size_t used = 0;
-  for (std::size_t first = 0; first < count; first += kBurst) {
-    const std::size_t size = std::min(kBurst, count - first);
+  for (std::size_t first = 0; first < count; first += Burst) {
+    const std::size_t size = std::min(Burst, count - first);
     for (std::size_t i = 0; i < size; ++i) addresses[i] = locate(first + i);
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < size; ++i) {

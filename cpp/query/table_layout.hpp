@@ -7,8 +7,8 @@ namespace hashgram {
 
 // Our own table, as the kernel sees it. A cursor is a segment's children, and a node.
 class TableLayout {
-  // Candidates are probed in runs this long, so that the columns of Probes stay in the first-level
-  // cache, and a run's lines arrive while the next run's addresses are computed.
+  // Candidates are probed in runs up to this long, so that the columns of Probes stay in the
+  // first-level cache, and a run's lines arrive while the next run's addresses are computed.
   static constexpr std::size_t kRun = 128;
   using RunColumn = std::array<std::uint32_t, kRun>;
 
@@ -90,19 +90,21 @@ class TableLayout {
       }
     };
     // Prefetches go out in bursts, for the reason given in platform/pipeline.hpp.
+    const unsigned run_bits = run_bits_;
+    const std::size_t run = std::size_t{1} << run_bits;
     const auto in_runs = [&](std::size_t total, const auto& aim_run, const auto& candidate) {
-      for (std::size_t first = 0; first < total + kRun; first += kRun) {
+      for (std::size_t first = 0; first < total + run; first += run) {
         if (first < total) {
-          Probes& probes = search.probes[first / kRun % 2];
-          const std::size_t size = std::min(kRun, total - first);
+          Probes& probes = search.probes[first >> run_bits & 1];
+          const std::size_t size = std::min(run, total - first);
           aim_run(first, size, probes);
 #pragma GCC unroll 8
           for (std::size_t i = 0; i < size; ++i)
             prefetch(buckets + std::bit_cast<std::uint64_t>(probes.offset[i]));
         }
         if (first == 0) continue;
-        const std::size_t earlier = first - kRun;
-        check_run(std::min(kRun, total - earlier), search.probes[earlier / kRun % 2],
+        const std::size_t earlier = first - run;
+        check_run(std::min(run, total - earlier), search.probes[earlier >> run_bits & 1],
                   [&](std::size_t i) { return candidate(earlier + i); });
       }
     };
@@ -217,6 +219,9 @@ class TableLayout {
   }
 
   const Table* table_;
+  // Measured on Zen 3: the longest bursts gain 6% on a table of 1.2 GB, and lose 18% on one of 34
+  // MB.
+  unsigned run_bits_ = table_->buckets().size_bytes() > 256 << 20 ? 7 : 5;
   std::vector<std::uint32_t> routes_;
 };
 
