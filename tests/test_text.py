@@ -151,3 +151,20 @@ def test_columns_that_are_not_text(model):
     ):
         with pytest.raises(TypeError):
             model.score_batch(wrong)
+
+
+def test_every_character_that_nfc_changes_is_looked_up_again(instruction_set):
+    characters = [chr(code) for code in range(0x80, 0x30000) if not 0xD800 <= code < 0xE000]
+    typed = [
+        word
+        for c in characters
+        if unicodedata.decomposition(c) or "\uac00" <= c <= "\ud7a3"
+        for word in (c, unicodedata.normalize("NFD", c))
+    ]
+    typed += [f"{c}\u0334" for c in characters if unicodedata.combining(c)]
+    typed += [
+        f"{a}{b}" for a, b in ["\u302a\u3099", "\u302c\u302a", "\u20d0\u20d2", "\u0483\u0591"]
+    ]
+    composed = [unicodedata.normalize("NFC", word) for word in typed]
+    model = hashgram.train([composed], 1)
+    assert [model.vocabulary[id] for id in model.encode([typed])[0]] == composed

@@ -113,10 +113,20 @@ void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
   });
 }
 
-double sum_sentence(const Matches& matches, std::size_t begin, std::size_t end) {
-  double sum = 0;
-  for (std::size_t i = begin + 1; i < end; ++i) sum += matches.log10[i];
-  return sum;
+struct Totals {
+  double log10 = 0;
+  std::int64_t oovs = 0;
+};
+
+// In one loop, since each loop's end is mispredicted.
+Totals sum_sentence(const Token* tokens, const Matches& matches, std::size_t begin,
+                    std::size_t end) {
+  Totals totals;
+  for (std::size_t i = begin + 1; i < end; ++i) {
+    totals.log10 += matches.log10[i];
+    totals.oovs += static_cast<std::int64_t>(tokens[i] == kUnknown);
+  }
+  return totals;
 }
 
 // Appends all but the opening token of each sentence.
@@ -170,19 +180,19 @@ SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
   scores.log10.resize(cuts.back(), 0);
   scores.tokens.resize(cuts.back(), 0);
   scores.oovs.resize(cuts.back(), 0);
-  for_each_task(scorer.lexicon(), sentences, cuts, options,
-                [&](std::size_t task, Workspace& workspace) {
-                  const TokenStream& stream = workspace.stream;
-                  scorer.score(stream.tokens, workspace.matches);
-                  for (std::size_t i = 0; i < stream.sentences(); ++i) {
-                    const std::size_t begin = stream.starts[i];
-                    const std::size_t end = stream.starts[i + 1];
-                    scores.log10[cuts[task] + i] = sum_sentence(workspace.matches, begin, end);
-                    scores.tokens[cuts[task] + i] = static_cast<std::int64_t>(end - begin - 1);
-                    scores.oovs[cuts[task] + i] =
-                        std::count(&stream.tokens[begin], stream.tokens.data() + end, kUnknown);
-                  }
-                });
+  for_each_task(
+      scorer.lexicon(), sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
+        const TokenStream& stream = workspace.stream;
+        scorer.score(stream.tokens, workspace.matches);
+        for (std::size_t i = 0; i < stream.sentences(); ++i) {
+          const std::size_t begin = stream.starts[i];
+          const std::size_t end = stream.starts[i + 1];
+          const Totals totals = sum_sentence(stream.tokens.data(), workspace.matches, begin, end);
+          scores.log10[cuts[task] + i] = totals.log10;
+          scores.tokens[cuts[task] + i] = static_cast<std::int64_t>(end - begin - 1);
+          scores.oovs[cuts[task] + i] = totals.oovs;
+        }
+      });
   return scores;
 }
 
@@ -217,7 +227,7 @@ double score_sentence(const Scorer& scorer, std::string_view sentence, const Fra
   double sum = 0;
   visit_sentence(scorer, sentence, framing, normalizer,
                  [&](std::span<const Token> tokens, const Matches& matches) {
-                   sum = sum_sentence(matches, 0, tokens.size());
+                   sum = sum_sentence(tokens.data(), matches, 0, tokens.size()).log10;
                  });
   return sum;
 }

@@ -117,9 +117,13 @@ class Kernel {
       candidates.high[i] = root;
       candidates.low[i] = candidates.word[i] = word_of(tokens[i]) & (0 - level.length[i]);
     }
-    for (std::size_t i = 1; i < size; ++i)
-      wanted[i] = static_cast<std::uint32_t>(extends(tokens[i], tokens[i - 1]));
     layout.unigrams(candidates.word.data(), size, level.values.data());
+    // Above all, this spares the probes after unknown words.
+    for (std::size_t i = 1; i < size; ++i) {
+      const bool follows_context = !is_no_context(level.values[i - 1].log10_backoff);
+      wanted[i] = static_cast<std::uint32_t>(extends(tokens[i], tokens[i - 1])) &
+                  static_cast<std::uint32_t>(follows_context);
+    }
   }
 
   // A match of order n replaces its token's score so far. Its backoff counts against the next

@@ -1,33 +1,54 @@
 #include "text/nfc.hpp"
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
+
+#include "platform/memory.hpp"
 
 namespace hashgram {
 namespace {
 
-bool is_inert(unsigned code) {
-  return (code >= 0xAC00 && code <= 0xD7A3) ||  // Hangul syllables
-         code < 0x300 ||                        // Latin
-         (code >= 0x4E00 && code <= 0x9FFF) ||  // Han
-         (code >= 0x400 && code <= 0x482) ||    // Cyrillic
-         (code >= 0x2010 && code <= 0x20CF) ||  // punctuation, currencies
-         (code >= 0x3041 && code <= 0x3096) || (code >= 0x30A0 && code <= 0x31FF);  // kana, jamo
+using Bytes = std::uint8_t __attribute__((vector_size(16)));
+constexpr std::size_t kRead = sizeof(Bytes) + 2;
+
+Bytes within(Bytes bytes, std::uint8_t low, std::uint8_t high) {
+  return reinterpret_cast<Bytes>(bytes - low <= static_cast<std::uint8_t>(high - low));
+}
+
+bool all_set(Bytes mask) {
+  const auto halves = load_unaligned<std::array<std::uint64_t, 2>>(&mask);
+  return ~(halves[0] & halves[1]) == 0;
+}
+
+// Whether none of 16 bytes starts a character that NFC might change or combine. Reads kRead bytes.
+bool are_inert(const char* text) {
+  const auto a = load_unaligned<Bytes>(text);
+  const Bytes latin = within(a, 0x00, 0xCB);  // and every byte that starts no character
+  const auto b = load_unaligned<Bytes>(text + 1);
+  const Bytes below_hangul = within(a, 0xEA, 0xEA) & within(b, 0x80, 0xAF);
+  const Bytes han_or_hangul = within(a, 0xE4, 0xED) & ~below_hangul;
+  if (all_set(latin | han_or_hangul)) return true;
+
+  const auto c = load_unaligned<Bytes>(text + 2);
+  const Bytes cyrillic = within(a, 0xD0, 0xD1);
+  const Bytes quad_spaces = within(b, 0x80, 0x80) & within(c, 0x80, 0x81);
+  const Bytes punctuation = within(a, 0xE2, 0xE2) & within(b, 0x80, 0x82) & ~quad_spaces;
+  const Bytes marks = (within(b, 0x80, 0x80) & within(c, 0xAA, 0xAF)) |
+                      (within(b, 0x82, 0x82) & within(c, 0x99, 0x9A));
+  const Bytes kana = within(a, 0xE3, 0xE3) & ~marks;
+  return all_set(latin | han_or_hangul | cyrillic | punctuation | kana);
 }
 
 }  // namespace
 
-bool is_surely_nfc(std::string_view word) {
-  const auto byte = [&](std::size_t i) { return unsigned{static_cast<unsigned char>(word[i])}; };
-  for (std::size_t i = 0; i < word.size();) {
-    const unsigned lead = byte(i++);
-    if (lead < 0x80) continue;
-    const std::size_t end = i + (lead < 0xE0 ? 1 : 2);
-    if (lead >= 0xF0 || end > word.size()) return false;
-    unsigned code = lead & (lead < 0xE0 ? 0x1F : 0x0F);
-    for (; i < end; ++i) code = code << 6 | (byte(i) & 0x3F);
-    if (!is_inert(code)) return false;
+bool is_surely_nfc(std::string_view text) {
+  for (; text.size() >= kRead; text.remove_prefix(sizeof(Bytes))) {
+    if (!are_inert(text.data())) return false;
   }
-  return true;
+  std::array<char, kRead> rest{};
+  text.copy(rest.data(), text.size());
+  return are_inert(rest.data());
 }
 
 }  // namespace hashgram

@@ -10,8 +10,8 @@ namespace hashgram {
 // An empty function means that bytes are taken as they are.
 using Normalizer = std::function<std::string(std::string_view)>;
 
-// True if the word has only characters of common scripts that NFC never changes or combines.
+// True if the text has only characters of common scripts that NFC never changes or combines.
 // It spares most unknown words a call to the Normalizer.
-bool is_surely_nfc(std::string_view word);
+bool is_surely_nfc(std::string_view text);
 
 }  // namespace hashgram

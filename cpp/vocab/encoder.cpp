@@ -12,6 +12,7 @@ constexpr std::size_t kWindowBytes = 8192;  // text, edges and ids stay in the f
 
 void retry_in_nfc(const Words& words, WordId* ids, const Lexicon& lexicon,
                   const Normalizer& normalizer) {
+  if (words.count == 0 || is_surely_nfc({words.text, words.edges[2 * words.count - 1]})) return;
   std::string typed;
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < words.count; ++i) {
