@@ -22,7 +22,8 @@ bool all_set(Bytes mask) {
 }
 
 // Whether none of 16 bytes starts a character that NFC might change or combine. Reads kRead bytes.
-bool are_inert(const char* text) {
+bool are_inert(std::string_view bytes) {
+  const char* text = bytes.data();
   const auto a = load_unaligned<Bytes>(text);
   const Bytes latin = within(a, 0x00, 0xCB);  // and every byte that starts no character
   const auto b = load_unaligned<Bytes>(text + 1);
@@ -44,11 +45,11 @@ bool are_inert(const char* text) {
 
 bool is_surely_nfc(std::string_view text) {
   for (; text.size() >= kRead; text.remove_prefix(sizeof(Bytes))) {
-    if (!are_inert(text.data())) return false;
+    if (!are_inert(text)) return false;
   }
   std::array<char, kRead> rest{};
   text.copy(rest.data(), text.size());
-  return are_inert(rest.data());
+  return are_inert({rest.data(), rest.size()});
 }
 
 }  // namespace hashgram
