@@ -8,7 +8,7 @@ FUZZ_SECONDS ?= 600
 CPP_SOURCES := $(wildcard cpp/*/*.cpp)
 CPP_FILES := $(CPP_SOURCES) $(wildcard cpp/*/*.hpp tests/cpp/*pp)
 PIP := .venv/bin/python -m pip install --quiet
-EXTRAS := cluster,parquet,plot,sentencepiece,tokenizers
+EXTRAS := cluster,neural,parquet,plot,sentencepiece,tokenizers
 
 .PHONY: demo test lint tidy format sanitize fuzz peer bench check-install clean
 
@@ -18,7 +18,7 @@ demo: .venv/.core
 test: .venv/.test
 	.venv/bin/python -m pytest
 
-lint: .venv/.lint .venv/.core
+lint: .venv/.lint .venv/.test
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy

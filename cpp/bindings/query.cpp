@@ -66,6 +66,13 @@ py::tuple encode(const Scorer& scorer, const Batch& batch, unsigned threads) {
   return py::make_tuple(to_numpy(std::move(encoded.ids)), to_numpy(std::move(encoded.offsets)));
 }
 
+py::tuple framed(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
+  auto [predicted, opened] = without_gil(
+      [&] { return frame_sentences(scorer.lexicon(), batch.sentences, options_for(bos, eos, 1)); });
+  return py::make_tuple(to_numpy(std::move(predicted.ids)), to_numpy(std::move(predicted.offsets)),
+                        to_numpy(std::move(opened)));
+}
+
 py::tuple words(const Scorer& scorer) {
   py::tuple all(scorer.lexicon().size());
   for (WordId id = 0; id < all.size(); ++id) all[id] = to_str(scorer.lexicon().spelling(id));
@@ -93,6 +100,7 @@ void bind_query(py::module_& module) {
            [](const Scorer& s, std::string_view word) { return s.lexicon().find_word(word); })
       .def("ngram_scores", ngram_scores)
       .def("encode", encode)
+      .def("frame", framed)
       .def("score", score_one)
       .def("sentence_scores", sentence_scores)
       .def("token_scores", token_scores);

@@ -256,6 +256,20 @@ Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
   return scores;
 }
 
+Framed frame_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {
+  const std::vector<std::size_t> cuts = divide(sentences);
+  std::vector<TokenScores> parts(cuts.size() - 1);
+  Array<std::uint8_t> opened(sentences.size());
+  for_each_task(lexicon, sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
+    const TokenStream& stream = workspace.stream;
+    parts[task] = predicted_words(stream);
+    for (std::size_t i = 0; i < stream.sentences(); ++i)
+      opened[cuts[task] + i] = stream.tokens[stream.starts[i]] != kNoWord ? 1 : 0;
+  });
+  TokenScores all = join(parts);
+  return {{std::move(all.ids), std::move(all.offsets)}, std::move(opened)};
+}
+
 Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);

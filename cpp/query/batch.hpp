@@ -49,6 +49,13 @@ void visit_sentence(const Scorer& scorer, std::string_view sentence, const Frami
 // The last word's score in each run of `length` ids, which are taken literally.
 Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams, std::size_t length);
 
+// The tokens that a model would predict, and for each sentence whether <s> stands before them.
+struct Framed {
+  Encoded predicted;
+  Array<std::uint8_t> opened;
+};
+Framed frame_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options);
+
 // The words of each sentence, without its boundaries.
 Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options);
 

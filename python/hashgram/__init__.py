@@ -1,5 +1,8 @@
 """Fast n-gram language models: train, score and compare."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from hashgram._core import FormatError
 from hashgram.building.recipe import Vocabulary
 from hashgram.comparison import Comparison, compare, estimate_all
@@ -27,6 +30,16 @@ from hashgram.text.tokenizers import Tokenizer
 from hashgram.training import count, train
 
 from hashgram import kenlm  # isort: skip
+
+if TYPE_CHECKING:
+    from hashgram import neural as neural
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "neural":
+            return importlib.import_module("hashgram.neural")
+        raise AttributeError(f"module 'hashgram' has no attribute {name!r}")
+
 
 __version__ = "0.1.0"
 

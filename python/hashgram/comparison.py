@@ -4,7 +4,6 @@ import collections
 import csv
 import io
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +17,7 @@ from hashgram.models.results import Evaluation
 from hashgram.plots import draw_comparison
 from hashgram.runtime.files import PathLike
 from hashgram.smoothing import METHODS, Smoothing, as_smoothing
-from hashgram.text.corpus import Corpus, Reading, files_of
+from hashgram.text.corpus import Corpus, Reading
 
 NamedModel = tuple[str, LanguageModel]
 
@@ -26,13 +25,15 @@ NamedModel = tuple[str, LanguageModel]
 @dataclass(frozen=True)
 class Entry:
     name: str
-    order: int
+    order: int | None
     evaluation: Evaluation
     caveat: str  # why its perplexity cannot be compared with the others', or empty
 
     @property
-    def coverage(self) -> float:
-        """The share of tokens for which an n-gram of the full order was stored."""
+    def coverage(self) -> float | None:
+        """The share of tokens for which an n-gram of the full order was stored, if any can be."""
+        if not self.evaluation.matches:
+            return None
         full = self.evaluation.matches[-1] - (self.evaluation.oovs if self.order == 1 else 0)
         return full / self.evaluation.tokens
 
@@ -64,11 +65,11 @@ class Comparison:
             rows.append(
                 (
                     entry.name,
-                    str(entry.order),
+                    str(entry.order or "-"),
                     f"{result.perplexity:,.2f}",
                     f"{result.perplexity_without_oov:,.2f}",
                     f"{result.oovs / result.tokens:.1%}",
-                    f"{entry.coverage:.1%}",
+                    "-" if entry.coverage is None else f"{entry.coverage:.1%}",
                     "; ".join(notes),
                 )
             )
@@ -100,16 +101,6 @@ class Comparison:
         draw_comparison(path, curves)
 
 
-def _rereadable(corpus: Corpus, encoding: str | None, field: str | None) -> Corpus:
-    paths = files_of(corpus)
-    if isinstance(corpus, list | tuple) and paths is None:
-        return corpus
-    if paths and all(map(os.path.isfile, paths)):
-        return corpus
-    blocks = Reading(encoding, field).blocks(corpus)
-    return [text for block in blocks for text in block.sentences(False).strings()]
-
-
 def estimate_all(
     counts: Counts,
     methods: Iterable[str | Smoothing] = tuple(METHODS),
@@ -121,7 +112,7 @@ def estimate_all(
     """A model for each method and order, one at a time. `tune_on` serves the methods that tune."""
     orders = list(orders or range(1, counts.order + 1))
     if tune_on is not None:
-        tune_on = _rereadable(tune_on, options.get("encoding"), options.get("field"))
+        tune_on = Reading(options.get("encoding"), options.get("field")).rereadable(tune_on)
     for method in list(map(as_smoothing, methods)):
         text = tune_on if isinstance(method, TUNABLE) else None
         for order in orders:
@@ -132,6 +123,7 @@ def compare(
     models: Mapping[str, LanguageModel] | Iterable[NamedModel | LanguageModel],
     corpus: Corpus,
     *,
+    carry_state: bool = False,
     encoding: str | None = None,
     field: str | None = None,
     threads: int | None = None,
@@ -141,13 +133,13 @@ def compare(
     Perplexities compare only between normalised models with the same tokens and the same words:
     a model that knows fewer words has an easier task. The commonest kind sets the standard.
     """
-    corpus = _rereadable(corpus, encoding, field)
+    corpus = Reading(encoding, field).rereadable(corpus)
     results = []
     for index, item in enumerate(models.items() if isinstance(models, Mapping) else models):
         name, model = (
             (item.path or f"model {index + 1}", item) if isinstance(item, LanguageModel) else item
         )
-        evaluation = model.evaluate(corpus, encoding=encoding, field=field, threads=threads)
+        evaluation = model.evaluate(corpus, carry_state=carry_state, encoding=encoding, field=field, threads=threads)
         try:
             words: object = hash(frozenset(model.vocabulary))
         except FormatError:  # a KenLM file without a word list

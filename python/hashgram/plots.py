@@ -64,26 +64,49 @@ def draw_perplexities(path: PathLike, edges: Any, counts: Any, cutoff: float, ti
 
 
 def draw_comparison(
-    path: PathLike, curves: Mapping[tuple[str, bool], Sequence[tuple[int, float]]]
+    path: PathLike, curves: Mapping[tuple[str, bool], Sequence[tuple[int | None, float]]]
 ) -> None:
-    """A line of (order, perplexity) for each name; dashed if it is marked as not comparable."""
+    """A line of (order, perplexity) for each name; dashed if it is marked as not comparable.
+
+    A model without an order is a level line.
+    """
     with _drawing(path, "Perplexity by method and order (lower is better)") as axes:
         lines, labels = [], []
         for index, ((name, comparable), points) in enumerate(curves.items()):
             finite = [point for point in points if math.isfinite(point[1])]
-            lines += axes.plot(
-                [order for order, _ in finite],
-                [perplexity for _, perplexity in finite],
-                marker="osD^vP*Xph"[index % 10],
-                linestyle="-" if comparable else "--",
-            )
+            style = {"color": f"C{index}", "linestyle": "-" if comparable else "--"}
+            if finite and finite[0][0] is None:
+                lines.append(axes.axhline(finite[0][1], **style))
+            else:
+                lines += axes.plot(
+                    [order for order, _ in finite],
+                    [perplexity for _, perplexity in finite],
+                    marker="osD^vP*Xph"[index % 10],
+                    **style,
+                )
             infinite = [str(order) for order, perplexity in points if not math.isfinite(perplexity)]
             note = f"\n(infinite at order {', '.join(infinite)})" if infinite else ""
             labels.append(f"{name}{'' if comparable else ' (not comparable)'}{note}")
         axes.set(xlabel="order", ylabel="perplexity")
-        axes.set_xticks(sorted({order for points in curves.values() for order, _ in points}))
+        axes.set_xticks(sorted({order for points in curves.values() for order, _ in points if order}))
         if any(len(line.get_xdata()) for line in lines):
             axes.set_yscale("log")
             _plain_log_ticks(axes.yaxis)
         axes.grid(axis="y", color="0.9")
         axes.legend(lines, labels, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def draw_learning_curve(
+    path: PathLike,
+    epochs: Sequence[float],
+    curves: Mapping[str, Sequence[float]],
+    best: tuple[float, float],
+) -> None:
+    with _drawing(path, "Perplexity during training (lower is better)") as axes:
+        for label, perplexities in curves.items():
+            axes.plot(epochs, perplexities, marker=".", label=label)
+        axes.plot(*best, "k*", markersize=12, label=f"kept: {best[1]:,.1f}")
+        axes.set(xlabel="epoch", ylabel="perplexity", yscale="log")
+        _plain_log_ticks(axes.yaxis)
+        axes.grid(axis="y", color="0.9")
+        axes.legend(frameon=False)

@@ -31,8 +31,8 @@ class _Commands(click.Group):
             if sys.stdout:
                 sys.stdout.flush()
             return result
-        except KeyboardInterrupt:
-            _say("interrupted")
+        except KeyboardInterrupt as interrupt:
+            _say("; ".join(["interrupted", *interrupt.args]))
             os._exit(INTERRUPTED)  # a thread may be stuck on a full pipe
         except _Terminated:
             os._exit(128 + signal.SIGTERM)

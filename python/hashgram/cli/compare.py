@@ -44,6 +44,7 @@ def _orders(text: str) -> list[int]:
     "--format", type=click.Choice(["table", "csv", "json"]), default="table", help="What to print."
 )
 @click.option("--plot", metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
+@options.carry_state
 @options.counting
 def compare(
     models: tuple[str, ...],
@@ -54,6 +55,7 @@ def compare(
     tune_on: str | None,
     format: str,
     plot: str | None,
+    carry_state: bool,
     **counting: Any,
 ) -> None:
     """Compare smoothing methods, orders and saved models by perplexity."""
@@ -75,7 +77,7 @@ def compare(
         )
         names = (name for name in methods for _ in wanted)
         named.insert(0, zip(names, (model for _, model in estimated), strict=True))
-    result = hashgram.compare(itertools.chain(*named), options.paths(test), **shared)
+    result = hashgram.compare(itertools.chain(*named), options.paths(test), carry_state=carry_state, **shared)
     click.echo(
         {"table": result.__str__, "csv": result.as_csv, "json": result.as_json}[format]().rstrip(
             "\n"

@@ -25,7 +25,8 @@ def _save(model: Any, output: str) -> None:
     elif format_for(output) == "hgm":
         model.save(output)
     else:
-        raise ValueError(f"{output}: a mixture fits this format only once merged; use mix --merge")
+        merging = "; use mix --merge" if isinstance(model, hashgram.Mixture) else ""
+        raise ValueError(f"{output}: only a single n-gram model fits this format{merging}")
 
 
 @click.command()
@@ -34,6 +35,7 @@ def _save(model: Any, output: str) -> None:
 @click.option("--weights", metavar="NUMBERS", help="One for each model: 0.7,0.3.  [default: equal]")
 @click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the weights.")
 @click.option("--merge", is_flag=True, help="Write one backoff model, as decoders need.")
+@options.carry_state
 @options.reading
 def mix(
     models: tuple[str, ...], output: str, weights: str | None, merge: bool, **tuning: Any
@@ -59,7 +61,7 @@ def prune(model: str, output: str, **limits: Any) -> None:
     """Shrink a model by relative entropy."""
     _check_output(output, [model])
     if not isinstance(loaded := options.load_model(model), hashgram.Model):
-        raise ValueError(f"{model} is a mixture; merge it first, with mix --merge")
+        raise ValueError(f"{model}: only a single n-gram model can be pruned; for a mixture, use mix --merge")
     _save(pruned := loaded.prune(**limits), output)
     click.echo(
         f"kept {sum(pruned.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams", err=True
@@ -80,21 +82,6 @@ def convert(model: str, target: str | None, output: str | None, **tokenizing: An
         raise click.UsageError("name one output file")
     _check_output(name := str(target or output), [model, *filter(None, [tokenizing["tokenizer"]])])
     _save(options.load_model(model, **tokenizing), name)
-
-
-def _describe(loaded: Any) -> dict[str, Any]:
-    facts = {"kind": loaded._KIND, "order": loaded.order, "tokenizer": str(loaded.tokenizer)}
-    if isinstance(loaded, hashgram.Mixture):
-        return {
-            **facts,
-            "words": len(loaded.vocabulary),
-            "weights": loaded.weights,
-            "models": list(map(_describe, loaded.models)),
-        }
-    facts |= {"words": loaded.ngram_counts[0], "ngram_counts": loaded.ngram_counts}
-    if isinstance(loaded, hashgram.Counts):
-        return {**facts, "tokens": loaded.tokens}
-    return {**facts, "smoothing": loaded.smoothing and loaded.smoothing._describe()}
 
 
 def _show(value: Any) -> str:
@@ -125,11 +112,11 @@ def _show(value: Any) -> str:
 def info(model: str, as_json: bool) -> None:
     """Describe a model file."""
     loaded = hashgram.load(model, progress=options.on_terminal())
-    facts = {"format": format_of(model), **_describe(loaded)}
+    facts = {"format": format_of(model), **loaded._describe()}
     if loaded.path is not None:
         facts |= {"bytes": os.path.getsize(model), "content_id": loaded.content_id}
     click.echo(
-        json.dumps(facts) if as_json else "\n".join(f"{k:<14}{_show(v)}" for k, v in facts.items())
+        json.dumps(facts) if as_json else "\n".join(f"{k:<14}{_show(v)}" for k, v in facts.items() if v is not None or k != "order")
     )
 
 

@@ -71,6 +71,11 @@ spill = click.option(
     "--spill", metavar="FOLDER", help="For temporary files. On a cluster, workers must share it."
 )
 keep_empty = click.option("--keep-empty", is_flag=True, help="Count blank lines as sentences.")
+carry_state = click.option(
+    "--carry-state",
+    is_flag=True,
+    help="Take the text as running on: a recurrent model remembers earlier sentences.",
+)
 reading = together(
     click.option(
         "--field",
@@ -108,9 +113,7 @@ counting = together(
     threads,
 )
 building = together(
-    click.option(
-        "-n", "--order", type=int, default=5, show_default=True, help="The longest n-gram."
-    ),
+    click.option("-n", "--order", type=int, default=5, show_default=True, help="The longest n-gram."),
     counting,
     keep_empty,
     click.option("--memory", metavar="SIZE", help="A bound such as 2G. By default, what is free."),

@@ -70,6 +70,7 @@ def score(
 @_inputs
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.keep_empty
+@options.carry_state
 @_text
 @options.scheduler
 def perplexity(
@@ -88,7 +89,7 @@ def perplexity(
     if as_json:
         click.echo(json.dumps(plain_json(figures)))
         return
-    figures["matches"] = " ".join(map(str, figures["matches"]))
+    figures["matches"] = " ".join(map(str, figures["matches"])) or "-"
     for name, value in figures.items():
         click.echo(f"{name:<24}{value:.4f}" if isinstance(value, float) else f"{name:<24}{value}")
 

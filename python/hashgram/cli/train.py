@@ -1,5 +1,6 @@
 """`train` and `count`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -9,9 +10,55 @@ from hashgram.cli import options
 from hashgram.smoothing import METHODS
 
 
+NGRAM_OPTIONS = ("smoothing", "tune_on", "prune", "boundaries", "memory", "spill", "client")
+NEURAL_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "valid": (str, "FILE", "The text that decides when to stop."),
+    "minutes": (float, "M", "Train for at most this long.  [default: 30]"),
+    "epochs": (float, "N", "Train for at most so many passes."),
+    "seed": (int, "N", "For the first weights, the order of reading, and dropout."),
+    "checkpoint": (str, "FILE", "Keep the training's state here, and resume from it."),
+    "plot": (str, "FILE", "Draw the learning curve."),
+    "embedding": (int, "N", "The size of a word's vector."),
+    "hidden": (int, "N", "The size of a hidden layer."),
+    "layers": (int, "N", "The number of hidden layers."),
+    "dropout": (float, "P", "The share of units dropped in training."),
+    "learning_rate": (float, "R", "AdamW's, at the start."),
+    "weight_decay": (float, "R", "AdamW's."),
+    "device": (str, "NAME", "cpu, cuda or cuda:N.  [default: a GPU, if there is one]"),
+}
+_neural = options.together(
+    *(
+        click.option(f"--{name.replace('_', '-')}", type=kind, metavar=word, help=f"Neural: {help}")
+        for name, (kind, word, help) in NEURAL_OPTIONS.items()
+    ),
+    options.carry_state,
+)
+
+
+def _given(name: str) -> bool:
+    source = click.get_current_context().get_parameter_source(name)
+    return source != click.core.ParameterSource.DEFAULT
+
+
+def _drop(values: dict[str, Any], names: Iterable[str], model: str) -> None:
+    """Remove options that do not apply to this kind of model, and refuse them if they were typed."""
+    flags = {p.name: (*p.opts, *p.secondary_opts)[-1] for p in train.params}
+    for name in names:
+        if _given(name):
+            raise click.UsageError(f"{flags[name]} does not apply to --model {model}")
+        del values[name]
+
+
 @click.command()
 @click.argument("corpus", nargs=-1, required=True)
 @options.output
+@click.option(
+    "--model",
+    type=click.Choice(["ngram", "nnlm", "rnn", "lstm"]),
+    default="ngram",
+    show_default=True,
+    help="The last three are neural.",
+)
 @click.option(
     "--smoothing",
     default="kneser-ney",
@@ -22,17 +69,24 @@ from hashgram.smoothing import METHODS
 @click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the parameters.")
 @click.option("--prune", metavar="COUNTS", help="For each order, the highest count to drop: 0,0,1.")
 @options.building
-def train(corpus: tuple[str, ...], smoothing: str, prune: str | None, **rest: Any) -> None:
+@_neural
+def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
     """Train a model on text or saved counts.
 
     The output's extension picks its format: .hgm, .arpa, .arpa.gz, or .bin for KenLM's.
     """
-    hashgram.train(
-        options.paths(corpus),
-        smoothing=options.parse_smoothing(smoothing),
-        prune=options.numbers(prune or "", int),
-        **options.with_vocabulary(rest),
-    )
+    if model == "ngram":
+        _drop(rest, [*NEURAL_OPTIONS, "carry_state"], model)
+        rest["smoothing"] = options.parse_smoothing(rest["smoothing"])
+        rest["prune"] = options.numbers(rest["prune"] or "", int)
+        hashgram.train(options.paths(corpus), **options.with_vocabulary(rest))
+        return
+    _drop(rest, [*NGRAM_OPTIONS, *([] if _given("order") else ["order"])], model)
+    history = hashgram.neural.train(
+        options.paths(corpus), model, **options.with_vocabulary(rest)
+    ).history
+    manner = "running text" if history.carry_state else "separate sentences"
+    click.echo(f"kept {history.best} on {manner}", err=True)
 
 
 @click.command()

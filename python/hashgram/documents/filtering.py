@@ -43,13 +43,14 @@ class FilterReport:
 class _Judge:
     """Scores rows, and keeps the report's tallies."""
 
-    def __init__(self, model: LanguageModel, max_oov: float) -> None:
+    def __init__(self, model: LanguageModel, max_oov: float, threads: int | None) -> None:
         self._model, self._max_oov = model, max_oov
+        self.workers, self._threads = model._share_threads(threads)
         self.report = FilterReport()
         self.histogram = np.zeros(len(BIN_EDGES) - 1, np.int64)
 
     def score(self, rows: Rows) -> DocumentScores:
-        return self._model.score_documents(rows.documents, threads=1)  # type: ignore[arg-type]
+        return self._model.score_documents(rows.documents, threads=self._threads)  # type: ignore[arg-type]
 
     def perplexities(self, scores: DocumentScores) -> Floats:
         """NaN for a row that cannot pass: a trained <unk> can make nonsense look fluent."""
@@ -106,13 +107,13 @@ def filter_files(
     cutoff = (
         math.inf if max_perplexity is None else real_number("max_perplexity", max_perplexity, 0)
     )
-    judge = _Judge(model, max_oov)
+    judge = _Judge(model, max_oov, threads)
 
     with writing_rows(output, transfer.format, transfer.source.field) as write:
         if percentile is not None:
             share = real_number("percentile", percentile, 0, 100) / 100
             cutoff = min(
-                cutoff, _find_cutoff(transfer, _Judge(model, max_oov), share, threads, progress)
+                cutoff, _find_cutoff(transfer, _Judge(model, max_oov, threads), share, progress)
             )
 
         def work(rows: Rows) -> tuple[DocumentScores, Chosen, bytes]:
@@ -125,7 +126,7 @@ def filter_files(
             judge.report.kept += len(result[1])
             write(result[2])
 
-        transfer.for_each(work, finish, threads, progress)
+        transfer.for_each(work, finish, judge.workers, progress)
     judge.report.cutoff = cutoff
     if plot is not None:
         draw_perplexities(plot, BIN_EDGES, judge.histogram, cutoff, str(judge.report))
@@ -133,13 +134,13 @@ def filter_files(
 
 
 def _find_cutoff(
-    transfer: Transfer, judge: _Judge, share: float, threads: int | None, progress: bool
+    transfer: Transfer, judge: _Judge, share: float, progress: bool
 ) -> float:
     if not all(map(os.path.isfile, transfer.inputs)):
         raise ValueError("a percentile needs two passes, so it cannot read a pipe; name a file")
     parts = [np.empty(0)]
     transfer.for_each(
-        judge.score, lambda scores: parts.append(judge.tally(scores)), threads, progress
+        judge.score, lambda scores: parts.append(judge.tally(scores)), judge.workers, progress
     )
     values = np.concatenate(parts)
     eligible = judge.report.rows - judge.report.empty - judge.report.unknown

@@ -32,7 +32,7 @@ from hashgram.runtime.files import (
     refuse_overwriting,
 )
 from hashgram.runtime.progress import progress_bar
-from hashgram.runtime.threads import in_order, thread_count
+from hashgram.runtime.threads import in_order
 from hashgram.text.corpus import Reading, corpus_bytes, files_of
 from hashgram.text.parts import FilePart, divide
 from hashgram.text.records import DEFAULT_FIELD, JSON_EXTENSIONS, PARQUET_EXTENSIONS, format_of
@@ -94,7 +94,7 @@ class Transfer:
         self,
         work: Callable[[Any], Any],
         finish: Callable[[Any], object],
-        threads: int | None,
+        workers: int,
         progress: bool,
     ) -> None:
         """Call `finish(work(rows))` for each run of rows, in order."""
@@ -110,7 +110,7 @@ class Transfer:
                 report(read := read + result[1])
 
             runs = (run for path in files_of(self.inputs) or () for run in self.source.read(path))
-            in_order(runs, parse_and_work, finish_and_report, thread_count(threads))
+            in_order(runs, parse_and_work, finish_and_report, workers)
 
     def render(self, rows: Rows, chosen: Chosen, scores: DocumentScores | None) -> bytes:
         """The chosen rows in the output's format, with their scores if those are given."""
@@ -127,10 +127,10 @@ class Transfer:
         return (rows.as_json if self.format == "json" else rows.as_arrow)(chosen, columns)
 
 
-def _scored(model: LanguageModel, transfer: Transfer, rows: Rows) -> bytes:
+def _scored(model: LanguageModel, transfer: Transfer, threads: int, rows: Rows) -> bytes:
     if transfer.format == "text":
-        return _core.format_lines(model._score_raw(rows.documents, True, True, 1).log10)
-    scores = model.score_documents(rows.documents, threads=1)  # type: ignore[arg-type]
+        return _core.format_lines(model._score_raw(rows.documents, True, True, threads).log10)
+    scores = model.score_documents(rows.documents, threads=threads)  # type: ignore[arg-type]
     return transfer.render(rows, np.arange(len(rows.documents)), scores)
 
 
@@ -140,7 +140,7 @@ def _score_part(model: LanguageModel, transfer: Transfer, folder: Path, whole: F
     def score(part: FilePart) -> Path:
         with open(path := folder / uuid.uuid4().hex, "wb") as file:
             for parse in transfer.source.read(part):
-                piece = _scored(model, transfer, parse())
+                piece = _scored(model, transfer, 1, parse())
                 file.writelines([LENGTH.pack(len(piece)), piece])
         return path
 
@@ -186,6 +186,8 @@ def score_files(
     transfer = Transfer.plan(model, inputs, output, field, encoding, prefix, overwrite)
     with writing_rows(output, transfer.format, transfer.source.field) as write:
         if client is None:
-            transfer.for_each(functools.partial(_scored, model, transfer), write, threads, progress)
+            workers, each = model._share_threads(threads)
+            work = functools.partial(_scored, model, transfer, each)
+            transfer.for_each(work, write, workers, progress)
         else:
             _score_on_cluster(model, transfer, write, client, spill)

@@ -34,10 +34,18 @@ PIECE_BYTES = 4 << 20  # of raw text for one call to a tokenizer, so that Ctrl-C
 class LanguageModel(Storable):
     """A probability for each word, given those before it. Immutable, and safe to share."""
 
+    # A model that takes seconds over a block of text must run where Ctrl-C is heard.
+    _scores_on_calling_thread = False
+
     @property
     @abc.abstractmethod
-    def order(self) -> int:
-        """The most words that a prediction depends on, itself included."""
+    def order(self) -> int | None:
+        """The most words that a prediction depends on, itself included. None if it has no bound."""
+
+    @property
+    @abc.abstractmethod
+    def _longest_ngram(self) -> int:
+        """That it can hold."""
 
     @property
     @abc.abstractmethod
@@ -68,6 +76,18 @@ class LanguageModel(Storable):
     def _distribution(self, context: list[str]) -> Floats:
         """A new array. The entry for <s> may be anything."""
 
+    def _for_running_text(self) -> "LanguageModel":
+        """The model, or a copy that remembers each sentence that it scores, for one caller."""
+        return self
+
+    def _share_threads(self, threads: int | None) -> tuple[int, int]:
+        """The threads that take blocks of text, as `in_order` counts them, and those for a block."""
+        threads = thread_count(threads)
+        return (0, threads) if self._scores_on_calling_thread else (threads, 1)
+
+    def _describe(self) -> dict[str, Any]:
+        return {**super()._describe(), "order": self.order}
+
     def _sentence_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> DocumentScores:
         scores = self._token_scores(tokens, bos, eos, threads)
         return DocumentScores(
@@ -84,13 +104,14 @@ class LanguageModel(Storable):
             )
         else:
             parts: list[DocumentScores] = []
+            workers, each = self._share_threads(threads)
             in_order(
                 Reading().blocks(batch),  # type: ignore[arg-type]
                 lambda block: self._sentence_scores(
-                    self._tokenizer._apply(block.lines.batch, 1), bos, eos, 1
+                    self._tokenizer._apply(block.lines.batch, each), bos, eos, each
                 ),
                 parts.append,
-                threads,
+                workers,
             )
             scores = DocumentScores.concatenate(parts)
         if len(nulls := batch.nulls()):
@@ -113,10 +134,12 @@ class LanguageModel(Storable):
         bos: bool = True,
         eos: bool = True,
         *,
+        carry_state: bool = False,
         threads: int | None = None,
     ) -> Floats:
-        """`score` for each sentence. A null gives NaN."""
-        return self._score_raw(as_batch(sentences), bos, eos, threads).log10
+        """`score` for each sentence. A null gives NaN. See `evaluate` for `carry_state`."""
+        model = self._for_running_text() if carry_state else self
+        return model._score_raw(as_batch(sentences), bos, eos, threads).log10
 
     def perplexity(self, sentence: Sentence) -> float:
         """10 to the minus mean log10 probability of the sentence's words and </s>."""
@@ -146,9 +169,12 @@ class LanguageModel(Storable):
         bos: bool = True,
         eos: bool = True,
         *,
+        carry_state: bool = False,
         threads: int | None = None,
     ) -> TokenScores:
-        """The score of each token. A null has no tokens."""
+        """The score of each token. A null has no tokens. See `evaluate` for `carry_state`."""
+        if carry_state:
+            return self._for_running_text().token_scores(sentences, bos, eos, threads=threads)
         batch, threads = as_batch(sentences), thread_count(threads)
         if not len(nulls := batch.nulls()):
             return self._token_scores(self._tokenizer._apply(batch, threads), bos, eos, threads)
@@ -163,26 +189,32 @@ class LanguageModel(Storable):
         corpus: Corpus,
         *,
         keep_empty: bool = False,
+        carry_state: bool = False,
         encoding: str | None = None,
         field: str | None = None,
         client: Any = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Evaluation:
-        """Perplexity and coverage on a corpus, which is read once and may be of any size."""
+        """Perplexity and coverage on a corpus, which is read once and may be of any size.
+
+        With `carry_state` the corpus is running text: a recurrent model reads each sentence after
+        those before it. Other models score the same either way.
+        """
         reading = Reading(encoding, field)
+        model = self._for_running_text() if carry_state else self
+        if client is not None and model is not self:
+            raise ValueError("running text must be read in order, so a cluster cannot share it")
         if client is None:
             with progress_bar(progress, "scoring", corpus_bytes(corpus), "B") as report:
-                total = self._evaluate(
-                    reading.blocks(corpus), keep_empty, thread_count(threads), report
-                )
+                total = model._evaluate(reading.blocks(corpus), keep_empty, threads, report)
         else:
             work = functools.partial(self._evaluate_part, reading, keep_empty)
             with connected(client) as cluster:
                 parts = map_in_order(
                     cluster, work, divide(corpus, reading, worker_threads(cluster))
                 )
-                total = sum(parts, Evaluation(matches=(0,) * self.order))
+                total = sum(parts, Evaluation(matches=(0,) * self._longest_ngram))
         if total.tokens == 0:
             raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to evaluate")
         return total
@@ -191,23 +223,24 @@ class LanguageModel(Storable):
         self,
         blocks: Iterable[Block],
         keep_empty: bool,
-        threads: int,
+        threads: int | None,
         report: Callable[[int], object],
     ) -> Evaluation:
-        total = Evaluation(matches=(0,) * self.order)
+        total = Evaluation(matches=(0,) * self._longest_ngram)
         read = 0
+        workers, each = self._share_threads(threads)
 
         def evaluate(block: Block) -> tuple[Evaluation, int]:
-            tokens = self._tokenizer._apply(block.sentences(keep_empty), 1)
-            scores = self._token_scores(tokens, True, True, 1)
-            return Evaluation.of(scores, self.order), block.lines.batch.nbytes
+            tokens = self._tokenizer._apply(block.sentences(keep_empty), each)
+            scores = self._token_scores(tokens, True, True, each)
+            return Evaluation.of(scores, self._longest_ngram), block.lines.batch.nbytes
 
         def add(result: tuple[Evaluation, int]) -> None:
             nonlocal total, read
             total += result[0]
             report(read := read + result[1])
 
-        in_order(blocks, evaluate, add, threads)
+        in_order(blocks, evaluate, add, workers)
         return total
 
     def _evaluate_part(self, reading: Reading, keep_empty: bool, part: FilePart) -> Evaluation:

@@ -37,6 +37,15 @@ class Counts(Storable):
     def __repr__(self) -> str:
         return f"<hashgram.Counts: order {self.order}, {sum(self.ngram_counts):,} n-grams>"
 
+    def _describe(self) -> dict[str, Any]:
+        return {
+            **super()._describe(),
+            "order": self.order,
+            "words": self.ngram_counts[0],
+            "ngram_counts": self.ngram_counts,
+            "tokens": self.tokens,
+        }
+
     @property
     def order(self) -> int:
         return self._table.order

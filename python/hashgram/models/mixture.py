@@ -54,6 +54,7 @@ class Mixture(LanguageModel):
         shares("mixture weights", given)
         self._weights = tuple(map(float, given))
         self._tokenizer = self._models[0].tokenizer
+        self._scores_on_calling_thread = any(m._scores_on_calling_thread for m in self._models)
 
         known = itertools.chain([UNKNOWN], *(model.vocabulary for model in self._models))
         self._vocabulary = tuple(dict.fromkeys(known))
@@ -101,8 +102,25 @@ class Mixture(LanguageModel):
         return self._weights
 
     @property
-    def order(self) -> int:
-        return max(model.order for model in self._models)
+    def order(self) -> int | None:
+        orders = [model.order for model in self._models]
+        return None if None in orders else max(filter(None, orders))
+
+    @property
+    def _longest_ngram(self) -> int:
+        return max(model._longest_ngram for model in self._models)
+
+    def _describe(self) -> dict[str, Any]:
+        return {
+            **super()._describe(),
+            "words": len(self._vocabulary),
+            "weights": self._weights,
+            "models": [model._describe() for model in self._models],
+        }
+
+    def _for_running_text(self) -> "Mixture":
+        models = tuple(model._for_running_text() for model in self._models)
+        return self if models == self._models else Mixture(models, self._weights)
 
     @property
     def vocabulary(self) -> Sequence[str]:
@@ -168,7 +186,9 @@ class Mixture(LanguageModel):
         probability; for other n-grams it backs off, and so only comes near the mixture."""
         threads = thread_count(threads)
         models = [m.merge(threads=threads) if isinstance(m, Mixture) else m for m in self._models]
-        tables = [model._backoff_table("merge the mixture") for model in models]  # type: ignore[attr-defined]
+        tables = [m._backoff_table("merge the mixture") for m in models if isinstance(m, Model)]
+        if len(tables) < len(models):
+            raise ValueError("cannot merge the mixture: a neural model has no backoff form")
         own_ids = [self._own_ids(index) for index in range(len(tables))]
 
         def mixed(ngrams: NDArray[np.uint32]) -> Floats:
@@ -184,7 +204,7 @@ class Mixture(LanguageModel):
             unigrams[self._ids[START]] = -99
         expected = sum(sum(table.ngram_counts) for table in tables)
         importer = _core.Importer(
-            self.order, self._vocabulary, unigrams, expected, self._closes_sentences
+            self._longest_ngram, self._vocabulary, unigrams, expected, self._closes_sentences
         )
 
         def add(task: tuple[int, tuple[int, list[_core.Slice]]]) -> None:
@@ -207,15 +227,20 @@ def mix(
     weights: Iterable[float] | None = None,
     *,
     tune_on: Corpus | None = None,
+    carry_state: bool = False,
     encoding: str | None = None,
     field: str | None = None,
 ) -> Mixture:
-    """A linear mixture: with the given weights, those that suit `tune_on` best, or equal ones."""
+    """A linear mixture: with the given weights, those that suit `tune_on` best, or equal ones.
+
+    With `carry_state`, `tune_on` is running text, as in `evaluate`.
+    """
     if weights is not None and tune_on is not None:
         raise ValueError("give either weights or a text to learn them on, not both")
     mixture = Mixture(models, weights)
     if tune_on is not None:
         text = read_held_out(tune_on, Reading(encoding, field), mixture.tokenizer, False)
-        rows = np.stack(mixture._component_scores(text, True, True, thread_count(None))[1])
+        reader = mixture._for_running_text() if carry_state else mixture
+        rows = np.stack(reader._component_scores(text, True, True, thread_count(None))[1])
         mixture._weights = tuple(fit_weights(rows, np.ones(rows.shape[1])).tolist())
     return mixture

@@ -121,9 +121,17 @@ class Model(LanguageModel):
         method = f" {self._smoothing.name}," if self._smoothing else ""
         return f"<hashgram.Model: order {self.order},{method} {sum(self.ngram_counts):,} n-grams>"
 
+    def _describe(self) -> dict[str, Any]:
+        facts = {"words": self.ngram_counts[0], "ngram_counts": self.ngram_counts}
+        return {**super()._describe(), **facts, **self._metadata(self._smoothing)}
+
     @property
     def order(self) -> int:
         return self._scorer.order
+
+    @property
+    def _longest_ngram(self) -> int:
+        return self.order
 
     @functools.cached_property
     def vocabulary(self) -> Sequence[str]:

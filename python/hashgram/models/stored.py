@@ -3,8 +3,8 @@
 import abc
 import dataclasses
 import functools
+import importlib
 import os
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import xxhash
@@ -15,6 +15,15 @@ from hashgram.runtime.files import PathLike
 from hashgram.storage import container
 from hashgram.storage.container import Stored
 from hashgram.text.tokenizers import Tokenizer
+
+
+# Imported when a file needs them: PyTorch is optional, and slow to import.
+KINDS = {
+    "ngram": "hashgram.models.ngram:Model",
+    "counts": "hashgram.models.counts:Counts",
+    "mixture": "hashgram.models.mixture:Mixture",
+    "neural": "hashgram.neural:NeuralModel",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,14 +37,9 @@ class Origin:
 
 class Storable(abc.ABC):
     _KIND: ClassVar[str]
-    _KINDS: ClassVar[dict[str, Callable[[Stored, Tokenizer], "Storable"]]] = {}
 
     _tokenizer: Tokenizer
     _origin: Origin | None = None
-
-    def __init_subclass__(cls) -> None:
-        if "_KIND" in vars(cls):
-            Storable._KINDS[cls._KIND] = cls._from_parts
 
     @abc.abstractmethod
     def _parts(self) -> Stored:
@@ -59,6 +63,10 @@ class Storable(abc.ABC):
 
     def _stored(self) -> Stored:
         return self._label(self._parts(), self._tokenizer)
+
+    def _describe(self) -> dict[str, Any]:
+        """What `hashgram info` shows."""
+        return {"kind": self._KIND, "tokenizer": str(self._tokenizer)}
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -106,7 +114,9 @@ def restore(stored: Stored) -> Storable:
         if xxhash.xxh3_64_hexdigest(data) != described["checksum"]:
             raise FormatError("the stored tokenizer is damaged")
         tokenizer = Tokenizer._restore(described["kind"], described["lowercase"], data)
-        return Storable._KINDS[stored.metadata["kind"]](stored, tokenizer)
+        module, _, name = KINDS[stored.metadata["kind"]].partition(":")
+        kind: type[Storable] = getattr(importlib.import_module(module), name)
+        return kind._from_parts(stored, tokenizer)
     except FormatError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:

@@ -109,9 +109,9 @@ def writing(path: PathLike) -> Iterator[Write]:
         yield write
 
 
-def check_writable(path: PathLike) -> None:
-    """Raise now what writing to `path` would raise after long work."""
-    if path == STANDARD_STREAM or (os.path.exists(path) and not os.path.isdir(path)):
+def check_writable(path: PathLike, stream: bool = True) -> None:
+    """Raise now what writing to `path` would raise after long work. `stream` allows a pipe."""
+    if stream and (path == STANDARD_STREAM or (os.path.exists(path) and not os.path.isdir(path))):
         return
     with suppress(_Abandoned), replacing(path):
         raise _Abandoned

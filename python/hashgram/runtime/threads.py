@@ -31,7 +31,12 @@ def in_order(
 
     `items` is read on the caller's thread, only a little ahead. A result is finished as soon as
     it is due, even while the next item is awaited, so a pipe gets its answer line by line.
+    With no threads, the caller's does it all.
     """
+    if threads == 0:
+        for item in items:
+            finish(work(item))
+        return
     failed = False
 
     def finish_next(result: Future[Result]) -> None:

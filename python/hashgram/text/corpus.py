@@ -4,7 +4,7 @@ import itertools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from hashgram.text.lines import (
 )
 from hashgram.text.records import DEFAULT_FIELD, JsonRecords, format_of, read_parquet
 
-Corpus = PathLike | Iterable[Sentence | os.PathLike[str] | None]
+Corpus = Union[PathLike, Iterable[Sentence | os.PathLike[str] | None], "KeptCorpus"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,14 @@ class Block:
         if not keep_empty:
             return batch.select(batch.non_blank())
         return batch.select(np.delete(np.arange(len(batch)), batch.nulls()))
+
+
+@dataclass(frozen=True)
+class KeptCorpus:
+    """A corpus that could be read only once, held in memory."""
+
+    blocks: list[Block]
+    name: str
 
 
 @dataclass(frozen=True)
@@ -69,13 +77,20 @@ class Reading:
             yield Block(lines, field, True) if format == "json" else Block(lines)
 
     def blocks(self, corpus: Corpus) -> Iterator[Block]:
-        if (paths := files_of(corpus)) is not None:
+        if isinstance(corpus, KeptCorpus):
+            yield from corpus.blocks
+        elif (paths := files_of(corpus)) is not None:
             for path in paths:
                 yield from self.file(path)
         elif is_column(corpus) or hasattr(corpus, "columns") or isinstance(corpus, dict | bytes):
             yield from _column_blocks(as_batch(corpus))
         else:
             yield from self._item_blocks(iter(corpus))  # type: ignore[arg-type]
+
+    def rereadable(self, corpus: Corpus) -> Corpus:
+        if (paths := files_of(corpus)) and all(map(os.path.isfile, paths)):
+            return corpus
+        return KeptCorpus(list(self.blocks(corpus)), corpus_name(corpus))
 
     def _item_blocks(self, items: Iterator[Any]) -> Iterator[Block]:
         first, wanted = 1, 16
@@ -124,6 +139,8 @@ def files_of(corpus: Corpus) -> list[PathLike] | None:
 
 
 def corpus_name(corpus: Corpus) -> str:
+    if isinstance(corpus, KeptCorpus):
+        return corpus.name
     paths = files_of(corpus)
     return display_name(paths[0]) if paths and len(paths) == 1 else "the corpus"
 

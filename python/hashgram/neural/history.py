@@ -1,0 +1,47 @@
+"""How a training went."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from hashgram.plots import draw_learning_curve
+from hashgram.runtime.files import PathLike
+
+
+@dataclass(frozen=True)
+class Validation:
+    epochs: float
+    minutes: float
+    training_perplexity: float  # since the validation before, with dropout on
+    perplexity: float
+
+    def __str__(self) -> str:
+        return (
+            f"epoch {self.epochs:.2f}, {self.minutes:.1f} min: training perplexity "
+            f"{self.training_perplexity:,.1f}, validation {self.perplexity:,.1f}"
+        )
+
+
+@dataclass(frozen=True)
+class History:
+    validations: tuple[Validation, ...] = ()
+    carry_state: bool = False  # whether the validation text was scored as running text
+
+    @property
+    def best(self) -> Validation:
+        """That of the weights which were kept."""
+        return min(self.validations, key=lambda validation: validation.perplexity)
+
+    def plot(self, path: PathLike) -> None:
+        """Draw the learning curve into a .png, .svg or .pdf file."""
+        epochs, _, training, validation = zip(
+            *map(dataclasses.astuple, self.validations), strict=True
+        )
+        manner = "as running text" if self.carry_state else "sentence by sentence"
+        curves = {"training, with dropout": training, f"validation, {manner}": validation}
+        draw_learning_curve(path, epochs, curves, (self.best.epochs, self.best.perplexity))
+
+    @classmethod
+    def _restore(cls, described: dict[str, Any]) -> "History":
+        validations = tuple(Validation(**fields) for fields in described["validations"])
+        return cls(validations, described["carry_state"])

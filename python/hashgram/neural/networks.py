@@ -1,0 +1,93 @@
+"""The three architectures. Each turns words, in columns of time steps, into what predicts the next.
+
+The word that ends a sentence also stands before the first, so <s> is not among a network's words.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hashgram.neural.settings import Shape
+from hashgram.neural.softmax import TiedSoftmax
+
+END_RANK = 0
+NO_WORD = -1  # the input where there is no context
+
+State = Any  # what a network keeps of the steps so far; None before the first
+
+
+class Dropout(nn.Dropout):
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training or values.is_cuda:
+            return super().forward(values)
+        # PyTorch draws a number for each unit, which on a processor takes a tenth of each step.
+        draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(1 << 63), None)
+        quarters = draws.view(torch.int16)[: values.numel()].view(values.shape)
+        kept = quarters >= int((self.p - 0.5) * (1 << 16))
+        return values * kept.to(values.dtype).div_(1 - self.p)
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Shape, words: int, dropout: float) -> None:
+        super().__init__()
+        self.words = TiedSoftmax(words, shape.embedding)
+        self.dropout = Dropout(dropout)
+        # Small vectors suit the softmax, but the layers expect inputs of about unit size.
+        self._input_scale = 4.0
+
+    def _embed(self, ranks: Tensor) -> Tensor:
+        return self.dropout.forward(self.words.embed(ranks) * self._input_scale)
+
+    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+        """`ranks` is steps by rows. The state that is returned is cut off from the gradient."""
+        raise NotImplementedError
+
+
+class FeedForward(Network):
+    """Sees the last n - 1 words of its own sentence, as an n-gram model does."""
+
+    def __init__(self, shape: Shape, words: int, dropout: float) -> None:
+        super().__init__(shape, words, dropout)
+        self._context = (shape.order or 0) - 1
+        self.layers = nn.Sequential()
+        width = self._context * shape.embedding
+        for _ in range(shape.layers):
+            self.layers.extend([nn.Linear(width, shape.hidden), nn.ReLU(), self.dropout])
+            width = shape.hidden
+        self.layers.append(nn.Linear(width, shape.embedding))
+
+    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+        steps = len(ranks)
+        if state is None:
+            state = ranks.new_full((self._context - 1, ranks.shape[1]), NO_WORD)
+        ranks = torch.cat([state, ranks])
+        vectors = self._embed(ranks)
+        visible = torch.ones_like(ranks[:steps], dtype=torch.bool)
+        newest_first = []
+        for first in reversed(range(self._context)):
+            newest_first.append(vectors[first : first + steps] * visible[..., None])
+            visible = visible & (ranks[first : first + steps] != END_RANK)
+        return self.layers(torch.cat(newest_first, -1)), ranks[steps:]
+
+
+def _cut_off(state: State) -> State:
+    return tuple(map(_cut_off, state)) if isinstance(state, tuple) else state.detach().float()
+
+
+class Recurrent(Network):
+    def __init__(self, shape: Shape, words: int, dropout: float) -> None:
+        super().__init__(shape, words, dropout)
+        self.layers = (nn.LSTM if shape.architecture == "lstm" else nn.RNN)(
+            shape.embedding, shape.hidden, shape.layers, dropout=dropout * (shape.layers > 1)
+        )
+        self.output = nn.Linear(shape.hidden, shape.embedding)
+
+    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+        hidden, state = self.layers(self._embed(ranks), state)
+        return self.output(self.dropout(hidden)), _cut_off(state)
+
+
+def make_network(shape: Shape, words: int, dropout: float = 0.0) -> Network:
+    kind = {"nnlm": FeedForward, "rnn": Recurrent, "lstm": Recurrent}[shape.architecture]
+    return kind(shape, words, dropout)

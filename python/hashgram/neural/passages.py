@@ -1,0 +1,71 @@
+"""The order in which training reads a corpus.
+
+An epoch is a shuffle of short passages, each read from an empty state. Most start where a sentence
+does, and some in mid-sentence with no word before them. So one network learns all that it will be
+asked: a sentence alone, a sentence after others, and a bare context.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hashgram.models.results import Integers
+from hashgram.neural.networks import END_RANK, NO_WORD
+
+Ranks = NDArray[np.int32]
+
+WINDOW = 32  # the steps that a gradient goes back through
+MOST_ROWS = 32
+LEAST_ROWS = 4
+STEPS_WANTED = 200  # in an epoch; a small corpus gets smaller batches
+BARE_SHARE = 0.125
+
+HELD_OUT_SHARE = 0.05
+MOST_HELD_OUT = 50_000
+HELD_OUT_RUNS = 20
+
+
+def hold_out(ranks: Ranks) -> tuple[Ranks, Ranks]:
+    """The text to train on, and runs of sentences from all over it to validate on."""
+    lengths = np.diff(np.flatnonzero(ranks == END_RANK), prepend=-1)
+    wanted = int(len(lengths) * min(HELD_OUT_SHARE, MOST_HELD_OUT / len(ranks)))
+    if len(lengths) < 2 / HELD_OUT_SHARE:  # too few to spare any
+        return ranks, ranks
+    runs = min(max(wanted, 1), HELD_OUT_RUNS)
+    period = len(lengths) // runs
+    held = np.repeat(np.arange(len(lengths)) % period >= period - max(wanted // runs, 1), lengths)
+    return ranks[~held], ranks[held]
+
+
+class Passages:
+    """Batches are numbered through all epochs. Each depends on its number and the seed alone."""
+
+    def __init__(self, ranks: Ranks, windows: int, seed: int) -> None:
+        self._ranks, self._seed = ranks, seed
+        self._length = windows * WINDOW
+        self._rows = int(np.clip(len(ranks) // (WINDOW * STEPS_WANTED), LEAST_ROWS, MOST_ROWS))
+        self.batch_tokens = self._rows * self._length
+        self.epoch_batches = -(-len(ranks) // self.batch_tokens)
+        self._shuffled: tuple[int, Integers, NDArray[np.bool_]] | None = None
+
+    def _epoch(self, epoch: int) -> tuple[Integers, NDArray[np.bool_]]:
+        if self._shuffled is None or self._shuffled[0] != epoch:
+            random = np.random.default_rng([self._seed, epoch])
+            count = self.epoch_batches * self._rows
+            starts = random.integers(len(self._ranks)) + random.permutation(count) * self._length
+            self._shuffled = epoch, starts, random.random(count) < BARE_SHARE
+        return self._shuffled[1:]
+
+    def batch(self, number: int) -> Iterator[tuple[Ranks, Ranks]]:
+        """Inputs and targets, steps by rows, for each window of some passages."""
+        epoch, index = divmod(number, self.epoch_batches)
+        starts, bare = (part[index * self._rows :][: self._rows] for part in self._epoch(epoch))
+        # The nearest end of a sentence, if there is one within half a passage.
+        nearest_first = np.arange(self._length) // 2 ^ -(np.arange(self._length) & 1)
+        ends = self._ranks.take(starts + nearest_first[:, None], mode="wrap") == END_RANK
+        starts = starts + np.where(bare, 0, nearest_first[ends.argmax(0)])
+        text = self._ranks.take(starts + np.arange(self._length + 1)[:, None], mode="wrap")
+        text[0, text[0] != END_RANK] = NO_WORD
+        for first in range(0, self._length, WINDOW):
+            yield text[first:][:WINDOW], text[first + 1 :][:WINDOW]

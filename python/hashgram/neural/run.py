@@ -1,0 +1,179 @@
+"""The training loop: rounds of batches, each ending in a validation and a checkpoint."""
+
+import dataclasses
+import math
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+import xxhash
+
+from hashgram.models.results import perplexities
+from hashgram.models.stored import restore
+from hashgram.neural import streams
+from hashgram.neural.history import History, Validation
+from hashgram.neural.learner import Learner
+from hashgram.neural.lexicon import Lexicon
+from hashgram.neural.model import NeuralModel, read_tensors, with_tensors
+from hashgram.neural.passages import Ranks
+from hashgram.neural.settings import Regime, Shape
+from hashgram.runtime.files import PathLike
+from hashgram.runtime.progress import progress_bar
+from hashgram.storage import container
+
+# A round is an epoch, within these bounds.
+LEAST_ROUND_BATCHES = 20
+MOST_ROUND_TOKENS = 1_000_000
+
+# A stall is a round that gains less than this share of perplexity, or as many in a row as make up
+# so many batches: a network often rests for a while before it finds a distant dependency.
+LEAST_GAIN = 0.002
+STALL_BATCHES = 150
+PATIENCE = 3  # each stall halves the learning rate, and so many in a row end the training
+
+# Guessing evenly among V words loses ln V. Many times that is no passing spike.
+DIVERGED_LOSS = 5
+
+
+class DivergenceError(ValueError):
+    """The loss ran away. `model` is the best one before that, or None."""
+
+    model: NeuralModel | None = None
+
+
+class Run:
+    def __init__(
+        self,
+        shape: Shape,
+        regime: Regime,
+        lexicon: Lexicon,
+        texts: tuple[Ranks, Ranks],
+        device: torch.device,
+    ) -> None:
+        """`texts` are those to train and to validate on."""
+        self._shape, self._lexicon, self._device = shape, lexicon, device
+        self._learner = Learner(shape, regime, len(lexicon), texts[0], device)
+        self._valid = streams.Sentences.closed(texts[1])
+        self._history = History((), regime.carry_state)
+        passages = self._learner.passages
+        most = min(passages.epoch_batches, MOST_ROUND_TOKENS // passages.batch_tokens)
+        self._round_batches = max(most, LEAST_ROUND_BATCHES)
+        self._stall_rounds = math.ceil(STALL_BATCHES / self._round_batches)
+        self._stalled = 0  # rounds in a row
+        self._best: NeuralModel | None = None
+        digest = xxhash.xxh3_64(repr((shape, regime, lexicon.unigrams.content_id)).encode())
+        for text in texts:
+            digest.update(text.data)
+        self.fingerprint = digest.hexdigest()  # of all that decides the course of the training
+
+    @property
+    def model(self) -> NeuralModel | None:
+        """The best so far."""
+        return self._best and NeuralModel(
+            self._shape, self._lexicon, self._best._network, self._history
+        )
+
+    def _save(self, path: PathLike, model: NeuralModel) -> None:
+        """A checkpoint is a file of the best model, with what it takes to go on."""
+        stored = with_tensors(model._stored(), "training", self._learner.tensors())
+        stored.metadata["run"] = {
+            "fingerprint": self.fingerprint,
+            "batches": self._learner.batches,
+            "learning_rate": self._learner.learning_rate,
+            "stalled": self._stalled,
+        }
+        container.write(path, stored)
+
+    def resume(self, path: PathLike) -> None:
+        with container.blaming(path):
+            stored = container.read(path)[0] if container.is_hgm(path) else container.Stored({})
+            if "run" not in stored.metadata:
+                raise ValueError(f"{path} exists and is not a checkpoint; name another file")
+            if (run := stored.metadata["run"])["fingerprint"] != self.fingerprint:
+                raise ValueError(
+                    f"{path} is the checkpoint of a training with other text or settings; "
+                    "name another file, or remove it"
+                )
+            self._learner.restore(read_tensors(stored, "training"))
+            best = restore(stored)
+        assert isinstance(best, NeuralModel)
+        self._history, self._stalled = best.history, run["stalled"]
+        self._learner.batches, self._learner.learning_rate = run["batches"], run["learning_rate"]
+        self._keep(best._network)
+
+    def _keep(self, network: torch.nn.Module) -> None:
+        weights = {name: value.clone() for name, value in network.state_dict().items()}
+        self._best = NeuralModel._with_weights(
+            self._shape, self._lexicon, weights, self._history, self._device
+        )
+
+    def _diverged(self, symptom: str) -> DivergenceError:
+        epochs = self._learner.batches / self._learner.passages.epoch_batches
+        return DivergenceError(
+            f"training diverged at epoch {epochs:.2f}, where {symptom}; "
+            f"use a learning rate below {self._learner.learning_rate:g}"
+        )
+
+    def _learn(self, batches: int, deadline: float, report: Callable[[int], object]) -> float:
+        """Learns at least one batch. Returns their perplexity."""
+        losses: list[float] = []
+        while len(losses) < batches and (not losses or time.monotonic() < deadline):
+            losses.append(self._learner.learn_batch())
+            if not losses[-1] < DIVERGED_LOSS * (math.log(len(self._lexicon)) + 1):
+                raise self._diverged(f"the loss was {losses[-1]:.4g}")
+            report(len(losses) * self._learner.passages.batch_tokens)
+        return math.exp(sum(losses) / len(losses))
+
+    def _perplexity(self) -> float:
+        if self._history.carry_state:
+            log10 = streams.score_running(self._learner.average, self._valid, None)[0]
+        else:
+            log10 = streams.score_apart(self._learner.average, self._valid)
+        return float(perplexities(log10.sum(), len(log10)))
+
+    def _record(self, validation: Validation) -> None:
+        if not math.isfinite(validation.perplexity):
+            raise self._diverged(f"the validation perplexity was {validation.perplexity}")
+        best = self._history.best.perplexity if self._best else math.inf
+        if validation.perplexity < best:
+            self._keep(self._learner.average)
+        validations = (*self._history.validations, validation)
+        self._history = dataclasses.replace(self._history, validations=validations)
+        self._stalled = 0 if validation.perplexity < best * (1 - LEAST_GAIN) else self._stalled + 1
+        if self._stalled and self._stalled % self._stall_rounds == 0:
+            self._learner.learning_rate /= 2
+
+    def train(
+        self,
+        started: float,
+        minutes: float,
+        epochs: float,
+        checkpoint: PathLike | None,
+        progress: bool,
+    ) -> NeuralModel:
+        """Stops `minutes` after `started`, at `epochs` in all, or when nothing more is gained."""
+        learner, passages = self._learner, self._learner.passages
+        earlier = self._history.validations[-1].minutes if self._best else 0
+        # The last validation and save must fit in the time too. This is a guess until one is timed.
+        deadline, closing = started + 60 * minutes, min(6 * minutes, 20)
+        while not (model := self.model) or (
+            self._stalled < PATIENCE * self._stall_rounds
+            and learner.batches < epochs * passages.epoch_batches
+            and time.monotonic() < deadline - 2 * closing
+        ):
+            left = epochs * passages.epoch_batches - learner.batches
+            batches = math.ceil(min(self._round_batches, left))
+            with progress_bar(progress, "training", batches * passages.batch_tokens) as report:
+                training = self._learn(batches, deadline - closing, report)
+            learned = time.monotonic()
+            perplexity = self._perplexity()
+            spent = earlier + (time.monotonic() - started) / 60
+            done = learner.batches / passages.epoch_batches
+            self._record(Validation(done, spent, training, perplexity))
+            if checkpoint is not None and (model := self.model):
+                self._save(checkpoint, model)
+            if progress:
+                print(self._history.validations[-1], file=sys.stderr)
+            closing = 2 * (time.monotonic() - learned)
+        return model

@@ -1,0 +1,95 @@
+"""Sentences as the ranks that a network reads, and a network's scores for them."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from hashgram.models.results import Floats, Integers
+from hashgram.neural.hardware import full_precision, using_threads
+from hashgram.neural.networks import END_RANK, Network, State
+
+BATCH_TOKENS = 2048
+MOST_LOGITS = 1 << 24  # at one time
+LEAST_SHARED_ROWS = 17
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Sentence i has the words `ranks[offsets[i]:offsets[i + 1]]`, after the input `openers[i]`."""
+
+    ranks: NDArray[np.int32]
+    offsets: Integers
+    openers: NDArray[np.int32]
+
+    @classmethod
+    def closed(cls, ranks: NDArray[np.int32]) -> "Sentences":
+        """From a run of whole sentences, each with its end."""
+        offsets = np.r_[0, np.flatnonzero(ranks == END_RANK) + 1]
+        return cls(ranks, offsets, np.full(len(offsets) - 1, END_RANK, np.int32))
+
+    def inputs(self) -> NDArray[np.int32]:
+        """What comes before each word."""
+        before = np.roll(self.ranks, 1)
+        filled = self.offsets[:-1] < self.offsets[1:]
+        before[self.offsets[:-1][filled]] = self.openers[filled]
+        return before
+
+
+def as_tensor(ranks: NDArray[np.integer], network: Network) -> torch.Tensor:
+    return torch.tensor(ranks, dtype=torch.int64, device=next(network.parameters()).device)
+
+
+def _run(network: Network, inputs: NDArray[np.int32], state: State) -> tuple[torch.Tensor, State]:
+    # Threads meet after each step. With few rows that costs more than they save, and on a busy
+    # machine a hundred times more.
+    with using_threads(1) if inputs.shape[1] < LEAST_SHARED_ROWS else nullcontext():
+        return network.forward(as_tensor(inputs, network), state)
+
+
+def _log10(network: Network, hidden: torch.Tensor, ranks: NDArray[np.int32]) -> Floats:
+    rows = max(1, MOST_LOGITS // network.words.widest_band)
+    columns = (torch.split(column, rows) for column in (hidden, as_tensor(ranks, network)))
+    pieces = map(network.words.log_probabilities, *columns)
+    return np.asarray(torch.cat(list(pieces)).cpu().double().numpy() / np.log(10))
+
+
+def score_apart(network: Network, sentences: Sentences) -> Floats:
+    """The log10 probability of each word, given the words before it in its own sentence."""
+    inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
+    lengths = np.diff(sentences.offsets)
+    waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    with full_precision():
+        while len(waiting):
+            longest = lengths[waiting[0]]
+            rows, waiting = np.split(waiting, [max(BATCH_TOKENS // longest, 16)])
+            window, state = BATCH_TOKENS // len(rows), None
+            for first in range(0, longest, window):
+                steps = np.arange(first, min(first + window, longest))[:, None]
+                at, real = sentences.offsets[rows] + steps, steps < lengths[rows]
+                hidden, state = _run(network, inputs[at * real], state)
+                hidden = hidden[torch.from_numpy(real)]
+                log10[at[real]] = _log10(network, hidden, sentences.ranks[at[real]])
+    return log10
+
+
+def score_running(network: Network, sentences: Sentences, state: State) -> tuple[Floats, State]:
+    """The same, given all the sentences before it, and those that led to `state`."""
+    inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
+    with full_precision():
+        for first in range(0, len(log10), BATCH_TOKENS):
+            span = slice(first, first + BATCH_TOKENS)
+            hidden, state = _run(network, inputs[span, None], state)
+            log10[span] = _log10(network, hidden[:, 0], sentences.ranks[span])
+    return log10, state
+
+
+def distribution_after(network: Network, inputs: NDArray[np.int32]) -> Floats:
+    """The probability of each rank."""
+    state = None
+    with full_precision():
+        for first in range(0, len(inputs), BATCH_TOKENS):
+            hidden, state = _run(network, inputs[first : first + BATCH_TOKENS, None], state)
+        return np.asarray(network.words.log_distribution(hidden[-1, 0]).cpu().double().exp())

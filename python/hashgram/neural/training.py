@@ -1,0 +1,207 @@
+"""`train`: a corpus to a neural model."""
+
+import math
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from hashgram import training as counting
+from hashgram.building.recipe import Recipe, Vocabulary
+from hashgram.models.export import check_hgm_name
+from hashgram.models.stored import load_hgm
+from hashgram.neural.hardware import choose_device, using_threads
+from hashgram.neural.lexicon import Lexicon
+from hashgram.neural.model import NeuralModel
+from hashgram.neural.networks import END_RANK
+from hashgram.neural.passages import Ranks, hold_out
+from hashgram.neural.run import DivergenceError, Run
+from hashgram.neural.settings import choose_settings
+from hashgram.plots import check_picture
+from hashgram.runtime.checks import real_number
+from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting
+from hashgram.runtime.threads import thread_count
+from hashgram.storage import container
+from hashgram.text.corpus import Corpus, Reading, corpus_name, files_of
+from hashgram.text.tokenizers import Tokenizer
+
+MOST_VALIDATION_TOKENS = 100_000
+DEFAULT_MINUTES = 30
+
+
+class TrainingInterrupted(KeyboardInterrupt):
+    """Ctrl-C. `model` is the best one so far, or None."""
+
+    model: NeuralModel | None = None
+
+
+def _read(
+    corpus: Corpus, lexicon: Lexicon, reading: Reading, keep_empty: bool, limit: float = math.inf
+) -> Ranks:
+    """Whole sentences, until there are `limit` tokens."""
+    parts, size = [np.empty(0, np.int32)], 0
+    for block in reading.blocks(corpus):
+        tokens = lexicon.unigrams.tokenizer._apply(block.sentences(keep_empty), 1)
+        parts.append(lexicon.read(tokens, True, True).ranks)
+        if (size := size + len(parts[-1])) > limit:
+            ranks = np.concatenate(parts)
+            return ranks[: int(limit) + int((ranks[int(limit) :] == END_RANK).argmax()) + 1]
+    if size == 0:
+        raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to validate on")
+    return np.concatenate(parts)
+
+
+def _check_outputs(
+    inputs: list[PathLike],
+    output: PathLike | None,
+    checkpoint: PathLike | None,
+    plot: PathLike | None,
+) -> None:
+    paths = [path for path in (output, checkpoint, plot) if path is not None]
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise ValueError("the output, the checkpoint and the plot must be different files")
+    for path in paths:
+        refuse_overwriting(path, inputs)
+        if path is plot:
+            check_picture(path)
+        else:
+            check_hgm_name(path, NeuralModel.__name__)
+            check_writable(path, stream=False)
+
+
+def _salvage(
+    model: NeuralModel | None, checkpoint: PathLike | None, output: PathLike | None
+) -> str:
+    """Says where the best model of a stopped training is."""
+    if model is None:
+        return "no model had been validated yet"
+    where = f"the checkpoint {checkpoint}" if checkpoint else "this exception's `model`"
+    if output is not None and not os.path.exists(output):  # an older model stays
+        model.save(output)
+        where = f"{output} and {where}"
+    return f"the best model (perplexity {model.history.best.perplexity:,.1f}) is in {where}"
+
+
+def train(
+    corpus: Corpus,
+    architecture: str = "lstm",
+    *,
+    valid: Corpus | None = None,
+    minutes: float | None = None,
+    epochs: float | None = None,
+    seed: int | None = None,
+    carry_state: bool = False,
+    order: int | None = None,
+    embedding: int | None = None,
+    hidden: int | None = None,
+    layers: int | None = None,
+    dropout: float | None = None,
+    learning_rate: float | None = None,
+    weight_decay: float | None = None,
+    tokenizer: Any = None,
+    lowercase: bool = False,
+    vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
+    keep_empty: bool = False,
+    encoding: str | None = None,
+    field: str | None = None,
+    output: PathLike | None = None,
+    checkpoint: PathLike | None = None,
+    plot: PathLike | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> NeuralModel:
+    """Train a neural model, and return it as it was at its best validation.
+
+    The arguments not listed here are those of `hashgram.train`, or are in docs/neural.md.
+
+    Args:
+        architecture: "nnlm", "rnn" or "lstm".
+        valid: The text that decides when to stop. By default, a twentieth of the corpus.
+        minutes: The most time that this call takes. By default 30, unless `epochs` is given.
+        epochs: The most passes over the corpus, those before a checkpoint included.
+        seed: On one machine, the same seed, threads and epochs give the same model.
+        carry_state: Train for, and validate on, running text.
+        output: A .hgm file for the model.
+        checkpoint: A file that is written after each validation, and resumed from if it exists.
+            By default one lies beside `output` until the training ends.
+        plot: A .png, .svg or .pdf file for the learning curve.
+        device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
+    """
+    started = time.monotonic()
+    shape, regime = choose_settings(
+        architecture,
+        order=order,
+        embedding=embedding,
+        hidden=hidden,
+        layers=layers,
+        dropout=dropout,
+        learning_rate=learning_rate,
+        weight_decay=weight_decay,
+        seed=seed,
+        carry_state=bool(carry_state),
+    )
+    minutes = DEFAULT_MINUTES if minutes is None and epochs is None else minutes
+    minutes, epochs = (
+        math.inf if value is None else real_number(name, value, 0, above=True)
+        for name, value in [("minutes", minutes), ("epochs", epochs)]
+    )
+    place, threads, reading = choose_device(device), thread_count(threads), Reading(encoding, field)
+    splitter = Tokenizer(tokenizer or "whitespace", lowercase=lowercase)
+    recipe = Recipe(1, None, splitter, Vocabulary.of(vocabulary), tune_on=valid)
+    _check_outputs(recipe.input_files(corpus), output, checkpoint, plot)
+    for path in filter(container.is_hgm, files_of(corpus) or ()):
+        raise ValueError(f"{path} holds counts or a model, but a neural model is trained on text")
+
+    corpus = reading.rereadable(corpus)
+    lexicon = Lexicon.by_frequency(
+        counting.train(
+            corpus,
+            1,
+            "laplace",
+            tokenizer=splitter,
+            vocabulary=recipe.vocabulary,
+            keep_empty=keep_empty,
+            encoding=encoding,
+            field=field,
+            threads=threads,
+        )
+    )
+    ranks = _read(corpus, lexicon, reading, keep_empty)
+    if valid is None:
+        texts = hold_out(ranks)
+    else:
+        texts = ranks, _read(valid, lexicon, reading, keep_empty, MOST_VALIDATION_TOKENS)
+
+    gpus = [place] if place.type == "cuda" else []
+    with using_threads(threads), torch.random.fork_rng(gpus), torch.enable_grad():
+        run = Run(shape, regime, lexicon, texts, place)
+        temporary = None
+        if checkpoint is None and output is not None:
+            checkpoint = temporary = Path(f"{os.fspath(output)}.{run.fingerprint[:8]}.checkpoint")
+        if checkpoint is not None and os.path.exists(checkpoint):
+            run.resume(checkpoint)
+        try:
+            model = run.train(started, minutes, epochs, checkpoint, progress)
+        except (DivergenceError, KeyboardInterrupt) as cause:
+            kept = _salvage(run.model, checkpoint, output)
+            stop = (
+                DivergenceError(f"{cause}; {kept}")
+                if isinstance(cause, DivergenceError)
+                else TrainingInterrupted(kept)
+            )
+            stop.model = run.model
+            raise stop from None
+
+    if output is not None:
+        model.save(output)
+        model._origin = load_hgm(output)._origin
+    if temporary is not None:
+        temporary.unlink()
+    if plot is not None:
+        model.history.plot(plot)
+    return model

@@ -1,0 +1,267 @@
+import json
+import math
+import pickle
+import random
+import re
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import hashgram
+from hashgram.neural import learner
+from hashgram.neural.softmax import TiedSoftmax
+from support import COMMAND, run, write_lines, zipf_lines
+
+ARCHITECTURES = ["nnlm", "rnn", "lstm"]
+SMALL = {"embedding": 24, "hidden": 32, "threads": 1}
+SMALL_FLAGS = ["--embedding", 24, "--hidden", 32, "--threads", 1]
+
+
+def language(count, seed):
+    """Each sentence makes three choices of two, and has six tokens with its end."""
+    choose = random.Random(seed).choice
+    return [
+        f"the {choose(['cat sees', 'dogs see'])} {choose(['a', 'one'])} {choose(['fox', 'hen'])}"
+        for _ in range(count)
+    ]
+
+
+TRAIN, VALID, TEST = language(1000, 0), language(100, 1), language(100, 2)
+BEST_PERPLEXITY = 8 ** (1 / 6)
+
+
+def train(architecture="lstm", corpus=TRAIN, **options):
+    return hashgram.neural.train(
+        corpus, architecture, **{"valid": VALID, "epochs": 4, **SMALL, **options}
+    )
+
+
+@pytest.fixture(scope="module", params=ARCHITECTURES)
+def neural(request):
+    return train(request.param)
+
+
+def test_it_learns_a_small_language(neural):
+    assert BEST_PERPLEXITY * 0.99 < neural.evaluate(TEST).perplexity < BEST_PERPLEXITY * 1.05
+    assert neural.history.best.perplexity == pytest.approx(neural.evaluate(VALID).perplexity)
+    assert neural.next_words("<s> the dogs", 1)[0][0] == "see"
+    assert neural.prob("sees", "cat") > 0.6
+    assert neural.generate("the", temperature=0.3, seed=1) in TRAIN
+
+
+def test_distributions_sum_to_one_and_agree_with_scores(neural):
+    for context in ["", "<s>", "<s> the cat", "zzz see", "a hen </s>", "the <s> cat " * 20]:
+        probabilities = neural.distribution(context)
+        assert probabilities.sum() == pytest.approx(1, abs=1e-5)
+        singly = [neural.prob(word, context) for word in neural.vocabulary]
+        np.testing.assert_allclose(probabilities, singly, rtol=1e-4)
+
+
+def test_scores_do_not_depend_on_batching(neural):
+    lines = [*TEST[:40], "", "zzz", " ".join(TEST * 5), "<s> the cat </s>", "hen " * 300]
+    for flags in [(True, True), (False, False)]:
+        single = [neural.score(line, *flags) for line in lines]
+        np.testing.assert_allclose(neural.score_batch(lines, *flags), single, 1e-5, 1e-5)
+    batch = neural.score_batch(lines[::-1] * 3, threads=2)[: len(lines)]
+    np.testing.assert_allclose(batch[::-1], neural.score_batch(lines), 1e-5, 1e-5)
+    assert math.isnan(neural.score_batch(["the", None])[1])
+    assert neural.score_batch([]).shape == (0,)
+
+
+def test_text_is_read_as_an_ngram_model_reads_it(neural):
+    lines, ngram = ["the <s> zzz </s> cat", "", "<s> fox </s>", "<unk>"], hashgram.train(TRAIN, 2)
+    assert neural.vocabulary == ngram.vocabulary
+    for flags in [(True, True), (False, False)]:
+        ours, theirs = neural.token_scores(lines, *flags), ngram.token_scores(lines, *flags)
+        assert ours.ids.tolist() == theirs.ids.tolist()
+        assert ours.offsets.tolist() == theirs.offsets.tolist()
+    assert neural.score("<s> the cat", bos=False) == neural.score("the cat")
+    assert neural.prob("the") < 0.6 < 0.9 < neural.prob("the", "<s>")
+
+
+def test_scores_survive_saving_and_pickling(neural, tmp_path):
+    neural.save(tmp_path / "m.hgm")
+    loaded = hashgram.load(tmp_path / "m.hgm")
+    assert (loaded.history, loaded.content_id) == (neural.history, neural.content_id)
+    for copy in (loaded, pickle.loads(pickle.dumps(neural)), pickle.loads(pickle.dumps(loaded))):
+        assert copy.score_batch(TEST).tolist() == neural.score_batch(TEST).tolist()
+
+
+def test_damaged_weights_are_refused(neural, tmp_path):
+    neural.save(path := tmp_path / "m.hgm")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(hashgram.FormatError, match=r"m\.hgm: .*checksum"):
+        hashgram.load(path)
+
+
+def test_the_lstm_learns_what_lies_beyond_a_5gram():
+    choose = random.Random(0).choice
+    lines = [f"{word} x x x x x x {word.upper()}" for word in (choose("abcd") for _ in range(1500))]
+    lstm, ngram = train(corpus=lines, valid=lines[:100], epochs=30), hashgram.train(lines, 5)
+    for word in "abcd":
+        assert lstm.prob(word.upper(), f"<s> {word} x x x x x x") > 0.9
+        assert ngram.prob(word.upper(), f"<s> {word} x x x x x x") < 0.3
+
+
+def test_running_text_carries_state_across_sentences_and_blocks():
+    lines = ["one", "two", "three"] * 700
+    lstm = train(corpus=lines, valid=lines[:90], carry_state=True, epochs=10)
+    running = lstm.evaluate(iter(lines), carry_state=True)  # an iterator is read in small blocks
+    assert running.perplexity < 1.1 < 1.7 < lstm.evaluate(lines).perplexity  # √3 at best
+    assert lstm.score_batch(lines, carry_state=True).sum() == pytest.approx(running.log10, 1e-4)
+    ngram = hashgram.train(lines, 3)
+    assert ngram.evaluate(lines, carry_state=True) == ngram.evaluate(lines)
+    mixture = hashgram.mix([lstm, ngram], tune_on=lines[:300], carry_state=True)
+    assert mixture.weights[0] > 0.9
+    assert mixture.evaluate(lines, carry_state=True).perplexity < 1.1
+
+
+def test_mixtures_and_comparisons(neural, tmp_path):
+    ngram = hashgram.train([*TRAIN, "the owl"], 3)
+    hashgram.mix([neural, ngram], [0.25, 0.75]).save(tmp_path / "m.hgm")
+    mixture = hashgram.load(tmp_path / "m.hgm")
+    assert mixture.prob("fox", "see a") == pytest.approx(
+        0.25 * neural.prob("fox", "see a") + 0.75 * ngram.prob("fox", "see a")
+    )
+    assert mixture.distribution("<s> the").sum() == pytest.approx(1, abs=1e-5)
+    with pytest.raises(ValueError, match="no backoff form"):
+        mixture.merge()
+    result = hashgram.compare({"n": neural, "kn": hashgram.train(TRAIN, 3), "mix": mixture}, TEST)
+    assert [entry["comparable"] for entry in json.loads(result.as_json())] == [True, True, False]
+    result.plot(tmp_path / "comparison.svg")
+
+
+@pytest.mark.parametrize("words", [3, 2000, 100_000])
+def test_the_adaptive_softmax_is_one_distribution(words):
+    torch.manual_seed(0)
+    softmax, hidden = TiedSoftmax(words, 64), torch.randn(64) * 5
+    ranks = torch.cat([torch.randint(words, (200,)), torch.tensor([0, words - 1])])
+    whole = softmax.log_distribution(hidden)
+    assert whole.double().exp().sum().item() == pytest.approx(1, abs=1e-5)
+    singly = softmax.log_probabilities(hidden.expand(len(ranks), -1), ranks)
+    torch.testing.assert_close(singly, whole[ranks])
+
+
+def test_tokenizers_vocabularies_and_a_corpus_that_is_read_once():
+    lines = (line.upper() for line in TRAIN[:200])
+    letters = train(corpus=lines, valid=None, tokenizer="characters", lowercase=True, epochs=3)
+    assert letters.next_words("<s> The ca", 1)[0][0] == "t"
+    capped = train("nnlm", zipf_lines(500), vocabulary=1000, valid=None, epochs=0.2)
+    assert len(capped.vocabulary) == 1003
+    assert train("rnn", ["a"], valid=None, epochs=1).vocabulary[3:] == ("a",)
+
+
+def test_a_seed_repeats_a_run_and_a_checkpoint_resumes_it(tmp_path):
+    before = torch.get_rng_state()
+    straight = train(seed=5, epochs=2).score_batch(TEST).tolist()
+    assert torch.equal(torch.get_rng_state(), before)
+    assert train(seed=6, epochs=2).score_batch(TEST).tolist() != straight
+    first = train(seed=5, epochs=1, checkpoint=(path := tmp_path / "run.checkpoint"))
+    assert hashgram.load(path).score(TEST[0]) == first.score(TEST[0])
+    resumed = train(seed=5, epochs=2, checkpoint=path)
+    assert resumed.score_batch(TEST).tolist() == straight
+    assert resumed.history.validations[0] == first.history.validations[0]
+    with pytest.raises(ValueError, match="other text or settings"):
+        train(seed=5, corpus=TRAIN[1:], checkpoint=path)
+    first.save(path)
+    with pytest.raises(ValueError, match="is not a checkpoint"):
+        train(seed=5, checkpoint=path)
+
+
+def test_it_stops_early_and_keeps_the_best():
+    model = train(corpus=zipf_lines(100, 50), valid=(valid := zipf_lines(100, 50, 1)), epochs=500)
+    assert model.history.best.epochs < model.history.validations[-1].epochs < 500
+    assert model.evaluate(valid).perplexity == pytest.approx(model.history.best.perplexity)
+
+
+def test_it_stops_when_its_minutes_are_spent(monkeypatch):
+    clock = iter(range(10**6))
+    monkeypatch.setattr(time, "monotonic", lambda: next(clock))  # a second for each look at it
+    last = train(minutes=1.2, epochs=None).history.validations[-1]
+    assert 0.8 < last.minutes <= 1.2
+
+
+def test_divergence_keeps_the_best_model(monkeypatch, tmp_path):
+    with pytest.raises(hashgram.neural.DivergenceError, match=r"diverged.*no model had been"):
+        train(learning_rate=1e4)
+    learn = learner.Learner.learn_batch
+    monkeypatch.setattr(
+        learner.Learner, "learn_batch", lambda self: learn(self) if self.batches < 30 else math.nan
+    )
+    (output := tmp_path / "m.hgm").write_text("an older model")
+    with pytest.raises(hashgram.neural.DivergenceError, match=r"the loss was nan") as caught:
+        train(output=output)
+    kept = hashgram.load(re.search(r"checkpoint (\S+)", str(caught.value))[1])
+    assert kept.score(TEST[0]) == caught.value.model.score(TEST[0])
+    assert output.read_text() == "an older model"
+
+
+def test_bfloat16_learns_too(monkeypatch):
+    monkeypatch.setattr(learner, "gains_from_bfloat16", lambda device: True)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # it needs the instructions
+    for architecture in ARCHITECTURES:
+        assert train(architecture, epochs=3).evaluate(TEST).perplexity < BEST_PERPLEXITY * 1.3
+
+
+def test_ctrl_c_keeps_the_best_model(tmp_path):
+    corpus = write_lines(tmp_path / "train.txt", zipf_lines(5000))
+    arguments = ["train", corpus, "--model", "lstm", "-o", tmp_path / "m.hgm", *SMALL_FLAGS]
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not list(tmp_path.glob("m.hgm.*.checkpoint")):
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert b"interrupted; the best model" in process.stderr.read()
+    assert process.returncode == 130
+    assert hashgram.load(tmp_path / "m.hgm").architecture == "lstm"
+
+
+def test_commands(tmp_path):
+    corpus, test = write_lines(tmp_path / "c.txt", TRAIN), write_lines(tmp_path / "t.txt", TEST)
+    flags = ["--model", "nnlm", "-n", 3, "--epochs", 3, "--plot", tmp_path / "curve.png"]
+    run("train", corpus, "-o", path := tmp_path / "m.hgm", *flags, *SMALL_FLAGS)
+    assert {file.name for file in tmp_path.iterdir()} == {"c.txt", "t.txt", "m.hgm", "curve.png"}
+    model = hashgram.load(path)
+    assert model.order == 3
+    scores = list(map(float, run("score", path, test).stdout.split()))
+    np.testing.assert_allclose(scores, model.score_batch(TEST), atol=1e-5)
+    figures = json.loads(run("perplexity", path, test, "--json", "--carry-state").stdout)
+    assert figures["perplexity"] == pytest.approx(model.evaluate(TEST).perplexity)
+    assert run("predict", path, "the cat", "-k", 1).stdout.startswith("sees\t")
+    for wrong in (["--model", "rnn", "--prune", "0,1"], ["--minutes", 1]):
+        assert "does not apply" in run("train", corpus, "-o", path, *wrong, ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"architecture": "gru"}, "use nnlm, rnn, lstm"),
+        ({"order": 3}, "has no order"),
+        ({"minutes": 0}, "minutes must be above 0"),
+        ({"dropout": 1}, "dropout must be"),
+        ({"device": "cuda:99"}, "cannot use the device"),
+        ({"corpus": [" "]}, "is empty"),
+        ({"valid": []}, "nothing to validate on"),
+        ({"output": "m.arpa"}, r"only be saved as \.hgm"),
+        ({"output": "m.hgm", "checkpoint": "m.hgm"}, "different files"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ValueError, match=message):
+        train(**options)
+
+
+def test_the_core_needs_no_torch_and_says_what_to_install():
+    program = (
+        "import sys; sys.modules['torch'] = None; import hashgram, hashgram.cli\n"
+        "print(hashgram.train(['a b']).order); hashgram.neural"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "5\n"
+    assert "install hashgram with its 'neural' extra" in done.stderr
