@@ -11,8 +11,19 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "hashgram needs GCC or Clang. In Visual Studio's installer, add the C++ Clang tools.")
+endif()
+
 # No fused multiply-add, so that every processor builds the same model.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-trapping-math -fno-math-errno)
+set(flags -Wall -Wextra -ffp-contract=off -fno-trapping-math -fno-math-errno)
+if(MSVC)  # clang-cl
+  list(TRANSFORM flags PREPEND /clang:)
+endif()
+add_compile_options(${flags})
+if(WIN32)
+  add_compile_definitions(NOMINMAX=1)
+endif()
 if(HASHGRAM_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -10,7 +10,7 @@ CPP_FILES := $(CPP_SOURCES) $(wildcard cpp/*/*.hpp tests/cpp/*pp)
 PIP := .venv/bin/python -m pip install --quiet
 EXTRAS := cluster,neural,parquet,plot,sentencepiece,tokenizers
 
-.PHONY: demo test lint tidy format sanitize fuzz peer bench check-install clean
+.PHONY: demo test lint tidy format sanitize arm64 windows fuzz peer bench check-install clean
 
 demo: .venv/.core
 	.venv/bin/python examples/demo.py
@@ -46,8 +46,23 @@ sanitize: .venv/.build
 	$(call build,thread,thread)
 	setarch -R build/thread/tests/cpp/core_tests
 
+# $(call cross,FOLDER,SYSTEM,COMPILER)
+cross = .venv/bin/cmake -G Ninja -B build/$(1) -DCMAKE_SYSTEM_NAME=$(2) -DCMAKE_CXX_COMPILER=$(3) \
+	-DCMAKE_CXX_FLAGS=-O1 -DCMAKE_EXE_LINKER_FLAGS=-static -DHASHGRAM_WERROR=ON \
+	&& .venv/bin/cmake --build build/$(1)
+
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user.
+arm64: .venv/.build
+	$(call cross,arm64,Linux,aarch64-linux-gnu-g++)
+	qemu-aarch64 build/arm64/tests/cpp/core_tests
+
+# Needs Debian's g++-mingw-w64-x86-64-posix and wine.
+windows: .venv/.build
+	$(call cross,windows,Windows,x86_64-w64-mingw32-g++-posix)
+	WINEPREFIX=$(CURDIR)/build/wine WINEDEBUG=-all wine build/windows/tests/cpp/core_tests.exe
+
 # Needs clang with libFuzzer. `make -j2 fuzz` runs two readers at once.
-fuzz: fuzz-arpa fuzz-kenlm fuzz-table
+fuzz: fuzz-arpa fuzz-kenlm fuzz-table fuzz-compact
 
 fuzz-%: fuzzers
 	build/fuzz/tests/cpp/fuzz_$* build/fuzz/seeds/$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 \

@@ -71,6 +71,16 @@ def treebank():
     )
 
 
+def derived(corpus, name, change, every=1):
+    """Every so many lines of a corpus, each changed. Its test text is left whole."""
+    paths = [CACHE / "prepared" / f"{name}.{part}.txt" for part in ("train", "test")]
+    for source, path, step in zip((corpus.train, corpus.test), paths, (every, 1), strict=True):
+        if not path.exists():
+            lines = source.read_text(encoding="utf-8").split("\n")[:-1:step]
+            path.write_text("".join(f"{change(line)}\n" for line in lines), encoding="utf-8")
+    return Corpus(name, *paths)
+
+
 def enlarged(corpus, copies):
     """The text so many times, each with its words shuffled among those of like frequency.
 

@@ -58,17 +58,32 @@ def process(program, *arguments, stdin=os.devnull, stdout=os.devnull):
         return Usage(elapsed, int(peak.read()) / 1024)
 
 
+def cells(*values):
+    print(f"| {' | '.join(values)} |", flush=True)
+
+
+def table(title, *columns):
+    print(
+        f"\n### {title}\n\n| | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}", flush=True
+    )
+
+
 def heading(title, peer="KenLM"):
-    print(f"\n### {title}\n\n| | {peer} | hashgram | ratio |\n|---|---:|---:|---:|", flush=True)
+    table(title, peer, "hashgram", "ratio")
 
 
 def row(label, theirs="", ours="", ratio=""):
-    print(f"| {label} | {theirs} | {ours} | {ratio} |", flush=True)
+    cells(label, theirs, ours, ratio)
 
 
 def duration(value):
     scale, unit = next((s, u) for s, u in [(1, "s"), (1e-3, "ms"), (0, "µs")] if value >= s)
     return f"{float(f'{value / (scale or 1e-6):.3g}'):g} {unit}"
+
+
+def ratio(theirs, ours):
+    value = theirs / ours
+    return f"{value:,.0f}x" if value >= 100 else f"{value:.1f}x" if value >= 2 else f"{value:.2f}x"
 
 
 def speed(label, theirs, ours, tokens=None):
@@ -79,13 +94,7 @@ def speed(label, theirs, ours, tokens=None):
             return duration(value)
         return f"{tokens / value / 1e6:.3g} M tokens/s"
 
-    ratio = theirs / ours
-    row(
-        label,
-        show(theirs),
-        show(ours),
-        f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.1f}x" if ratio >= 2 else f"{ratio:.2f}x",
-    )
+    row(label, show(theirs), show(ours), ratio(theirs, ours))
 
 
 def size(label, theirs, ours, unit="MiB"):

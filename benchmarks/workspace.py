@@ -44,9 +44,22 @@ class Workspace:
     def __init__(self, folder, extra_corpora):
         self.folder, self.extra_corpora = folder, extra_corpora
         self.peer, self.own = functools.cache(self._peer), functools.cache(self._own)
+        self.smallest, self.compact = (
+            functools.cache(self._smallest),
+            functools.cache(self._compact),
+        )
 
     def lmplz(self, corpus, order, arpa, *flags, memory="4G"):
-        arguments = ["-o", order, "-S", memory, "-T", f"{self.folder}/", *flags]
+        arguments = [
+            "-o",
+            order,
+            "-S",
+            memory,
+            "-T",
+            f"{self.folder}/",
+            "--discount_fallback",
+            *flags,
+        ]
         return process("lmplz", *arguments, stdin=corpus.train, stdout=arpa)
 
     def _peer(self, corpus, order):
@@ -54,6 +67,17 @@ class Workspace:
         return PeerModel(
             arpa, binary, self.lmplz(corpus, order, arpa), process("build_binary", arpa, binary)
         )
+
+    def _smallest(self, corpus):
+        peer = self.peer(corpus, 5)
+        path = peer.binary.with_suffix(".trie")
+        flags = ["-T", f"{self.folder}/", "-S", "4G", "-a", 22, "-q", 8, "-b", 8, "trie"]
+        return PeerModel(
+            peer.arpa, path, peer.lmplz, process("build_binary", *flags, peer.arpa, path)
+        )
+
+    def _compact(self, corpus):
+        return self.train(corpus.train, f"{corpus.name}-compact.hgm", "--compact")
 
     def train(self, text, name, *flags):
         """One whole `hashgram train` process, into a file that does not yet exist."""

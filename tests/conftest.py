@@ -45,6 +45,11 @@ def model(corpus):
 
 
 @pytest.fixture(scope="session")
+def compact_model(corpus):
+    return hashgram.train(corpus, 4, compact=True)
+
+
+@pytest.fixture(scope="session")
 def model_file(model, folder):
     model.save(folder / "model.hgm")
     return folder / "model.hgm"

@@ -1,6 +1,9 @@
+import ast
 import json
+import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -161,3 +164,22 @@ def test_a_malformed_scheduler_address(corpus, tmp_path):
             timeout=60,
         ).stderr
     )
+
+
+@pytest.mark.parametrize(("descriptor", "name"), [(0, "input"), (1, "output")])
+def test_a_closed_standard_stream_is_an_error(model_file, descriptor, name):
+    done = run("score", model_file, input="a\n", ok=False, preexec_fn=lambda: os.close(descriptor))
+    assert f"standard {name}: it is closed" in done.stderr
+
+
+def test_verify_goes_on_after_a_damaged_file(model_file, tmp_path):
+    (short := tmp_path / "short.hgm").write_bytes(model_file.read_bytes()[:-1])
+    done = run("verify", short, model_file, ok=False)
+    assert (done.stdout, "truncated" in done.stderr) == (f"{model_file}: ok\n", True)
+
+
+def test_the_package_has_every_name_that_its_stub_declares():
+    stub = ast.parse(Path(hashgram.__file__).with_suffix(".pyi").read_text())
+    declared = ast.literal_eval(stub.body[-1].value)
+    assert sorted(hashgram.__all__) == sorted(declared)
+    assert all(getattr(hashgram, name).__name__.endswith(name) for name in declared)

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import random
 import resource
@@ -10,6 +11,8 @@ import pytest
 import hashgram
 from support import prose, run
 
+DATA = Path(__file__).parent / "data"
+
 
 def test_a_saved_model_is_the_same_model(model, model_file, corpus, held_out, tmp_path):
     built = hashgram.train(corpus, 4, output=tmp_path / "m.hgm", threads=3)
@@ -18,13 +21,22 @@ def test_a_saved_model_is_the_same_model(model, model_file, corpus, held_out, tm
     np.testing.assert_array_equal(built.score_batch(held_out), model.score_batch(held_out))
 
 
-def test_files_of_format_version_1_keep_opening():
-    model = hashgram.load(Path(__file__).parent / "data" / "version-1.hgm")
+@pytest.mark.parametrize(("name", "error"), [("version-1", 1e-6), ("version-1-compact", 1e-4)])
+def test_files_of_format_version_1_keep_opening(name, error):
+    model = hashgram.load(DATA / f"{name}.hgm")
     assert hashgram.verify(model.path)
     # Trained on "I am Sam." and "Sam I am!" by Witten-Bell: 8 tokens, 6 distinct, and <unk>.
     assert model.tokenizer.split("I am.") == ["i", "am", "."]
-    assert model.prob("am", "i") == pytest.approx((2 + (2 + 6 / 7) / 16) / 3)
+    assert model.prob("am", "i") == pytest.approx((2 + (2 + 6 / 7) / 16) / 3, error)
     assert model.token_scores(["Sam I am!"]).ngram_length.tolist() == [2, 3, 3, 3, 3]
+
+
+@pytest.mark.parametrize("architecture", ["nnlm", "rnn", "lstm"])
+def test_neural_files_of_format_version_1_keep_opening(architecture):
+    model = hashgram.load(DATA / f"version-1-{architecture}.hgm")
+    # The file records this figure, from when it was trained.
+    perplexity = model.evaluate(["I am Sam.", "Sam I am!"]).perplexity
+    assert perplexity == pytest.approx(model.history.best.perplexity, 1e-4)
 
 
 def test_overwriting_does_not_disturb_a_mapped_model_but_its_pickle_notices(
@@ -55,8 +67,13 @@ def limit_file_size():
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
 
-@pytest.mark.parametrize("options", [[], ["--memory", "256M"]])
-@pytest.mark.parametrize("name", ["m.hgm", "m.arpa", "m.arpa.gz"])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *itertools.product(["m.hgm", "m.arpa", "m.arpa.gz"], [[], ["--memory", "256M"]]),
+        ("m.hgm", ["--compact"]),
+    ],
+)
 def test_a_full_disk_leaves_the_old_file_whole(corpus, tmp_path, name, options):
     (output := tmp_path / name).write_text("old")
     done = run(
@@ -92,8 +109,10 @@ def test_outputs_that_cannot_be_are_refused_first(tmp_path):
         hashgram.train(unread(), 2, "mle", output=tmp_path / "m.arpa")
 
 
-def test_truncated_foreign_and_newer_files(model_file, tmp_path):
-    content = model_file.read_bytes()
+@pytest.mark.parametrize("compact", [False, True])
+def test_truncated_foreign_and_newer_files(model, tmp_path, compact):
+    model.save(tmp_path / "good.hgm", compact=compact)
+    content = (tmp_path / "good.hgm").read_bytes()
     for damaged, message in [
         (b"", "empty"),
         (content[:5], "truncated"),
@@ -109,9 +128,10 @@ def test_truncated_foreign_and_newer_files(model_file, tmp_path):
         hashgram.load(tmp_path / "absent.hgm")
 
 
-def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path):
+@pytest.mark.parametrize("compact", [False, True])
+def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact):
     lines = prose()[0][:30]
-    hashgram.train(lines, 3, output=tmp_path / "good.hgm")
+    hashgram.train(lines, 3, output=tmp_path / "good.hgm", compact=compact)
     good, rng = (tmp_path / "good.hgm").read_bytes(), random.Random(1)
     queried = 0
     for trial in range(1000):
@@ -133,6 +153,7 @@ def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path):
             model.distribution("the")
             model.save_arpa("/dev/null")
             model.prune(threshold=1e-5)
+            model._compacted()
         except hashgram.FormatError:
             pass
         path.unlink()

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import hashgram
-from hashgram.building import budget, cluster
+from hashgram.building import cluster
+from hashgram.runtime import system
 from support import METHODS, prose, run, write_lines
 
 
@@ -148,6 +149,6 @@ def test_the_default_budget_is_what_the_container_has_free(tmp_path):
         "stat": "anon 500\ninactive_file 150\nactive_file 50",
     }.items():
         (tmp_path / f"memory.{name}").write_text(text + "\n")
-    assert budget.free_memory(tmp_path) == 500
+    assert system.free_memory(tmp_path) == 500
     (tmp_path / "memory.max").write_text("max\n")
-    assert budget.free_memory(tmp_path) > 1 << 20
+    assert system.free_memory(tmp_path) > 1 << 20

@@ -12,6 +12,11 @@ from reference import Reference
 from support import prose, zipf_lines
 
 
+@pytest.fixture(params=["table", "compact"])
+def model(request, model, compact_model):
+    return compact_model if request.param == "compact" else model
+
+
 def test_scores_do_not_depend_on_threads_batches_or_instructions(model, held_out, instruction_set):
     lines = held_out * 12
     single = [model.score(line) for line in held_out] * 12
@@ -22,14 +27,16 @@ def test_scores_do_not_depend_on_threads_batches_or_instructions(model, held_out
 
 
 def test_instruction_sets_build_the_same_model(corpus, model, instruction_set):
-    assert hashgram.train(corpus, 4).content_id == model.content_id
+    assert hashgram.train(corpus, 4, compact=model.compact).content_id == model.content_id
 
 
 def test_a_sentence_longer_than_a_window(model, instruction_set):
     line = " ".join(prose()[0][:700])
     expected = Reference(prose()[0], 4).token_scores(line[:60000])
     assert len(expected) > 3 * 4096 * 0.8
-    np.testing.assert_allclose(model.token_scores([line[:60000]]).log10, expected, atol=1e-5)
+    np.testing.assert_allclose(
+        model.token_scores([line[:60000]]).log10, expected, atol=0.016 if model.compact else 1e-5
+    )
 
 
 def test_keys_are_exact():
@@ -72,6 +79,18 @@ def test_boundary_flags_and_markers(model):
     assert model.prob("<s>", "the") == 0
 
 
+@given(
+    st.lists(st.sampled_from(["the", "module", "zzz", "<s>", "</s>", "<unk>", "a\xa0"]), max_size=6)
+)
+def test_shortcuts_agree_with_the_general_calls(model, words):
+    general, text = hashgram.LanguageModel, " ".join(words)
+    assert model.score(text, eos=False) == general.score(model, text, eos=False)
+    assert model.perplexity(text) == pytest.approx(general.perplexity(model, text), 1e-14)
+    for word in words:
+        assert model.prob(word, text) == general.prob(model, word, text) == model.prob(word, words)
+        assert (word in model) == general.__contains__(model, word)
+
+
 def test_evaluate_and_perplexity_by_their_definitions(model):
     lines = ["the zzz module", "", "a function"]
     scores = model.token_scores([lines[0], lines[2]])
@@ -83,7 +102,9 @@ def test_evaluate_and_perplexity_by_their_definitions(model):
     assert result.perplexity_without_oov == pytest.approx(10 ** -scores.log10[~scores.oov].mean())
     assert model.evaluate(lines, keep_empty=True).tokens == 8
     assert model.perplexity(lines[0]) == pytest.approx(10 ** (-model.score(lines[0]) / 4))
-    assert model.perplexity_batch(lines).tolist() == [model.perplexity(line) for line in lines]
+    assert model.perplexity_batch(lines).tolist() == pytest.approx(
+        list(map(model.perplexity, lines)), 1e-14
+    )
 
 
 def test_documents(model):
@@ -91,7 +112,7 @@ def test_documents(model):
     assert scores.log10[0] == pytest.approx(model.score("the module") + model.score("a zzz"))
     assert (scores.tokens.tolist(), scores.oovs.tolist()) == ([6, 0, 0, 3], [1, 0, 0, 0])
     assert np.isnan(scores.perplexity).tolist() == [False, True, True, False]
-    assert scores.perplexity[3] == model.perplexity("the module")
+    assert scores.perplexity[3] == pytest.approx(model.perplexity("the module"), 1e-14)
 
 
 def test_attributes():
@@ -165,7 +186,8 @@ def test_threads_share_a_model(model, held_out):
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_child_processes_score_after_the_parent_used_threads(model, model_file, held_out, start):
+def test_child_processes_score_after_the_parent_used_threads(model, held_out, start, tmp_path):
+    model.save(model_file := tmp_path / "m.hgm", compact=model.compact)
     expected = model.score_batch(held_out * 20, threads=2)
     with multiprocessing.get_context(start).Pool(1) as pool:
         for shared in (model, hashgram.load(model_file)):

@@ -168,3 +168,8 @@ def test_every_character_that_nfc_changes_is_looked_up_again(instruction_set):
     composed = [unicodedata.normalize("NFC", word) for word in typed]
     model = hashgram.train([composed], 1)
     assert [model.vocabulary[id] for id in model.encode([typed])[0]] == composed
+
+
+def test_text_that_starts_as_bzip2_does_is_still_text(tmp_path):
+    (path := tmp_path / "corpus.txt").write_text("BZh9 is a name\n")
+    assert "BZh9" in hashgram.train(path)

@@ -1,13 +1,15 @@
 """Memory budgets, pruning and a cluster."""
 
+import os
 import shutil
+import statistics
 import threading
 
 import distributed
 
 import corpora
 import hashgram
-from measure import duration, heading, race, row, size, speed
+from measure import duration, heading, row, seconds, size, speed
 from workspace import ngram_counts
 
 
@@ -88,20 +90,28 @@ def pruning(workspace, corpus):
         row(label, f"{theirs:.4f}", f"{ours:.4f}", f"{ours / theirs:.4f}")
 
 
-def cluster(workspace, corpus):
-    def build(client):
-        (path := workspace.folder / "cluster.hgm").unlink(missing_ok=True)
-        hashgram.train(corpus.train, client=client, spill=workspace.folder, output=path)
-
+def on_cluster(workspace, corpus, workers, spill):
+    """Seconds for one build. No other cluster is up meanwhile, since an idle one is not free."""
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(n_workers=1, **options) as one,
-        distributed.LocalCluster(n_workers=2, **options) as two,
-    ):
-        alone, together = race(lambda: build(one), lambda: build(two), rounds=2)
+    (path := workspace.folder / "cluster.hgm").unlink(missing_ok=True)
+    with distributed.LocalCluster(n_workers=workers, **options) as client:
+        hashgram.train(corpus.test, client=client, spill=spill)  # the workers import hashgram
+        os.sync()
+        return seconds(
+            lambda: hashgram.train(corpus.train, client=client, spill=spill, output=path)
+        )
+
+
+def cluster(workspace, corpus):
+    def one_and_two(spill):
+        rounds = [[on_cluster(workspace, corpus, n, spill) for n in (1, 2)] for _ in range(3)]
+        return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
     heading("Dask, English, order 5", "peer")
+    alone, together = one_and_two(workspace.folder)
     speed("two one-thread workers, against one", alone, together)
     speed("the same, against KenLM", workspace.peer(corpus, 5).build.seconds, together)
+    speed("against one, with the spill folder in memory", *one_and_two("/dev/shm"))
 
 
 def run(workspace):

@@ -29,7 +29,8 @@ void Batch::write_word(std::string_view word) {
 
 void Batch::write_id(std::int64_t id) {
   std::array<char, 24> digits;
-  text_->append(digits.data(), std::to_chars(digits.begin(), digits.end(), id).ptr).push_back(' ');
+  text_->append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), id).ptr)
+      .push_back(' ');
 }
 
 void Batch::add_written(Kind kind) {

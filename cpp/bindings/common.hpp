@@ -77,6 +77,7 @@ const Normalizer& nfc();
 
 void bind_batch(py::module_& module);
 void bind_query(py::module_& module);
+void bind_shortcuts(py::module_& module);
 void bind_table(py::module_& module);
 void bind_kenlm(py::module_& module);
 void bind_build(py::module_& module);

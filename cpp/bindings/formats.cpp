@@ -21,16 +21,11 @@ py::bytes extend_json(
   return to_bytes(without_gil([&] { return extend_json_objects(objects.sentences, members); }));
 }
 
-// A trie with a word list becomes the image of a table; anything else, a scorer over the file.
-py::object open_kenlm(const py::memoryview& file, unsigned threads) {
+std::unique_ptr<Scorer> open_kenlm(const py::memoryview& file) {
   kenlm::PartReader parts(HeldBytes(file).bytes());
+  const py::gil_scoped_release released;
   const auto header = kenlm::Header::read(parts);
-  if (!header.is_probing() && header.has_word_list)
-    return py::cast(without_gil([&] { return kenlm::read_trie(header, parts, threads); }));
-  return py::cast(without_gil([&] {
-    return header.is_probing() ? kenlm::open_probing(header, parts)
-                               : kenlm::open_unspelled_trie(header, parts, threads);
-  }));
+  return header.is_probing() ? kenlm::open_probing(header, parts) : kenlm::open_trie(header, parts);
 }
 
 }  // namespace

@@ -7,47 +7,6 @@
 namespace hashgram::bindings {
 namespace {
 
-struct ModelObject {
-  PyObject base;
-  PyObject* owner;
-  const Scorer* scorer;
-};
-
-const Scorer& scorer_of(PyObject* self) {
-  const Scorer* scorer = reinterpret_cast<ModelObject*>(self)->scorer;
-  if (scorer == nullptr) throw py::value_error("the model was not initialised");
-  return *scorer;
-}
-
-struct Call {
-  PyObject* const* values;
-  Py_ssize_t positional;
-  PyObject* keywords;
-
-  // The arguments in the order of `names`; null for those left out, of all but the first
-  // `required`.
-  template <std::size_t N>
-  std::array<PyObject*, N> bind(const std::array<const char*, N>& names,
-                                std::size_t required) const {
-    if (positional > static_cast<Py_ssize_t>(N)) throw py::type_error("too many arguments");
-    std::array<PyObject*, N> bound{};
-    std::copy_n(values, positional, bound.begin());
-    for (Py_ssize_t k = 0; keywords != nullptr && k < PyTuple_GET_SIZE(keywords); ++k) {
-      const std::string_view keyword = utf8(PyTuple_GET_ITEM(keywords, k));
-      const auto index =
-          static_cast<std::size_t>(std::ranges::find(names, keyword) - names.begin());
-      if (index == N || bound[index] != nullptr)
-        throw py::type_error("unexpected argument '" + std::string(keyword) + "'");
-      bound[index] = values[positional + k];
-    }
-    for (std::size_t i = 0; i < required; ++i) {
-      if (bound[i] == nullptr)
-        throw py::type_error(std::string("missing argument '") + names[i] + "'");
-    }
-    return bound;
-  }
-};
-
 std::string_view text_of(PyObject* text) {
   if (PyUnicode_Check(text)) return utf8(text);
   if (PyBytes_Check(text))
@@ -57,19 +16,17 @@ std::string_view text_of(PyObject* text) {
 
 std::pair<std::string_view, Framing> sentence_of(const Call& call) {
   const auto [sentence, bos, eos] = call.bind<3>({"sentence", "bos", "eos"}, 1);
-  const auto flag = [](PyObject* value) {
-    return value == nullptr ||
-           static_cast<bool>(py::bool_(py::reinterpret_borrow<py::object>(value)));
-  };
-  return {text_of(sentence), {.bos = flag(bos), .eos = flag(eos), .literal_markers = true}};
+  return {text_of(sentence),
+          {.bos = true_by_default(bos), .eos = true_by_default(eos), .literal_markers = true}};
 }
 
-py::object score(const Scorer& scorer, const Call& call) {
+py::object score(PyObject* self, const Call& call) {
   const auto [text, framing] = sentence_of(call);
-  return py::float_(score_sentence(scorer, text, framing, {}));
+  return py::float_(score_sentence(scorer_of(self), text, framing, {}).log10);
 }
 
-py::object full_scores(const Scorer& scorer, const Call& call) {
+py::object full_scores(PyObject* self, const Call& call) {
+  const Scorer& scorer = scorer_of(self);
   const auto [text, framing] = sentence_of(call);
   const bool closed = framing.eos && scorer.lexicon().boundaries().end != kNoWord;
   py::list entries;
@@ -95,26 +52,27 @@ std::pair<Step, WordId> take_step(const Scorer& scorer, const Call& call) {
   return {scorer.step(state_of(in), id, state_of(out)), id};
 }
 
-py::object base_score(const Scorer& scorer, const Call& call) {
-  return py::float_(take_step(scorer, call).first.log10);
+py::object base_score(PyObject* self, const Call& call) {
+  return py::float_(take_step(scorer_of(self), call).first.log10);
 }
 
-py::object full_step(const Scorer& scorer, const Call& call) {
-  const auto [step, id] = take_step(scorer, call);
+py::object full_step(PyObject* self, const Call& call) {
+  const auto [step, id] = take_step(scorer_of(self), call);
   return py::make_tuple(step.log10, step.length, id == kUnknown);
 }
 
-py::object begin_sentence(const Scorer& scorer, const Call& call) {
-  state_of(call.bind<1>({"state"}, 1)[0]) = scorer.sentence_start();
+py::object begin_sentence(PyObject* self, const Call& call) {
+  state_of(call.bind<1>({"state"}, 1)[0]) = scorer_of(self).sentence_start();
   return py::none();
 }
 
-py::object null_context(const Scorer& /*scorer*/, const Call& call) {
+py::object null_context(PyObject* /*self*/, const Call& call) {
   state_of(call.bind<1>({"state"}, 1)[0]).length = 0;
   return py::none();
 }
 
-py::object step_batch(const Scorer& scorer, const Call& call) {
+py::object step_batch(PyObject* self, const Call& call) {
+  const Scorer& scorer = scorer_of(self);
   const auto [given_states, given_words] = call.bind<2>({"states", "words"}, 2);
   if (PyUnicode_Check(given_words) || PyBytes_Check(given_words))
     throw py::type_error("expected a word for each state, not one string");
@@ -138,37 +96,12 @@ py::object step_batch(const Scorer& scorer, const Call& call) {
   return py::make_tuple(to_numpy(std::move(log10)).attr("astype")("float64"), results);
 }
 
-py::object attach(PyObject* self, PyObject* scorer) {
-  auto& model = *reinterpret_cast<ModelObject*>(self);
-  if (model.scorer != nullptr) throw py::value_error("the model is already initialised");
-  model.scorer = &py::handle(scorer).cast<const Scorer&>();
-  model.owner = py::handle(scorer).inc_ref().ptr();
-  return py::none();
-}
-
-template <py::object (*Body)(const Scorer&, const Call&)>
-PyMethodDef fast_method(const char* name, const char* doc) noexcept {
-  const auto entry =
-      +[](PyObject* self, PyObject* const* values, Py_ssize_t positional, PyObject* keywords) {
-        return guarded(
-            [&] { return Body(scorer_of(self), {values, positional, keywords}).release().ptr(); });
-      };
-  return method(name, entry, METH_FASTCALL | METH_KEYWORDS, doc);
-}
-
 int contains(PyObject* self, PyObject* word) {
   return guarded(
       [&] {
         return static_cast<int>(scorer_of(self).lexicon().find_word(text_of(word)) != kUnknown);
       },
       -1);
-}
-
-void deallocate(PyObject* self) {
-  PyTypeObject* type = Py_TYPE(self);
-  Py_XDECREF(reinterpret_cast<ModelObject*>(self)->owner);
-  type->tp_free(self);
-  Py_DECREF(type);
 }
 
 }  // namespace
@@ -194,21 +127,10 @@ void bind_kenlm(py::module_& module) {
                               "step_batch($self, states, words)\n--\n\nBaseScore for many pairs: "
                               "an array of scores, and a list of new states."),
       fast_method<full_step>("_full_step", nullptr),
-      method(
-          "_attach",
-          +[](PyObject* self, PyObject* scorer) {
-            return guarded([&] { return attach(self, scorer).release().ptr(); });
-          },
-          METH_O, nullptr),
+      attach_method(),
       PyMethodDef{}};
-  std::array slots{slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_dealloc, deallocate),
-                   slot(Py_sq_contains, contains), PyType_Slot{Py_tp_methods, methods.data()},
-                   PyType_Slot{}};
-  PyType_Spec spec{"hashgram._core.KenlmModel", sizeof(ModelObject), 0,
-                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots.data()};
-  const auto type = py::reinterpret_steal<py::object>(PyType_FromSpec(&spec));
-  if (!type) throw py::error_already_set();
-  module.attr("KenlmModel") = type;
+  module.attr("KenlmModel") =
+      make_model_type("hashgram._core.KenlmModel", methods.data(), contains);
 }
 
 }  // namespace hashgram::bindings

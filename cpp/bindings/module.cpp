@@ -1,5 +1,3 @@
-#include <filesystem>
-
 #include "bindings/common.hpp"
 #include "platform/cpu.hpp"
 #include "platform/error.hpp"
@@ -23,9 +21,9 @@ void translate_error(std::exception_ptr thrown) {
     std::rethrow_exception(std::move(thrown));
   } catch (const FormatError& error) {
     PyErr_SetObject(format_error, to_str(error.what()).ptr());
-  } catch (const std::filesystem::filesystem_error& error) {
-    errno = error.code().value();
-    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+  } catch (const FileError& error) {
+    errno = error.code().default_error_condition().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path.c_str());
   }
 }
 
@@ -53,7 +51,11 @@ PYBIND11_MODULE(_core, module) {
   module.def("instruction_sets", instruction_sets);
   module.def("use_instruction_set", use_instruction_set);
   module.def(
-      "start_writeback", [](int descriptor) { start_writeback(descriptor, 0, 0); }, WithoutGil());
+      "start_writeback", [](int descriptor) { system::start_writeback(descriptor, 0, 0); },
+      WithoutGil());
+  module.def("release_mapped_pages", [](const py::buffer& mapped) {
+    system::release_mapped_pages(HeldBytes(mapped).bytes());
+  });
 
   py::class_<Pages>(module, "Pages", py::buffer_protocol())
       .def(py::init([](const py::buffer& content) {
@@ -69,6 +71,7 @@ PYBIND11_MODULE(_core, module) {
 
   bind_batch(module);
   bind_query(module);
+  bind_shortcuts(module);
   bind_table(module);
   bind_kenlm(module);
   bind_build(module);

@@ -1,5 +1,6 @@
 #include "bindings/batch.hpp"
-#include "query/batch.hpp"
+#include "formats/scores.hpp"
+#include "query/explain.hpp"
 
 namespace hashgram::bindings {
 namespace {
@@ -45,14 +46,6 @@ py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos,
                         to_numpy(std::move(scores.ids)), to_numpy(std::move(scores.offsets)));
 }
 
-double score_one(const Scorer& scorer, const py::str& sentence, bool bos, bool eos) {
-  const std::string_view text = utf8(sentence.ptr());
-  std::optional<py::gil_scoped_release> released;
-  if (text.size() > 4096)
-    released.emplace();  // for a short one, that would cost more than it frees
-  return score_sentence(scorer, text, {.bos = bos, .eos = eos}, nfc());
-}
-
 // The log10 probability of each row's last id after its others.
 py::array_t<float> ngram_scores(const Scorer& scorer, const InputArray<WordId>& ngrams) {
   const auto length = static_cast<std::size_t>(ngrams.shape(1));
@@ -71,6 +64,17 @@ py::tuple framed(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
       [&] { return frame_sentences(scorer.lexicon(), batch.sentences, options_for(bos, eos, 1)); });
   return py::make_tuple(to_numpy(std::move(predicted.ids)), to_numpy(std::move(predicted.offsets)),
                         to_numpy(std::move(opened)));
+}
+
+// For each token: its text, the ids of its n-gram, its log10 and its backoff.
+py::list explanations(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
+  py::list steps;
+  explain(scorer, batch.sentences, options_for(bos, eos, 1), [&](std::span<const Explanation> all) {
+    for (const auto& [token, ngram, log10, backoff] : all)
+      steps.append(
+          py::make_tuple(to_str(token), std::vector(ngram.begin(), ngram.end()), log10, backoff));
+  });
+  return steps;
 }
 
 py::tuple words(const Scorer& scorer) {
@@ -94,14 +98,24 @@ void bind_query(py::module_& module) {
           "start", [](const Scorer& s) { return if_present(s.lexicon().boundaries().start); })
       .def_property_readonly(
           "end", [](const Scorer& s) { return if_present(s.lexicon().boundaries().end); })
+      .def("as_table", &Scorer::as_table, WithoutGil())
       .def("words", words)
       .def("word", [](const Scorer& s, WordId id) { return to_str(s.lexicon().spelling(id)); })
       .def("find_word",
            [](const Scorer& s, std::string_view word) { return s.lexicon().find_word(word); })
       .def("ngram_scores", ngram_scores)
+      .def("score_every_word",
+           [](const Scorer& scorer, const std::vector<WordId>& context) {
+             return to_numpy(without_gil([&] { return scorer.score_every_word(context); }));
+           })
       .def("encode", encode)
       .def("frame", framed)
-      .def("score", score_one)
+      .def("explain", explanations)
+      .def("explain_as_text",
+           [](const Scorer& scorer, const Batch& batch) {
+             return py::bytes(
+                 without_gil([&] { return format_explanations(scorer, batch.sentences, nfc()); }));
+           })
       .def("sentence_scores", sentence_scores)
       .def("token_scores", token_scores);
 }

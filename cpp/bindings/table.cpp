@@ -1,8 +1,10 @@
-// What only our own table can do: list, count, predict and be reshaped.
+// What only our own layouts can do: list, count, predict and be reshaped.
 #include "table/table.hpp"
 
 #include "bindings/batch.hpp"
 #include "build/importer.hpp"
+#include "compact/convert.hpp"
+#include "compact/scorer.hpp"
 #include "query/batch.hpp"
 #include "query/predictor.hpp"
 #include "reshape/pruning.hpp"
@@ -154,7 +156,18 @@ void bind_table(py::module_& module) {
              unsigned threads) {
             return prune_by_entropy(scorer.table(), threshold, max_ngrams, threads);
           },
+          WithoutGil())
+      .def(
+          "compress",
+          [](const TableScorer& scorer, unsigned threads) {
+            return compact::compress(scorer.table(), threads);
+          },
           WithoutGil());
+  py::class_<compact::TrieScorer, Scorer>(module, "CompactTrie")
+      .def(py::init([](const py::memoryview& image) {
+             return std::make_unique<compact::TrieScorer>(HeldBytes(image).bytes());
+           }),
+           py::keep_alive<1, 2>());
   bind_predictor(module);
   bind_importer(module);
 }

@@ -11,15 +11,16 @@ constexpr std::size_t kOpenFiles = 128;
 
 void SharedStore::accept(const std::string& path) {
   const File index(path + ".index", File::Mode::kRead);
-  Array<Entry> entries(index.size() / sizeof(Entry));
-  index.read(0, std::as_writable_bytes(std::span(entries)));
+  const std::shared_ptr<const void> mapping = index.map();
   const std::scoped_lock lock(mutex_);
   paths_.push_back(path);
-  entries_.push_back(std::move(entries));
+  accepted_.push_back(
+      {mapping, {static_cast<const Entry*>(mapping.get()), index.size() / sizeof(Entry)}});
 }
 
 void SharedStore::sort_own() {
-  if (!std::exchange(own_sorted_, true)) std::ranges::stable_sort(entries_[0], {}, &Entry::mailbox);
+  if (!std::exchange(own_sorted_, true))
+    std::ranges::stable_sort(own_entries_, {}, &Entry::mailbox);
 }
 
 void SharedStore::commit() {
@@ -28,7 +29,7 @@ void SharedStore::commit() {
   if (own_) own_->close();
   own_.reset();
   File index(paths_[0] + ".index", File::Mode::kWrite);
-  index.write(0, std::as_bytes(std::span(entries_[0])));
+  index.write(0, std::as_bytes(std::span(own_entries_)));
   index.close();
 }
 
@@ -36,7 +37,7 @@ void SharedStore::post_bytes(Mailbox mailbox, Label label, std::span<const std::
   const std::scoped_lock lock(mutex_);
   if (!own_) own_ = std::make_unique<File>(paths_[0], File::Mode::kWrite);
   own_->write(own_size_, bytes);
-  entries_[0].push_back(
+  own_entries_.push_back(
       {mailbox, label, std::exchange(own_size_, own_size_ + bytes.size()), bytes.size()});
   own_sorted_ = false;
 }
@@ -55,9 +56,9 @@ std::vector<Parcel> SharedStore::parcels(Mailbox mailbox) {
   const std::scoped_lock lock(mutex_);
   sort_own();
   std::vector<Parcel> found;
-  for (std::uint32_t file = 0; file < entries_.size(); ++file) {
-    const Array<Entry>& entries = entries_[file];
-    const Entry* entry = std::ranges::lower_bound(entries, mailbox, {}, &Entry::mailbox);
+  for (std::uint32_t file = 0; file < paths_.size(); ++file) {
+    const std::span<const Entry> entries = file == 0 ? own_entries_ : accepted_[file - 1].entries;
+    auto entry = std::ranges::lower_bound(entries, mailbox, {}, &Entry::mailbox);
     for (; entry != entries.end() && entry->mailbox == mailbox; ++entry)
       found.push_back({entry->label, file, entry->offset, entry->size, {}});
   }

@@ -35,11 +35,18 @@ class SharedStore final : public Store {
     std::uint64_t size;
   };
 
+  // Mapped, so that a task reads only the parts that name its own mailboxes.
+  struct Index {
+    std::shared_ptr<const void> mapping;
+    std::span<const Entry> entries;  // by mailbox
+  };
+
   void sort_own();
 
   std::mutex mutex_;
-  std::vector<std::string> paths_;        // ours, then those accepted
-  std::vector<Array<Entry>> entries_{1};  // for each path, by mailbox
+  std::vector<std::string> paths_;  // ours, then those accepted
+  std::vector<Index> accepted_;
+  Array<Entry> own_entries_;
   bool own_sorted_ = true;
   std::unique_ptr<File> own_;
   std::uint64_t own_size_ = 0;

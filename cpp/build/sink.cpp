@@ -10,7 +10,7 @@ void MemorySink::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 
 void FileSink::write_now(std::uint64_t position, std::span<const std::byte> bytes) const {
   file_.write(position, bytes);
-  start_writeback(file_.descriptor(), position, bytes.size());
+  file_.start_writeback(position, bytes.size());
 }
 
 void FileSink::gather(std::uint64_t position, std::span<const std::byte> bytes) {

@@ -1,11 +1,11 @@
 #include "formats/arpa_entries.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
 #include "platform/parallel.hpp"
+#include "platform/parse_float.hpp"
 
 namespace hashgram {
 namespace {
@@ -16,7 +16,7 @@ float parse_number(std::string_view field, std::uint64_t line, const char* role)
   std::string_view digits = field;
   if (digits.size() > 1 && digits[0] == '+' && digits[1] != '-') digits.remove_prefix(1);
   float value = 0;
-  const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  const auto [end, status] = parse_float(digits, value);
   if (end != digits.data() + digits.size() || std::isnan(value)) {
     throw LineFault{line, std::string("the ") + role + " " + quoted(field) + " is not a number"};
   }

@@ -4,7 +4,7 @@
 
 #include "formats/kenlm_lexicon.hpp"
 #include "platform/pipeline.hpp"
-#include "query/kernel.hpp"
+#include "query/layout_scorer.hpp"
 
 namespace hashgram::kenlm {
 namespace {
@@ -82,33 +82,22 @@ class ProbingLayout {
   std::vector<ProbingTable<const std::byte>> tables_;
 };
 
-class ProbingScorer final : public Scorer {
+class ProbingScorer final : public LayoutScorer<ProbingLayout> {
  public:
   ProbingScorer(const Header& header, std::span<const std::byte> word_table, WordId words,
                 PartReader parts)
-      : counts_(header.counts),
-        layout_(header, parts),
+      : LayoutScorer(header, parts),
+        counts_(header.counts),
         lexicon_(word_table, words,
                  header.has_word_list ? HashedLexicon::WordList(parts.rest()) : std::nullopt) {
     counts_[0] = words;
   }
 
-  [[nodiscard]] unsigned order() const override { return layout_.order(); }
   [[nodiscard]] const Lexicon& lexicon() const override { return lexicon_; }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override { return counts_; }
-  void score(std::span<const Token> tokens, Matches& matches) const override {
-    Kernel<ProbingLayout>::score(layout_, tokens, matches);
-  }
-  [[nodiscard]] State sentence_start() const override {
-    return state_after_start(layout_, lexicon_.boundaries().start);
-  }
-  Step step(const State& in, WordId word, State& out) const override {
-    return step_once(layout_, in, word, out);
-  }
 
  private:
   std::vector<std::uint64_t> counts_;
-  ProbingLayout layout_;
   HashedLexicon lexicon_;
 };
 

@@ -1,4 +1,4 @@
-// KenLM's trie layouts. They can be listed, so they are read into our own table.
+// KenLM's trie layouts, scored in place.
 #pragma once
 
 #include <memory>
@@ -8,11 +8,7 @@
 
 namespace hashgram::kenlm {
 
-// `parts` stands just after the header. Without a word list, the table's words are placeholders.
-Pages read_trie(const Header& header, PartReader parts, unsigned threads);
-
-// For a file without a word list: that table, with words looked up by their hashes.
-std::unique_ptr<Scorer> open_unspelled_trie(const Header& header, PartReader parts,
-                                            unsigned threads);
+// `parts` stands just after the header. The file must outlive the scorer.
+std::unique_ptr<Scorer> open_trie(const Header& header, PartReader parts);
 
 }  // namespace hashgram::kenlm

@@ -6,19 +6,53 @@
 #include <stdexcept>
 
 #include "formats/decimal.hpp"
+#include "query/explain.hpp"
 #include "text/lines.hpp"
 
 namespace hashgram {
+namespace {
+
+constexpr std::size_t kLongest = 64;  // a sum of floats has fewer than 50 digits
+
+char* write_score(double value, char* out) {
+  return std::to_chars(out, out + kLongest - 1, value + 0.0, std::chars_format::fixed, 6).ptr;
+}
+
+}  // namespace
 
 Array<char> format_lines(std::span<const double> values) {
-  constexpr std::size_t kLongest = 64;  // a sum of floats has fewer than 50 digits
   Array<char> text(values.size() * kLongest);
   char* out = text.data();
   for (const double value : values) {
-    out = std::to_chars(out, out + kLongest - 1, value + 0.0, std::chars_format::fixed, 6).ptr;
+    out = write_score(value, out);
     *out++ = '\n';
   }
   text.resize(out - text.data());
+  return text;
+}
+
+std::string format_explanations(const Scorer& scorer, Texts sentences,
+                                const Normalizer& normalizer) {
+  std::string text;
+  const auto add_score = [&](double value) {
+    std::array<char, kLongest> digits;
+    text.append(1, '\t').append(digits.data(), write_score(value, digits.data()));
+  };
+  explain(scorer, sentences, {{}, normalizer, 1}, [&](std::span<const Explanation> steps) {
+    double total = 0;
+    for (const auto& [token, ngram, log10, backoff] : steps) {
+      text += token;
+      add_score(log10);
+      add_score(backoff);
+      for (std::size_t i = 0; i < ngram.size(); ++i)
+        text.append(1, i == 0 ? '\t' : ' ').append(scorer.lexicon().spelling(ngram[i]));
+      text += '\n';
+      total += log10;
+    }
+    text += "total";
+    add_score(total);
+    text += "\n\n";
+  });
   return text;
 }
 

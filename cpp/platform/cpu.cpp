@@ -4,15 +4,30 @@
 #include <atomic>
 #include <stdexcept>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 namespace hashgram {
 namespace {
 
 constexpr const char* kPortable = "portable";
 
+#ifdef __x86_64__
+// Asked directly: on Windows, __builtin_cpu_supports needs a library that is not linked.
+__attribute__((target("xsave"))) bool runs_avx2() noexcept {
+  constexpr unsigned kSavedVectors = 0b110;
+  constexpr unsigned kWanted = bit_AVX2 | bit_BMI | bit_BMI2;
+  unsigned a = 0, b = 0, c = 0, d = 0;
+  return __get_cpuid(1, &a, &b, &c, &d) != 0 && (c & bit_OSXSAVE) != 0 &&
+         (_xgetbv(0) & kSavedVectors) == kSavedVectors &&
+         __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & kWanted) == kWanted;
+}
+#endif
+
 const char* best_instruction_set() noexcept {
 #ifdef __x86_64__
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return "avx2";
+  if (runs_avx2()) return "avx2";
 #elif defined(__aarch64__)
   return "neon";
 #endif

@@ -1,20 +1,21 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <string>
+#include <system_error>
+
+#include "platform/system.hpp"
 
 namespace hashgram {
 
-// A file that threads read and write at offsets. Failures throw std::filesystem::filesystem_error.
+struct FileError : std::system_error {
+  FileError(std::error_code code, std::string path)
+      : std::system_error(code, path), path(std::move(path)) {}
+  std::string path;
+};
+
+// A file that threads read and write at offsets. Failures throw FileError.
 class File {
  public:
-  enum class Mode : std::uint8_t {
-    kRead,
-    kWrite,    // created if need be, never truncated
-    kScratch,  // `path` is a folder; the file has no name, so it cannot outlive the process
-  };
+  using Mode = system::OpenMode;
 
   File(std::string path, Mode mode);
   File(const File&) = delete;
@@ -24,19 +25,19 @@ class File {
   [[nodiscard]] std::uint64_t size() const;
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
+  void start_writeback(std::uint64_t offset, std::size_t size) const;
+  // All of it, read-only, or null if it is empty.
+  [[nodiscard]] std::shared_ptr<const void> map() const;
   // A network file system may report a failed write only now.
   void close();
-  [[nodiscard]] int descriptor() const { return descriptor_; }
 
  private:
-  [[noreturn]] void fail(const char* action) const;
+  template <class Call>
+  auto naming_path(const Call& call) const;
 
   std::string path_;
-  int descriptor_;
+  system::Handle handle_ = 0;
+  bool open_ = false;
 };
-
-// Sends written bytes (all from `offset` on, if `size` is 0) to the disk without waiting, so that
-// the final sync has little left to do.
-void start_writeback(int descriptor, std::uint64_t offset, std::size_t size);
 
 }  // namespace hashgram

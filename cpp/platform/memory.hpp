@@ -30,6 +30,11 @@ inline void prefetch(const void* address) {
   asm volatile("");  // or GCC drops a function that only prefetches, as having no effect
 }
 
+// A load whose result nothing waits for. Unlike a prefetch, it is never dropped.
+inline void fetch(const std::byte* address) {
+  [[maybe_unused]] const std::byte value = *static_cast<const volatile std::byte*>(address);
+}
+
 // Zeroed memory straight from the system, in huge pages where it gives them: they double the rate
 // of random reads.
 class Pages {
@@ -43,7 +48,23 @@ class Pages {
   std::span<std::byte> bytes_;
 };
 
-// Takes the pages of a mapped file out of the process's resident memory, until they are next read.
-void release_mapped_pages(std::span<const std::byte> bytes);
+// A fixed number of zeroed items, for arrays that are large and read at random.
+template <class T>
+class PagedArray {
+  static_assert(std::is_trivially_copyable_v<T>);
+
+ public:
+  PagedArray() = default;
+  explicit PagedArray(std::size_t size) : pages_(size * sizeof(T)) {}
+
+  [[nodiscard]] std::size_t size() const { return pages_.bytes().size() / sizeof(T); }
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(pages_.bytes().data()); }
+  [[nodiscard]] T* begin() const { return data(); }
+  [[nodiscard]] T* end() const { return data() + size(); }
+  T& operator[](std::size_t i) const { return data()[i]; }
+
+ private:
+  Pages pages_;
+};
 
 }  // namespace hashgram

@@ -222,14 +222,15 @@ void visit_sentence(const Scorer& scorer, std::string_view sentence, const Frami
   visit(workspace.stream.tokens, workspace.matches);
 }
 
-double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
-                      const Normalizer& normalizer) {
-  double sum = 0;
+SentenceScore score_sentence(const Scorer& scorer, std::string_view sentence,
+                             const Framing& framing, const Normalizer& normalizer) {
+  SentenceScore score{};
   visit_sentence(scorer, sentence, framing, normalizer,
                  [&](std::span<const Token> tokens, const Matches& matches) {
-                   sum = sum_sentence(tokens.data(), matches, 0, tokens.size()).log10;
+                   score = {sum_sentence(tokens.data(), matches, 0, tokens.size()).log10,
+                            tokens.size() - 1};
                  });
-  return sum;
+  return score;
 }
 
 Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,

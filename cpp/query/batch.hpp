@@ -38,8 +38,12 @@ SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
 TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
                          const BatchOptions& options);
 
-double score_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
-                      const Normalizer& normalizer);
+struct SentenceScore {
+  double log10;
+  std::size_t tokens;
+};
+SentenceScore score_sentence(const Scorer& scorer, std::string_view sentence,
+                             const Framing& framing, const Normalizer& normalizer);
 
 // The same token by token. The first token only opens the sentence.
 void visit_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/parallel.hpp"
+
 namespace hashgram {
 
 void Scorer::append_tokens(const State& state, WordId word, Array<Token>& tokens) const {
@@ -11,6 +13,29 @@ void Scorer::append_tokens(const State& state, WordId word, Array<Token>& tokens
     tokens.push_back(state.words[i] < words ? state.words[i] : kUnknown);
   }
   tokens.push_back(word);
+}
+
+Step Scorer::step_with_whole_context(const State& in, WordId word, State& out) const {
+  Array<Token> tokens;
+  append_tokens(in, word, tokens);
+  Matches matches;
+  score(tokens, matches);
+  out.length = std::min<std::uint32_t>(tokens.size() - 1, order() - 1);
+  std::reverse_copy(tokens.end() - out.length, tokens.end(), out.words.begin());
+  std::fill_n(out.backoffs.begin(), out.length, 0);
+  return {matches.log10.back(), matches.length.back()};
+}
+
+Array<float> Scorer::score_every_word(std::span<const WordId> context) const {
+  Array<float> log10(lexicon().size());
+  State state;
+  for (const WordId word : context) step(state, word < log10.size() ? word : kUnknown, state);
+  State next;
+  for (WordId word = 0; word < log10.size(); ++word) {
+    log10[word] = step(state, word, next).log10;
+    if (word % 4096 == 4095) poll_interrupt();
+  }
+  return log10;
 }
 
 void Scorer::step_all(std::span<const State* const> in, std::span<const WordId> words,

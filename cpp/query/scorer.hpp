@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -38,6 +39,8 @@ class Scorer {
   [[nodiscard]] virtual unsigned order() const = 0;
   [[nodiscard]] virtual const Lexicon& lexicon() const = 0;
   [[nodiscard]] virtual std::vector<std::uint64_t> ngram_counts() const = 0;
+  // A copy in the default layout, of a model in another whose n-grams can be listed.
+  [[nodiscard]] virtual std::optional<Pages> as_table(unsigned /*threads*/) const { return {}; }
   // Words must lie below lexicon().size(). The arrays grow to at least the size of `tokens`.
   virtual void score(std::span<const Token> tokens, Matches& matches) const = 0;
 
@@ -47,8 +50,14 @@ class Scorer {
   // The same for many words, with their cache misses overlapped.
   void step_all(std::span<const State* const> in, std::span<const WordId> words,
                 std::span<State* const> out, std::span<float> log10) const;
+  // The score of every word after a context, oldest word first.
+  [[nodiscard]] Array<float> score_every_word(std::span<const WordId> context) const;
 
  protected:
+  // For the rules under which even words that match nothing bear on the score.
+  Step step_with_whole_context(const State& in, WordId word, State& out) const;
+
+ private:
   // Appends a state's words and one more as a sentence with no start.
   void append_tokens(const State& state, WordId word, Array<Token>& tokens) const;
 };

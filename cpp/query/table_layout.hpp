@@ -39,8 +39,8 @@ class TableLayout {
     Column<std::uint32_t> waiting;
   };
 
-  explicit TableLayout(const Table& table) : table_(&table) {
-    for (const Segment& segment : table.segments()) {
+  TableLayout(std::span<const std::byte> image, bool transient) : table_(image, transient) {
+    for (const Segment& segment : table_.segments()) {
       routes_.insert(routes_.end(), {static_cast<std::uint32_t>(segment.first_bucket),
                                      segment.buckets, segment.first_child << 5 | segment.child_bits,
                                      static_cast<std::uint32_t>(segment.first_bucket >> 32 << 13) |
@@ -48,10 +48,11 @@ class TableLayout {
     }
   }
 
-  [[nodiscard]] unsigned order() const { return table_->order(); }
+  [[nodiscard]] const Table& table() const { return table_; }
+  [[nodiscard]] unsigned order() const { return table_.order(); }
   [[nodiscard]] std::uint32_t root() const { return routes_[kChildren]; }
   void unigrams(const WordId* words, std::size_t count, Values* values) const {
-    const Values* stored = table_->unigrams().data();
+    const Values* stored = table_.unigrams().data();
     for (std::size_t i = 0; i < count; ++i)
       std::memcpy(values + i, stored + words[i], sizeof(Values));
   }
@@ -60,15 +61,15 @@ class TableLayout {
   static Cursor cursor(WordId word) { return {0, word}; }
   template <class Simd>
   bool extend_once(unsigned /*n*/, WordId word, Cursor& cursor, Values& values) const {
-    cursor = table_->extend<Simd>(cursor, word);
-    if (cursor.node != kNoNode) values = table_->values(cursor);
+    cursor = table_.extend<Simd>(cursor, word);
+    if (cursor.node != kNoNode) values = table_.values(cursor);
     return cursor.node != kNoNode;
   }
 
   template <class Simd>
   void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& level,
               Search& search) const {
-    if (table_->header().lanes(n) == kLanes) {
+    if (table_.header().lanes(n) == kLanes) {
       extend<Simd, kLanes>(count, candidates, level, search);
     } else {
       extend<Simd, kTopLanes>(count, candidates, level, search);
@@ -79,7 +80,7 @@ class TableLayout {
   template <class Simd, unsigned Lanes>
   void extend(std::size_t count, Candidates& __restrict candidates, Matched& __restrict level,
               Search& __restrict search) const {
-    const auto* buckets = reinterpret_cast<const std::byte*>(table_->buckets().data());
+    const auto* buckets = reinterpret_cast<const std::byte*>(table_.buckets().data());
     const auto check_run = [&](std::size_t size, const Probes& probes, const auto& candidate) {
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < size; ++i) {
@@ -130,7 +131,7 @@ class TableLayout {
     }
     for (unsigned attempt = 1; left > 0 && attempt < kMaxAttempts; ++attempt) {
       for (std::size_t j = 0; j < left; ++j)
-        prefetch(&table_->segments()[search.segment[search.waiting[j]]].tag_bits);
+        prefetch(&table_.segments()[search.segment[search.waiting[j]]].tag_bits);
       in_runs(
           left,
           [&](std::size_t first, std::size_t size, Probes& probes) {
@@ -187,7 +188,7 @@ class TableLayout {
 
   void aim_again(std::uint32_t k, unsigned attempt, Candidates& candidates, const Search& search,
                  Probes& probes, std::size_t i) const {
-    const Segment& segment = table_->segments()[search.segment[k]];
+    const Segment& segment = table_.segments()[search.segment[k]];
     const std::uint32_t first_key = segment.key(search.suffix[k], candidates.word[k]);
     const std::uint64_t key = first_key + std::uint64_t{attempt} * segment.attempt_step;
     // A key that no longer fits was never stored; the first one is known to be absent.
@@ -218,10 +219,10 @@ class TableLayout {
     search.moved[k] = filter_bit & bucket.overflowed;
   }
 
-  const Table* table_;
+  Table table_;
   // Measured on Zen 3: the longest bursts gain 6% on a table of 1.2 GB, and lose 18% on one of 34
   // MB.
-  unsigned run_bits_ = table_->buckets().size_bytes() > 256 << 20 ? 7 : 5;
+  unsigned run_bits_ = table_.buckets().size_bytes() > 256 << 20 ? 7 : 5;
   std::vector<std::uint32_t> routes_;
 };
 

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::uint64_t kSliceNodes = 1U << 16;
 
-// Replaces each node of a segment with its suffix's, and writes its oldest word.
+}  // namespace
+
 void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> nodes, WordId* words,
                       std::size_t stride) {
   const Segment segment = table.segments()[index];
@@ -36,17 +37,21 @@ void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> n
   if (!sound) throw FormatError("the n-gram table is damaged");
 }
 
-}  // namespace
+std::vector<Slice> slices_of_segment(const Table& table, std::uint32_t segment) {
+  std::vector<Slice> slices;
+  const std::uint64_t limit = node_limit(table.segments()[segment], table.header().words);
+  for (std::uint64_t begin = 0; begin < limit; begin += kSliceNodes) {
+    slices.push_back({segment, static_cast<Node>(begin),
+                      static_cast<Node>(std::min(limit, begin + kSliceNodes))});
+  }
+  return slices;
+}
 
 std::vector<Slice> slices_of(const Table& table, unsigned order) {
   std::vector<Slice> slices;
   for (std::uint32_t index = 0; index < table.segments().size(); ++index) {
     if (table.segments()[index].order != order) continue;
-    const std::uint64_t limit = node_limit(table.segments()[index], table.header().words);
-    for (std::uint64_t begin = 0; begin < limit; begin += kSliceNodes) {
-      slices.push_back({index, static_cast<Node>(begin),
-                        static_cast<Node>(std::min(limit, begin + kSliceNodes))});
-    }
+    std::ranges::copy(slices_of_segment(table, index), std::back_inserter(slices));
   }
   return slices;
 }
@@ -80,10 +85,9 @@ void spell_nodes(const Table& table, std::uint32_t segment, NgramList& list) {
   for (std::size_t i = 0; i < nodes.size(); ++i) list.words[i * order + order - 1] = nodes[i];
 }
 
-void list_ngrams(const Table& table, Slice slice, NgramList& list) {
+void list_nodes(const Table& table, Slice slice, Array<Node>& nodes) {
   const Segment& segment = table.segments()[slice.segment];
   const unsigned lanes = table.header().lanes(segment.order);
-  Array<Node>& nodes = list.nodes;
   nodes.resize(slice.end - slice.begin + 1);
   std::size_t count = 0;
   if (segment.order == 1) {
@@ -98,6 +102,10 @@ void list_ngrams(const Table& table, Slice slice, NgramList& list) {
     }
   }
   nodes.resize(count);
+}
+
+void list_ngrams(const Table& table, Slice slice, NgramList& list) {
+  list_nodes(table, slice, list.nodes);
   spell_nodes(table, slice.segment, list);
 }
 

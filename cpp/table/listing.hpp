@@ -25,11 +25,21 @@ struct Slice {
   Node end;
 };
 
+std::vector<Slice> slices_of_segment(const Table& table, std::uint32_t segment);
+
 // The slices that cover one order.
 std::vector<Slice> slices_of(const Table& table, unsigned order);
 
 // The same, in groups of about so many nodes.
 std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order, std::size_t nodes);
+
+// The nodes of a slice that hold an n-gram.
+void list_nodes(const Table& table, Slice slice, Array<Node>& nodes);
+
+// Replaces each node of a segment with its suffix's, and writes its oldest word. Throws FormatError
+// if a key names no n-gram.
+void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> nodes, WordId* words,
+                      std::size_t stride);
 
 // Fills in the words and values of `list.nodes`, which are n-grams of one segment.
 void spell_nodes(const Table& table, std::uint32_t segment, NgramList& list);

@@ -130,4 +130,21 @@ Values Table::values(Place place) const {
   return values;
 }
 
+Pages unigram_table(const Table& table) {
+  WordList spellings;
+  for (WordId id = 0; id < table.header().spellings; ++id)
+    spellings.add(table.vocabulary().spelling(id));
+  ImageHeader header = table.header();
+  describe_vocabulary(header, spellings, header.words);
+  header.order = 1;
+  header.segments = 1;
+  header.buckets = 0;
+  Segment root{};
+  root.order = 1;
+  const Pages image(ImageLayout(header).size);
+  write_front(header, table.ngram_counts().first(1), {&root, 1}, table.unigrams(), spellings,
+              image.bytes());
+  return image;
+}
+
 }  // namespace hashgram

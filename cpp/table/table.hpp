@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "platform/system.hpp"
 #include "table/image.hpp"
 #include "vocab/vocabulary.hpp"
 
@@ -23,7 +24,7 @@ class Table {
 
   // For those who read the whole table once under a memory budget, to call as they go.
   void release_pages() const {
-    if (transient_) release_mapped_pages(std::as_bytes(buckets_));
+    if (transient_) system::release_mapped_pages(std::as_bytes(buckets_));
   }
 
   [[nodiscard]] const ImageHeader& header() const { return header_; }
@@ -62,5 +63,8 @@ class Table {
   Vocabulary vocabulary_;
   bool transient_;
 };
+
+// The image of a table with the same words, unigrams and rule, and no longer n-grams.
+Pages unigram_table(const Table& table);
 
 }  // namespace hashgram

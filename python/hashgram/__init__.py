@@ -1,81 +1,45 @@
 """Fast n-gram language models: train, score and compare."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
 
-from hashgram._core import FormatError
-from hashgram.building.recipe import Vocabulary
-from hashgram.comparison import Comparison, compare, estimate_all
-from hashgram.documents.filtering import FilterReport, filter_files
-from hashgram.documents.scoring import score_files
-from hashgram.loading import RepairWarning, load, verify
-from hashgram.models.base import LanguageModel
-from hashgram.models.counts import Counts
-from hashgram.models.mixture import Mixture, mix
-from hashgram.models.ngram import Explanation, Model
-from hashgram.models.results import DocumentScores, Evaluation, TokenScores
-from hashgram.smoothing import (
-    MLE,
-    AbsoluteDiscounting,
-    AddK,
-    Interpolation,
-    Katz,
-    KneserNey,
-    Laplace,
-    Smoothing,
-    StupidBackoff,
-    WittenBell,
-)
-from hashgram.text.tokenizers import Tokenizer
-from hashgram.training import count, train
+__version__ = "0.2.0"
 
-from hashgram import kenlm  # isort: skip
+# A name's module is imported when the name is first used, so that a program which only scores does
+# not wait for those that train. __init__.pyi has the same names for type checkers.
+_HOMES = {
+    name: module
+    for module, names in {
+        "_core": "FormatError",
+        "building.recipe": "Vocabulary",
+        "comparison": "Comparison compare estimate_all",
+        "documents.filtering": "FilterReport filter_files",
+        "documents.scoring": "score_files",
+        "loading": "RepairWarning load verify",
+        "models.base": "LanguageModel",
+        "models.counts": "Counts",
+        "models.mixture": "Mixture mix",
+        "models.ngram": "Explanation Model",
+        "models.results": "DocumentScores Evaluation TokenScores",
+        "smoothing": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
+        "Smoothing StupidBackoff WittenBell",
+        "text.tokenizers": "Tokenizer",
+        "training": "count train",
+    }.items()
+    for name in names.split()
+}
+_SUBMODULES = ("kenlm", "neural")
 
-if TYPE_CHECKING:
-    from hashgram import neural as neural
-else:
-
-    def __getattr__(name: str) -> Any:
-        if name == "neural":
-            return importlib.import_module("hashgram.neural")
-        raise AttributeError(f"module 'hashgram' has no attribute {name!r}")
+__all__ = [*_HOMES, "kenlm"]
 
 
-__version__ = "0.1.0"
+def __getattr__(name: str) -> object:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
 
-__all__ = [
-    "MLE",
-    "AbsoluteDiscounting",
-    "AddK",
-    "Comparison",
-    "Counts",
-    "DocumentScores",
-    "Evaluation",
-    "Explanation",
-    "FilterReport",
-    "FormatError",
-    "Interpolation",
-    "Katz",
-    "KneserNey",
-    "LanguageModel",
-    "Laplace",
-    "Mixture",
-    "Model",
-    "RepairWarning",
-    "Smoothing",
-    "StupidBackoff",
-    "TokenScores",
-    "Tokenizer",
-    "Vocabulary",
-    "WittenBell",
-    "compare",
-    "count",
-    "estimate_all",
-    "filter_files",
-    "kenlm",
-    "load",
-    "mix",
-    "score_files",
-    "train",
-    "verify",
-]
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -139,7 +139,9 @@ def compare(
         name, model = (
             (item.path or f"model {index + 1}", item) if isinstance(item, LanguageModel) else item
         )
-        evaluation = model.evaluate(corpus, carry_state=carry_state, encoding=encoding, field=field, threads=threads)
+        evaluation = model.evaluate(
+            corpus, carry_state=carry_state, encoding=encoding, field=field, threads=threads
+        )
         try:
             words: object = hash(frozenset(model.vocabulary))
         except FormatError:  # a KenLM file without a word list

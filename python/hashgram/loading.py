@@ -35,7 +35,7 @@ def format_of(path: PathLike) -> str:
 def _import(path: PathLike, format: str, threads: int | None, progress: bool) -> Model:
     if format == "kenlm":
         with container.blaming(path):
-            return Model._from_kenlm(container.map_file(path), Tokenizer(), threads)
+            return Model._from_kenlm(container.map_file(path), Tokenizer())
     try:
         image, repairs = read_arpa(path, thread_count(threads), progress)
     except FormatError as error:
@@ -57,7 +57,7 @@ def load(
 ) -> Any:
     """Open a `Model`, a `Mixture` or `Counts`: from a .hgm, ARPA or KenLM file.
 
-    .hgm files and KenLM's probing files are mapped, not read, so they open at once, and processes
+    .hgm files and KenLM's binary files are mapped, not read, so they open at once, and processes
     share their memory. `tokenizer` and `lowercase` attach a tokenizer to a model that has none.
     """
     if (format := format_of(os.fspath(path))) == "hgm":

@@ -88,7 +88,9 @@ def draw_comparison(
             note = f"\n(infinite at order {', '.join(infinite)})" if infinite else ""
             labels.append(f"{name}{'' if comparable else ' (not comparable)'}{note}")
         axes.set(xlabel="order", ylabel="perplexity")
-        axes.set_xticks(sorted({order for points in curves.values() for order, _ in points if order}))
+        axes.set_xticks(
+            sorted({order for points in curves.values() for order, _ in points if order})
+        )
         if any(len(line.get_xdata()) for line in lines):
             axes.set_yscale("log")
             _plain_log_ticks(axes.yaxis)

@@ -74,6 +74,7 @@ def train(
     memory: int | str | None = None,
     spill: PathLike | None = None,
     output: PathLike | None = None,
+    compact: bool = False,
     client: Any = None,
     threads: int | None = None,
     progress: bool = False,
@@ -98,6 +99,7 @@ def train(
         memory: A bound on the process's resident memory, such as "2G". By default, what is free.
         spill: The folder for what does not fit in memory. On a cluster, all workers must share it.
         output: A file to build the model into, in the format that its extension names.
+        compact: Give the model the compact layout, as `Model.save` can.
         client: A Dask client or scheduler address, to build on a cluster.
         threads: By default, every core that the process may use.
         progress: Draw progress bars on standard error.
@@ -116,7 +118,7 @@ def train(
     )
     recipe, text, counts = _gather(corpus, recipe, tokenizer is not None or lowercase)
     resources = Resources(threads, memory, spill, client, progress)
-    return build_model(recipe, resources, output, text, counts)
+    return build_model(recipe, resources, output, text, counts, bool(compact))
 
 
 def count(

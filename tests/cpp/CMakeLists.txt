@@ -3,7 +3,7 @@ target_link_libraries(core_tests PRIVATE hashgram_core)
 add_test(NAME core_tests COMMAND core_tests)
 
 if(HASHGRAM_SANITIZE MATCHES "fuzzer")
-  foreach(reader arpa kenlm table)
+  foreach(reader arpa kenlm table compact)
     add_executable(fuzz_${reader} fuzz_${reader}.cpp)
     target_link_libraries(fuzz_${reader} PRIVATE hashgram_core)
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)

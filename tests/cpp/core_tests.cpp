@@ -11,12 +11,15 @@
 #include "build/corpus.hpp"
 #include "build/local_store.hpp"
 #include "build/trie.hpp"
+#include "compact/convert.hpp"
+#include "compact/scorer.hpp"
 #include "formats/arpa_reader.hpp"
 #include "formats/arpa_writer.hpp"
 #include "formats/kenlm_hashing.hpp"
 #include "formats/kenlm_probing.hpp"
 #include "platform/log10.hpp"
 #include "platform/parallel.hpp"
+#include "platform/parse_float.hpp"
 #include "query/batch.hpp"
 #include "query/predictor.hpp"
 #include "reshape/pruning.hpp"
@@ -54,7 +57,8 @@ std::vector<std::string_view> views(const std::vector<std::string>& lines) {
 
 Pages build(const BuildOptions& options, std::string_view method,
             const std::vector<double>& parameters, std::size_t memory = SIZE_MAX) {
-  const auto store = std::make_shared<LocalStore>(memory, std::filesystem::temp_directory_path());
+  const auto store =
+      std::make_shared<LocalStore>(memory, std::filesystem::temp_directory_path().string());
   const auto lines = views(corpus());
   const std::array<std::uint32_t, 3> readers{0, 1, 2};
   std::array<std::uint64_t, 3> tokens{};
@@ -174,6 +178,31 @@ void other_formats_score_the_same() {
   expect(std::ranges::equal(scores_of(scorer), scores_of(*kenlm::open_probing(header, parts))));
 }
 
+void compact_tries_score_nearly_the_same_and_expand_exactly() {
+  for (const unsigned order : {1, 2, 5}) {
+    const Pages image = kneser_ney(order);
+    const TableScorer exact(image.bytes());
+    const Pages compressed = compact::compress(exact.table(), kThreads);
+    const Pages undivided = compact::compress(Table(kneser_ney(order, 1 << 20).bytes()), 1);
+    expect(std::ranges::equal(compressed.bytes(), undivided.bytes()));
+    const compact::TrieScorer scorer(compressed.bytes());
+    const auto scores = scores_of(scorer);
+    expect(std::ranges::equal(scores, scores_of(exact),
+                              [](double a, double b) { return std::abs(a - b) < 0.03; }));
+    expect(std::ranges::equal(
+        scores, scores_of(TableScorer(compact::expand(scorer.trie(), kThreads).bytes()))));
+  }
+}
+
+void numbers_are_read_as_written() {
+  for (const std::string_view text : {"-1.5", "-15e-1", "-1.5x", "-1.50 "}) {
+    float value = 0;
+    expect(parse_float(text, value).ptr - text.data() ==
+           static_cast<std::ptrdiff_t>(text.find_last_not_of("x ") + 1));
+    expect(value == -1.5F);
+  }
+}
+
 void kenlm_hashes_have_their_known_values() {
   std::string padded = "language-model";
   padded.resize(32);
@@ -239,6 +268,7 @@ int main() {
     for (const auto test :
          {counts_are_those_of_a_map, scores_do_not_depend_on_pieces_memory_or_threads,
           probabilities_sum_to_one, other_formats_score_the_same,
+          compact_tries_score_nearly_the_same_and_expand_exactly, numbers_are_read_as_written,
           kenlm_hashes_have_their_known_values, names_with_equal_hashes_are_told_apart,
           keys_stay_exact_with_the_largest_vocabulary, logarithms_are_those_of_the_c_library}) {
       try {

@@ -9,13 +9,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     kenlm::PartReader parts(file.bytes());
     const auto header = kenlm::Header::read(parts);
-    if (header.is_probing()) {
-      exercise(*kenlm::open_probing(header, parts));
-    } else if (header.has_word_list) {
-      exercise(TableScorer(kenlm::read_trie(header, parts, 1).bytes()));
-    } else {
-      exercise(*kenlm::open_unspelled_trie(header, parts, 1));
-    }
+    const auto scorer =
+        header.is_probing() ? kenlm::open_probing(header, parts) : kenlm::open_trie(header, parts);
+    exercise(*scorer);
+    if (const auto image = scorer->as_table(1)) exercise(TableScorer(image->bytes()));
   } catch (const FormatError&) {
     return 0;
   }

@@ -10,13 +10,16 @@ import hashgram
 LINES = ["a b c a b d", "c c b a a-rather-long-word", "a b c"]
 LAYOUTS = ["probing", "trie", "-q 3 trie", "-a 9 trie", "-a 2 -q 2 -b 3 trie"]
 
-arpa, kenlm, table = (Path(sys.argv[1], name) for name in ("arpa", "kenlm", "table"))
-for folder in (arpa, kenlm, table):
+folders = [Path(sys.argv[1], name) for name in ("arpa", "kenlm", "table", "compact")]
+arpa, kenlm, table, compact = folders
+for folder in folders:
     folder.mkdir(parents=True, exist_ok=True)
 for order in (1, 2, 4):
     model = hashgram.train(LINES, order, output=arpa / f"{order}.arpa")
     for method in ("kneser-ney", "laplace", "stupid-backoff"):
-        (table / f"{method}{order}").write_bytes(hashgram.train(LINES, order, method)._image)
+        for folder in (table, compact):
+            image = hashgram.train(LINES, order, method, compact=folder == compact)._image
+            (folder / f"{method}{order}").write_bytes(image)
     if order == 1:
         continue
     model.save_kenlm(kenlm / f"{order}.bin")

@@ -1,4 +1,5 @@
 // The table inside a .hgm file. What surrounds it is read by Python, under a checksum.
+#include "compact/convert.hpp"
 #include "formats/arpa_writer.hpp"
 #include "formats/kenlm_probing.hpp"
 #include "fuzzing.hpp"
@@ -17,6 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     (void)predictor.all(context);
     const ArpaWriter writer(scorer.table());
     for (std::size_t part = 0; part < writer.parts(); ++part) (void)writer.format(part);
+    compact::compress(scorer.table(), 1);
     prune_by_entropy(scorer.table(), 1e-3, 20, 1);
     if (scorer.order() > 1) kenlm::write_probing(scorer.table(), 1);
   } catch (const FormatError&) {

@@ -1,14 +1,11 @@
 """Dividing a bound on memory among the parts of a build."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import psutil
-
 from hashgram.runtime.checks import whole_number
+from hashgram.runtime.system import free_memory, resident_memory
 from hashgram.text.lines import MAX_LINE_BYTES
 
 MIB = 1 << 20
@@ -16,12 +13,6 @@ LEAST_BUDGET = 256 * MIB
 LEAST_ROOM = 160 * MIB  # beyond what the process already holds
 ROOM_PER_THREAD = 80 * MIB
 UNITS = "BKMGT"
-
-# The limit of the process's container and its use, for cgroups 2 and 1.
-CGROUP_FILES = (
-    ("memory.max", "memory.current", "memory.stat"),
-    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
-)
 
 
 def parse_size(size: int | str) -> int:
@@ -32,17 +23,6 @@ def parse_size(size: int | str) -> int:
     if not match:
         raise ValueError(f"memory must be a size such as 512M or 4G, not {size!r}")
     return int(float(match[1]) * (1 << 10 * UNITS.index(match[2] or "B")))
-
-
-def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """What the machine has free, or its container if that has less."""
-    free: int = psutil.virtual_memory().available
-    for limit, usage, statistics in CGROUP_FILES:
-        with suppress(OSError, ValueError):  # no such container, or no limit
-            cache = re.findall(r"(?m)^(?:in)?active_file (\d+)", (cgroup / statistics).read_text())
-            used = int((cgroup / usage).read_text()) - sum(map(int, cache))
-            free = min(free, int((cgroup / limit).read_text()) - used)
-    return free
 
 
 @dataclass(frozen=True)
@@ -59,7 +39,7 @@ class Budget:
         if memory is None:
             room = max(free_memory() * 3 // 4, LEAST_ROOM)
         else:
-            held = psutil.Process().memory_info().rss
+            held = resident_memory()
             least = max(LEAST_BUDGET, held + LEAST_ROOM)
             if parse_size(memory) < least:
                 raise ValueError(

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,13 +22,22 @@ from hashgram.runtime.cluster import (
     shared_folder,
     worker_threads,
 )
+from hashgram.runtime.system import reusing_freed_memory
 from hashgram.text.corpus import Block, Corpus
 from hashgram.text.parts import FilePart, divide, shared_files
 
-TASKS_PER_THREAD = 4
 READING = "READING"
 # Once a stage is done, nothing reads what this one wrote.
 SPENT_AFTER = {Stage.SCATTER.name: READING, Stage.COUNT.name: Stage.SCATTER.name}
+
+
+def _shrinking_groups(tasks: range, threads: int) -> Iterator[range]:
+    """Large groups cost little to start, and small ones at the end leave no worker waiting."""
+    least = len(tasks) // (32 * threads) + 1
+    while tasks:
+        size = max(len(tasks) // (3 * threads), least)
+        yield tasks[:size]
+        tasks = tasks[size:]
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,7 @@ class _Job:
             store.accept(finished)
         return LocalRunner(self.recipe, self.budget, store), store, path
 
+    @reusing_freed_memory()
     def read(self, numbered: tuple[int, FilePart]) -> tuple[bytes, list[int], int]:
         def use(blocks: Iterator[Block]) -> tuple[bytes, list[int], int]:
             runner, store, path = self._begin()
@@ -58,6 +69,7 @@ class _Job:
 
         return numbered[1].read(self.recipe.reading, use)
 
+    @reusing_freed_memory()
     def run(self, tasks: range) -> bytes:
         runner, store, path = self._begin()
         runner.builder.join()
@@ -92,6 +104,7 @@ class ClusterRunner(LocalRunner):
         super().__init__(recipe, budget, self._shared)
         self._client, self._has_counts = client, has_counts
         self._threads = worker_threads(client)
+        self._remover = ThreadPoolExecutor(1)  # removing a large file may wait for the disk
         self._files: dict[str, list[bytes]] = {}
         light = dataclasses.replace(
             recipe, tune_on=None if recipe.tune_on is None else (), vocabulary=Vocabulary()
@@ -104,7 +117,9 @@ class ClusterRunner(LocalRunner):
         cls, client: Any, recipe: Recipe, budget: Budget, parent: Path, has_counts: bool
     ) -> Iterator["ClusterRunner"]:
         with connected(client) as cluster, shared_folder(parent) as folder:
-            yield cls(cluster, recipe, budget, folder, has_counts)
+            runner = cls(cluster, recipe, budget, folder, has_counts)
+            with runner._remover:
+                yield runner
 
     def _accept(self, stage: str, path: bytes) -> None:
         self._shared.accept(path)
@@ -130,14 +145,13 @@ class ClusterRunner(LocalRunner):
         self._shared.commit()
         finished = (self._own, *(path for paths in self._files.values() for path in paths))
         job = dataclasses.replace(self._job, finished=finished, stage=stage.name)
-        step = -(-(end - begin) // (TASKS_PER_THREAD * self._threads)) or 1
-        groups = [range(first, min(first + step, end)) for first in range(begin, end, step)]
+        groups = list(_shrinking_groups(range(begin, end), self._threads))
         for path, group in zip(map_in_order(self._client, job.run, groups), groups, strict=True):
             self._accept(stage.name, path)
             report(group.stop - begin)
         if begin == 0:  # the last wave of either stage
             for path in self._files.pop(SPENT_AFTER.get(stage.name, ""), []):
-                Path(os.fsdecode(path)).unlink(missing_ok=True)
+                self._remover.submit(os.unlink, path)
 
     def choose_smoothing(self, name: str, parameters: list[float]) -> list[float]:
         self._job = dataclasses.replace(self._job, smoothing=(name, parameters))

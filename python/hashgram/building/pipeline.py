@@ -16,6 +16,7 @@ from hashgram.building.cluster import ClusterRunner
 from hashgram.building.recipe import Recipe
 from hashgram.building.runner import LocalRunner
 from hashgram.building.tuning import Tuner
+from hashgram.runtime import system
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import thread_count
@@ -148,4 +149,4 @@ class Build:
             return memoryview(sink.pages())
         with tempfile.NamedTemporaryFile(dir=self._folder, prefix="hashgram-") as file:
             self.write_into(Path(file.name))
-            return container.map_file(file.name)[container.HEADER.size :]
+            return system.map_file(file)[container.HEADER.size :]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from hashgram import _core
 from hashgram.building.pipeline import Build, Resources
 from hashgram.building.recipe import Recipe
-from hashgram.models.export import check_exportable, check_hgm_name, format_for
+from hashgram.models.export import check_exportable, check_hgm_name, check_not_compact, format_for
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable, load_hgm
 from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting, replacing
@@ -48,6 +48,7 @@ def build_model(
     output: PathLike | None,
     corpus: Corpus | None = None,
     counts: Sequence[_core.Table] = (),
+    compact: bool = False,
 ) -> Model:
     def build_into(path: PathLike | None) -> Model:
         return build_product(
@@ -60,15 +61,24 @@ def build_model(
             counts,
         )
 
-    if output is None or (format := format_for(output)) == "hgm":
+    format = "hgm" if output is None else format_for(output)
+    if format == "hgm" and not compact:
         return build_into(output)
-    check_exportable(format, recipe.smoothing, recipe.boundaries, recipe.order)
-    refuse_overwriting(output, recipe.input_files(corpus))
-    check_writable(output)
-    if format == "kenlm" and resources.memory is not None:
+    if (compact or format == "kenlm") and resources.memory is not None:
         raise ValueError(
-            "KenLM's format is laid out in memory, so it cannot keep to a memory budget"
+            f"{'a compact model' if compact else 'a file for KenLM'} is laid out in memory, so it "
+            "cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
+    if output is None:
+        return build_into(None)._compacted(resources.threads)
+    if format != "hgm":
+        check_not_compact(output, compact)
+        check_exportable(format, recipe.smoothing, recipe.boundaries, recipe.order)
+    refuse_overwriting(output, recipe.input_files(corpus))
+    check_writable(output, stream=format != "hgm")
     model = build_into(None)
+    if compact:
+        model.save(output, compact=True, threads=resources.threads)
+        return load_hgm(os.path.abspath(output))  # type: ignore[return-value]
     model._export(format, output, resources.threads, resources.progress, frugal=True)
     return model

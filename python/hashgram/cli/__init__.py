@@ -1,5 +1,6 @@
 """The `hashgram` command."""
 
+import importlib
 import os
 import signal
 import sys
@@ -9,10 +10,23 @@ from typing import Any, NoReturn
 import click
 
 import hashgram
-from hashgram.cli import compare, files, lmplz, predict, score, train
 
 INTERRUPTED = 128 + signal.SIGINT
 CLOSED_PIPE = 141
+
+# Each command, and the module that has it. Only that one is imported.
+COMMANDS = {
+    command: module
+    for module, commands in {
+        "train": "train count",
+        "score": "score perplexity filter",
+        "predict": "predict generate",
+        "compare": "compare",
+        "files": "mix prune convert info verify",
+        "lmplz": "lmplz",
+    }.items()
+    for command in commands.split()
+}
 
 
 class _Terminated(BaseException):
@@ -24,6 +38,15 @@ def _terminate(number: int, frame: object) -> None:
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")).values()
+        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         # Caught here, before click would print a blank line or choose another status.
         try:
@@ -44,22 +67,6 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[
-        train.train,
-        train.count,
-        score.score,
-        score.perplexity,
-        score.filter_rows,
-        predict.predict,
-        predict.generate,
-        compare.compare,
-        files.mix,
-        files.prune,
-        files.convert,
-        files.info,
-        files.verify,
-        lmplz.lmplz,
-    ],
 )
 @click.version_option(hashgram.__version__, prog_name="hashgram")
 def commands() -> None:

@@ -77,7 +77,9 @@ def compare(
         )
         names = (name for name in methods for _ in wanted)
         named.insert(0, zip(names, (model for _, model in estimated), strict=True))
-    result = hashgram.compare(itertools.chain(*named), options.paths(test), carry_state=carry_state, **shared)
+    result = hashgram.compare(
+        itertools.chain(*named), options.paths(test), carry_state=carry_state, **shared
+    )
     click.echo(
         {"table": result.__str__, "csv": result.as_csv, "json": result.as_json}[format]().rstrip(
             "\n"

@@ -9,42 +9,50 @@ import click
 import hashgram
 from hashgram.cli import options
 from hashgram.loading import format_of
-from hashgram.models.export import format_for
+from hashgram.models.export import check_not_compact, format_for
 from hashgram.runtime.files import check_writable, refuse_overwriting
 
 
-def _check_output(output: str, inputs: list[str]) -> str:
+def _check_output(output: str, compact: bool, inputs: list[str]) -> None:
     refuse_overwriting(output, inputs)
     check_writable(output)
-    return format_for(output)
+    if format_for(output) != "hgm":
+        check_not_compact(output, compact)
 
 
-def _save(model: Any, output: str) -> None:
+def _save(model: Any, output: str, compact: bool) -> None:
     if isinstance(model, hashgram.Model):
-        model.save(output, progress=options.on_terminal())
-    elif format_for(output) == "hgm":
+        model.save(output, compact=compact, progress=options.on_terminal())
+    elif format_for(output) == "hgm" and not compact:
         model.save(output)
     else:
-        merging = "; use mix --merge" if isinstance(model, hashgram.Mixture) else ""
-        raise ValueError(f"{output}: only a single n-gram model fits this format{merging}")
+        form = "be compact" if compact else "have this format"
+        advice = "; use mix --merge" if isinstance(model, hashgram.Mixture) else ""
+        raise ValueError(f"{output}: only a single n-gram model can {form}{advice}")
 
 
 @click.command()
 @click.argument("models", nargs=-1, required=True)
 @options.output
+@options.compact
 @click.option("--weights", metavar="NUMBERS", help="One for each model: 0.7,0.3.  [default: equal]")
 @click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the weights.")
 @click.option("--merge", is_flag=True, help="Write one backoff model, as decoders need.")
 @options.carry_state
 @options.reading
 def mix(
-    models: tuple[str, ...], output: str, weights: str | None, merge: bool, **tuning: Any
+    models: tuple[str, ...],
+    output: str,
+    compact: bool,
+    weights: str | None,
+    merge: bool,
+    **tuning: Any,
 ) -> None:
     """Mix models, and report their weights."""
-    _check_output(output, [*models, *filter(None, [tuning["tune_on"]])])
+    _check_output(output, compact, [*models, *filter(None, [tuning["tune_on"]])])
     given = None if weights is None else options.numbers(weights)
     mixture = hashgram.mix(list(map(options.load_model, models)), given, **tuning)
-    _save(mixture.merge() if merge else mixture, output)
+    _save(mixture.merge() if merge else mixture, output, compact)
     for path, weight in zip(models, mixture.weights, strict=True):
         click.echo(f"{weight:.6f}\t{path}", err=output == "-")
 
@@ -52,17 +60,20 @@ def mix(
 @click.command()
 @options.model
 @options.output
+@options.compact
 @click.option(
     "--threshold", type=float, help="Drop n-grams worth less than this share of perplexity: 1e-8."
 )
 @click.option("--max-ngrams", type=int, help="Keep at most this many, over all orders.")
 @options.threads
-def prune(model: str, output: str, **limits: Any) -> None:
+def prune(model: str, output: str, compact: bool, **limits: Any) -> None:
     """Shrink a model by relative entropy."""
-    _check_output(output, [model])
+    _check_output(output, compact, [model])
     if not isinstance(loaded := options.load_model(model), hashgram.Model):
-        raise ValueError(f"{model}: only a single n-gram model can be pruned; for a mixture, use mix --merge")
-    _save(pruned := loaded.prune(**limits), output)
+        raise ValueError(
+            f"{model}: only a single n-gram model can be pruned; for a mixture, use mix --merge"
+        )
+    _save(pruned := loaded.prune(**limits), output, compact)
     click.echo(
         f"kept {sum(pruned.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams", err=True
     )
@@ -72,16 +83,20 @@ def prune(model: str, output: str, **limits: Any) -> None:
 @options.model
 @click.argument("target", required=False, metavar="OUTPUT")
 @click.option("-o", "--output", metavar="FILE", help="Another way to name the output.")
+@options.compact
 @options.tokenizing
-def convert(model: str, target: str | None, output: str | None, **tokenizing: Any) -> None:
+def convert(
+    model: str, target: str | None, output: str | None, compact: bool, **tokenizing: Any
+) -> None:
     """Write a model in the format that OUTPUT's extension names.
 
     That is .hgm, .arpa, .arpa.gz, or .bin for KenLM's probing format.
     """
     if (target is None) == (output is None):
         raise click.UsageError("name one output file")
-    _check_output(name := str(target or output), [model, *filter(None, [tokenizing["tokenizer"]])])
-    _save(options.load_model(model, **tokenizing), name)
+    name = str(target or output)
+    _check_output(name, compact, [model, *filter(None, [tokenizing["tokenizer"]])])
+    _save(options.load_model(model, **tokenizing), name, compact)
 
 
 def _show(value: Any) -> str:
@@ -116,7 +131,11 @@ def info(model: str, as_json: bool) -> None:
     if loaded.path is not None:
         facts |= {"bytes": os.path.getsize(model), "content_id": loaded.content_id}
     click.echo(
-        json.dumps(facts) if as_json else "\n".join(f"{k:<14}{_show(v)}" for k, v in facts.items() if v is not None or k != "order")
+        json.dumps(facts)
+        if as_json
+        else "\n".join(
+            f"{k:<14}{_show(v)}" for k, v in facts.items() if v is not None or k != "order"
+        )
     )
 
 
@@ -124,6 +143,12 @@ def info(model: str, as_json: bool) -> None:
 @click.argument("models", nargs=-1, required=True)
 def verify(models: tuple[str, ...]) -> None:
     """Check every byte of .hgm files against their checksums."""
+    faults = []
     for path in models:
-        hashgram.verify(path)
-        click.echo(f"{path}: ok")
+        try:
+            hashgram.verify(path)
+            click.echo(f"{path}: ok")
+        except hashgram.FormatError as error:
+            faults.append(str(error))
+    if faults:
+        raise hashgram.FormatError("; ".join(faults))

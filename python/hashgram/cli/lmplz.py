@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import click
-import psutil
 
 from hashgram._core import Batch
 from hashgram.building.budget import LEAST_BUDGET
@@ -20,6 +19,7 @@ from hashgram.cli.options import on_terminal
 from hashgram.models.ngram import open_table
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting
+from hashgram.runtime.system import total_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing import FALLBACK_DISCOUNTS, KneserNey
 from hashgram.storage.arpa import write_arpa
@@ -98,7 +98,7 @@ def _memory(size: str) -> int:
     if not match:
         raise ValueError(f"expected a size such as 4G or 80%, not {size!r}")
     if match[2] == "%":
-        wanted = int(float(match[1]) / 100 * psutil.virtual_memory().total)
+        wanted = int(float(match[1]) / 100 * total_memory())
     else:
         wanted = int(float(match[1]) * 1024 ** "bKMGTPEZY".index(match[2] or "K"))
     if wanted < LEAST_BUDGET:

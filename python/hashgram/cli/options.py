@@ -63,6 +63,9 @@ def load_model(path: str, tokenizer: str | None = None, lowercase: bool = False)
 
 model = click.argument("model")
 output = click.option("-o", "--output", required=True, metavar="FILE", help="The file to write.")
+compact = click.option(
+    "--compact", is_flag=True, help="Write a .hgm file of a fifth of the size, with rounded values."
+)
 threads = click.option("--threads", type=int, help="By default, all cores.")
 scheduler = click.option(
     "--scheduler", "client", metavar="ADDRESS", help="Run on this Dask cluster."
@@ -113,7 +116,9 @@ counting = together(
     threads,
 )
 building = together(
-    click.option("-n", "--order", type=int, default=5, show_default=True, help="The longest n-gram."),
+    click.option(
+        "-n", "--order", type=int, default=5, show_default=True, help="The longest n-gram."
+    ),
     counting,
     keep_empty,
     click.option("--memory", metavar="SIZE", help="A bound such as 2G. By default, what is free."),

@@ -10,7 +10,8 @@ import hashgram
 from hashgram.cli import options
 from hashgram.documents.rows import plain_json
 from hashgram.runtime.files import refuse_overwriting, writing
-from hashgram.text.corpus import Reading
+from hashgram.runtime.threads import in_order, thread_count
+from hashgram.text.corpus import Block, Reading
 
 _inputs = options.together(options.model, click.argument("files", nargs=-1))
 _rows = options.together(
@@ -23,20 +24,19 @@ _rows = options.together(
 _text = options.together(options.reading, options.tokenizing, options.threads)
 
 
-def _explain(model: Any, inputs: list[Path], reading: Reading, output: str) -> None:
+def _explain(
+    model: Any, inputs: list[Path], reading: Reading, output: str, threads: int | None
+) -> None:
     if not isinstance(model, hashgram.Model):
         raise ValueError("only a single n-gram model can explain its scores")
+
+    def explain(block: Block) -> bytes:
+        return model._scorer.explain_as_text(model.tokenizer._apply(block.sentences(True), 1))
+
     refuse_overwriting(output, [*inputs, *model._files])
     with writing(output) as write:
         write(b"token\tlog10\tbackoff\tmatched\n")
-        for block in reading.blocks(inputs):
-            for sentence in block.sentences(True).strings():
-                steps = model.explain(sentence)
-                lines = [
-                    f"{s.token}\t{s.log10:.6f}\t{s.backoff:.6f}\t{' '.join(s.ngram)}\n"
-                    for s in steps
-                ]
-                write(f"{''.join(lines)}total\t{sum(s.log10 for s in steps):.6f}\n\n".encode())
+        in_order(reading.blocks(inputs), explain, write, thread_count(threads))
 
 
 @click.command()
@@ -61,7 +61,13 @@ def score(
     """
     loaded, inputs = options.load_model(model, tokenizer, lowercase), options.paths(files)
     if explain:
-        _explain(loaded, inputs, Reading(rest["encoding"], rest["field"]), rest["output"])
+        _explain(
+            loaded,
+            inputs,
+            Reading(rest["encoding"], rest["field"]),
+            rest["output"],
+            rest["threads"],
+        )
     else:
         hashgram.score_files(loaded, inputs, progress=options.on_terminal() and bool(files), **rest)
 

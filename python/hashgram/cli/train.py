@@ -9,8 +9,16 @@ import hashgram
 from hashgram.cli import options
 from hashgram.smoothing import METHODS
 
-
-NGRAM_OPTIONS = ("smoothing", "tune_on", "prune", "boundaries", "memory", "spill", "client")
+NGRAM_OPTIONS = (
+    "smoothing",
+    "tune_on",
+    "prune",
+    "compact",
+    "boundaries",
+    "memory",
+    "spill",
+    "client",
+)
 NEURAL_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "valid": (str, "FILE", "The text that decides when to stop."),
     "minutes": (float, "M", "Train for at most this long.  [default: 30]"),
@@ -41,7 +49,7 @@ def _given(name: str) -> bool:
 
 
 def _drop(values: dict[str, Any], names: Iterable[str], model: str) -> None:
-    """Remove options that do not apply to this kind of model, and refuse them if they were typed."""
+    """Remove options that do not apply to this kind of model, and refuse any that was typed."""
     flags = {p.name: (*p.opts, *p.secondary_opts)[-1] for p in train.params}
     for name in names:
         if _given(name):
@@ -68,6 +76,7 @@ def _drop(values: dict[str, Any], names: Iterable[str], model: str) -> None:
 )
 @click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the parameters.")
 @click.option("--prune", metavar="COUNTS", help="For each order, the highest count to drop: 0,0,1.")
+@options.compact
 @options.building
 @_neural
 def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:

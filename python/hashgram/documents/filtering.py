@@ -133,9 +133,7 @@ def filter_files(
     return judge.report
 
 
-def _find_cutoff(
-    transfer: Transfer, judge: _Judge, share: float, progress: bool
-) -> float:
+def _find_cutoff(transfer: Transfer, judge: _Judge, share: float, progress: bool) -> float:
     if not all(map(os.path.isfile, transfer.inputs)):
         raise ValueError("a percentile needs two passes, so it cannot read a pipe; name a file")
     parts = [np.empty(0)]

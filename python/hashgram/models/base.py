@@ -81,7 +81,7 @@ class LanguageModel(Storable):
         return self
 
     def _share_threads(self, threads: int | None) -> tuple[int, int]:
-        """The threads that take blocks of text, as `in_order` counts them, and those for a block."""
+        """How many threads take blocks of text, as `in_order` counts, and how many each uses."""
         threads = thread_count(threads)
         return (0, threads) if self._scores_on_calling_thread else (threads, 1)
 

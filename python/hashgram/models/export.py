@@ -25,6 +25,12 @@ def check_hgm_name(path: PathLike, kind: str) -> None:
         raise ValueError(f"{path}: this {kind} object can only be saved as .hgm")
 
 
+def check_not_compact(path: PathLike, compact: bool) -> None:
+    """For a format other than .hgm."""
+    if compact:
+        raise ValueError(f"{path}: only a .hgm file can be compact")
+
+
 def check_exportable(
     format: str, smoothing: Smoothing | None, boundaries: bool, order: int
 ) -> None:

@@ -14,11 +14,18 @@ from numpy.typing import ArrayLike, NDArray
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.models.base import LanguageModel
-from hashgram.models.export import FORMAT_NAMES, FORMATS, check_exportable, format_for
+from hashgram.models.export import (
+    FORMAT_NAMES,
+    FORMATS,
+    check_exportable,
+    check_hgm_name,
+    check_not_compact,
+    format_for,
+)
 from hashgram.models.results import DocumentScores, Floats, Integers, TokenScores, probabilities_of
 from hashgram.models.stored import Origin
 from hashgram.runtime.checks import real_number, whole_number
-from hashgram.runtime.files import PathLike, extension
+from hashgram.runtime.files import PathLike, check_writable, extension
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing import Smoothing, restore_smoothing
 from hashgram.storage import container
@@ -26,7 +33,7 @@ from hashgram.storage.arpa import write_arpa
 from hashgram.storage.container import Stored
 from hashgram.storage.kenlm_binary import write_kenlm
 from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
-from hashgram.text.tokenizers import END, START, Tokenizer
+from hashgram.text.tokenizers import START, Tokenizer
 
 # A larger model's index of followers is built only where it is asked for.
 LARGEST_WHOLLY_INDEXED = 256_000_000
@@ -59,7 +66,7 @@ def _whole_numbers(name: str, values: ArrayLike) -> NDArray[Any]:
     return array
 
 
-class Model(LanguageModel):
+class Model(_core.Shortcuts, LanguageModel):
     """An n-gram model. Get one from `hashgram.train` or `hashgram.load`."""
 
     _KIND = "ngram"
@@ -69,48 +76,64 @@ class Model(LanguageModel):
         image: memoryview,
         smoothing: Smoothing | None,
         tokenizer: Tokenizer,
-        foreign: _core.Scorer | None = None,
+        scorer: _core.Scorer | None = None,
     ) -> None:
-        """`image` is our own table, or else the KenLM file that `foreign` reads."""
+        """`image` is a table, or else the compact trie or KenLM file that `scorer` reads."""
         self._image = image
-        self._is_foreign = foreign is not None
-        self._scorer = foreign or open_table(image)
+        self._scorer = scorer or open_table(image)
         self._smoothing = smoothing
         self._tokenizer = tokenizer
-        self._splits_in_core = tokenizer.is_default
+        if tokenizer.is_default:
+            self._attach(self._scorer)
 
     @classmethod
-    def _from_kenlm(
-        cls, file: memoryview, tokenizer: Tokenizer, threads: int | None = None
-    ) -> "Model":
-        opened = _core.open_kenlm(file, thread_count(threads))
-        if isinstance(opened, _core.Scorer):
-            return cls(file, None, tokenizer, opened)
-        return cls(memoryview(opened), None, tokenizer)
+    def _from_kenlm(cls, file: memoryview, tokenizer: Tokenizer) -> "Model":
+        return cls(file, None, tokenizer, _core.open_kenlm(file))
 
     @staticmethod
     def _metadata(smoothing: Smoothing | None) -> dict[str, Any]:
         return {"smoothing": smoothing and smoothing._describe()}
 
     def _parts(self) -> Stored:
-        section = "kenlm" if self._is_foreign else "table"
-        return Stored(self._metadata(self._smoothing), {section: self._image})
+        return Stored(self._metadata(self._smoothing), {self._layout: self._image})
 
     @classmethod
     def _from_parts(cls, stored: Stored, tokenizer: Tokenizer) -> "Model":
         if "kenlm" in stored.sections:
             return cls._from_kenlm(stored.sections["kenlm"], tokenizer)
         described = stored.metadata["smoothing"]
-        return cls(stored.sections["table"], described and restore_smoothing(described), tokenizer)
+        smoothing = described and restore_smoothing(described)
+        if (image := stored.sections.get("compact")) is not None:
+            return cls(image, smoothing, tokenizer, _core.CompactTrie(image))
+        return cls(stored.sections["table"], smoothing, tokenizer)
 
-    def _table(self, purpose: str) -> _core.Table:
-        """The table, for uses that need its n-grams listed."""
-        if self._is_foreign or not isinstance(self._scorer, _core.Table):
+    @property
+    def _layout(self) -> str:
+        """The name of the file's section that holds the image."""
+        return {_core.Table: "table", _core.CompactTrie: "compact"}.get(type(self._scorer), "kenlm")
+
+    def _expanded(self, threads: int | None = None) -> "Model":
+        """The model in the default layout, unless its n-grams cannot be listed."""
+        with container.blaming(self.path or "the model"):
+            image = self._scorer.as_table(thread_count(threads))
+        return self if image is None else Model(memoryview(image), self._smoothing, self._tokenizer)
+
+    def _compacted(self, threads: int | None = None) -> "Model":
+        if self.compact:
+            return self
+        table = self._table("make the model compact", threads)
+        with container.blaming(self.path or "the model"):
+            image = memoryview(table.compress(thread_count(threads)))
+        return Model(image, self._smoothing, self._tokenizer, _core.CompactTrie(image))
+
+    def _table(self, purpose: str, threads: int | None = None) -> _core.Table:
+        """For uses that need the n-grams listed."""
+        if not isinstance(table := self._expanded(threads)._scorer, _core.Table):
             raise ValueError(
                 f"cannot {purpose}: this KenLM file holds only hashes of its n-grams or words, "
                 "so they cannot be listed; use the ARPA file that it was made from"
             )
-        return self._scorer
+        return table
 
     def _backoff_table(self, purpose: str) -> _core.Table:
         if self._smoothing is not None and self._smoothing.no_backoff_form:
@@ -122,8 +145,9 @@ class Model(LanguageModel):
         return f"<hashgram.Model: order {self.order},{method} {sum(self.ngram_counts):,} n-grams>"
 
     def _describe(self) -> dict[str, Any]:
-        facts = {"words": self.ngram_counts[0], "ngram_counts": self.ngram_counts}
-        return {**super()._describe(), **facts, **self._metadata(self._smoothing)}
+        facts: dict[str, Any] = {"words": self.ngram_counts[0], "ngram_counts": self.ngram_counts}
+        facts |= {"compact": self.compact, **self._metadata(self._smoothing)}
+        return super()._describe() | facts
 
     @property
     def order(self) -> int:
@@ -141,6 +165,11 @@ class Model(LanguageModel):
     def ngram_counts(self) -> list[int]:
         """How many n-grams of each order are stored, unigrams first."""
         return self._scorer.ngram_counts
+
+    @property
+    def compact(self) -> bool:
+        """Whether the model has the compact layout, and so rounded values."""
+        return self._layout == "compact"
 
     @property
     def smoothing(self) -> Smoothing | None:
@@ -189,16 +218,11 @@ class Model(LanguageModel):
 
     def _distribution(self, context: list[str]) -> Floats:
         ids = self._context_ids(context)
-        if self._is_foreign:
-            ngrams = np.tile(np.array([*ids, 0], np.uint32), (self._scorer.size, 1))
-            ngrams[:, -1] = np.arange(self._scorer.size)
-            log10 = self._scorer.ngram_scores(ngrams)
-        else:
-            log10 = self._predictor.all(ids)
-        return probabilities_of(log10)
+        every = self._predictor.all if self._layout == "table" else self._scorer.score_every_word
+        return probabilities_of(every(ids))
 
     def _best_words(self, context: list[str], k: int, often: bool) -> list[tuple[int, float]]:
-        if self._is_foreign:
+        if self._layout != "table":
             return super()._best_words(context, k, often)
         predictor = self._prepared_predictor if often else self._predictor
         best = predictor.best(self._context_ids(context), min(k, self._scorer.size))
@@ -206,25 +230,16 @@ class Model(LanguageModel):
 
     def explain(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> list[Explanation]:
         """For each token: which n-gram matched, and what backing off to it cost."""
-        words = self._tokenizer.split(sentence)
-        scores = self._token_scores(one_sentence(words), bos, eos, 1)
-        typed = [*words[words[:1] == [START] :], END]
-        history = [self._scorer.start or 0, *scores.ids.tolist()]
-        steps = []
-        for index, (length, log10) in enumerate(
-            zip(scores.ngram_length.tolist(), scores.log10.tolist(), strict=True)
-        ):
-            ngram = history[index + 2 - length : index + 2]
-            stored = float(self._scorer.ngram_scores(np.array([ngram], np.uint32))[0])
-            backoff = 0.0 if log10 == stored else log10 - stored
-            steps.append(Explanation(typed[index], tuple(map(self._word, ngram)), log10, backoff))
-        return steps
+        tokens = self._tokenizer._apply(one_sentence(sentence), 1)
+        return [
+            Explanation(token, tuple(map(self._word, ngram)), log10, backoff)
+            for token, ngram, log10, backoff in self._scorer.explain(tokens, bool(bos), bool(eos))
+        ]
 
     def with_tokenizer(self, tokenizer: Any, *, lowercase: bool = False) -> "Model":
         """The same n-grams, for raw text that `tokenizer` splits as their corpus was split."""
-        foreign = self._scorer if self._is_foreign else None
         model = Model(
-            self._image, self._smoothing, Tokenizer(tokenizer, lowercase=lowercase), foreign
+            self._image, self._smoothing, Tokenizer(tokenizer, lowercase=lowercase), self._scorer
         )
         if self._origin is not None:
             model._origin = Origin(self._origin.path, None, self._origin.plain or self)
@@ -254,11 +269,6 @@ class Model(LanguageModel):
         )
         return Model(memoryview(image), None, self._tokenizer)
 
-    def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
-        if self._splits_in_core and isinstance(sentence, str):
-            return self._scorer.score(sentence, bool(bos), bool(eos))
-        return super().score(sentence, bos, eos)
-
     def encode(
         self, sentences: Sentences, *, threads: int | None = None
     ) -> tuple[NDArray[np.uint32], Integers]:
@@ -286,16 +296,27 @@ class Model(LanguageModel):
             (ids, offsets), bool(bos), bool(eos), thread_count(threads)
         )[0]
 
-    def save(self, path: PathLike, *, threads: int | None = None, progress: bool = False) -> None:
+    def save(
+        self,
+        path: PathLike,
+        *,
+        compact: bool = False,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> None:
         """Write the model: as ARPA or for KenLM if the name's extension says so, or else as .hgm.
 
-        The old file at `path` stays whole until the new one is.
+        `compact` writes a .hgm file of about a fifth of the size, which scores nearly the same and
+        less quickly. The old file at `path` stays whole until the new one is.
         """
         format = format_for(path) if extension(path) in FORMATS or path == "-" else "hgm"
-        if format == "hgm":
-            super().save(path)
-        else:
+        if format != "hgm":
+            check_not_compact(path, compact)
             self._export(format, path, threads, progress)
+            return
+        check_hgm_name(path, type(self).__name__)
+        check_writable(path, stream=False)
+        container.write(path, (self._compacted if compact else self._expanded)(threads)._stored())
 
     def save_arpa(
         self, path: PathLike, *, threads: int | None = None, progress: bool = False
@@ -317,15 +338,16 @@ class Model(LanguageModel):
                 "cannot write ARPA format: the model has the word <UNK>, which readers would take "
                 "for <unk>; write it as <unk> in the corpus"
             )
+        model = self._expanded(threads)
         with container.blaming(self.path or "the model"):
-            if format == "kenlm" and self._is_foreign:
-                write_kenlm(self._image, path)
+            if format == model._layout == "kenlm":
+                write_kenlm(model._image, path)
             elif format == "kenlm":
-                table = self._table("write KenLM format")
+                table = model._table("write KenLM format")
                 write_kenlm(memoryview(_core.write_kenlm(table, thread_count(threads))), path)
             else:
-                self._table("write ARPA format")
-                write_arpa(open_table(self._image, frugal), path, thread_count(threads), progress)
+                model._table("write ARPA format")
+                write_arpa(open_table(model._image, frugal), path, thread_count(threads), progress)
         if not self._tokenizer.is_default:
             warnings.warn(
                 f"{path}: {name} files hold no tokenizer; text must be split ({self._tokenizer}) "

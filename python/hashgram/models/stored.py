@@ -16,7 +16,6 @@ from hashgram.storage import container
 from hashgram.storage.container import Stored
 from hashgram.text.tokenizers import Tokenizer
 
-
 # Imported when a file needs them: PyTorch is optional, and slow to import.
 KINDS = {
     "ngram": "hashgram.models.ngram:Model",

@@ -8,10 +8,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from xopen import xopen
 
 from hashgram import _core
+from hashgram.runtime import system
 
 PathLike = str | os.PathLike[str]
 Write = Callable[[bytes | memoryview], object]
@@ -31,6 +33,12 @@ def is_compressed(path: PathLike) -> bool:
     return Path(path).suffix.lower() in COMPRESSIONS
 
 
+def standard_stream(direction: str) -> BinaryIO:
+    if (stream := sys.stdin if direction == "input" else sys.stdout) is None:
+        raise OSError(errno.EBADF, "it is closed", f"standard {direction}")
+    return stream.buffer
+
+
 def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
     try:
         target = os.fstat(1) if output == STANDARD_STREAM else os.stat(output)
@@ -41,17 +49,10 @@ def refuse_overwriting(output: PathLike, inputs: Iterable[PathLike]) -> None:
     for path in inputs:
         if not os.path.exists(path) and os.fspath(path) != STANDARD_STREAM:
             continue
-        status = os.fstat(0) if os.fspath(path) == STANDARD_STREAM else os.stat(path)
+        piped = os.fspath(path) == STANDARD_STREAM
+        status = os.fstat(standard_stream("input").fileno()) if piped else os.stat(path)
         if os.path.samestat(status, target):
             raise ValueError(f"{path} is both an input and the output; write to another file")
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 @contextmanager
@@ -72,7 +73,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             shutil.copymode(target, draft)
             draft.chmod(draft.stat().st_mode | 0o600)
         yield draft
-        _sync(draft)
+        system.sync(draft)
         draft.replace(target)
     except OSError as error:
         if error.errno is not None and error.filename in (None, draft, str(draft)):
@@ -87,7 +88,7 @@ def writing(path: PathLike) -> Iterator[Write]:
     """Yield a function that writes bytes, compressed if the extension says so. "-" is stdout."""
     with ExitStack() as stack:
         if path == STANDARD_STREAM:
-            file = sys.stdout.buffer
+            file = standard_stream("output")
         elif os.path.exists(path) and not os.path.isfile(path):
             file = stack.enter_context(open(path, "wb"))
         else:

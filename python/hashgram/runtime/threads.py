@@ -1,10 +1,10 @@
-import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from hashgram.runtime.checks import whole_number
+from hashgram.runtime.system import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -14,11 +14,7 @@ MAX_THREADS = 1024
 
 def thread_count(threads: int | None) -> int:
     """`threads`, or for None, every core that the process may use."""
-    if threads is not None:
-        return whole_number("threads", threads, 1, MAX_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return usable_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
 
 
 def in_order(

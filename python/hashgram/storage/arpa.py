@@ -1,6 +1,5 @@
 """ARPA text files."""
 
-import mmap
 from collections.abc import Iterator
 
 from hashgram import _core
@@ -20,7 +19,7 @@ def _chunks(path: PathLike, threads: int) -> Iterator[bytes | memoryview]:
     content, step = map_file(path), min(threads, 16) * BYTES_PER_THREAD
     for start in range(0, len(content), step):
         yield content[start : start + step]
-        content.obj.madvise(mmap.MADV_DONTNEED, start, step)  # type: ignore[attr-defined]
+        _core.release_mapped_pages(content[start : start + step])
 
 
 def read_arpa(path: PathLike, threads: int, progress: bool) -> tuple[memoryview, list[str]]:

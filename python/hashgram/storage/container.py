@@ -1,11 +1,10 @@
 """The .hgm file: a header, sections of bytes and JSON metadata. See docs/file-format.md."""
 
 import json
-import mmap
 import os
 import struct
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ import xxhash
 
 from hashgram import _core
 from hashgram._core import FormatError
+from hashgram.runtime import system
 from hashgram.runtime.files import PathLike, replacing
 
 MAGIC = b"\x89HGM\r\n\x1a\n"
@@ -112,10 +112,7 @@ def is_hgm(path: PathLike) -> bool:
 
 def map_file(path: PathLike) -> memoryview:
     with open(path, "rb") as file:
-        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    with suppress(AttributeError, OSError):  # only some systems map files in huge pages
-        mapping.madvise(mmap.MADV_HUGEPAGE)
-    return memoryview(mapping)
+        return system.map_file(file)
 
 
 @contextmanager

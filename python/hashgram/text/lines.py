@@ -2,18 +2,20 @@
 
 import codecs
 import os
-import sys
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 
 from xopen import xopen
 
 from hashgram._core import Batch, FormatError
-from hashgram.runtime.files import STANDARD_STREAM, PathLike
+from hashgram.runtime.files import STANDARD_STREAM, PathLike, standard_stream
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30
+BZIP2_START = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,29 @@ def display_name(path: PathLike) -> str:
     return "standard input" if path == STANDARD_STREAM else os.fspath(path)
 
 
+def _decompressing(raw: Any) -> Any:
+    # xopen takes any text that starts with "BZh" for bzip2.
+    if (start := raw.peek(10)).startswith(b"BZh") and not BZIP2_START.match(start):
+        return raw
+    return xopen(raw, "rb", threads=0)
+
+
 def is_plain_file(path: PathLike) -> bool:
     """Whether a file's bytes are its text, and can be read at any offset."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as raw:
-        return xopen(raw, "rb", threads=0) is raw
+        return _decompressing(raw) is raw
 
 
 def read_chunks(path: PathLike) -> Iterator[bytes]:
     """A file's bytes, decompressed. From a pipe they come as they arrive."""
     with ExitStack() as stack:
-        raw = sys.stdin.buffer if path == STANDARD_STREAM else stack.enter_context(open(path, "rb"))
+        piped = path == STANDARD_STREAM
+        raw: Any = standard_stream("input") if piped else stack.enter_context(open(path, "rb"))
         try:
-            file = xopen(raw, "rb", threads=0)
-            read = file.read1 if file is raw else stack.enter_context(file).read  # type: ignore[attr-defined]
+            file = _decompressing(raw)
+            read = file.read1 if file is raw else stack.enter_context(file).read
             while chunk := read(BLOCK_BYTES):
                 yield chunk
         except Exception as error:

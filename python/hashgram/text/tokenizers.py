@@ -18,6 +18,7 @@ SPACE = "▁"
 START = "<s>"
 END = "</s>"
 UNKNOWN = "<unk>"
+WHITESPACE = " \t\n\v\f\r"
 
 SPECIAL_WORD = re.compile(r"(?:^|\s+)(</?s>|<unk>)(?=\s|$)", re.ASCII)
 
@@ -93,9 +94,9 @@ class Tokenizer:
         """As `split`, but a leading <s> is kept whole, and a trailing space counts."""
         if not isinstance(context, str):
             return self.split(context)
-        rest = context.lstrip().removeprefix(START)
-        start = [START] if len(rest) < len(context.lstrip()) else []
-        rest = rest.lstrip() if start else context
+        typed = context.lstrip(WHITESPACE)
+        start = [START] if typed.startswith(START) else []
+        rest = typed.removeprefix(START).lstrip(WHITESPACE) if start else context
         if self.kind != "characters":
             return start + self.split(rest)
         return start + self.split(f"|{rest}|")[1:-1]
@@ -180,7 +181,7 @@ def _subword_splitter(
     def split(batch: Batch, threads: int) -> Batch:
         # A subword model would make tokens of a line's CR, and of NFD's marks.
         texts = [
-            unicodedata.normalize("NFC", text.strip(" \t\n\v\f\r"))
+            unicodedata.normalize("NFC", text.strip(WHITESPACE))
             for text in batch.strings(raw_only=True)
         ]
         rows = encode(texts, threads) if texts else []

@@ -1,0 +1,92 @@
+// Calls for one word or sentence race against Cython's, so they use CPython's own interface, and
+// not pybind11's.
+#pragma once
+
+#include <array>
+
+#include "bindings/common.hpp"
+#include "query/scorer.hpp"
+
+namespace hashgram::bindings {
+
+// Runs the body of a CPython callback, turning its exceptions into Python's.
+template <class Body>
+auto guarded(const Body& body, decltype(body()) failure = {}) -> decltype(body()) {
+  try {
+    return body();
+  } catch (...) {
+    py::detail::try_translate_exceptions();
+    return failure;
+  }
+}
+
+template <class Function>
+PyType_Slot slot(int id, Function* function) {
+  return {id, reinterpret_cast<void*>(function)};
+}
+
+template <class Function>
+PyMethodDef method(const char* name, Function* function, int flags, const char* doc) noexcept {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)), flags, doc};
+}
+
+struct Call {
+  PyObject* const* values;
+  Py_ssize_t positional;
+  PyObject* keywords;
+
+  // The arguments in the order of `names`; null for those left out, of all but the first
+  // `required`.
+  template <std::size_t N>
+  std::array<PyObject*, N> bind(const std::array<const char*, N>& names,
+                                std::size_t required) const {
+    if (positional > static_cast<Py_ssize_t>(N)) throw py::type_error("too many arguments");
+    std::array<PyObject*, N> bound{};
+    std::copy_n(values, positional, bound.begin());
+    for (Py_ssize_t k = 0; keywords != nullptr && k < PyTuple_GET_SIZE(keywords); ++k) {
+      const std::string_view keyword = utf8(PyTuple_GET_ITEM(keywords, k));
+      const auto index =
+          static_cast<std::size_t>(std::ranges::find(names, keyword) - names.begin());
+      if (index == N || bound[index] != nullptr)
+        throw py::type_error("unexpected argument '" + std::string(keyword) + "'");
+      bound[index] = values[positional + k];
+    }
+    for (std::size_t i = 0; i < required; ++i) {
+      if (bound[i] == nullptr)
+        throw py::type_error(std::string("missing argument '") + names[i] + "'");
+    }
+    return bound;
+  }
+};
+
+inline bool true_by_default(PyObject* flag) {
+  return flag == nullptr || static_cast<bool>(py::bool_(py::reinterpret_borrow<py::object>(flag)));
+}
+
+// An instance of a type from make_model_type(). `_attach(scorer)` gives it its scorer.
+struct ModelObject {
+  PyObject base;
+  PyObject* owner;
+  const Scorer* scorer;
+};
+
+inline const Scorer& scorer_of(PyObject* self) {
+  const Scorer* scorer = reinterpret_cast<ModelObject*>(self)->scorer;
+  if (scorer == nullptr) throw py::value_error("the model was not initialised");
+  return *scorer;
+}
+
+// `methods` must last, and include attach_method().
+py::object make_model_type(const char* name, PyMethodDef* methods, objobjproc contains);
+PyMethodDef attach_method() noexcept;
+
+template <py::object (*Body)(PyObject*, const Call&)>
+PyMethodDef fast_method(const char* name, const char* doc) noexcept {
+  const auto entry =
+      +[](PyObject* self, PyObject* const* values, Py_ssize_t positional, PyObject* keywords) {
+        return guarded([&] { return Body(self, {values, positional, keywords}).release().ptr(); });
+      };
+  return method(name, entry, METH_FASTCALL | METH_KEYWORDS, doc);
+}
+
+}  // namespace hashgram::bindings

@@ -1,0 +1,93 @@
+// A base of hashgram.Model that answers the small calls without a Python frame, where a scorer is
+// attached and the text is a short str. Every other case goes on to the next base class.
+#include <cmath>
+
+#include "bindings/fast_calls.hpp"
+#include "query/batch.hpp"
+
+namespace hashgram::bindings {
+namespace {
+
+constexpr Py_ssize_t kLongestText = 4096;  // for more, releasing the GIL is worth its cost
+
+PyObject* shortcuts_type = nullptr;
+
+std::optional<std::string_view> short_text(PyObject* self, PyObject* text) {
+  if (reinterpret_cast<ModelObject*>(self)->scorer == nullptr || !PyUnicode_Check(text) ||
+      PyUnicode_GET_LENGTH(text) > kLongestText)
+    return std::nullopt;
+  return utf8(text);
+}
+
+py::object pass_on(PyObject* self, const char* name, const Call& call) {
+  const py::handle super(reinterpret_cast<PyObject*>(&PySuper_Type));
+  const py::object next = super(py::handle(shortcuts_type), py::handle(self)).attr(name);
+  PyObject* result = PyObject_Vectorcall(next.ptr(), call.values, call.positional, call.keywords);
+  if (result == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(result);
+}
+
+py::object score(PyObject* self, const Call& call) {
+  const auto [sentence, bos, eos] = call.bind<3>({"sentence", "bos", "eos"}, 1);
+  const auto text = short_text(self, sentence);
+  if (!text) return pass_on(self, "score", call);
+  const Framing framing{.bos = true_by_default(bos), .eos = true_by_default(eos)};
+  return py::float_(score_sentence(scorer_of(self), *text, framing, nfc()).log10);
+}
+
+py::object perplexity(PyObject* self, const Call& call) {
+  const auto text = short_text(self, call.bind<1>({"sentence"}, 1)[0]);
+  if (!text) return pass_on(self, "perplexity", call);
+  const auto [log10, tokens] = score_sentence(scorer_of(self), *text, {}, nfc());
+  return py::float_(std::pow(10.0, -log10 / static_cast<double>(tokens)));
+}
+
+py::object prob(PyObject* self, const Call& call) {
+  const auto [given_word, given_context] = call.bind<2>({"word", "context"}, 1);
+  const auto word = short_text(self, given_word);
+  const auto context = given_context == nullptr ? "" : short_text(self, given_context);
+  const auto is_plain = [](std::string_view text) { return text.find("s>") == text.npos; };
+  if (!word || !context || word->empty() || std::ranges::any_of(*word, is_whitespace) ||
+      !is_plain(*word) || !is_plain(context->substr(context->starts_with("<s> ") ? 4 : 0)))
+    return pass_on(self, "prob", call);
+  double log10 = 0;
+  visit_sentence(scorer_of(self), std::string(*context).append(" ").append(*word),
+                 {.bos = false, .eos = false}, nfc(),
+                 [&](std::span<const Token> tokens, const Matches& matches) {
+                   log10 = matches.log10[tokens.size() - 1];
+                 });
+  return py::float_(std::pow(10.0, log10));
+}
+
+int contains(PyObject* self, PyObject* word) {
+  return guarded(
+      [&] {
+        if (const auto text = short_text(self, word); text && *text != " ") {
+          const bool found = scorer_of(self).lexicon().find_word(*text) != kUnknown;
+          if (found || is_surely_nfc(*text)) return static_cast<int>(found);
+        }
+        return static_cast<int>(pass_on(self, "__contains__", {&word, 1, nullptr}).cast<bool>());
+      },
+      -1);
+}
+
+}  // namespace
+
+void bind_shortcuts(py::module_& module) {
+  static std::array methods{
+      fast_method<score>("score",
+                         "score($self, sentence, bos=True, eos=True)\n--\n\nThe log10 probability "
+                         "of a sentence, after <s> if `bos`, and with </s> if `eos`."),
+      fast_method<perplexity>("perplexity",
+                              "perplexity($self, sentence)\n--\n\n10 to the minus mean log10 "
+                              "probability of the sentence's words and </s>."),
+      fast_method<prob>("prob",
+                        "prob($self, word, context='')\n--\n\nThe probability of one word after a "
+                        "context. Write <s> for a sentence's start."),
+      attach_method(), PyMethodDef{}};
+  const py::object type = make_model_type("hashgram._core.Shortcuts", methods.data(), contains);
+  module.attr("Shortcuts") = type;
+  shortcuts_type = type.ptr();
+}
+
+}  // namespace hashgram::bindings

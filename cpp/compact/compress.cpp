@@ -1,0 +1,205 @@
+#include <algorithm>
+
+#include "compact/convert.hpp"
+#include "compact/rounding.hpp"
+#include "compact/sorting.hpp"
+#include "platform/parallel.hpp"
+
+namespace hashgram::compact {
+namespace {
+
+constexpr std::size_t kTaskNgrams = std::size_t{kBlock} * 4096;
+
+// Runs work(first, end, worker) over the indices below `size`. Each run starts a block.
+template <class Work>
+void for_each_run(std::size_t size, unsigned threads, const Work& work) {
+  parallel_for((size + kTaskNgrams - 1) / kTaskNgrams, threads,
+               [&](std::size_t task, unsigned worker) {
+                 work(task * kTaskNgrams, std::min(size, (task + 1) * kTaskNgrams), worker);
+               });
+}
+
+// One order as its part of the image.
+class EncodedLevel {
+ public:
+  // Changes the level's labels to what is stored of them. `parents` are the ranges of siblings.
+  EncodedLevel(SortedLevel& level, std::span<const std::uint32_t> parents, unsigned threads)
+      : directory_((level.entries.size() + kBlock - 1) / kBlock + 2, 0),
+        runs_((level.entries.size() + kTaskNgrams - 1) / kTaskNgrams) {
+    header_.ngrams = level.entries.size();
+    header_.interpolates = static_cast<std::uint32_t>(level.own_log10.size() > 0);
+    threads = std::clamp<std::size_t>(runs_.size(), 1, threads);
+    choose_codes(level, parents, threads);
+    for_each_run(header_.ngrams, threads, [&](std::size_t first, std::size_t end, unsigned) {
+      Array<std::byte> bytes;
+      for (std::size_t start = first; start < end; start += kBlock) {
+        const std::size_t offset = bytes.size();
+        directory_[start / kBlock] |= offset << kLabelBits;
+        bytes.resize(offset + kMaxBlockBytes);
+        bytes.resize(write_block(level, start, &bytes[offset]) - bytes.data());
+      }
+      runs_[first / kTaskNgrams] = bytes;  // a copy has no spare room
+    });
+    for (std::size_t block = 0; block < header_.blocks(); ++block) {
+      directory_[block] += header_.block_bytes << kLabelBits;
+      if (block + 1 == header_.blocks() || (block + 1) * kBlock % kTaskNgrams == 0)
+        header_.block_bytes += runs_[block * kBlock / kTaskNgrams].size();
+    }
+    directory_[header_.blocks()] = header_.block_bytes << kLabelBits;
+  }
+
+  [[nodiscard]] const LevelHeader& header() const { return header_; }
+
+  void write(const Layout::Level& at, std::byte* image) const {
+    std::ranges::copy(std::as_bytes(tally_.probabilities.dictionary()), image + at.probabilities);
+    std::ranges::copy(std::as_bytes(tally_.backoffs.dictionary()), image + at.backoffs);
+    std::ranges::copy(std::as_bytes(std::span(directory_)), image + at.directory);
+    std::byte* out = image + at.blocks;
+    for (const Array<std::byte>& run : runs_) out = std::ranges::copy(run, out).out;
+  }
+
+ private:
+  struct alignas(kCacheLine) Tally {
+    Rounding probabilities;
+    Rounding backoffs;
+    Array<std::uint64_t> labels;
+    std::array<std::uint64_t, 3> with_children{};  // none, one and more
+  };
+
+  static bool is_top(const SortedLevel& level) { return level.first_child.size() == 0; }
+  static float probability(const SortedLevel& level, std::size_t i) {
+    return level.own_log10.size() > 0 ? level.own_log10[i] : level.entries[i].values.log10;
+  }
+
+  // The reverse of Level::label().
+  void shorten_labels(SortedLevel& level, std::span<const std::uint32_t> parents, std::size_t first,
+                      std::size_t end) {
+    const std::uint32_t* parent = &*std::ranges::upper_bound(parents, first) - 1;
+    for (std::size_t i = first; i < end; ++i) {
+      while (parent[1] <= i) ++parent;
+      const std::size_t start = i - i % kBlock;
+      if (i == start) directory_[i / kBlock] = level.labels[i];
+      level.labels[i] -= static_cast<std::uint32_t>(
+          *parent <= start ? directory_[i / kBlock] + i - start : i - *parent);
+    }
+  }
+
+  void choose_codes(SortedLevel& level, std::span<const std::uint32_t> parents, unsigned threads) {
+    std::vector<Tally> tallies(threads);
+    for_each_run(header_.ngrams, threads, [&](std::size_t first, std::size_t end, unsigned worker) {
+      Tally& tally = tallies[worker];
+      shorten_labels(level, parents, first, end);
+      for (std::size_t i = first; i < end; ++i) {
+        require_sound(level.labels[i] < kMaxWords);  // fails if the table has an n-gram twice
+        if (level.labels[i] >= tally.labels.size()) tally.labels.resize(level.labels[i] + 1, 0);
+        ++tally.labels[level.labels[i]];
+        tally.probabilities.add(probability(level, i));
+        if (is_top(level)) continue;
+        tally.backoffs.add(level.entries[i].values.log10_backoff);
+        ++tally.with_children[std::min(level.first_child[i + 1] - level.first_child[i], 2U)];
+      }
+    });
+    for (const Tally& tally : tallies) {
+      tally_.probabilities.add(tally.probabilities);
+      tally_.backoffs.add(tally.backoffs);
+      tally_.labels.resize(std::max(tally_.labels.size(), tally.labels.size()), 0);
+      for (std::size_t i = 0; i < tally.labels.size(); ++i) tally_.labels[i] += tally.labels[i];
+      for (std::size_t i = 0; i < 2; ++i) tally_.with_children[i] += tally.with_children[i];
+    }
+    tally_.probabilities.settle();
+    tally_.backoffs.settle();
+    header_.probabilities = static_cast<std::uint32_t>(tally_.probabilities.dictionary().size());
+    header_.backoffs = static_cast<std::uint32_t>(tally_.backoffs.dictionary().size());
+    header_.usual_children = tally_.with_children[1] > tally_.with_children[0] ? 1 : 0;
+    header_.label_code = Code::fitting(tally_.labels);
+    header_.probability_code = tally_.probabilities.code();
+    header_.backoff_code = tally_.backoffs.code();
+  }
+
+  // Returns the block's end.
+  std::byte* write_block(const SortedLevel& level, std::size_t start, std::byte* block) const {
+    const std::size_t count = std::min<std::size_t>(kBlock, header_.ngrams - start);
+    const std::size_t head_bytes = is_top(level) ? kTopHeadBytes : sizeof(BlockHead);
+    BitWriter bits(block + head_bytes);
+    const auto write_column = [&](const Code& code, const auto& number) {
+      std::array<std::uint32_t, kBlock> numbers{};
+      for (std::size_t i = 0; i < count; ++i) numbers[i] = number(start + i);
+      return code.write(numbers, bits);
+    };
+    BlockHead head{};
+    head.labels = write_column(header_.label_code, [&](std::size_t i) { return level.labels[i]; });
+    head.probabilities = write_column(header_.probability_code, [&](std::size_t i) {
+      return tally_.probabilities.symbol(probability(level, i));
+    });
+    if (!is_top(level)) {
+      head.backoffs = write_column(header_.backoff_code, [&](std::size_t i) {
+        return tally_.backoffs.symbol(level.entries[i].values.log10_backoff);
+      });
+      head.unusual = write_children({&level.first_child[start], count + 1}, bits);
+    }
+    std::memcpy(block, &head, head_bytes);
+    return bits.end();
+  }
+
+  // The reverse of Level::children(). Returns which n-grams are unusual.
+  std::uint64_t write_children(std::span<const std::uint32_t> firsts, BitWriter& bits) const {
+    const std::uint64_t usual = header_.usual_children;
+    std::array<std::uint64_t, kBlock> ends;
+    std::uint64_t unusual = 0;
+    std::uint64_t all_bits = 0;
+    for (unsigned i = 0, count = 0; i + 1 < firsts.size(); ++i) {
+      const auto differs = static_cast<std::uint64_t>(firsts[i + 1] - firsts[i] != usual);
+      all_bits |= ends[count] = firsts[i + 1] - firsts[0] + usual * (kBlock - 1 - i);
+      unusual |= differs << i;
+      count += differs;
+    }
+    const auto width = static_cast<unsigned>(std::bit_width(all_bits));
+    bits.write(firsts[0], kFirstChildBits);
+    bits.write(width, kEndWidthBits);
+    for (const std::uint64_t end : std::span(ends).first(std::popcount(unusual)))
+      bits.write(end, width);
+    return unusual;
+  }
+
+  LevelHeader header_{};
+  Tally tally_;
+  Array<std::uint64_t> directory_;
+  std::vector<Array<std::byte>> runs_;
+};
+
+}  // namespace
+
+Pages compress(const Table& table, unsigned threads) {
+  const WordId words = table.header().words;
+  SortedLevel shorter;
+  Sorter sorter(table, threads, shorter);
+  PagedArray<std::uint32_t> parents(2);  // the children of the empty n-gram
+  parents[1] = words;
+  Array<std::uint64_t> first_bigrams(words + 1, 0);
+  std::vector<EncodedLevel> encoded;
+  for (unsigned order = 2; order <= table.order(); ++order) {
+    SortedLevel level = sorter.sort_next(shorter, parents);
+    if (order == 2) std::ranges::copy(shorter.first_child, first_bigrams.begin());
+    if (order > 2) encoded.emplace_back(shorter, parents, threads);
+    parents = std::move(shorter.first_child);
+    shorter = std::move(level);
+  }
+  if (table.order() > 1) encoded.emplace_back(shorter, parents, threads);
+  shorter = {};
+
+  const Pages unigrams = unigram_table(table);
+  const Header header{table.order(), unigrams.bytes().size()};
+  std::vector<LevelHeader> levels(encoded.size());
+  std::ranges::transform(encoded, levels.begin(), &EncodedLevel::header);
+  const Layout layout(header, words, levels);
+  const Pages image(layout.size);
+  std::byte* bytes = image.bytes().data();
+  std::memcpy(bytes, &header, sizeof header);
+  std::ranges::copy(std::as_bytes(std::span(levels)), bytes + sizeof header);
+  std::ranges::copy(unigrams.bytes(), bytes + Layout::unigrams_at(header));
+  std::ranges::copy(std::as_bytes(std::span(first_bigrams)), bytes + layout.first_bigrams);
+  for (std::size_t i = 0; i < encoded.size(); ++i) encoded[i].write(layout.levels[i], bytes);
+  return image;
+}
+
+}  // namespace hashgram::compact

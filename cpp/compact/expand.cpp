@@ -1,0 +1,114 @@
+#include <cmath>
+
+#include "build/importer.hpp"
+#include "compact/convert.hpp"
+#include "platform/parallel.hpp"
+
+namespace hashgram::compact {
+namespace {
+
+constexpr std::size_t kTaskParents = 1 << 15;
+
+// What spelling an n-gram takes.
+struct Name {
+  std::uint64_t suffix : 38;
+  std::uint64_t word : kLabelBits;
+};
+
+// What reading the next order takes.
+struct Listed {
+  Ngram ngram;
+  Children middle;  // the children of its context, one of which is each of its children's context
+};
+
+class Expander {
+ public:
+  Expander(const Trie& trie, Importer& importer) : trie_(&trie), importer_(&importer) {
+    const WordId words = trie.unigrams().header().words;
+    shorter_ = PagedArray<Listed>(words);
+    names_.emplace_back(words);
+    for (WordId word = 0; word < words; ++word) {
+      shorter_[word] = {trie.unigram(word), {0, words}};
+      names_[0][word] = {0, word};
+    }
+  }
+
+  void add_order(unsigned order, unsigned threads) {
+    const Level& level = trie_->level(order);
+    std::uint64_t next = 0;
+    for (const Listed& parent : shorter_) {
+      require_sound(parent.ngram.children.begin == next);
+      next += parent.ngram.children.size;
+    }
+    require_sound(next == level.size());
+
+    const std::uint64_t kept = order < trie_->order() ? level.size() : 0;
+    listed_ = PagedArray<Listed>(kept);
+    names_.emplace_back(kept);
+    const std::size_t tasks = (shorter_.size() + kTaskParents - 1) / kTaskParents;
+    parallel_for(tasks, threads, [&](std::size_t task) {
+      Importer::Feed feed(*importer_, senders_ + task, order);
+      const std::size_t end = std::min(shorter_.size(), (task + 1) * kTaskParents);
+      for (std::size_t parent = task * kTaskParents; parent < end; ++parent) {
+        prefetch(shorter_.data() + shorter_[std::min(parent + 8, end - 1)].middle.begin);
+        add_children(order, parent, feed);
+      }
+      feed.close();
+    });
+    senders_ += tasks;
+    shorter_ = std::move(listed_);
+  }
+
+ private:
+  void add_children(unsigned order, std::uint64_t parent, Importer::Feed& feed) {
+    const Level& level = trie_->level(order);
+    const auto& [suffix, middle] = shorter_[parent];
+    std::array<WordId, kMaxOrder> words;
+    std::uint64_t at = parent;
+    for (unsigned n = order - 1; n > 0; at = names_[--n][at].suffix)
+      words[order - n] = names_[n - 1][at].word;
+
+    for (std::uint32_t rank = 0; rank < suffix.children.size; ++rank) {
+      const std::uint32_t label = level.label(suffix.children, rank);
+      require_sound(label < middle.size);
+      const Ngram& context = shorter_[middle.begin + label].ngram;
+      Ngram ngram = level.ngram(Probe(suffix, context), rank);
+      level.take_logarithms(std::array{&ngram});
+      require_sound(!std::isnan(ngram.probability.log10));
+      words[0] = names_[order - 2][middle.begin + label].word;
+      feed.add({words.data(), order}, {ngram.probability.log10, ngram.backoff.log10});
+      if (rank % 4096 == 4095) poll_interrupt();
+      if (listed_.size() == 0) continue;
+      listed_[suffix.children.begin + rank] = {ngram, context.children};
+      names_[order - 1][suffix.children.begin + rank] = {parent, words[0]};
+    }
+  }
+
+  const Trie* trie_;
+  Importer* importer_;
+  std::vector<PagedArray<Name>> names_;  // for each order so far
+  PagedArray<Listed> shorter_;
+  PagedArray<Listed> listed_;
+  std::uint64_t senders_ = 0;
+};
+
+}  // namespace
+
+Pages expand(const Trie& trie, unsigned threads) {
+  const Table& unigrams = trie.unigrams();
+  Array<Values> values;
+  values.append(unigrams.unigrams().begin(), unigrams.unigrams().end());
+  std::uint64_t ngrams = 0;
+  for (unsigned order = 2; order <= trie.order(); ++order) ngrams += trie.level(order).size();
+  Importer importer(trie.order(), words_of(unigrams.vocabulary()), std::move(values), ngrams,
+                    unigrams.header().closes_sentences != 0);
+  {
+    Expander expander(trie, importer);
+    for (unsigned order = 2; order <= trie.order(); ++order) expander.add_order(order, threads);
+  }
+  const Pages image = importer.finish(threads).image;
+  std::memcpy(&image.bytes()[offsetof(ImageHeader, rule)], &unigrams.header().rule, sizeof(Rule));
+  return image;
+}
+
+}  // namespace hashgram::compact

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "compact/trie.hpp"
+#include "query/kernel.hpp"
+
+namespace hashgram::compact {
+
+// A compact trie, as the kernel sees it.
+class TrieLayout {
+ public:
+  struct Search {
+    Column<Ngram> matched;  // by position
+    Column<Probe> probes;
+    Column<Ngram*> found;
+  };
+
+  explicit TrieLayout(std::span<const std::byte> image) : trie_(image) {}
+
+  [[nodiscard]] const Trie& trie() const { return trie_; }
+  [[nodiscard]] unsigned order() const { return trie_.order(); }
+  static std::uint32_t root() { return 0; }
+  void unigrams(const WordId* words, std::size_t count, Values* values) const {
+    const Values* stored = trie_.unigrams().unigrams().data();
+    for (std::size_t i = 0; i < count; ++i) values[i] = stored[words[i]];
+  }
+
+  // A candidate's suffix is what was last matched at its position, and its context is what was
+  // matched at the one before. So the kernel's cursors are needed only for the words of bigrams.
+  template <class Simd>
+  void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& matched,
+              Search& search) const {
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::size_t position = candidates.position[k];
+      search.probes[k] =
+          n == 2 ? Probe(trie_.unigram(candidates.low[k]), {{}, candidates.word[k], {}, {}})
+                 : Probe(search.matched[position], search.matched[position - 1]);
+      candidates.found[k] = 0;
+    }
+    const Level level = trie_.level(n);  // a copy, which no store can be taken to change
+    std::size_t found = 0;
+    for (std::size_t first = 0; first < count; first += kSearches) {
+      level.find(
+          {&search.probes[first], std::min(kSearches, count - first)},
+          [&](std::size_t i) -> Ngram& {
+            candidates.found[first + i] = 1;
+            return *(search.found[found++] = &search.matched[candidates.position[first + i]]);
+          });
+    }
+    level.take_logarithms({search.found.data(), found});
+    for (const Ngram* ngram : std::span(search.found.data(), found)) {
+      const std::size_t position = ngram - search.matched.data();
+      matched.values[position] = {ngram->probability.log10, ngram->backoff.log10};
+      ++matched.length[position];
+    }
+  }
+
+  // Entry i is the n-gram that runs from the oldest word so far up to the i-th newest.
+  using Cursor = std::array<Ngram, kMaxOrder>;
+  [[nodiscard]] Cursor cursor(WordId word) const {
+    Cursor cursor;
+    cursor[0] = trie_.unigram(word);
+    return cursor;
+  }
+  template <class Simd>
+  bool extend_once(unsigned n, WordId word, Cursor& cursor, Values& values) const {
+    if (word >= trie_.unigrams().header().words) return false;
+    cursor[n - 1] = trie_.unigram(word);
+    for (unsigned i = n - 1; i-- > 0;) {
+      const Probe probe(cursor[i], cursor[i + 1]);
+      bool found = false;
+      trie_.level(n - i).find({&probe, 1}, [&](std::size_t) -> Ngram& {
+        found = true;
+        return cursor[i];
+      });
+      if (!found) return false;
+    }
+    trie_.level(n).take_logarithms(std::array{cursor.data()});
+    values = {cursor[0].probability.log10, cursor[0].backoff.log10};
+    return true;
+  }
+
+ private:
+  Trie trie_;
+};
+
+}  // namespace hashgram::compact

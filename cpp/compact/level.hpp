@@ -1,0 +1,234 @@
+// The n-grams of one order in a compact model. No content can make these reads leave the image.
+#pragma once
+
+#include <algorithm>
+
+#include "compact/image.hpp"
+#include "platform/bisect.hpp"
+
+namespace hashgram::compact {
+
+// The n-grams that extend one leftwards, in the order of their labels.
+struct Children {
+  std::uint64_t begin;
+  std::uint32_t size;
+
+  static Children between(std::uint64_t begin, std::uint64_t end, std::uint64_t limit) {
+    begin = std::min(begin, limit);
+    const std::uint64_t size = std::min(end - begin, limit - begin);
+    return {begin, static_cast<std::uint32_t>(std::min<std::uint64_t>(size, kMaxWords))};
+  }
+};
+
+struct Ngram {
+  Children children;
+  std::uint32_t rank;  // among its siblings. A unigram's is its word.
+  Weight probability;
+  Weight backoff;
+};
+
+// An n-gram is one of its suffix's children, and its label there is the rank of its context.
+struct Probe {
+  Probe() = default;
+  Probe(const Ngram& suffix, const Ngram& context)
+      : among{suffix.children.begin, std::min(suffix.children.size, context.rank + 1)},
+        label(context.rank),
+        backed_off(suffix.probability.linear * context.backoff.linear) {}
+
+  Children among;  // labels rise from 0, so no rank is above its label
+  std::uint32_t label;
+  float backed_off;  // the probability that it would have if it were absent
+};
+
+class Level {
+ public:
+  Level(const LevelHeader& header, const std::byte* image, const Layout::Level& at,
+        const LevelHeader* next)
+      : header_(header),
+        probabilities_(reinterpret_cast<const Weight*>(image + at.probabilities)),
+        backoffs_(reinterpret_cast<const Weight*>(image + at.backoffs)),
+        directory_(reinterpret_cast<const std::uint64_t*>(image + at.directory)),
+        blocks_(image + at.blocks),
+        longer_ngrams_(next == nullptr ? 0 : next->ngrams),
+        head_bytes_(next == nullptr ? kTopHeadBytes : sizeof(BlockHead)) {}
+
+  [[nodiscard]] std::uint64_t size() const { return header_.ngrams; }
+
+  // For up to kSearches probes. Each that is stored is written to place(i). If the level
+  // interpolates, a probability's logarithm is left to take_logarithms().
+  template <class Place>
+  void find(std::span<const Probe> probes, const Place& place) const {
+    struct BlockSearch {
+      std::uint64_t first;
+      std::uint32_t size;
+      std::uint32_t label;
+    };
+    std::array<BlockSearch, kSearches> blocks;
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      const auto [begin, size] = probes[i].among;
+      const auto spanned =
+          static_cast<std::uint32_t>((begin % kBlock + size + kBlock - 1) / kBlock);
+      blocks[i] = {begin / kBlock, spanned, probes[i].label};
+    }
+    bisect_all(
+        std::span(blocks.data(), probes.size()),
+        [directory = directory_](const BlockSearch& search, std::uint64_t block) {
+          return (directory[block] & kLabelMask) <= search.label;
+        },
+        [directory = directory_](std::uint64_t block) { prefetch(directory + block); });
+
+    struct Search {
+      std::uint32_t first;
+      std::uint32_t size;
+      std::uint32_t key;
+      const std::byte* block;
+    };
+    std::array<Search, kSearches> searches;
+    std::array<const std::byte*, kSearches> ends;
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      const auto [begin, size] = probes[i].among;
+      const std::uint64_t start = blocks[i].first * kBlock;
+      const std::uint64_t first = std::max(begin, start);
+      searches[i] = {static_cast<std::uint32_t>(first - start),
+                     static_cast<std::uint32_t>(std::min(begin + size, start + kBlock) - first),
+                     probes[i].label - label_offset(begin, start), block_at(start)};
+      ends[i] = block_at(start + kBlock);
+    }
+    // Loads, since the processor drops prefetches that come so thickly.
+    for (std::size_t i = 0; i < probes.size(); ++i) fetch(searches[i].block);
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      for (std::size_t line = 1; line < kFetchedLines; ++line)
+        fetch(std::min(searches[i].block + line * kCacheLine, ends[i]));
+    }
+    const auto key = [code = header_.label_code, head = head_bytes_](const std::byte* block,
+                                                                     unsigned i) {
+      return code.read(load_unaligned<Planes>(block), block + head, 0, i) + i;
+    };
+    bisect_all(
+        std::span(searches.data(), probes.size()),
+        [key](const Search& search, unsigned i) { return key(search.block, i) <= search.key; },
+        [](unsigned) {});
+
+    std::array<Entry, kSearches> entries;
+    std::array<Ngram*, kSearches> ngrams;
+    std::uint64_t hits = 0;
+    for (std::size_t i = probes.size(); i-- > 0;) {
+      const Search& search = searches[i];
+      hits = hits << 1 | (static_cast<unsigned>(search.size > 0) &
+                          static_cast<unsigned>(key(search.block, search.first) == search.key));
+    }
+    std::size_t count = 0;
+    for (; hits != 0; hits &= hits - 1, ++count) {
+      const int i = std::countr_zero(hits);
+      entries[count] = {searches[i].block, searches[i].first, 0};
+      ngrams[count] = &place(i);
+      ngrams[count]->rank = blocks[i].first * kBlock + searches[i].first - probes[i].among.begin;
+      ngrams[count]->probability.linear = header_.interpolates != 0 ? probes[i].backed_off : 0;
+    }
+    read({entries.data(), count}, ngrams.data());
+  }
+
+  // For those who list the level: the label of one of `siblings`, and then its n-gram.
+  [[nodiscard]] std::uint32_t label(Children siblings, std::uint32_t rank) const {
+    const std::uint64_t index = siblings.begin + rank;
+    const auto i = static_cast<std::uint32_t>(index % kBlock);
+    const std::byte* block = block_at(index);
+    return header_.label_code.read(load_unaligned<Planes>(block), block + head_bytes_, 0, i) + i +
+           label_offset(siblings.begin, index - i);
+  }
+  [[nodiscard]] Ngram ngram(const Probe& probe, std::uint32_t rank) const {
+    const std::uint64_t index = probe.among.begin + rank;
+    Entry entry{block_at(index), static_cast<unsigned>(index % kBlock), 0};
+    Ngram ngram{{}, rank, {0, header_.interpolates != 0 ? probe.backed_off : 0}, {}};
+    read({&entry, 1}, std::array{&ngram}.data());
+    return ngram;
+  }
+
+  void take_logarithms(std::span<Ngram* const> ngrams) const;
+
+ private:
+  static constexpr std::size_t kFetchedLines = 5;
+
+  struct Entry {
+    const std::byte* block;
+    unsigned index;  // in the block
+    unsigned bit;    // where the next column starts
+  };
+
+  [[nodiscard]] const std::byte* block_at(std::uint64_t index) const {
+    return blocks_ + std::min(directory_[index / kBlock] >> kLabelBits, header_.block_bytes);
+  }
+
+  // Siblings' labels rise, so each is stored less the number of its siblings before it in the
+  // block, and less the block's first label if that is a sibling's. This undoes both, but for the
+  // n-gram's place in the block.
+  [[nodiscard]] std::uint32_t label_offset(std::uint64_t begin, std::uint64_t block_start) const {
+    const std::uint64_t leads = 0 - static_cast<std::uint64_t>(begin <= block_start);
+    return static_cast<std::uint32_t>((directory_[block_start / kBlock] & kLabelMask & leads) |
+                                      ((block_start - begin) & ~leads));
+  }
+
+  // Each n-gram comes with what its stored probability adds to. One column at a time, since short
+  // loops overlap better.
+  void read(std::span<Entry> entries, Ngram* const* ngrams) const {
+    const auto planes = [](const Entry& entry, std::size_t offset) {
+      return load_unaligned<Planes>(entry.block + offset);
+    };
+    const auto each_weight = [&](const Code code, std::size_t offset,
+                                 std::span<const Weight> dictionary, const auto& use) {
+      for (std::size_t k = 0; k < entries.size(); ++k) {
+        Entry& entry = entries[k];
+        const Planes own = planes(entry, offset);
+        const std::size_t symbol =
+            code.read(own, entry.block + head_bytes_, entry.bit, entry.index);
+        entry.bit += code.bits(own, kBlock);
+        use(*ngrams[k], dictionary[std::min(symbol, dictionary.size() - 1)]);
+      }
+    };
+    for (Entry& entry : entries)
+      entry.bit = header_.label_code.bits(planes(entry, offsetof(BlockHead, labels)), kBlock);
+    each_weight(header_.probability_code, offsetof(BlockHead, probabilities),
+                {probabilities_, header_.probabilities}, [](Ngram& ngram, Weight weight) {
+                  ngram.probability = {weight.log10, weight.linear + ngram.probability.linear};
+                  ngram.backoff = {kNoContext, 1};
+                });
+    if (head_bytes_ == kTopHeadBytes) return;
+    each_weight(header_.backoff_code, offsetof(BlockHead, backoffs), {backoffs_, header_.backoffs},
+                [](Ngram& ngram, Weight weight) { ngram.backoff = weight; });
+    for (std::size_t k = 0; k < entries.size(); ++k) {
+      const auto [block, index, bit] = entries[k];
+      const auto unusual = load_unaligned<std::uint64_t>(block + offsetof(BlockHead, unusual));
+      ngrams[k]->children = children(unusual, block + head_bytes_, bit, index);
+    }
+  }
+
+  // Ends are stored as if every later n-gram of the block had the usual number of children. The
+  // first is that of no n-gram at all.
+  [[nodiscard]] Children children(std::uint64_t unusual, const std::byte* bits, unsigned at,
+                                  unsigned i) const {
+    const std::uint64_t lead = read_bits(bits, at, kFirstChildBits + kEndWidthBits);
+    const unsigned width = std::min<unsigned>(lead >> kFirstChildBits, kMaxEndWidth);
+    const std::uint64_t usual = header_.usual_children;
+    const std::uint64_t base =
+        (lead & ~(~std::uint64_t{0} << kFirstChildBits)) - usual * (kBlock - i);
+    const auto end_after = [&](unsigned count) {
+      const std::uint64_t stored =
+          read_bits(bits, at + kFirstChildBits + kEndWidthBits + count * width - width, width);
+      const std::uint64_t any = 0 - static_cast<std::uint64_t>(count > 0);
+      return (stored & any) | (usual * kBlock & ~any);
+    };
+    const unsigned before = std::popcount(unusual & ~(~std::uint64_t{0} << i));
+    return Children::between(base + end_after(before),
+                             base + usual + end_after(before + (unusual >> i & 1)), longer_ngrams_);
+  }
+
+  LevelHeader header_;
+  const Weight* probabilities_;
+  const Weight* backoffs_;
+  const std::uint64_t* directory_;
+  const std::byte* blocks_;
+  std::uint64_t longer_ngrams_;
+  std::size_t head_bytes_;
+};
+
+}  // namespace hashgram::compact

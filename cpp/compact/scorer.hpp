@@ -1,0 +1,21 @@
+#pragma once
+
+#include "compact/layout.hpp"
+#include "query/layout_scorer.hpp"
+
+namespace hashgram::compact {
+
+class TrieScorer final : public LayoutScorer<TrieLayout> {
+ public:
+  explicit TrieScorer(std::span<const std::byte> image) : LayoutScorer(image) {}
+
+  [[nodiscard]] const Trie& trie() const { return layout().trie(); }
+  [[nodiscard]] const Lexicon& lexicon() const override { return trie().unigrams().vocabulary(); }
+  [[nodiscard]] Rule rule() const override { return trie().unigrams().header().rule; }
+  [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override;
+  [[nodiscard]] std::optional<Pages> as_table(unsigned threads) const override;
+};
+
+}  // namespace hashgram::compact
+
+extern template class hashgram::LayoutScorer<hashgram::compact::TrieLayout>;

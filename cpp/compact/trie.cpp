@@ -1,0 +1,60 @@
+#include "compact/trie.hpp"
+
+#include "platform/error.hpp"
+#include "platform/log10.hpp"
+
+namespace hashgram::compact {
+namespace {
+
+std::span<const std::byte> unigram_image(std::span<const std::byte> image) {
+  require_sound(image.size() >= sizeof(Header));
+  const auto header = load_unaligned<Header>(image.data());
+  require_sound(header.order >= 1 && header.order <= kMaxOrder);
+  const std::size_t start = Layout::unigrams_at(header);
+  require_sound(start <= image.size() && header.unigram_bytes <= image.size() - start);
+  return image.subspan(start, header.unigram_bytes);
+}
+
+void check_level(const LevelHeader& level, std::size_t image_bytes) {
+  require_sound(level.block_bytes <= image_bytes &&
+                level.ngrams <= level.block_bytes / kTopHeadBytes * kBlock);
+  require_sound(level.probabilities > 0 && level.backoffs > 0 && level.usual_children <= 1);
+  for (const Code& code : {level.label_code, level.probability_code, level.backoff_code})
+    require_sound(std::ranges::max(code.widths) <= kMaxCodeWidth);
+}
+
+}  // namespace
+
+void require_sound(bool condition) {
+  if (!condition) throw FormatError("the n-gram table is damaged");
+}
+
+Trie::Trie(std::span<const std::byte> image) : unigrams_(unigram_image(image)) {
+  const auto header = load_unaligned<Header>(image.data());
+  const std::span levels(reinterpret_cast<const LevelHeader*>(image.data() + sizeof header),
+                         header.order - 1);
+  require_sound(unigrams_.order() == 1 && unigrams_.header().rule.kind != Rule::Kind::kCounts);
+  for (const LevelHeader& level : levels) check_level(level, image.size());
+  const Layout layout(header, unigrams_.header().words, levels);
+  require_sound(layout.size == image.size());
+  first_bigrams_ = reinterpret_cast<const std::uint64_t*>(image.data() + layout.first_bigrams);
+  bigrams_ = levels.empty() ? 0 : levels[0].ngrams;
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    levels_.emplace_back(levels[i], image.data(), layout.levels[i],
+                         i + 1 < levels.size() ? &levels[i + 1] : nullptr);
+  }
+}
+
+void Level::take_logarithms(std::span<Ngram* const> ngrams) const {
+  if (header_.interpolates == 0) return;
+  std::array<double, kSearches> linear;
+  std::array<float, kSearches> log10;
+  for (std::size_t first = 0; first < ngrams.size(); first += kSearches) {
+    const std::size_t count = std::min(kSearches, ngrams.size() - first);
+    for (std::size_t i = 0; i < count; ++i) linear[i] = ngrams[first + i]->probability.linear;
+    log10_all({linear.data(), count}, log10.data());
+    for (std::size_t i = 0; i < count; ++i) ngrams[first + i]->probability.log10 = log10[i];
+  }
+}
+
+}  // namespace hashgram::compact

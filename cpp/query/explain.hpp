@@ -1,0 +1,19 @@
+#pragma once
+
+#include "query/batch.hpp"
+
+namespace hashgram {
+
+// How one token was scored.
+struct Explanation {
+  std::string_view token;         // as it was typed
+  std::span<const WordId> ngram;  // the longest stored one that ends in it
+  double log10;
+  double backoff;  // the part of log10 that was paid for giving up context
+};
+
+// Calls visit() for each sentence in turn.
+void explain(const Scorer& scorer, Texts sentences, const BatchOptions& options,
+             const std::function<void(std::span<const Explanation>)>& visit);
+
+}  // namespace hashgram

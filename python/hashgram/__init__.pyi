@@ -1,0 +1,66 @@
+from hashgram import kenlm
+from hashgram import neural as neural
+from hashgram._core import FormatError
+from hashgram.building.recipe import Vocabulary
+from hashgram.comparison import Comparison, compare, estimate_all
+from hashgram.documents.filtering import FilterReport, filter_files
+from hashgram.documents.scoring import score_files
+from hashgram.loading import RepairWarning, load, verify
+from hashgram.models.base import LanguageModel
+from hashgram.models.counts import Counts
+from hashgram.models.mixture import Mixture, mix
+from hashgram.models.ngram import Explanation, Model
+from hashgram.models.results import DocumentScores, Evaluation, TokenScores
+from hashgram.smoothing import (
+    MLE,
+    AbsoluteDiscounting,
+    AddK,
+    Interpolation,
+    Katz,
+    KneserNey,
+    Laplace,
+    Smoothing,
+    StupidBackoff,
+    WittenBell,
+)
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.training import count, train
+
+__version__: str
+
+__all__ = [
+    "MLE",
+    "AbsoluteDiscounting",
+    "AddK",
+    "Comparison",
+    "Counts",
+    "DocumentScores",
+    "Evaluation",
+    "Explanation",
+    "FilterReport",
+    "FormatError",
+    "Interpolation",
+    "Katz",
+    "KneserNey",
+    "LanguageModel",
+    "Laplace",
+    "Mixture",
+    "Model",
+    "RepairWarning",
+    "Smoothing",
+    "StupidBackoff",
+    "TokenScores",
+    "Tokenizer",
+    "Vocabulary",
+    "WittenBell",
+    "compare",
+    "count",
+    "estimate_all",
+    "filter_files",
+    "kenlm",
+    "load",
+    "mix",
+    "score_files",
+    "train",
+    "verify",
+]
