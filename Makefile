@@ -48,18 +48,21 @@ sanitize: .venv/.build
 
 # $(call cross,FOLDER,SYSTEM,COMPILER)
 cross = .venv/bin/cmake -G Ninja -B build/$(1) -DCMAKE_SYSTEM_NAME=$(2) -DCMAKE_CXX_COMPILER=$(3) \
-	-DCMAKE_CXX_FLAGS=-O1 -DCMAKE_EXE_LINKER_FLAGS=-static -DHASHGRAM_WERROR=ON \
+	-DCMAKE_CXX_FLAGS=-O1 -DHASHGRAM_WERROR=ON \
 	&& .venv/bin/cmake --build build/$(1)
 
 # Needs Debian's g++-aarch64-linux-gnu and qemu-user.
 arm64: .venv/.build
 	$(call cross,arm64,Linux,aarch64-linux-gnu-g++)
-	qemu-aarch64 build/arm64/tests/cpp/core_tests
+	qemu-aarch64 -L /usr/aarch64-linux-gnu build/arm64/tests/cpp/core_tests
 
-# Needs Debian's g++-mingw-w64-x86-64-posix and wine.
+# Needs Debian's g++-mingw-w64-x86-64-posix and wine. Linked statically, MinGW frees a thread's
+# variables before it destroys them.
 windows: .venv/.build
-	$(call cross,windows,Windows,x86_64-w64-mingw32-g++-posix)
-	WINEPREFIX=$(CURDIR)/build/wine WINEDEBUG=-all wine build/windows/tests/cpp/core_tests.exe
+	$(call cross,windows,Windows,$(MINGW))
+	WINEPATH="$$(dirname $$($(MINGW) -print-libgcc-file-name));/usr/x86_64-w64-mingw32/lib" \
+		WINEPREFIX=$(CURDIR)/build/wine WINEDEBUG=-all wine build/windows/tests/cpp/core_tests.exe
+MINGW := x86_64-w64-mingw32-g++-posix
 
 # Needs clang with libFuzzer. `make -j2 fuzz` runs two readers at once.
 fuzz: fuzz-arpa fuzz-kenlm fuzz-table fuzz-compact

@@ -149,6 +149,9 @@ def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact
             model = hashgram.load(path)
             model.score_batch(lines)
             queried += 1
+            with pytest.raises(hashgram.FormatError, match="fails its checksum"):
+                model.save(tmp_path / "laundered.hgm")
+            model._file_is_checked = True  # as if the checksum had been forged
             model.next_words("of the")
             model.distribution("the")
             model.save_arpa("/dev/null")

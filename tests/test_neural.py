@@ -1,5 +1,6 @@
 import json
 import math
+import multiprocessing
 import pickle
 import random
 import re
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,7 +16,9 @@ import torch
 
 import hashgram
 from hashgram.neural import learner
+from hashgram.neural.passages import hold_out
 from hashgram.neural.softmax import TiedSoftmax
+from hashgram.storage import container
 from support import COMMAND, run, write_lines, zipf_lines
 
 ARCHITECTURES = ["nnlm", "rnn", "lstm"]
@@ -116,6 +120,8 @@ def test_running_text_carries_state_across_sentences_and_blocks():
     running = lstm.evaluate(iter(lines), carry_state=True)  # an iterator is read in small blocks
     assert running.perplexity < 1.1 < 1.7 < lstm.evaluate(lines).perplexity  # √3 at best
     assert lstm.score_batch(lines, carry_state=True).sum() == pytest.approx(running.log10, 1e-4)
+    with_null = lstm.score_batch(["one", None, "two"], carry_state=True)
+    assert with_null[2] == lstm.score_batch(["one", "two"], carry_state=True)[1]
     ngram = hashgram.train(lines, 3)
     assert ngram.evaluate(lines, carry_state=True) == ngram.evaluate(lines)
     mixture = hashgram.mix([lstm, ngram], tune_on=lines[:300], carry_state=True)
@@ -156,6 +162,41 @@ def test_tokenizers_vocabularies_and_a_corpus_that_is_read_once():
     capped = train("nnlm", zipf_lines(500), vocabulary=1000, valid=None, epochs=0.2)
     assert len(capped.vocabulary) == 1003
     assert train("rnn", ["a"], valid=None, epochs=1).vocabulary[3:] == ("a",)
+
+
+@pytest.mark.parametrize("line_length", [7, 100_000])
+def test_a_twentieth_is_held_out_however_long_the_lines(line_length):
+    ranks = np.arange(1, 300_001, dtype=np.int32)
+    ranks[line_length - 1 :: line_length] = 0
+    kept, held = hold_out(ranks)
+    assert len(held) == len(ranks) - len(kept) == pytest.approx(15_000, rel=0.01)
+    assert set(kept.tolist()) & set(held.tolist()) <= {0}
+    assert line_length > 7 or len(held) == 7 * np.count_nonzero(held == 0)
+
+
+def test_threads_and_forked_children_share_a_model(neural):
+    lines, before = TEST * 10, torch.get_num_threads()
+    expected = neural.score_batch(lines, threads=2)
+    with ThreadPoolExecutor(3) as pool:
+        for scores in pool.map(lambda _: neural.score_batch(lines, threads=1), range(9)):
+            np.testing.assert_allclose(scores, expected, 1e-5)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(torch.get_num_threads).result() == before
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_allclose(
+            pool.apply_async(neural.score_batch, [lines]).get(60), expected, 1e-5
+        )
+
+
+def test_an_interrupted_checkpoint_is_written_again(monkeypatch, tmp_path):
+    def interrupt(*arguments):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(container, "write", interrupt)
+    with pytest.raises(hashgram.neural.TrainingInterrupted) as caught:
+        train(checkpoint=(path := tmp_path / "run.checkpoint"))
+    assert hashgram.load(path).score(TEST[0]) == caught.value.model.score(TEST[0])
 
 
 def test_a_seed_repeats_a_run_and_a_checkpoint_resumes_it(tmp_path):
@@ -213,7 +254,11 @@ def test_bfloat16_learns_too(monkeypatch):
 def test_ctrl_c_keeps_the_best_model(tmp_path):
     corpus = write_lines(tmp_path / "train.txt", zipf_lines(5000))
     arguments = ["train", corpus, "--model", "lstm", "-o", tmp_path / "m.hgm", *SMALL_FLAGS]
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*COMMAND, *map(str, arguments)],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         while process.poll() is None and not list(tmp_path.glob("m.hgm.*.checkpoint")):
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)

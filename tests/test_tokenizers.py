@@ -158,3 +158,11 @@ def test_a_listed_vocabulary_is_lower_cased_with_the_text():
     assert hashgram.train(["The Cat"], lowercase=True, vocabulary=["The"]).vocabulary[3:] == (
         "the",
     )
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+@pytest.mark.parametrize("kind", hashgram.Tokenizer.NAMES)
+def test_one_sentence_scores_as_it_does_in_a_batch(kind, lowercase):
+    lines = ["The Caf\xe9, isn't it?", "<s> Cafe\u0301 \t<unk> </s>", "", "나는 학교에"]
+    model = hashgram.train(lines, 3, tokenizer=kind, lowercase=lowercase)
+    assert list(map(model.score, lines)) == model.score_batch(lines).tolist()

@@ -18,7 +18,7 @@ def run(workspace):
     peer, (path, build) = workspace.smallest(corpus), workspace.compact(corpus)
     model, theirs, exact = hashgram.load(path), peer.model, hashgram.load(workspace.own(corpus)[0])
 
-    heading("Compact, English, order 5", "KenLM's smallest")
+    heading("Compact", "KenLM's smallest")
     size("model file", peer.binary.stat().st_size / 2**20, path.stat().st_size / 2**20)
     in_place = hashgram.load(peer.binary)
     calls = {

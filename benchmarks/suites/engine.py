@@ -2,21 +2,49 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import kenlm
 import numpy as np
 
 import corpora
 import hashgram
+from hashgram.storage.container import map_file
 from measure import duration, heading, process, race, row, size, speed
 from workspace import ngram_counts, peer_perplexity, token_count
 
 FIRST_SCORE = """
-import sys, time, hashgram
+import sys, time
+from hashgram import load
 start = time.perf_counter()
-hashgram.load(sys.argv[1]).score("the first sentence")
+load(sys.argv[1]).score("the first sentence")
 print(time.perf_counter() - start)
 """
+
+
+def memory_limit(path, model, lines, times):
+    """How fast this machine fetches lines of the model's file that are not in its caches."""
+    scores = model.token_scores(lines)
+    length, before = scores.ngram_length, np.roll(scores.ngram_length, 1)
+    before[scores.offsets[:-1]] = 1
+    # An order is probed if both this token and the one before reached the order below it.
+    probes = np.minimum(np.minimum(length, before), model.order - 1).mean()
+    cells = np.frombuffer(map_file(path), np.uint64, path.stat().st_size // 8)
+    cells[::512].sum()
+    places = np.random.default_rng(0).integers(len(cells), size=(2, 4_000_000))
+    fetched = np.ones(places.shape, np.uint64)
+
+    def fetch(part):
+        cells.take(places[part], out=fetched[part], mode="clip")
+
+    heading("Against the memory system, English, order 5", "fetching alone")
+    for threads, time in enumerate(times, 1):
+        with ThreadPoolExecutor(threads) as pool:
+            (all_lines,) = race(lambda n=threads: list(pool.map(fetch, range(n))))
+        line = all_lines / places[:threads].size
+        floor, ours = line * probes * 1e9, time / len(length) * 1e9
+        label = f"a token on {threads} thread{'s' * (threads > 1)}: {probes:.2f} random lines"
+        row(label, f"{floor:.0f} ns", f"{ours:.0f} ns", f"{floor / ours:.0%}")
 
 
 def run(workspace):
@@ -58,3 +86,4 @@ def run(workspace):
     gap = np.abs(model.score_batch(lines) - [reread.score(line) for line in lines]).max()
     row("largest gap in a sentence's log10, KenLM reading our ARPA file", "", f"{gap:.1g}")
     arpa.unlink()
+    memory_limit(path, model, lines, times[:2])

@@ -111,9 +111,19 @@ Batch from_lines(const py::bytes& text) {
   return batch;
 }
 
-// Rewrites each raw sentence, in NFC, through split(sentence, out).
-template <class Split>
-Batch tokenized(const py::object& self, const Split& split) {
+// A built-in tokenizer, which takes text in NFC.
+struct Splitter {
+  std::vector<CharacterClass> classes;  // none, to split characters
+
+  void operator()(std::string_view sentence, std::string& out) const {
+    std::string composed;
+    if (!is_surely_nfc(sentence)) sentence = composed = nfc()(sentence);
+    classes.empty() ? split_characters(sentence, out) : split_punctuation(sentence, classes, out);
+  }
+};
+
+// Rewrites each raw sentence.
+Batch tokenized(const Splitter& split, const py::object& self) {
   const auto& source = self.cast<const Batch&>();
   Batch batch;
   batch.owners.push_back(self);
@@ -124,7 +134,7 @@ Batch tokenized(const py::object& self, const Split& split) {
       batch.add(sentence, source.kind(i));
       continue;
     }
-    is_surely_nfc(sentence) ? split(sentence, batch.text()) : split(nfc()(sentence), batch.text());
+    split(sentence, batch.text());
     batch.add_written(Kind::kSplit);
     if (i % 1024 == 1023) poll_interrupt();
   }
@@ -252,16 +262,19 @@ void bind_batch(py::module_& module) {
            })
       .def("select", select)
       .def("lines", lines_of)
-      .def("replaced", replaced)
-      .def("split_characters",
-           [](const py::object& self) { return tokenized(self, split_characters); })
-      .def("split_punctuation", [](const py::object& self, const py::bytes& table) {
+      .def("replaced", replaced);
+
+  py::class_<Splitter>(module, "Splitter")
+      .def(py::init([](const py::bytes& table) {
         const std::string_view bytes(table);
-        const std::span classes(reinterpret_cast<const CharacterClass*>(bytes.data()),
-                                bytes.size());
-        return tokenized(self, [&](std::string_view sentence, std::string& out) {
-          split_punctuation(sentence, classes, out);
-        });
+        const auto* classes = reinterpret_cast<const CharacterClass*>(bytes.data());
+        return Splitter{{classes, classes + bytes.size()}};
+      }))
+      .def("all", tokenized)
+      .def("one", [](const Splitter& split, const py::str& sentence) {
+        std::string tokens;
+        split(utf8(sentence.ptr()), tokens);
+        return py::bytes(tokens);
       });
 }
 

@@ -3,26 +3,27 @@
 namespace hashgram::bindings {
 namespace {
 
-PyObject* attach(PyObject* self, PyObject* scorer) {
-  return guarded([&] {
-    auto& model = *reinterpret_cast<ModelObject*>(self);
-    if (model.scorer != nullptr) throw py::value_error("the model is already initialised");
-    model.scorer = &py::handle(scorer).cast<const Scorer&>();
-    model.owner = py::handle(scorer).inc_ref().ptr();
-    return py::none().release().ptr();
-  });
+py::object attach(PyObject* self, const Call& call) {
+  const auto [scorer, split] = call.bind<2>({"scorer", "split"}, 2);
+  auto& model = *reinterpret_cast<ModelObject*>(self);
+  if (model.scorer != nullptr) throw py::value_error("the model is already initialised");
+  model.scorer = &py::handle(scorer).cast<const Scorer&>();
+  model.owner = Py_NewRef(scorer);
+  model.split = Py_NewRef(split);
+  return py::none();
 }
 
 void deallocate(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   Py_XDECREF(reinterpret_cast<ModelObject*>(self)->owner);
+  Py_XDECREF(reinterpret_cast<ModelObject*>(self)->split);
   type->tp_free(self);
   Py_DECREF(type);
 }
 
 }  // namespace
 
-PyMethodDef attach_method() noexcept { return method("_attach", attach, METH_O, nullptr); }
+PyMethodDef attach_method() noexcept { return fast_method<attach>("_attach", nullptr); }
 
 py::object make_model_type(const char* name, PyMethodDef* methods, objobjproc contains) {
   std::array slots{slot(Py_tp_new, PyType_GenericNew), slot(Py_tp_dealloc, deallocate),

@@ -59,15 +59,23 @@ struct Call {
   }
 };
 
+inline std::string_view text_of(PyObject* text) {
+  if (PyUnicode_Check(text)) return utf8(text);
+  if (PyBytes_Check(text))
+    return {PyBytes_AS_STRING(text), static_cast<std::size_t>(PyBytes_GET_SIZE(text))};
+  throw py::type_error(std::string("expected str or bytes, not ") + Py_TYPE(text)->tp_name);
+}
+
 inline bool true_by_default(PyObject* flag) {
   return flag == nullptr || static_cast<bool>(py::bool_(py::reinterpret_borrow<py::object>(flag)));
 }
 
-// An instance of a type from make_model_type(). `_attach(scorer)` gives it its scorer.
+// An instance of a type from make_model_type(). `_attach(scorer, split)` fills it in.
 struct ModelObject {
   PyObject base;
   PyObject* owner;
   const Scorer* scorer;
+  PyObject* split;  // None, or a function from raw text to its tokens, as str or bytes
 };
 
 inline const Scorer& scorer_of(PyObject* self) {

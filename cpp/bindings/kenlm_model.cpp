@@ -7,13 +7,6 @@
 namespace hashgram::bindings {
 namespace {
 
-std::string_view text_of(PyObject* text) {
-  if (PyUnicode_Check(text)) return utf8(text);
-  if (PyBytes_Check(text))
-    return {PyBytes_AS_STRING(text), static_cast<std::size_t>(PyBytes_GET_SIZE(text))};
-  throw py::type_error(std::string("expected str or bytes, not ") + Py_TYPE(text)->tp_name);
-}
-
 std::pair<std::string_view, Framing> sentence_of(const Call& call) {
   const auto [sentence, bos, eos] = call.bind<3>({"sentence", "bos", "eos"}, 1);
   return {text_of(sentence),

@@ -1,5 +1,5 @@
-// A base of hashgram.Model that answers the small calls without a Python frame, where a scorer is
-// attached and the text is a short str. Every other case goes on to the next base class.
+// A base of hashgram.Model that answers the small calls without a Python frame, where the text is a
+// short str. Every other case goes on to the next base class.
 #include <cmath>
 
 #include "bindings/fast_calls.hpp"
@@ -12,11 +12,28 @@ constexpr Py_ssize_t kLongestText = 4096;  // for more, releasing the GIL is wor
 
 PyObject* shortcuts_type = nullptr;
 
-std::optional<std::string_view> short_text(PyObject* self, PyObject* text) {
-  if (reinterpret_cast<ModelObject*>(self)->scorer == nullptr || !PyUnicode_Check(text) ||
-      PyUnicode_GET_LENGTH(text) > kLongestText)
-    return std::nullopt;
-  return utf8(text);
+std::optional<std::string_view> short_text(PyObject* text) {
+  if (!PyUnicode_Check(text) || PyUnicode_GET_LENGTH(text) > kLongestText) return std::nullopt;
+  Py_ssize_t size = 0;
+  if (const char* bytes = PyUnicode_AsUTF8AndSize(text, &size))
+    return std::string_view(bytes, size);
+  PyErr_Clear();  // the general call has a better message
+  return std::nullopt;
+}
+
+// The same, if the model has no tokenizer of its own.
+std::optional<std::string_view> plain_text(PyObject* self, PyObject* text) {
+  return reinterpret_cast<ModelObject*>(self)->split == Py_None ? short_text(text) : std::nullopt;
+}
+
+std::optional<SentenceScore> score_short(PyObject* self, PyObject* sentence,
+                                         const Framing& framing) {
+  const auto text = short_text(sentence);
+  if (!text) return std::nullopt;
+  const Scorer& scorer = scorer_of(self);
+  const py::handle split = reinterpret_cast<ModelObject*>(self)->split;
+  if (split.is_none()) return score_sentence(scorer, *text, framing, nfc());
+  return score_sentence(scorer, text_of(split(py::handle(sentence)).ptr()), framing, nfc());
 }
 
 py::object pass_on(PyObject* self, const char* name, const Call& call) {
@@ -29,23 +46,21 @@ py::object pass_on(PyObject* self, const char* name, const Call& call) {
 
 py::object score(PyObject* self, const Call& call) {
   const auto [sentence, bos, eos] = call.bind<3>({"sentence", "bos", "eos"}, 1);
-  const auto text = short_text(self, sentence);
-  if (!text) return pass_on(self, "score", call);
   const Framing framing{.bos = true_by_default(bos), .eos = true_by_default(eos)};
-  return py::float_(score_sentence(scorer_of(self), *text, framing, nfc()).log10);
+  const auto scored = score_short(self, sentence, framing);
+  return scored ? py::float_(scored->log10) : pass_on(self, "score", call);
 }
 
 py::object perplexity(PyObject* self, const Call& call) {
-  const auto text = short_text(self, call.bind<1>({"sentence"}, 1)[0]);
-  if (!text) return pass_on(self, "perplexity", call);
-  const auto [log10, tokens] = score_sentence(scorer_of(self), *text, {}, nfc());
-  return py::float_(std::pow(10.0, -log10 / static_cast<double>(tokens)));
+  const auto scored = score_short(self, call.bind<1>({"sentence"}, 1)[0], {});
+  if (!scored) return pass_on(self, "perplexity", call);
+  return py::float_(std::pow(10.0, -scored->log10 / static_cast<double>(scored->tokens)));
 }
 
 py::object prob(PyObject* self, const Call& call) {
   const auto [given_word, given_context] = call.bind<2>({"word", "context"}, 1);
-  const auto word = short_text(self, given_word);
-  const auto context = given_context == nullptr ? "" : short_text(self, given_context);
+  const auto word = plain_text(self, given_word);
+  const auto context = given_context == nullptr ? "" : plain_text(self, given_context);
   const auto is_plain = [](std::string_view text) { return text.find("s>") == text.npos; };
   if (!word || !context || word->empty() || std::ranges::any_of(*word, is_whitespace) ||
       !is_plain(*word) || !is_plain(context->substr(context->starts_with("<s> ") ? 4 : 0)))
@@ -62,7 +77,7 @@ py::object prob(PyObject* self, const Call& call) {
 int contains(PyObject* self, PyObject* word) {
   return guarded(
       [&] {
-        if (const auto text = short_text(self, word); text && *text != " ") {
+        if (const auto text = plain_text(self, word); text && *text != " ") {
           const bool found = scorer_of(self).lexicon().find_word(*text) != kUnknown;
           if (found || is_surely_nfc(*text)) return static_cast<int>(found);
         }

@@ -5,7 +5,7 @@
 #include "build/importer.hpp"
 #include "compact/convert.hpp"
 #include "compact/scorer.hpp"
-#include "query/batch.hpp"
+#include "query/counts.hpp"
 #include "query/predictor.hpp"
 #include "reshape/pruning.hpp"
 
@@ -32,54 +32,6 @@ py::tuple list_group(const TableScorer& scorer, const std::vector<Slice>& slices
   });
   return py::make_tuple(to_numpy(std::move(words)).attr("reshape")(-1, list.order),
                         to_numpy(std::move(values)));
-}
-
-std::size_t count_word(std::string_view sentence, std::string_view word) {
-  if (sentence.find(word) == std::string_view::npos) return 0;
-  WordSplitter splitter;
-  splitter.append(sentence);
-  const Words words = splitter.split();
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < words.count; ++i) count += words[i] == word ? 1 : 0;
-  return count;
-}
-
-// The count of each sentence as one n-gram: 0 if a word is unknown, and -1 if it has no words or
-// too many.
-py::array_t<std::int64_t> look_up_counts(const TableScorer& scorer, const Batch& batch) {
-  const Table& table = scorer.table();
-  Array<std::int64_t> counts(batch.sentences.size(), -1);
-  without_gil([&] {
-    const Boundaries boundaries = table.vocabulary().boundaries();
-    Encoder encoder;
-    const EncodedView encoded = encoder.encode(batch.sentences, table.vocabulary(), nfc());
-    for (unsigned length = 1; length <= table.order(); ++length) {
-      Array<WordId> ngrams;
-      Array<std::size_t> rows;
-      for (std::size_t row = 0; row < counts.size(); ++row) {
-        const auto ngram = encoded.ids.subspan(encoded.offsets[row],
-                                               encoded.offsets[row + 1] - encoded.offsets[row]);
-        if (ngram.size() != length) continue;
-        counts[row] = 0;
-        // An unknown word was never seen, whatever <unk> was.
-        const auto unknown = static_cast<std::size_t>(std::ranges::count(ngram, kUnknown));
-        if (std::ranges::max(ngram) >= table.header().words ||
-            (unknown > 0 && unknown > count_word(batch.sentences[row], kUnknownText)))
-          continue;
-        ngrams.append(ngram.begin(), ngram.end());
-        rows.push_back(row);
-        // <s> is never predicted, and so never counted, but there is one for each </s>.
-        if (length == 1 && ngram[0] == boundaries.start) ngrams[ngrams.size() - 1] = boundaries.end;
-      }
-      Array<Table::Place> places(rows.size());
-      table.find_all(ngrams.data(), length, length, places);
-      for (std::size_t i = 0; i < rows.size(); ++i) {
-        if (places[i].node != kNoNode)
-          counts[rows[i]] = static_cast<std::int64_t>(as_count(table.values(places[i])));
-      }
-    }
-  });
-  return to_numpy(std::move(counts));
 }
 
 void bind_predictor(py::module_& module) {
@@ -149,7 +101,11 @@ void bind_table(py::module_& module) {
              return slice_groups(scorer.table(), order, Importer::kFeedSize);
            })
       .def("ngrams", list_group)
-      .def("look_up_counts", look_up_counts)
+      .def("look_up_counts",
+           [](const TableScorer& scorer, const Batch& batch) {
+             return to_numpy(without_gil(
+                 [&] { return look_up_counts(scorer.table(), batch.sentences, nfc()); }));
+           })
       .def(
           "prune",
           [](const TableScorer& scorer, double threshold, std::uint64_t max_ngrams,

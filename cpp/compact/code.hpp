@@ -16,11 +16,6 @@ namespace hashgram::compact {
 inline constexpr unsigned kBlock = 64;
 inline constexpr unsigned kMaxCodeWidth = 27;
 
-// At most 56 bits, from a place that has eight readable bytes.
-inline std::uint64_t read_bits(const std::byte* bytes, std::size_t at, unsigned width) {
-  return load_unaligned<std::uint64_t>(bytes + at / 8) >> at % 8 & ~(~std::uint64_t{0} << width);
-}
-
 // Appends bits to memory that has room for eight bytes more than they take.
 class BitWriter {
  public:

@@ -8,16 +8,7 @@
 namespace hashgram::compact {
 namespace {
 
-constexpr std::size_t kTaskNgrams = std::size_t{kBlock} * 4096;
-
-// Runs work(first, end, worker) over the indices below `size`. Each run starts a block.
-template <class Work>
-void for_each_run(std::size_t size, unsigned threads, const Work& work) {
-  parallel_for((size + kTaskNgrams - 1) / kTaskNgrams, threads,
-               [&](std::size_t task, unsigned worker) {
-                 work(task * kTaskNgrams, std::min(size, (task + 1) * kTaskNgrams), worker);
-               });
-}
+constexpr std::size_t kTaskNgrams = std::size_t{kBlock} * 4096;  // so that each run starts a block
 
 // One order as its part of the image.
 class EncodedLevel {
@@ -30,16 +21,17 @@ class EncodedLevel {
     header_.interpolates = static_cast<std::uint32_t>(level.own_log10.size() > 0);
     threads = std::clamp<std::size_t>(runs_.size(), 1, threads);
     choose_codes(level, parents, threads);
-    for_each_run(header_.ngrams, threads, [&](std::size_t first, std::size_t end, unsigned) {
-      Array<std::byte> bytes;
-      for (std::size_t start = first; start < end; start += kBlock) {
-        const std::size_t offset = bytes.size();
-        directory_[start / kBlock] |= offset << kLabelBits;
-        bytes.resize(offset + kMaxBlockBytes);
-        bytes.resize(write_block(level, start, &bytes[offset]) - bytes.data());
-      }
-      runs_[first / kTaskNgrams] = bytes;  // a copy has no spare room
-    });
+    parallel_runs(header_.ngrams, kTaskNgrams, threads,
+                  [&](std::size_t first, std::size_t end, unsigned) {
+                    Array<std::byte> bytes;
+                    for (std::size_t start = first; start < end; start += kBlock) {
+                      const std::size_t offset = bytes.size();
+                      directory_[start / kBlock] |= offset << kLabelBits;
+                      bytes.resize(offset + kMaxBlockBytes);
+                      bytes.resize(write_block(level, start, &bytes[offset]) - bytes.data());
+                    }
+                    runs_[first / kTaskNgrams] = bytes;  // a copy has no spare room
+                  });
     for (std::size_t block = 0; block < header_.blocks(); ++block) {
       directory_[block] += header_.block_bytes << kLabelBits;
       if (block + 1 == header_.blocks() || (block + 1) * kBlock % kTaskNgrams == 0)
@@ -63,7 +55,7 @@ class EncodedLevel {
     Rounding probabilities;
     Rounding backoffs;
     Array<std::uint64_t> labels;
-    std::array<std::uint64_t, 3> with_children{};  // none, one and more
+    std::int64_t only_children = 0;  // n-grams with one child, less those with none
   };
 
   static bool is_top(const SortedLevel& level) { return level.first_child.size() == 0; }
@@ -86,31 +78,35 @@ class EncodedLevel {
 
   void choose_codes(SortedLevel& level, std::span<const std::uint32_t> parents, unsigned threads) {
     std::vector<Tally> tallies(threads);
-    for_each_run(header_.ngrams, threads, [&](std::size_t first, std::size_t end, unsigned worker) {
-      Tally& tally = tallies[worker];
-      shorten_labels(level, parents, first, end);
-      for (std::size_t i = first; i < end; ++i) {
-        require_sound(level.labels[i] < kMaxWords);  // fails if the table has an n-gram twice
-        if (level.labels[i] >= tally.labels.size()) tally.labels.resize(level.labels[i] + 1, 0);
-        ++tally.labels[level.labels[i]];
-        tally.probabilities.add(probability(level, i));
-        if (is_top(level)) continue;
-        tally.backoffs.add(level.entries[i].values.log10_backoff);
-        ++tally.with_children[std::min(level.first_child[i + 1] - level.first_child[i], 2U)];
-      }
-    });
+    parallel_runs(
+        header_.ngrams, kTaskNgrams, threads,
+        [&](std::size_t first, std::size_t end, unsigned worker) {
+          Tally& tally = tallies[worker];
+          shorten_labels(level, parents, first, end);
+          for (std::size_t i = first; i < end; ++i) {
+            require_sound(level.labels[i] < kMaxWords);  // fails if the table has an n-gram twice
+            if (level.labels[i] >= tally.labels.size()) tally.labels.resize(level.labels[i] + 1, 0);
+            ++tally.labels[level.labels[i]];
+            tally.probabilities.add(probability(level, i));
+            if (is_top(level)) continue;
+            tally.backoffs.add(level.entries[i].values.log10_backoff);
+            const std::uint32_t children = level.first_child[i + 1] - level.first_child[i];
+            tally.only_children +=
+                static_cast<int>(children == 1) - static_cast<int>(children == 0);
+          }
+        });
     for (const Tally& tally : tallies) {
       tally_.probabilities.add(tally.probabilities);
       tally_.backoffs.add(tally.backoffs);
       tally_.labels.resize(std::max(tally_.labels.size(), tally.labels.size()), 0);
       for (std::size_t i = 0; i < tally.labels.size(); ++i) tally_.labels[i] += tally.labels[i];
-      for (std::size_t i = 0; i < 2; ++i) tally_.with_children[i] += tally.with_children[i];
+      tally_.only_children += tally.only_children;
     }
     tally_.probabilities.settle();
     tally_.backoffs.settle();
     header_.probabilities = static_cast<std::uint32_t>(tally_.probabilities.dictionary().size());
     header_.backoffs = static_cast<std::uint32_t>(tally_.backoffs.dictionary().size());
-    header_.usual_children = tally_.with_children[1] > tally_.with_children[0] ? 1 : 0;
+    header_.usual_children = tally_.only_children > 0 ? 1 : 0;
     header_.label_code = Code::fitting(tally_.labels);
     header_.probability_code = tally_.probabilities.code();
     header_.backoff_code = tally_.backoffs.code();

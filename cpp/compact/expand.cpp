@@ -45,17 +45,16 @@ class Expander {
     const std::uint64_t kept = order < trie_->order() ? level.size() : 0;
     listed_ = PagedArray<Listed>(kept);
     names_.emplace_back(kept);
-    const std::size_t tasks = (shorter_.size() + kTaskParents - 1) / kTaskParents;
-    parallel_for(tasks, threads, [&](std::size_t task) {
-      Importer::Feed feed(*importer_, senders_ + task, order);
-      const std::size_t end = std::min(shorter_.size(), (task + 1) * kTaskParents);
-      for (std::size_t parent = task * kTaskParents; parent < end; ++parent) {
-        prefetch(shorter_.data() + shorter_[std::min(parent + 8, end - 1)].middle.begin);
-        add_children(order, parent, feed);
-      }
-      feed.close();
-    });
-    senders_ += tasks;
+    parallel_runs(
+        shorter_.size(), kTaskParents, threads, [&](std::size_t first, std::size_t end, unsigned) {
+          Importer::Feed feed(*importer_, senders_ + first / kTaskParents, order);
+          for (std::size_t parent = first; parent < end; ++parent) {
+            prefetch(shorter_.data() + shorter_[std::min(parent + 8, end - 1)].middle.begin);
+            add_children(order, parent, feed);
+          }
+          feed.close();
+        });
+    senders_ += shorter_.size() / kTaskParents + 1;
     shorter_ = std::move(listed_);
   }
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "compact/trie.hpp"
+#include "platform/bisect.hpp"
 #include "platform/log10.hpp"
 #include "platform/parallel.hpp"
 #include "platform/pipeline.hpp"
@@ -216,11 +216,8 @@ SortedLevel Sorter::sort_next(SortedLevel& shorter, std::span<const std::uint32_
   level.labels = PagedArray<std::uint32_t>(size);
   level.own_log10 = PagedArray<float>(size);
   std::atomic<bool> adds = order_ > 2;
-  parallel_for((size + kTaskNgrams - 1) / kTaskNgrams, threads_, [&](std::size_t task) {
-    const std::size_t first = task * kTaskNgrams;
-    if (!find_contexts(shorter, middles, level, first,
-                       std::min<std::size_t>(first + kTaskNgrams, size)))
-      adds = false;
+  parallel_runs(size, kTaskNgrams, threads_, [&](std::size_t first, std::size_t end, unsigned) {
+    if (!find_contexts(shorter, middles, level, first, end)) adds = false;
   });
   if (!adds) level.own_log10 = {};
   return level;

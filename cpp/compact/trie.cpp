@@ -1,8 +1,5 @@
 #include "compact/trie.hpp"
 
-#include "platform/error.hpp"
-#include "platform/log10.hpp"
-
 namespace hashgram::compact {
 namespace {
 
@@ -25,10 +22,6 @@ void check_level(const LevelHeader& level, std::size_t image_bytes) {
 
 }  // namespace
 
-void require_sound(bool condition) {
-  if (!condition) throw FormatError("the n-gram table is damaged");
-}
-
 Trie::Trie(std::span<const std::byte> image) : unigrams_(unigram_image(image)) {
   const auto header = load_unaligned<Header>(image.data());
   const std::span levels(reinterpret_cast<const LevelHeader*>(image.data() + sizeof header),
@@ -42,18 +35,6 @@ Trie::Trie(std::span<const std::byte> image) : unigrams_(unigram_image(image)) {
   for (std::size_t i = 0; i < levels.size(); ++i) {
     levels_.emplace_back(levels[i], image.data(), layout.levels[i],
                          i + 1 < levels.size() ? &levels[i + 1] : nullptr);
-  }
-}
-
-void Level::take_logarithms(std::span<Ngram* const> ngrams) const {
-  if (header_.interpolates == 0) return;
-  std::array<double, kSearches> linear;
-  std::array<float, kSearches> log10;
-  for (std::size_t first = 0; first < ngrams.size(); first += kSearches) {
-    const std::size_t count = std::min(kSearches, ngrams.size() - first);
-    for (std::size_t i = 0; i < count; ++i) linear[i] = ngrams[first + i]->probability.linear;
-    log10_all({linear.data(), count}, log10.data());
-    for (std::size_t i = 0; i < count; ++i) ngrams[first + i]->probability.log10 = log10[i];
   }
 }
 

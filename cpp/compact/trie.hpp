@@ -32,6 +32,4 @@ class Trie {
   std::vector<Level> levels_;
 };
 
-void require_sound(bool condition);
-
 }  // namespace hashgram::compact

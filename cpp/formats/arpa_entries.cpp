@@ -36,7 +36,7 @@ float parse_number(std::string_view field, std::uint64_t line, const char* role)
 std::string quoted(std::string_view text) {
   constexpr std::size_t kShown = 60;
   std::string shown(text.substr(0, kShown));
-  std::ranges::replace_if(shown, [](char byte) { return byte >= 0 && byte < ' '; }, '?');
+  std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' '; }, '?');
   return std::string("'").append(shown).append(text.size() > kShown ? "...'" : "'");
 }
 

@@ -26,8 +26,7 @@ struct PackedLevel {
     return word_bits + probability_bits + backoff_bits + next_bits;
   }
   [[nodiscard]] std::uint64_t field(std::uint64_t record, unsigned offset, unsigned bits) const {
-    const std::uint64_t at = record * width() + offset;
-    return load_unaligned<std::uint64_t>(records + at / 8) >> at % 8 & ~(~std::uint64_t{0} << bits);
+    return read_bits(records, record * width() + offset, bits);
   }
 
   [[nodiscard]] Values values(std::uint64_t record) const {

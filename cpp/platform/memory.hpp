@@ -18,11 +18,21 @@ constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
   return (size + unit - 1) / unit * unit;
 }
 
+// Adds whole cache lines for so many bytes to `size`. Returns where they start.
+constexpr std::size_t append_lines(std::size_t& size, std::size_t bytes) {
+  return std::exchange(size, size + round_up(bytes, kCacheLine));
+}
+
 template <class T>
 T load_unaligned(const void* from) {
   T value;
   std::memcpy(&value, from, sizeof value);
   return value;
+}
+
+// At most 56 bits, from a place that has eight readable bytes.
+inline std::uint64_t read_bits(const std::byte* bytes, std::uint64_t at, unsigned width) {
+  return load_unaligned<std::uint64_t>(bytes + at / 8) >> at % 8 & ~(~std::uint64_t{0} << width);
 }
 
 inline void prefetch(const void* address) {

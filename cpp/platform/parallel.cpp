@@ -99,4 +99,11 @@ void parallel_for(std::size_t count, unsigned threads,
   if (failure) std::rethrow_exception(failure);
 }
 
+void parallel_runs(std::size_t size, std::size_t run, unsigned threads,
+                   const std::function<void(std::size_t, std::size_t, unsigned)>& task) {
+  parallel_for((size + run - 1) / run, threads, [&](std::size_t index, unsigned worker) {
+    task(index * run, std::min(size, (index + 1) * run), worker);
+  });
+}
+
 }  // namespace hashgram

@@ -14,6 +14,10 @@ void parallel_for(std::size_t count, unsigned threads,
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t, unsigned worker)>& task);
 
+// The same over the indices below `size`, in runs of `run`: task(first, end, worker).
+void parallel_runs(std::size_t size, std::size_t run, unsigned threads,
+                   const std::function<void(std::size_t, std::size_t, unsigned worker)>& task);
+
 // The host's way to stop long work: a function that throws if the user asked for that.
 void set_interrupt_check(void (*check)());
 

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "platform/error.hpp"
 #include "platform/parallel.hpp"
 
 namespace hashgram {
@@ -18,11 +17,10 @@ float from_log10(float value) { return std::exp2(value * 3.321928095F); }
 // A loop over an order's n-grams that hears interrupts.
 template <class Body>
 void for_each_index(std::size_t count, const Body& body) {
-  constexpr std::size_t kRun = 1 << 20;
-  for (std::size_t first = 0; first < count; first += kRun) {
-    for (std::size_t i = first; i < std::min(count, first + kRun); ++i) body(i);
-    poll_interrupt();
-  }
+  parallel_runs(count, 1 << 20, 1, [&](std::size_t first, std::size_t end, unsigned) {
+    for (std::size_t i = first; i < end; ++i) body(i);
+  });
+  poll_interrupt();
 }
 
 using Masses = std::vector<Array<float>>;
@@ -116,8 +114,7 @@ Graph::Graph(const Table& table, unsigned threads)
       }
       for (std::size_t i = 0; i < list.size(); ++i) {
         const auto checked = [&](Table::Place place, unsigned n) {
-          if (place.node == kNoNode || index(place) >= counts[n])
-            throw FormatError("the n-gram table is damaged");
+          require_sound(place.node != kNoNode && index(place) < counts[n]);
           return index(place);
         };
         const std::uint32_t at = checked({slices[task].segment, list.nodes[i]}, order);

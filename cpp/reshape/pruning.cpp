@@ -25,21 +25,21 @@ std::vector<Array<float>> losses(const Graph& graph, const Boundaries& boundarie
     const GraphLevel& level = graph[order];
     const Array<Leftover> left = leftovers(graph, order - 1, {});
     loss[order].resize(level.size());
-    constexpr std::size_t kRun = 1 << 16;
-    parallel_for(level.size() / kRun + 1, threads, [&](std::size_t run) {
-      for (std::size_t i = run * kRun; i < std::min(level.size(), (run + 1) * kRun); ++i) {
-        const double own = std::max(left[level.context[i]].own, kLeast);
-        const double lower = std::max(left[level.context[i]].lower, kLeast);
-        const double p = level.probability[i];
-        const double q = graph[order - 1].probability[level.suffix[i]];
-        const double new_backoff = (own + p) / (lower + q);
-        const double change = (p > 0 ? p * std::log(p / (q * new_backoff)) : 0) +
-                              own * std::log(own / lower / new_backoff);
-        const double weighted = history[order - 1][level.context[i]] * change;
-        loss[order][i] = std::isnan(weighted) ? std::numeric_limits<float>::max()
-                                              : static_cast<float>(std::max(weighted, 0.0));
-      }
-    });
+    parallel_runs(
+        level.size(), 1 << 16, threads, [&](std::size_t first, std::size_t end, unsigned) {
+          for (std::size_t i = first; i < end; ++i) {
+            const double own = std::max(left[level.context[i]].own, kLeast);
+            const double lower = std::max(left[level.context[i]].lower, kLeast);
+            const double p = level.probability[i];
+            const double q = graph[order - 1].probability[level.suffix[i]];
+            const double new_backoff = (own + p) / (lower + q);
+            const double change = (p > 0 ? p * std::log(p / (q * new_backoff)) : 0) +
+                                  own * std::log(own / lower / new_backoff);
+            const double weighted = history[order - 1][level.context[i]] * change;
+            loss[order][i] = std::isnan(weighted) ? std::numeric_limits<float>::max()
+                                                  : static_cast<float>(std::max(weighted, 0.0));
+          }
+        });
   }
   for (unsigned order = graph.order(); order > 2; --order) {
     for (std::size_t i = 0; i < graph[order].size(); ++i) {

@@ -5,16 +5,14 @@
 namespace hashgram {
 
 ImageLayout::ImageLayout(const ImageHeader& header) : size(round_up(sizeof header, kCacheLine)) {
-  const auto reserve = [this](std::size_t bytes) {
-    return std::exchange(size, size + round_up(bytes, kCacheLine));
-  };
-  ngram_counts = reserve(header.order * sizeof(std::uint64_t));
-  segments = reserve(header.segments * sizeof(Segment));
-  unigrams = reserve(header.words * sizeof(Values));
-  word_slots = reserve(header.word_slots * sizeof(WordSlot));
-  word_offsets = reserve((header.spellings + std::size_t{1}) * sizeof(std::uint64_t));
-  word_text = reserve(header.text_bytes + 16);  // so that a short word can be copied as 16 bytes
-  buckets = reserve(header.buckets * sizeof(Bucket));
+  ngram_counts = append_lines(size, header.order * sizeof(std::uint64_t));
+  segments = append_lines(size, header.segments * sizeof(Segment));
+  unigrams = append_lines(size, header.words * sizeof(Values));
+  word_slots = append_lines(size, header.word_slots * sizeof(WordSlot));
+  word_offsets = append_lines(size, (header.spellings + std::size_t{1}) * sizeof(std::uint64_t));
+  word_text =
+      append_lines(size, header.text_bytes + 16);  // so that a short word can be copied as 16 bytes
+  buckets = append_lines(size, header.buckets * sizeof(Bucket));
 }
 
 void describe_vocabulary(ImageHeader& header, const WordList& spellings, WordId words) {

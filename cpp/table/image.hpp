@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "platform/error.hpp"
 #include "table/segment.hpp"
 #include "vocab/word_list.hpp"
 
@@ -54,6 +55,11 @@ struct ImageLayout {
   std::size_t buckets;
   std::size_t size;
 };
+
+// Throws FormatError if what must hold of stored n-grams does not.
+inline void require_sound(bool condition) {
+  if (!condition) throw FormatError("the n-gram table is damaged");
+}
 
 // Sets the header's fields that describe `spellings`, of which the first `words` are in the model.
 void describe_vocabulary(ImageHeader& header, const WordList& spellings, WordId words);

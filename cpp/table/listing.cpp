@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "platform/error.hpp"
 #include "platform/pipeline.hpp"
 
 namespace hashgram {
@@ -34,7 +33,7 @@ void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> n
         sound &= nodes[i] < limit && (parent.order == 1 || lane_of(nodes[i]) < kLanes) &&
                  word < table.header().words;
       });
-  if (!sound) throw FormatError("the n-gram table is damaged");
+  require_sound(sound);
 }
 
 std::vector<Slice> slices_of_segment(const Table& table, std::uint32_t segment) {

@@ -3,29 +3,26 @@
 #include <cstdint>
 
 #include "platform/cpu.hpp"
-#include "platform/error.hpp"
 #include "platform/pipeline.hpp"
 
 namespace hashgram {
 namespace {
 
-void require(bool condition) {
-  if (!condition) throw FormatError("the n-gram table is damaged");
-}
-
 ImageHeader checked_header(std::span<const std::byte> image) {
-  require(image.size() >= sizeof(ImageHeader));
-  require(reinterpret_cast<std::uintptr_t>(image.data()) % kCacheLine == 0);
+  require_sound(image.size() >= sizeof(ImageHeader));
+  require_sound(reinterpret_cast<std::uintptr_t>(image.data()) % kCacheLine == 0);
   const auto header = load_unaligned<ImageHeader>(image.data());
-  require(header.order >= 1 && header.order <= kMaxOrder &&
-          header.rule.kind <= Rule::Kind::kCounts);
-  require(header.words >= 1 && header.words <= kMaxWords && header.spellings - header.words <= 2);
-  require(header.word_slots == 2 * std::uint64_t{header.spellings} &&
-          header.segments - 1 < kMaxSegments);
+  require_sound(header.order >= 1 && header.order <= kMaxOrder &&
+                header.rule.kind <= Rule::Kind::kCounts);
+  require_sound(header.words >= 1 && header.words <= kMaxWords &&
+                header.spellings - header.words <= 2);
+  require_sound(header.word_slots > header.spellings &&
+                header.word_slots <= 2 * std::uint64_t{header.spellings} &&
+                header.segments - 1 < kMaxSegments);
   for (const std::uint64_t size : {header.text_bytes, header.segments, header.buckets}) {
-    require(size <= image.size());  // so that the layout cannot overflow
+    require_sound(size <= image.size());  // so that the layout cannot overflow
   }
-  require(ImageLayout(header).size == image.size());
+  require_sound(ImageLayout(header).size == image.size());
   return header;
 }
 
@@ -52,33 +49,34 @@ Table::Table(std::span<const std::byte> image, bool transient)
 }
 
 void Table::check_segments() const {
-  require(segments_[0].order == 1 && ngram_counts_[0] == header_.words);
+  require_sound(segments_[0].order == 1 && ngram_counts_[0] == header_.words);
   for (const std::uint64_t count : ngram_counts_.subspan(1)) {
-    require(count <= buckets_.size() * kTopLanes);
+    require_sound(count <= buckets_.size() * kTopLanes);
   }
   std::uint64_t buckets = 0;
   for (std::uint32_t index = 0; index < segments_.size(); ++index) {
     const Segment& segment = segments_[index];
-    require(segment.order <= order() && segment.child_bits < 27);
+    require_sound(segment.order <= order() && segment.child_bits < 27);
     if (index > 0) {
-      require(segment.parent < index && segment.tag_bits < 32 && segment.seed < kSeeds &&
-              segment.attempt_step > 0);
+      require_sound(segment.parent < index && segment.tag_bits < 32 && segment.seed < kSeeds &&
+                    segment.attempt_step > 0);
       const Segment& parent = segments_[segment.parent];
-      require(segment.order == parent.order + 1 && segment.word_shift == parent.child_bits);
-      require(index - parent.first_child < 1U << parent.child_bits);
-      require(segment.first_bucket <= buckets_.size() && segment.buckets < kNoNode >> kLaneBits &&
-              segment.buckets <= buckets_.size() - segment.first_bucket);
-      require((node_limit(parent, header_.words) - 1) >> segment.tag_bits < segment.buckets);
+      require_sound(segment.order == parent.order + 1 && segment.word_shift == parent.child_bits);
+      require_sound(index - parent.first_child < 1U << parent.child_bits);
+      require_sound(segment.first_bucket <= buckets_.size() &&
+                    segment.buckets < kNoNode >> kLaneBits &&
+                    segment.buckets <= buckets_.size() - segment.first_bucket);
+      require_sound((node_limit(parent, header_.words) - 1) >> segment.tag_bits < segment.buckets);
       buckets += segment.buckets;
     }
     if (segment.order == order()) continue;
     const std::uint64_t end = std::uint64_t{segment.first_child} + (1U << segment.child_bits);
-    require(segment.first_child > index && end <= segments_.size());
+    require_sound(segment.first_child > index && end <= segments_.size());
     for (std::uint64_t child = segment.first_child; child < end; ++child) {
-      require(segments_[child].parent == index);
+      require_sound(segments_[child].parent == index);
     }
   }
-  require(buckets == buckets_.size());
+  require_sound(buckets == buckets_.size());
 }
 
 std::optional<Table::Place> Table::find(std::span<const WordId> ngram) const {
@@ -136,6 +134,7 @@ Pages unigram_table(const Table& table) {
     spellings.add(table.vocabulary().spelling(id));
   ImageHeader header = table.header();
   describe_vocabulary(header, spellings, header.words);
+  header.word_slots = header.word_slots * 3 / 4;
   header.order = 1;
   header.segments = 1;
   header.buckets = 0;

@@ -64,7 +64,8 @@ class Table {
   bool transient_;
 };
 
-// The image of a table with the same words, unigrams and rule, and no longer n-grams.
+// The image of a table with the same words, unigrams and rule, and no longer n-grams. Its index of
+// words is fuller, and so smaller.
 Pages unigram_table(const Table& table);
 
 }  // namespace hashgram

@@ -1,7 +1,9 @@
 #include "text/tokenize.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "text/lines.hpp"
 
@@ -32,6 +34,17 @@ std::size_t special_word(std::string_view text) {
   return 0;
 }
 
+// For each ASCII character: its token and a space, in four bytes, and then their length.
+constexpr auto kSpelledOut = [] {
+  std::array<std::array<char, 8>, 128> table{};
+  for (int code = 0; code < 128; ++code) {
+    const auto byte = static_cast<char>(code);
+    table[code] = is_whitespace(byte) ? std::array<char, 8>{'\xE2', '\x96', '\x81', ' ', 4}
+                                      : std::array<char, 8>{byte, ' ', 0, 0, 2};
+  }
+  return table;
+}();
+
 }  // namespace
 
 void split_characters(std::string_view sentence, std::string& out) {
@@ -47,9 +60,14 @@ void split_characters(std::string_view sentence, std::string& out) {
   out.resize(before + 4 * sentence.size());
   char* at = &out[before];
   while (!sentence.empty()) {
+    if (const auto byte = static_cast<unsigned char>(sentence[0]); byte < 0x80 && byte != '<') {
+      std::memcpy(at, kSpelledOut[byte].data(), 4);  // with no branch at each space
+      at += kSpelledOut[byte][4];
+      sentence.remove_prefix(1);
+      continue;
+    }
     const std::size_t bytes = std::max(first_character(sentence).bytes, special_word(sentence));
-    for (const char byte : is_whitespace(sentence[0]) ? "▁" : sentence.substr(0, bytes))
-      *at++ = byte;
+    for (const char byte : sentence.substr(0, bytes)) *at++ = byte;
     *at++ = ' ';
     sentence.remove_prefix(bytes);
   }

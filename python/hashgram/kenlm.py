@@ -67,7 +67,7 @@ class Model(_core.KenlmModel):
             raise OSError(f"Cannot read model '{name}' ({error})") from error
         if not isinstance(model, ngram.Model):
             raise OSError(f"Cannot read model '{name}' (it does not hold a single n-gram model)")
-        self._attach(model._scorer)
+        self._attach(model._scorer, None)
         self._order = model.order
         self.path = os.fsencode(os.path.abspath(name))
 

@@ -83,7 +83,8 @@ def verify(path: PathLike) -> str:
     if format_of(path) != "hgm":
         raise FormatError(f"{path}: not a .hgm file, and no other format has checksums")
     with container.blaming(path):
-        content_id = container.verify(path)
+        content_id = container.parse(content := container.map_file(path))[1]
+        container.check_content(content)
     load_hgm(path)
     return content_id
 

@@ -20,15 +20,19 @@ def _check_output(output: str, compact: bool, inputs: list[str]) -> None:
         check_not_compact(output, compact)
 
 
+def _needs_one_model(model: Any, message: str) -> ValueError:
+    parts = model.models if isinstance(model, hashgram.Mixture) else [model]
+    mergeable = all(isinstance(part, hashgram.Model) for part in parts)
+    return ValueError(f"{message}; use mix --merge" if mergeable else message)
+
+
 def _save(model: Any, output: str, compact: bool) -> None:
     if isinstance(model, hashgram.Model):
         model.save(output, compact=compact, progress=options.on_terminal())
     elif format_for(output) == "hgm" and not compact:
         model.save(output)
     else:
-        form = "be compact" if compact else "have this format"
-        advice = "; use mix --merge" if isinstance(model, hashgram.Mixture) else ""
-        raise ValueError(f"{output}: only a single n-gram model can {form}{advice}")
+        raise _needs_one_model(model, f"{output}: only a single n-gram model can be written so")
 
 
 @click.command()
@@ -67,12 +71,11 @@ def mix(
 @click.option("--max-ngrams", type=int, help="Keep at most this many, over all orders.")
 @options.threads
 def prune(model: str, output: str, compact: bool, **limits: Any) -> None:
-    """Shrink a model by relative entropy."""
+    """Shrink a model by relative entropy. A compact one stays compact."""
     _check_output(output, compact, [model])
     if not isinstance(loaded := options.load_model(model), hashgram.Model):
-        raise ValueError(
-            f"{model}: only a single n-gram model can be pruned; for a mixture, use mix --merge"
-        )
+        raise _needs_one_model(loaded, f"{model}: only a single n-gram model can be pruned")
+    compact |= loaded.compact and format_for(output) == "hgm"
     _save(pruned := loaded.prune(**limits), output, compact)
     click.echo(
         f"kept {sum(pruned.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams", err=True

@@ -64,7 +64,7 @@ def load_model(path: str, tokenizer: str | None = None, lowercase: bool = False)
 model = click.argument("model")
 output = click.option("-o", "--output", required=True, metavar="FILE", help="The file to write.")
 compact = click.option(
-    "--compact", is_flag=True, help="Write a .hgm file of a fifth of the size, with rounded values."
+    "--compact", is_flag=True, help="Write a .hgm file several times smaller, with rounded values."
 )
 threads = click.option("--threads", type=int, help="By default, all cores.")
 scheduler = click.option(

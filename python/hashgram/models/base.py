@@ -138,8 +138,13 @@ class LanguageModel(Storable):
         threads: int | None = None,
     ) -> Floats:
         """`score` for each sentence. A null gives NaN. See `evaluate` for `carry_state`."""
-        model = self._for_running_text() if carry_state else self
-        return model._score_raw(as_batch(sentences), bos, eos, threads).log10
+        batch: Any = as_batch(sentences)
+        if not carry_state:
+            return self._score_raw(batch, bos, eos, threads).log10
+        scores = self.token_scores(batch, bos, eos, carry_state=True, threads=threads)
+        log10 = sum_runs(scores.log10, scores.offsets)
+        log10[batch.nulls()] = np.nan
+        return log10
 
     def perplexity(self, sentence: Sentence) -> float:
         """10 to the minus mean log10 probability of the sentence's words and </s>."""

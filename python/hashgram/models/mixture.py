@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from hashgram import _core
 from hashgram._core import Batch
-from hashgram.building.tuning import fit_weights, read_held_out
 from hashgram.models.base import LanguageModel
+from hashgram.models.fitting import fit_weights, read_held_out
 from hashgram.models.ngram import Model
 from hashgram.models.results import Floats, TokenScores, probabilities_of
 from hashgram.models.stored import restore
@@ -186,7 +186,9 @@ class Mixture(LanguageModel):
         probability; for other n-grams it backs off, and so only comes near the mixture."""
         threads = thread_count(threads)
         models = [m.merge(threads=threads) if isinstance(m, Mixture) else m for m in self._models]
-        tables = [m._backoff_table("merge the mixture") for m in models if isinstance(m, Model)]
+        tables = [
+            m._backoff_table("merge the mixture", threads) for m in models if isinstance(m, Model)
+        ]
         if len(tables) < len(models):
             raise ValueError("cannot merge the mixture: a neural model has no backoff form")
         own_ids = [self._own_ids(index) for index in range(len(tables))]

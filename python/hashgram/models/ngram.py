@@ -83,8 +83,7 @@ class Model(_core.Shortcuts, LanguageModel):
         self._scorer = scorer or open_table(image)
         self._smoothing = smoothing
         self._tokenizer = tokenizer
-        if tokenizer.is_default:
-            self._attach(self._scorer)
+        self._attach(self._scorer, tokenizer._for_one_sentence())
 
     @classmethod
     def _from_kenlm(cls, file: memoryview, tokenizer: Tokenizer) -> "Model":
@@ -114,6 +113,7 @@ class Model(_core.Shortcuts, LanguageModel):
 
     def _expanded(self, threads: int | None = None) -> "Model":
         """The model in the default layout, unless its n-grams cannot be listed."""
+        self._check_file()
         with container.blaming(self.path or "the model"):
             image = self._scorer.as_table(thread_count(threads))
         return self if image is None else Model(memoryview(image), self._smoothing, self._tokenizer)
@@ -135,14 +135,15 @@ class Model(_core.Shortcuts, LanguageModel):
             )
         return table
 
-    def _backoff_table(self, purpose: str) -> _core.Table:
+    def _backoff_table(self, purpose: str, threads: int | None) -> _core.Table:
         if self._smoothing is not None and self._smoothing.no_backoff_form:
             raise ValueError(f"cannot {purpose}: {self._smoothing.name} has no backoff form")
-        return self._table(purpose)
+        return self._table(purpose, threads)
 
     def __repr__(self) -> str:
         method = f" {self._smoothing.name}," if self._smoothing else ""
-        return f"<hashgram.Model: order {self.order},{method} {sum(self.ngram_counts):,} n-grams>"
+        size = f"{sum(self.ngram_counts):,} n-grams{', compact' * self.compact}"
+        return f"<hashgram.Model: order {self.order},{method} {size}>"
 
     def _describe(self) -> dict[str, Any]:
         facts: dict[str, Any] = {"words": self.ngram_counts[0], "ngram_counts": self.ngram_counts}
@@ -208,7 +209,7 @@ class Model(_core.Shortcuts, LanguageModel):
 
     @functools.cached_property
     def _predictor(self) -> _core.Predictor:
-        return _core.Predictor(self._table("index the model"))
+        return _core.Predictor(open_table(self._image))
 
     @functools.cached_property
     def _prepared_predictor(self) -> _core.Predictor:
@@ -242,7 +243,7 @@ class Model(_core.Shortcuts, LanguageModel):
             self._image, self._smoothing, Tokenizer(tokenizer, lowercase=lowercase), self._scorer
         )
         if self._origin is not None:
-            model._origin = Origin(self._origin.path, None, self._origin.plain or self)
+            model._origin = Origin(self._origin.path, None, plain=self._origin.plain or self)
         return model
 
     def prune(
@@ -262,7 +263,7 @@ class Model(_core.Shortcuts, LanguageModel):
         words = self._scorer.size
         if max_ngrams is not None and whole_number("max_ngrams", max_ngrams, 0) < words:
             raise ValueError(f"max_ngrams must be at least {words:,}, since every unigram stays")
-        image = self._backoff_table("prune the model").prune(
+        image = self._backoff_table("prune the model", threads).prune(
             real_number("threshold", threshold or 0, 0),
             min(max_ngrams or 1 << 62, 1 << 62),
             thread_count(threads),
@@ -306,7 +307,7 @@ class Model(_core.Shortcuts, LanguageModel):
     ) -> None:
         """Write the model: as ARPA or for KenLM if the name's extension says so, or else as .hgm.
 
-        `compact` writes a .hgm file of about a fifth of the size, which scores nearly the same and
+        `compact` writes a .hgm file several times smaller, which scores nearly the same and
         less quickly. The old file at `path` stays whole until the new one is.
         """
         format = format_for(path) if extension(path) in FORMATS or path == "-" else "hgm"
@@ -325,7 +326,10 @@ class Model(_core.Shortcuts, LanguageModel):
         self._export("arpa", path, threads, progress)
 
     def save_kenlm(self, path: PathLike, *, threads: int | None = None) -> None:
-        """Write a file in KenLM's probing format, for programs that link KenLM."""
+        """Write a file in KenLM's probing format, for programs that link KenLM.
+
+        A model from a KenLM file whose n-grams cannot be listed is copied as it is.
+        """
         self._export("kenlm", path, threads, False)
 
     def _export(

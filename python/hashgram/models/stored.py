@@ -31,6 +31,7 @@ class Origin:
 
     path: str  # absolute
     content_id: str | None  # if the file states one
+    content: memoryview | None = None  # the mapped file, likewise
     plain: "Storable | None" = None  # as the file has it, if a tokenizer has since been attached
 
 
@@ -39,6 +40,7 @@ class Storable(abc.ABC):
 
     _tokenizer: Tokenizer
     _origin: Origin | None = None
+    _file_is_checked = False
 
     @abc.abstractmethod
     def _parts(self) -> Stored:
@@ -60,7 +62,17 @@ class Storable(abc.ABC):
             {**parts.sections, "tokenizer": memoryview(tokenizer.data)},
         )
 
+    def _check_file(self) -> None:
+        """Before anything is made from a loaded file, lest its damage be given a valid checksum."""
+        if (origin := self._origin) is not None and origin.plain is not None:
+            origin.plain._check_file()
+        elif origin is not None and origin.content is not None and not self._file_is_checked:
+            with container.blaming(origin.path):
+                container.check_content(origin.content)
+            self._file_is_checked = True
+
     def _stored(self) -> Stored:
+        self._check_file()
         return self._label(self._parts(), self._tokenizer)
 
     def _describe(self) -> dict[str, Any]:
@@ -86,8 +98,10 @@ class Storable(abc.ABC):
         """A hash of the content, as `hashgram info` shows it for a saved file."""
         return (self._origin and self._origin.content_id) or self._stored().content_id()
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, compact: bool = False) -> None:
         """Write a .hgm file. The old file at `path` stays whole until the new one is."""
+        if compact:
+            raise ValueError(f"{path}: only a single n-gram model can be compact")
         check_hgm_name(path, type(self).__name__)
         container.write(path, self._stored())
 
@@ -124,7 +138,7 @@ def restore(stored: Stored) -> Storable:
 
 def load_hgm(path: PathLike) -> Storable:
     with container.blaming(path):
-        stored, content_id = container.read(path)
+        stored, content_id = container.parse(content := container.map_file(path))
         loaded = restore(stored)
-    loaded._origin = Origin(os.path.abspath(path), content_id)
+    loaded._origin = Origin(os.path.abspath(path), content_id, content)
     return loaded

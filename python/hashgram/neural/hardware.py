@@ -1,14 +1,17 @@
 """Where PyTorch runs, and in what precision."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
+
+from hashgram.runtime.system import after_fork
 
 
 def choose_device(name: str | None = None) -> torch.device:
     if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     if str(name).partition(":")[0] not in ("cpu", "cuda"):
         raise ValueError(f"the device must be cpu, cuda or cuda:N, not {name!r}")
     try:
@@ -25,18 +28,58 @@ def gains_from_bfloat16(device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-@contextmanager
-def using_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+def seed_generators(device: torch.device, seed: int) -> None:
+    """Those of the processor and of this device, and no other's."""
+    torch.default_generator.manual_seed(seed % (1 << 64))
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed % (1 << 64))
+
+
+class _Threads:
+    """PyTorch's number of threads is set for the caller, and for every thread that starts later."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._own = threading.local()
+        self._users = 0
+        self._usual = 1  # what it was before the first of the present users
+        self._forked = False
+
+    def after_fork(self) -> None:
+        """OpenMP would wait for ever for threads that only the parent has."""
+        self._lock, self._users, self._forked = threading.Lock(), 0, True
+        torch.set_num_threads(1)
+
+    @contextmanager
+    def using(self, threads: int) -> Iterator[None]:
+        with self._lock:
+            present = torch.get_num_threads()  # a thread's first call resets its own
+            self._usual = self._usual if self._users else present
+            self._users += 1
+        outer = getattr(self._own, "threads", None)
+        self._own.threads = 1 if self._forked else threads
+        torch.set_num_threads(self._own.threads)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._own.threads = outer
+                torch.set_num_threads(outer or self._usual)
+                self._users -= 1
+
+
+_THREADS = _Threads()
+using_threads = _THREADS.using
+after_fork(_THREADS.after_fork)
+
+_CUDNN_LOCK = threading.Lock()
 
 
 @contextmanager
-def full_precision() -> Iterator[None]:
+def full_precision(device: torch.device) -> Iterator[None]:
     """For scoring. cuDNN would round to ten bits, and differently for each size of batch."""
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with torch.inference_mode(), ExitStack() as stack:
+        if device.type == "cuda":
+            stack.enter_context(_CUDNN_LOCK)
+            stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
         yield

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from hashgram.neural import streams
-from hashgram.neural.hardware import gains_from_bfloat16
-from hashgram.neural.model import Tensors
+from hashgram.neural.hardware import gains_from_bfloat16, seed_generators
 from hashgram.neural.networks import State, make_network
 from hashgram.neural.passages import Passages, Ranks
 from hashgram.neural.settings import Regime, Shape
+from hashgram.neural.tensors import Tensors
 
 WARM_UP_BATCHES = 20
 LARGEST_GRADIENT = 1.0
@@ -35,7 +35,7 @@ class Learner:
         self._seed, self._device = regime.seed, device
         self._bfloat16 = gains_from_bfloat16(device)
 
-        torch.manual_seed(regime.seed)
+        seed_generators(device, regime.seed)
         self._network = make_network(shape, words, regime.dropout)
         self._network.words.start_from(torch.from_numpy(np.bincount(ranks, minlength=words)))
         self.average = copy.deepcopy(self._network).to(device).eval().requires_grad_(False)
@@ -54,7 +54,7 @@ class Learner:
     def learn_batch(self) -> float:
         """Returns the mean loss, in nats."""
         # Dropout then depends on the batch's number alone, so a resumed run is the same run.
-        torch.manual_seed((self._seed * 0x9E3779B97F4A7C15 + self.batches + 1) % (1 << 64))
+        seed_generators(self._device, self._seed * 0x9E3779B97F4A7C15 + self.batches + 1)
         for group in self._optimizer.param_groups:
             group["lr"] = self.learning_rate * min(1, (self.batches + 1) / WARM_UP_BATCHES)
         losses: list[float] = []

@@ -1,13 +1,11 @@
 """A trained network as a language model."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
-import xxhash
 
 from hashgram._core import Batch, FormatError
 from hashgram.models.base import LanguageModel
@@ -19,29 +17,10 @@ from hashgram.neural.history import History
 from hashgram.neural.lexicon import Lexicon
 from hashgram.neural.networks import Network, State, make_network
 from hashgram.neural.settings import Shape
+from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
 from hashgram.storage.container import Stored
 from hashgram.text.batches import one_sentence
 from hashgram.text.tokenizers import UNKNOWN, Tokenizer
-
-Tensors = Mapping[str, torch.Tensor]
-
-
-def with_tensors(stored: Stored, name: str, tensors: Tensors) -> Stored:
-    """Add a section in the safetensors format. Any bytes are valid weights, hence the checksum."""
-    content = safetensors.torch.save({key: value.cpu() for key, value in tensors.items()})
-    return Stored(
-        {**stored.metadata, f"{name}_checksum": xxhash.xxh3_64_hexdigest(content)},
-        {**stored.sections, name: memoryview(content)},
-    )
-
-
-def read_tensors(stored: Stored, name: str) -> dict[str, torch.Tensor]:
-    if xxhash.xxh3_64_hexdigest(stored.sections[name]) != stored.metadata[f"{name}_checksum"]:
-        raise FormatError(f"the file is damaged: its section {name!r} fails its checksum")
-    try:
-        return safetensors.torch.load(bytes(stored.sections[name]))
-    except safetensors.SafetensorError as error:
-        raise FormatError(f"the section {name!r} is not safetensors ({error})") from None
 
 
 class NeuralModel(LanguageModel):
@@ -106,6 +85,7 @@ class NeuralModel(LanguageModel):
             "words": len(self.vocabulary),
             **dataclasses.asdict(self._shape),
             "parameters": self.parameters,
+            "validation": {**vars(self._history.best), "carry_state": self._history.carry_state},
         }
 
     @property
@@ -154,7 +134,8 @@ class NeuralModel(LanguageModel):
         # A word is put after the context, so that a </s> at its end does not close it.
         inputs = self._lexicon.read(one_sentence([*context, UNKNOWN]), False, False).inputs()
         probabilities = np.zeros(len(self._lexicon) + 1)
-        probabilities[self._lexicon.ids] = streams.distribution_after(self._network, inputs)
+        with using_threads(1):
+            probabilities[self._lexicon.ids] = streams.distribution_after(self._network, inputs)
         return probabilities
 
     def _for_running_text(self) -> LanguageModel:

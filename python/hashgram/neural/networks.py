@@ -3,6 +3,7 @@
 The word that ends a sentence also stands before the first, so <s> is not among a network's words.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -35,6 +36,10 @@ class Network(nn.Module):
         self.dropout = Dropout(dropout)
         # Small vectors suit the softmax, but the layers expect inputs of about unit size.
         self._input_scale = 4.0
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
     def _embed(self, ranks: Tensor) -> Tensor:
         return self.dropout.forward(self.words.embed(ranks) * self._input_scale)
@@ -84,7 +89,10 @@ class Recurrent(Network):
         self.output = nn.Linear(shape.hidden, shape.embedding)
 
     def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
-        hidden, state = self.layers(self._embed(ranks), state)
+        vectors = self._embed(ranks)
+        # Asked for bfloat16, cuDNN's layers may use float16, in which gradients vanish.
+        with torch.autocast("cuda", enabled=False) if ranks.is_cuda else nullcontext():
+            hidden, state = self.layers(vectors, state)
         return self.output(self.dropout(hidden)), _cut_off(state)
 
 

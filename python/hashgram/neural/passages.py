@@ -23,19 +23,28 @@ BARE_SHARE = 0.125
 
 HELD_OUT_SHARE = 0.05
 MOST_HELD_OUT = 50_000
+LEAST_HELD_OUT = 10  # a corpus that cannot spare so many tokens is validated on itself
 HELD_OUT_RUNS = 20
+LEAST_RUN = 64
 
 
 def hold_out(ranks: Ranks) -> tuple[Ranks, Ranks]:
     """The text to train on, and runs of sentences from all over it to validate on."""
-    lengths = np.diff(np.flatnonzero(ranks == END_RANK), prepend=-1)
-    wanted = int(len(lengths) * min(HELD_OUT_SHARE, MOST_HELD_OUT / len(ranks)))
-    if len(lengths) < 2 / HELD_OUT_SHARE:  # too few to spare any
+    wanted = min(int(len(ranks) * HELD_OUT_SHARE), MOST_HELD_OUT)
+    if wanted < LEAST_HELD_OUT:
         return ranks, ranks
-    runs = min(max(wanted, 1), HELD_OUT_RUNS)
-    period = len(lengths) // runs
-    held = np.repeat(np.arange(len(lengths)) % period >= period - max(wanted // runs, 1), lengths)
-    return ranks[~held], ranks[held]
+    runs = min(wanted // LEAST_RUN + 1, HELD_OUT_RUNS)
+    length, held = wanted // runs, np.zeros(len(ranks), bool)
+
+    def sentence_start(place: int) -> int:
+        """The next, unless it is far off."""
+        ends = np.flatnonzero(ranks[place - 1 :][: max(length // 2, LEAST_RUN)] == END_RANK)
+        return place + int(ends[0]) if len(ends) else place
+
+    for run in range(runs):
+        first = sentence_start((2 * run + 1) * len(ranks) // (2 * runs))
+        held[first : sentence_start(first + length)] = True
+    return (ranks[~held], ranks[held]) if held.any() else (ranks, ranks)
 
 
 class Passages:

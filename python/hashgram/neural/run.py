@@ -10,14 +10,14 @@ import torch
 import xxhash
 
 from hashgram.models.results import perplexities
-from hashgram.models.stored import restore
 from hashgram.neural import streams
 from hashgram.neural.history import History, Validation
 from hashgram.neural.learner import Learner
 from hashgram.neural.lexicon import Lexicon
-from hashgram.neural.model import NeuralModel, read_tensors, with_tensors
+from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks
 from hashgram.neural.settings import Regime, Shape
+from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar
 from hashgram.storage import container
@@ -32,8 +32,9 @@ LEAST_GAIN = 0.002
 STALL_BATCHES = 150
 PATIENCE = 3  # each stall halves the learning rate, and so many in a row end the training
 
-# Guessing evenly among V words loses ln V. Many times that is no passing spike.
+# As multiples of what guessing evenly among the words would give: for a batch, and for a round.
 DIVERGED_LOSS = 5
+DIVERGED_PERPLEXITY = 3
 
 
 class DivergenceError(ValueError):
@@ -62,6 +63,7 @@ class Run:
         self._stall_rounds = math.ceil(STALL_BATCHES / self._round_batches)
         self._stalled = 0  # rounds in a row
         self._best: NeuralModel | None = None
+        self._checkpoint_due = False
         digest = xxhash.xxh3_64(repr((shape, regime, lexicon.unigrams.content_id)).encode())
         for text in texts:
             digest.update(text.data)
@@ -74,8 +76,10 @@ class Run:
             self._shape, self._lexicon, self._best._network, self._history
         )
 
-    def _save(self, path: PathLike, model: NeuralModel) -> None:
-        """A checkpoint is a file of the best model, with what it takes to go on."""
+    def save(self, path: PathLike | None) -> None:
+        """Write a checkpoint, if one is due: the best model, and what it takes to go on."""
+        if path is None or not self._checkpoint_due or not (model := self.model):
+            return
         stored = with_tensors(model._stored(), "training", self._learner.tensors())
         stored.metadata["run"] = {
             "fingerprint": self.fingerprint,
@@ -84,10 +88,13 @@ class Run:
             "stalled": self._stalled,
         }
         container.write(path, stored)
+        self._checkpoint_due = False
 
     def resume(self, path: PathLike) -> None:
         with container.blaming(path):
-            stored = container.read(path)[0] if container.is_hgm(path) else container.Stored({})
+            stored = container.Stored({})
+            if container.is_hgm(path):
+                stored = container.parse(container.map_file(path))[0]
             if "run" not in stored.metadata:
                 raise ValueError(f"{path} exists and is not a checkpoint; name another file")
             if (run := stored.metadata["run"])["fingerprint"] != self.fingerprint:
@@ -96,15 +103,13 @@ class Run:
                     "name another file, or remove it"
                 )
             self._learner.restore(read_tensors(stored, "training"))
-            best = restore(stored)
-        assert isinstance(best, NeuralModel)
-        self._history, self._stalled = best.history, run["stalled"]
+            self._best = self._model_of(read_tensors(stored, "weights"))
+        self._history, self._stalled = History._restore(stored.metadata["history"]), run["stalled"]
         self._learner.batches, self._learner.learning_rate = run["batches"], run["learning_rate"]
-        self._keep(best._network)
 
-    def _keep(self, network: torch.nn.Module) -> None:
-        weights = {name: value.clone() for name, value in network.state_dict().items()}
-        self._best = NeuralModel._with_weights(
+    def _model_of(self, tensors: Tensors) -> NeuralModel:
+        weights = {name: value.clone() for name, value in tensors.items() if name != "ids"}
+        return NeuralModel._with_weights(
             self._shape, self._lexicon, weights, self._history, self._device
         )
 
@@ -117,13 +122,17 @@ class Run:
 
     def _learn(self, batches: int, deadline: float, report: Callable[[int], object]) -> float:
         """Learns at least one batch. Returns their perplexity."""
+        self._checkpoint_due = False
         losses: list[float] = []
         while len(losses) < batches and (not losses or time.monotonic() < deadline):
             losses.append(self._learner.learn_batch())
             if not losses[-1] < DIVERGED_LOSS * (math.log(len(self._lexicon)) + 1):
                 raise self._diverged(f"the loss was {losses[-1]:.4g}")
             report(len(losses) * self._learner.passages.batch_tokens)
-        return math.exp(sum(losses) / len(losses))
+        perplexity = math.exp(sum(losses) / len(losses))
+        if perplexity > DIVERGED_PERPLEXITY * len(self._lexicon):
+            raise self._diverged(f"the training perplexity was {perplexity:.3g}")
+        return perplexity
 
     def _perplexity(self) -> float:
         if self._history.carry_state:
@@ -136,10 +145,11 @@ class Run:
         if not math.isfinite(validation.perplexity):
             raise self._diverged(f"the validation perplexity was {validation.perplexity}")
         best = self._history.best.perplexity if self._best else math.inf
-        if validation.perplexity < best:
-            self._keep(self._learner.average)
         validations = (*self._history.validations, validation)
-        self._history = dataclasses.replace(self._history, validations=validations)
+        history = dataclasses.replace(self._history, validations=validations)
+        improved = validation.perplexity < best
+        kept = self._model_of(self._learner.average.state_dict()) if improved else self._best
+        self._best, self._history, self._checkpoint_due = kept, history, True
         self._stalled = 0 if validation.perplexity < best * (1 - LEAST_GAIN) else self._stalled + 1
         if self._stalled and self._stalled % self._stall_rounds == 0:
             self._learner.learning_rate /= 2
@@ -171,8 +181,7 @@ class Run:
             spent = earlier + (time.monotonic() - started) / 60
             done = learner.batches / passages.epoch_batches
             self._record(Validation(done, spent, training, perplexity))
-            if checkpoint is not None and (model := self.model):
-                self._save(checkpoint, model)
+            self.save(checkpoint)
             if progress:
                 print(self._history.validations[-1], file=sys.stderr)
             closing = 2 * (time.monotonic() - learned)

@@ -26,8 +26,8 @@ class Sentences:
 
     @classmethod
     def closed(cls, ranks: NDArray[np.int32]) -> "Sentences":
-        """From a run of whole sentences, each with its end."""
-        offsets = np.r_[0, np.flatnonzero(ranks == END_RANK) + 1]
+        """From a run of sentences, each with its end, which the last may lack."""
+        offsets = np.r_[0, np.flatnonzero(ranks[:-1] == END_RANK) + 1, len(ranks)]
         return cls(ranks, offsets, np.full(len(offsets) - 1, END_RANK, np.int32))
 
     def inputs(self) -> NDArray[np.int32]:
@@ -39,7 +39,7 @@ class Sentences:
 
 
 def as_tensor(ranks: NDArray[np.integer], network: Network) -> torch.Tensor:
-    return torch.tensor(ranks, dtype=torch.int64, device=next(network.parameters()).device)
+    return torch.tensor(ranks, dtype=torch.int64, device=network.device)
 
 
 def _run(network: Network, inputs: NDArray[np.int32], state: State) -> tuple[torch.Tensor, State]:
@@ -61,7 +61,7 @@ def score_apart(network: Network, sentences: Sentences) -> Floats:
     inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
     lengths = np.diff(sentences.offsets)
     waiting = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-    with full_precision():
+    with full_precision(network.device):
         while len(waiting):
             longest = lengths[waiting[0]]
             rows, waiting = np.split(waiting, [max(BATCH_TOKENS // longest, 16)])
@@ -78,7 +78,7 @@ def score_apart(network: Network, sentences: Sentences) -> Floats:
 def score_running(network: Network, sentences: Sentences, state: State) -> tuple[Floats, State]:
     """The same, given all the sentences before it, and those that led to `state`."""
     inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
-    with full_precision():
+    with full_precision(network.device):
         for first in range(0, len(log10), BATCH_TOKENS):
             span = slice(first, first + BATCH_TOKENS)
             hidden, state = _run(network, inputs[span, None], state)
@@ -89,7 +89,7 @@ def score_running(network: Network, sentences: Sentences, state: State) -> tuple
 def distribution_after(network: Network, inputs: NDArray[np.int32]) -> Floats:
     """The probability of each rank."""
     state = None
-    with full_precision():
+    with full_precision(network.device):
         for first in range(0, len(inputs), BATCH_TOKENS):
             hidden, state = _run(network, inputs[first : first + BATCH_TOKENS, None], state)
         return np.asarray(network.words.log_distribution(hidden[-1, 0]).cpu().double().exp())

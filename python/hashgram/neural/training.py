@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,11 +14,10 @@ import torch
 from hashgram import training as counting
 from hashgram.building.recipe import Recipe, Vocabulary
 from hashgram.models.export import check_hgm_name
-from hashgram.models.stored import load_hgm
+from hashgram.models.stored import Origin
 from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.lexicon import Lexicon
 from hashgram.neural.model import NeuralModel
-from hashgram.neural.networks import END_RANK
 from hashgram.neural.passages import Ranks, hold_out
 from hashgram.neural.run import DivergenceError, Run
 from hashgram.neural.settings import choose_settings
@@ -40,19 +40,18 @@ class TrainingInterrupted(KeyboardInterrupt):
 
 
 def _read(
-    corpus: Corpus, lexicon: Lexicon, reading: Reading, keep_empty: bool, limit: float = math.inf
+    corpus: Corpus, lexicon: Lexicon, reading: Reading, keep_empty: bool, limit: int | None = None
 ) -> Ranks:
-    """Whole sentences, until there are `limit` tokens."""
     parts, size = [np.empty(0, np.int32)], 0
     for block in reading.blocks(corpus):
         tokens = lexicon.unigrams.tokenizer._apply(block.sentences(keep_empty), 1)
         parts.append(lexicon.read(tokens, True, True).ranks)
-        if (size := size + len(parts[-1])) > limit:
-            ranks = np.concatenate(parts)
-            return ranks[: int(limit) + int((ranks[int(limit) :] == END_RANK).argmax()) + 1]
+        size += len(parts[-1])
+        if limit is not None and size >= limit:
+            break
     if size == 0:
         raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to validate on")
-    return np.concatenate(parts)
+    return np.concatenate(parts)[:limit]
 
 
 def _check_outputs(
@@ -124,7 +123,7 @@ def train(
         valid: The text that decides when to stop. By default, a twentieth of the corpus.
         minutes: The most time that this call takes. By default 30, unless `epochs` is given.
         epochs: The most passes over the corpus, those before a checkpoint included.
-        seed: On one machine, the same seed, threads and epochs give the same model.
+        seed: By default 0. On one machine, the same seed, threads and epochs give the same model.
         carry_state: Train for, and validate on, running text.
         output: A .hgm file for the model.
         checkpoint: A file that is written after each validation, and resumed from if it exists.
@@ -185,9 +184,12 @@ def train(
             checkpoint = temporary = Path(f"{os.fspath(output)}.{run.fingerprint[:8]}.checkpoint")
         if checkpoint is not None and os.path.exists(checkpoint):
             run.resume(checkpoint)
+            if progress:
+                print(f"resuming from {checkpoint}", file=sys.stderr)
         try:
             model = run.train(started, minutes, epochs, checkpoint, progress)
         except (DivergenceError, KeyboardInterrupt) as cause:
+            run.save(checkpoint)  # in case that is what was interrupted
             kept = _salvage(run.model, checkpoint, output)
             stop = (
                 DivergenceError(f"{cause}; {kept}")
@@ -199,7 +201,7 @@ def train(
 
     if output is not None:
         model.save(output)
-        model._origin = load_hgm(output)._origin
+        model._origin = Origin(os.path.abspath(output), model.content_id)
     if temporary is not None:
         temporary.unlink()
     if plot is not None:

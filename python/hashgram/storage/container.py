@@ -125,9 +125,8 @@ def blaming(path: PathLike) -> Iterator[None]:
         raise FormatError(f"{path}{separator}{error}") from None
 
 
-def read(path: PathLike) -> tuple[Stored, str]:
-    """Map a file, and check its header and metadata. Returns it with its content id."""
-    content = map_file(path)
+def parse(content: memoryview) -> tuple[Stored, str]:
+    """Check a file's header and metadata. Returns what it holds, with its content id."""
     if len(content) < HEADER.size:
         raise FormatError("the file is truncated: it ends inside its header")
     _, version, size, start, _, content_id = HEADER.unpack_from(content)
@@ -150,9 +149,10 @@ def read(path: PathLike) -> tuple[Stored, str]:
     return Stored(metadata, sections), content_id.hex()
 
 
-def verify(path: PathLike) -> str:
-    """Check every byte of a file against its content id, and return that."""
-    _, content_id = read(path)
-    if _digest(path).hexdigest() != content_id:
+def check_content(content: memoryview) -> None:
+    """Check every byte of a parsed file against its content id."""
+    digest = xxhash.xxh3_128()
+    for start in range(HEADER.size, len(content), CHUNK_BYTES):
+        digest.update(content[start : start + CHUNK_BYTES])
+    if digest.digest() != HEADER.unpack_from(content)[-1]:
         raise FormatError("the file is damaged: its content fails its checksum")
-    return content_id

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
-from hashgram._core import Batch, FormatError
+from hashgram._core import Batch, FormatError, Splitter
 from hashgram.runtime.extras import require
 from hashgram.text.batches import Sentence, one_sentence, words_of
 
@@ -107,6 +107,18 @@ class Tokenizer:
             return SPACE if word == " " else word.lower() if self.lowercase else word
         return self.split([word])[0]
 
+    def _for_one_sentence(self) -> Callable[[str], str | bytes] | None:
+        """The quickest function that does to a str what `_apply` does, or None for nothing."""
+        if self.kind == "whitespace":
+            return str.lower if self.lowercase else None
+        return self._apply_to_one
+
+    def _apply_to_one(self, sentence: str) -> bytes:
+        sentence = sentence.lower() if self.lowercase else sentence
+        if self.kind in self.NAMES:
+            return _built_in(self.kind).one(sentence)
+        return _SPLITTERS[self.kind](self.data)(Batch((sentence,)), 1).joined()
+
     def _apply(self, batch: Batch, threads: int) -> Batch:
         if self.lowercase:
             batch = batch.replaced([text.lower() for text in batch.strings(raw_only=True)], ())
@@ -142,7 +154,6 @@ def _identify(source: Any) -> tuple[str, bytes]:
     raise TypeError(f"cannot use a {type(source).__name__} as a tokenizer: it could not be stored")
 
 
-@functools.cache
 def _character_classes() -> bytes:
     """For each code point, a CharacterClass of cpp/text/tokenize.hpp."""
     symbol, letter, digit, mark, space = range(5)
@@ -163,6 +174,11 @@ def _character_classes() -> bytes:
     for byte in b"\t\n\v\f\r":
         table[byte] = space
     return bytes(table)
+
+
+@functools.cache
+def _built_in(kind: str) -> Splitter:
+    return Splitter(_character_classes() if kind == "words" else b"")
 
 
 def _subword_splitter(
@@ -242,8 +258,8 @@ def _huggingface_splitter(data: bytes) -> _Split:
 
 _SPLITTERS: dict[str, Callable[[bytes], _Split]] = {
     "whitespace": lambda data: lambda batch, threads: batch,
-    "characters": lambda data: lambda batch, threads: batch.split_characters(),
-    "words": lambda data: lambda batch, threads: batch.split_punctuation(_character_classes()),
+    "characters": lambda data: lambda batch, threads: _built_in("characters").all(batch),
+    "words": lambda data: lambda batch, threads: _built_in("words").all(batch),
     "sentencepiece": _sentencepiece_splitter,
     "huggingface": _huggingface_splitter,
 }
