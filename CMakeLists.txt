@@ -17,6 +17,9 @@ endif()
 
 # No fused multiply-add, so that every processor builds the same model.
 set(flags -Wall -Wextra -ffp-contract=off -fno-trapping-math -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  list(APPEND flags -Wno-pass-failed)  # a loop that a sanitizer keeps from being vectorized
+endif()
 if(MSVC)  # clang-cl
   list(TRANSFORM flags PREPEND /clang:)
 endif()
@@ -36,6 +39,12 @@ find_package(Threads REQUIRED)
 file(GLOB core_sources CONFIGURE_DEPENDS cpp/*/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/cpp/bindings/[^/]*$")
 add_library(hashgram_core STATIC ${core_sources})
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Clang's `flatten` goes only one call deep, and would leave most of a kernel without AVX2.
+  set_source_files_properties(cpp/query/table_scorer.cpp cpp/compact/scorer.cpp
+    cpp/formats/kenlm_probing.cpp cpp/formats/kenlm_trie.cpp
+    PROPERTIES COMPILE_OPTIONS "-mllvm;-inline-threshold=20000")
+endif()
 target_include_directories(hashgram_core PUBLIC cpp)
 target_link_libraries(hashgram_core PUBLIC Threads::Threads)
 

@@ -111,17 +111,6 @@ Batch from_lines(const py::bytes& text) {
   return batch;
 }
 
-// A built-in tokenizer, which takes text in NFC.
-struct Splitter {
-  std::vector<CharacterClass> classes;  // none, to split characters
-
-  void operator()(std::string_view sentence, std::string& out) const {
-    std::string composed;
-    if (!is_surely_nfc(sentence)) sentence = composed = nfc()(sentence);
-    classes.empty() ? split_characters(sentence, out) : split_punctuation(sentence, classes, out);
-  }
-};
-
 // Rewrites each raw sentence.
 Batch tokenized(const Splitter& split, const py::object& self) {
   const auto& source = self.cast<const Batch&>();
@@ -268,7 +257,7 @@ void bind_batch(py::module_& module) {
       .def(py::init([](const py::bytes& table) {
         const std::string_view bytes(table);
         const auto* classes = reinterpret_cast<const CharacterClass*>(bytes.data());
-        return Splitter{{classes, classes + bytes.size()}};
+        return Splitter{{classes, classes + bytes.size()}, nfc()};
       }))
       .def("all", tokenized)
       .def("one", [](const Splitter& split, const py::str& sentence) {

@@ -8,6 +8,7 @@ py::object attach(PyObject* self, const Call& call) {
   auto& model = *reinterpret_cast<ModelObject*>(self);
   if (model.scorer != nullptr) throw py::value_error("the model is already initialised");
   model.scorer = &py::handle(scorer).cast<const Scorer&>();
+  if (py::isinstance<Splitter>(split)) model.splitter = &py::handle(split).cast<const Splitter&>();
   model.owner = Py_NewRef(scorer);
   model.split = Py_NewRef(split);
   return py::none();

@@ -6,6 +6,7 @@
 
 #include "bindings/common.hpp"
 #include "query/scorer.hpp"
+#include "text/tokenize.hpp"
 
 namespace hashgram::bindings {
 
@@ -75,7 +76,8 @@ struct ModelObject {
   PyObject base;
   PyObject* owner;
   const Scorer* scorer;
-  PyObject* split;  // None, or a function from raw text to its tokens, as str or bytes
+  PyObject* split;  // None, a Splitter, or a function from a str to its tokens, as str or bytes
+  const Splitter* splitter;  // if it is one
 };
 
 inline const Scorer& scorer_of(PyObject* self) {

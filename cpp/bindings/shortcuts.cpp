@@ -31,7 +31,13 @@ std::optional<SentenceScore> score_short(PyObject* self, PyObject* sentence,
   const auto text = short_text(sentence);
   if (!text) return std::nullopt;
   const Scorer& scorer = scorer_of(self);
-  const py::handle split = reinterpret_cast<ModelObject*>(self)->split;
+  const ModelObject& model = *reinterpret_cast<ModelObject*>(self);
+  if (model.splitter != nullptr) {
+    std::string tokens;
+    (*model.splitter)(*text, tokens);
+    return score_sentence(scorer, tokens, framing, nfc());
+  }
+  const py::handle split = model.split;
   if (split.is_none()) return score_sentence(scorer, *text, framing, nfc());
   return score_sentence(scorer, text_of(split(py::handle(sentence)).ptr()), framing, nfc());
 }

@@ -118,7 +118,7 @@ std::vector<Range> scatter_tasks(const Job& job, std::span<const Parcel> blocks)
     const std::uint64_t size = blocks[i].size * job.options.order;
     // Small plans take small tasks, to share among threads; large ones need large parcels.
     const std::uint64_t limit =
-        std::min<std::uint64_t>(job.options.outbox_bytes * 7 / 8, job.plan.size() << 16);
+        std::min<std::uint64_t>(job.outbox_bytes() * 7 / 8, job.plan.size() << 16);
     if (tasks.empty() || bytes + size > limit) {
       tasks.push_back({i, i});
       bytes = 0;

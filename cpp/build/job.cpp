@@ -6,7 +6,12 @@ namespace hashgram {
 
 Outbox Job::outbox(Topic topic) const {
   const std::uint64_t enough = numbering.rows * (options.order + 2) * sizeof(Token) + (64 << 10);
-  return {*store, topic, plan.size(), std::min<std::uint64_t>(options.outbox_bytes, enough)};
+  return {*store, topic, plan.size(), std::min(outbox_bytes(), enough)};
+}
+
+std::uint64_t Job::outbox_bytes() const {
+  return std::min<std::uint64_t>(
+      options.outbox_bytes, std::max<std::uint64_t>(32 << 20, std::uint64_t{plan.size()} << 14));
 }
 
 std::vector<Array<std::uint8_t>> Job::kept(std::uint32_t index) const {

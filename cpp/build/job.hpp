@@ -57,6 +57,8 @@ struct Job {
     return static_cast<double>(std::max<std::uint64_t>(
         options.padded_words, numbering.words - (options.boundaries ? 1 : 0)));
   }
+  // Within the options' bound, it grows with the pieces, so that parcels do not get small.
+  [[nodiscard]] std::uint64_t outbox_bytes() const;
   [[nodiscard]] Outbox outbox(Topic topic) const;
   // Which of a piece's n-grams survive, for each order that it holds; empty arrays if all do.
   [[nodiscard]] std::vector<Array<std::uint8_t>> kept(std::uint32_t index) const;

@@ -26,7 +26,7 @@ StoredCorpus::StoredCorpus(const Job& job, const Table& counts, std::uint32_t re
   }
   post_words(*job.store, reader, words, frequencies);
 
-  const std::size_t task_nodes = job.options.outbox_bytes / ((order_ + 2) * sizeof(Token));
+  const std::size_t task_nodes = job.outbox_bytes() / ((order_ + 2) * sizeof(Token));
   for (unsigned order = 1; order <= order_; ++order) {
     std::ranges::move(slice_groups(counts, order, task_nodes), std::back_inserter(tasks_));
   }

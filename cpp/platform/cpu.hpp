@@ -12,6 +12,13 @@
 #include "platform/simd_neon.hpp"
 #endif
 
+// Before a loop whose rounds do not depend on each other, where Clang cannot prove it.
+#ifdef __clang__
+#define HASHGRAM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define HASHGRAM_INDEPENDENT
+#endif
+
 namespace hashgram {
 
 // The instruction sets that this processor runs, fastest first. The first is used by default.

@@ -13,6 +13,22 @@ inline constexpr std::size_t kLongBurst = 64;
 // At most this many items lie between their two steps at once.
 inline constexpr std::size_t kInFlight = 2 * kBurst;
 
+// Calls first(i) for each i below `firsts` and second(i) for each below `seconds`, two of each in
+// turn.
+template <class First, class Second>
+void interleave(std::size_t firsts, const First& first, std::size_t seconds, const Second& second) {
+  const std::size_t both = std::min(firsts, seconds) & ~std::size_t{1};
+  for (std::size_t i = 0; i < both; i += 2) {
+    first(i);
+    first(i + 1);
+    second(i);
+    second(i + 1);
+  }
+#pragma GCC unroll 4
+  for (std::size_t i = both; i < firsts; ++i) first(i);
+  for (std::size_t i = both; i < seconds; ++i) second(i);
+}
+
 // For each i below `count`: prefetches `Lines` at the address that locate(i) gives, and later calls
 // use(i).
 //

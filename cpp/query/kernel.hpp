@@ -130,6 +130,7 @@ class Kernel {
   // token, unless that one is matched at the next order.
   void settle(unsigned n, bool backs_off, std::size_t size) {
     const unsigned context = backs_off ? n : kMaxOrder + 1;
+    HASHGRAM_INDEPENDENT
     for (std::size_t i = 0; i < size; ++i) {
       log10_[i] = choose(level_.length[i] == n, level_.values[i].log10, log10_[i]);
       backoff_[i] =

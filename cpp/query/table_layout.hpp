@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/pipeline.hpp"
 #include "query/kernel.hpp"
 #include "table/table.hpp"
 
@@ -9,7 +10,7 @@ namespace hashgram {
 class TableLayout {
   // Candidates are probed in runs up to this long, so that the columns of Probes stay in the
   // first-level cache, and a run's lines arrive while the next run's addresses are computed.
-  static constexpr std::size_t kRun = 128;
+  static constexpr std::size_t kRun = 64;
   using RunColumn = std::array<std::uint32_t, kRun>;
 
   // A segment's route: what a first probe needs of it, in 16 bytes.
@@ -81,32 +82,25 @@ class TableLayout {
   void extend(std::size_t count, Candidates& __restrict candidates, Matched& __restrict level,
               Search& __restrict search) const {
     const auto* buckets = reinterpret_cast<const std::byte*>(table_.buckets().data());
-    const auto check_run = [&](std::size_t size, const Probes& probes, const auto& candidate) {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < size; ++i) {
-        check<Simd, Lanes>(candidate(i),
-                           *reinterpret_cast<const Bucket*>(
-                               buckets + std::bit_cast<std::uint64_t>(probes.offset[i])),
-                           probes.key[i], probes.filter_bit[i], candidates, level, search);
-      }
-    };
-    // Prefetches go out in bursts, for the reason given in platform/pipeline.hpp.
-    const unsigned run_bits = run_bits_;
-    const std::size_t run = std::size_t{1} << run_bits;
+    // One run's lines are asked for while the run before is checked. A prefetch holds up the
+    // processor until its page walk ends, so no other work may come between them than that.
     const auto in_runs = [&](std::size_t total, const auto& aim_run, const auto& candidate) {
-      for (std::size_t first = 0; first < total + run; first += run) {
-        if (first < total) {
-          Probes& probes = search.probes[first >> run_bits & 1];
-          const std::size_t size = std::min(run, total - first);
-          aim_run(first, size, probes);
-#pragma GCC unroll 8
-          for (std::size_t i = 0; i < size; ++i)
-            prefetch(buckets + std::bit_cast<std::uint64_t>(probes.offset[i]));
-        }
-        if (first == 0) continue;
-        const std::size_t earlier = first - run;
-        check_run(std::min(run, total - earlier), search.probes[earlier >> run_bits & 1],
-                  [&](std::size_t i) { return candidate(earlier + i); });
+      for (std::size_t first = 0; first < total + kRun; first += kRun) {
+        Probes& coming = search.probes[first / kRun % 2];
+        const Probes& due = search.probes[1 - first / kRun % 2];
+        const std::size_t aimed = first < total ? std::min(kRun, total - first) : 0;
+        if (aimed > 0) aim_run(first, aimed, coming);
+        const auto bucket = [&](const Probes& probes, std::size_t i) {
+          return reinterpret_cast<const Bucket*>(buckets +
+                                                 std::bit_cast<std::uint64_t>(probes.offset[i]));
+        };
+        interleave(
+            aimed, [&](std::size_t i) { prefetch(bucket(coming, i)); },
+            first > 0 ? std::min(kRun, total + kRun - first) : 0,
+            [&](std::size_t i) {
+              check<Simd, Lanes>(candidate(first - kRun + i), *bucket(due, i), due.key[i],
+                                 due.filter_bit[i], candidates, level, search);
+            });
       }
     };
     in_runs(
@@ -169,6 +163,7 @@ class TableLayout {
     std::array<std::uint32_t, kFields * kRun> route;
     for (std::size_t i = 0; i < padded; i += 8)
       Simd::gather_fields(routes_.data(), segment + i, &route[i], kRun);
+    HASHGRAM_INDEPENDENT
     for (std::size_t i = 0; i < padded; ++i) {
       const std::uint32_t packed = route[kPacked * kRun + i];
       const Hashing hashing{route[kBuckets * kRun + i], packed >> 5 & (kSeeds - 1), packed & 31,
@@ -220,9 +215,6 @@ class TableLayout {
   }
 
   Table table_;
-  // Measured on Zen 3: the longest bursts gain 6% on a table of 1.2 GB, and lose 18% on one of 34
-  // MB.
-  unsigned run_bits_ = table_.buckets().size_bytes() > 256 << 20 ? 7 : 5;
   std::vector<std::uint32_t> routes_;
 };
 

@@ -109,4 +109,10 @@ void split_punctuation(std::string_view sentence, std::span<const CharacterClass
   out.resize(at - out.data());
 }
 
+void Splitter::operator()(std::string_view sentence, std::string& out) const {
+  std::string composed;
+  if (!is_surely_nfc(sentence)) sentence = composed = normalizer(sentence);
+  classes.empty() ? split_characters(sentence, out) : split_punctuation(sentence, classes, out);
+}
+
 }  // namespace hashgram

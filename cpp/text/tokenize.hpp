@@ -6,6 +6,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "text/nfc.hpp"
 
 namespace hashgram {
 
@@ -18,5 +21,13 @@ enum class CharacterClass : std::uint8_t { kSymbol, kLetter, kDigit, kMark, kSpa
 // comma between digits. Each other symbol is a token. Code points past `classes` are letters.
 void split_punctuation(std::string_view sentence, std::span<const CharacterClass> classes,
                        std::string& out);
+
+// One of the two, on a sentence's NFC.
+struct Splitter {
+  std::vector<CharacterClass> classes;  // none, to split characters
+  Normalizer normalizer;
+
+  void operator()(std::string_view sentence, std::string& out) const;
+};
 
 }  // namespace hashgram

@@ -64,7 +64,7 @@ class Budget:
             room,
             threads,
             store_bytes,
-            outbox_bytes=min(working // 4, 32 * MIB),
+            outbox_bytes=working // 4,
             max_piece_rows=max(working // (100 * order), 1024),
             line_limit=min(MAX_LINE_BYTES, working // 2),
         )

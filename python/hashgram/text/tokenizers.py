@@ -107,10 +107,12 @@ class Tokenizer:
             return SPACE if word == " " else word.lower() if self.lowercase else word
         return self.split([word])[0]
 
-    def _for_one_sentence(self) -> Callable[[str], str | bytes] | None:
-        """The quickest function that does to a str what `_apply` does, or None for nothing."""
+    def _for_one_sentence(self) -> Splitter | Callable[[str], str | bytes] | None:
+        """The quickest way to do to a str what `_apply` does, or None for nothing."""
         if self.kind == "whitespace":
             return str.lower if self.lowercase else None
+        if self.kind == "characters" and not self.lowercase:
+            return _built_in(self.kind)
         return self._apply_to_one
 
     def _apply_to_one(self, sentence: str) -> bytes:
