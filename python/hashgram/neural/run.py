@@ -64,6 +64,7 @@ class Run:
         self._stalled = 0  # rounds in a row
         self._best: NeuralModel | None = None
         self._checkpoint_due = False
+        self._closing = 0.0  # the seconds to allow for a validation and a checkpoint
         digest = xxhash.xxh3_64(repr((shape, regime, lexicon.unigrams.content_id)).encode())
         for text in texts:
             digest.update(text.data)
@@ -121,14 +122,24 @@ class Run:
         )
 
     def _learn(self, batches: int, deadline: float, report: Callable[[int], object]) -> float:
-        """Learns at least one batch. Returns their perplexity."""
+        """Learns at least one batch, and leaves time to validate. Returns their perplexity."""
         self._checkpoint_due = False
         losses: list[float] = []
-        while len(losses) < batches and (not losses or time.monotonic() < deadline):
+        began = time.monotonic()
+        # Until one is timed: scoring a token takes less than learning from one does.
+        to_validate = len(self._valid.ranks) / self._learner.passages.batch_tokens + 1
+        while len(losses) < batches:
             losses.append(self._learner.learn_batch())
             if not losses[-1] < DIVERGED_LOSS * (math.log(len(self._lexicon)) + 1):
                 raise self._diverged(f"the loss was {losses[-1]:.4g}")
             report(len(losses) * self._learner.passages.batch_tokens)
+            now = time.monotonic()
+            each = (now - began) / len(losses)
+            if (
+                now + each + (self._closing or min(each * to_validate, (deadline - began) / 2))
+                >= deadline
+            ):
+                break
         perplexity = math.exp(sum(losses) / len(losses))
         if perplexity > DIVERGED_PERPLEXITY * len(self._lexicon):
             raise self._diverged(f"the training perplexity was {perplexity:.3g}")
@@ -165,17 +176,16 @@ class Run:
         """Stops `minutes` after `started`, at `epochs` in all, or when nothing more is gained."""
         learner, passages = self._learner, self._learner.passages
         earlier = self._history.validations[-1].minutes if self._best else 0
-        # The last validation and save must fit in the time too. This is a guess until one is timed.
-        deadline, closing = started + 60 * minutes, min(6 * minutes, 20)
+        deadline = started + 60 * minutes
         while not (model := self.model) or (
             self._stalled < PATIENCE * self._stall_rounds
             and learner.batches < epochs * passages.epoch_batches
-            and time.monotonic() < deadline - 2 * closing
+            and time.monotonic() < deadline - 2 * self._closing
         ):
             left = epochs * passages.epoch_batches - learner.batches
             batches = math.ceil(min(self._round_batches, left))
             with progress_bar(progress, "training", batches * passages.batch_tokens) as report:
-                training = self._learn(batches, deadline - closing, report)
+                training = self._learn(batches, deadline, report)
             learned = time.monotonic()
             perplexity = self._perplexity()
             spent = earlier + (time.monotonic() - started) / 60
@@ -184,5 +194,5 @@ class Run:
             self.save(checkpoint)
             if progress:
                 print(self._history.validations[-1], file=sys.stderr)
-            closing = 2 * (time.monotonic() - learned)
+            self._closing = 2 * (time.monotonic() - learned)
         return model

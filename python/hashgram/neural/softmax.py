@@ -16,6 +16,7 @@ FIRST_BAND = 600
 GROWTH = 2.5
 FULL_WIDTH_WORDS = 12_000  # each band after these is half as wide as the one before
 LEAST_WIDTH = 32
+MOST_LOGITS = 1 << 22  # at one time, in scoring
 
 
 def band_edges(words: int) -> list[int]:
@@ -46,7 +47,11 @@ class Band(nn.Module):
         return functional.linear(narrowed, self.vectors, self.bias).float().log_softmax(-1)
 
     def log_probabilities(self, hidden: Tensor, rows: Tensor) -> Tensor:
-        return -functional.nll_loss(self.log_softmax(hidden), rows, reduction="none")
+        step = MOST_LOGITS // len(self.bias) + 1
+        if torch.is_grad_enabled() or len(rows) <= step:
+            return -functional.nll_loss(self.log_softmax(hidden), rows, reduction="none")
+        parts = (torch.split(column, step) for column in (hidden, rows))
+        return torch.cat(list(map(self.log_probabilities, *parts)))
 
 
 class TiedSoftmax(nn.Module):
@@ -63,10 +68,6 @@ class TiedSoftmax(nn.Module):
             gates = len(self._spans) - 1 if first == 0 else 0
             self._bands.append(Band(end - first + gates, own_width, width))
         self.bands = nn.ModuleList(self._bands)
-
-    @property
-    def widest_band(self) -> int:
-        return max(len(band.bias) for band in self._bands)
 
     def start_from(self, counts: Tensor) -> None:
         """Set the biases to the unigram distribution, which then need not be learned."""

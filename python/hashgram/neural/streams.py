@@ -12,7 +12,6 @@ from hashgram.neural.hardware import full_precision, using_threads
 from hashgram.neural.networks import END_RANK, Network, State
 
 BATCH_TOKENS = 2048
-MOST_LOGITS = 1 << 24  # at one time
 LEAST_SHARED_ROWS = 17
 
 
@@ -50,10 +49,8 @@ def _run(network: Network, inputs: NDArray[np.int32], state: State) -> tuple[tor
 
 
 def _log10(network: Network, hidden: torch.Tensor, ranks: NDArray[np.int32]) -> Floats:
-    rows = max(1, MOST_LOGITS // network.words.widest_band)
-    columns = (torch.split(column, rows) for column in (hidden, as_tensor(ranks, network)))
-    pieces = map(network.words.log_probabilities, *columns)
-    return np.asarray(torch.cat(list(pieces)).cpu().double().numpy() / np.log(10))
+    natural = network.words.log_probabilities(hidden, as_tensor(ranks, network))
+    return np.asarray(natural.cpu().double().numpy() / np.log(10))
 
 
 def score_apart(network: Network, sentences: Sentences) -> Floats:
