@@ -59,7 +59,7 @@ def process(program, *arguments, stdin=os.devnull, stdout=os.devnull):
 
 
 def cells(*values):
-    print(f"| {' | '.join(values)} |", flush=True)
+    print(f"| {' | '.join(map(str, values))} |", flush=True)
 
 
 def table(title, *columns):

@@ -9,7 +9,7 @@ import distributed
 
 import corpora
 import hashgram
-from measure import duration, heading, row, seconds, size, speed
+from measure import cells, duration, heading, row, seconds, size, speed
 from workspace import ngram_counts
 
 
@@ -54,7 +54,7 @@ def growth(workspace, corpus):
             lambda t=text, m=memory: workspace.train(t, "grown.hgm", "--memory", m),
         )
         n = tokens * copies
-        cells = [
+        cells(
             f"{n / 1e6:.0f} M",
             f"{sum(hashgram.load(path).ngram_counts) / 1e6:.0f} M",
             memory,
@@ -63,8 +63,7 @@ def growth(workspace, corpus):
             f"{usage.seconds / n * 1e9:.0f} ns",
             f"{disk / n:.0f} B a token",
             f"{path.stat().st_size / n:.0f} B a token",
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        )
         path.unlink()
 
 

@@ -82,8 +82,8 @@ class TableLayout {
   void extend(std::size_t count, Candidates& __restrict candidates, Matched& __restrict level,
               Search& __restrict search) const {
     const auto* buckets = reinterpret_cast<const std::byte*>(table_.buckets().data());
-    // One run's lines are asked for while the run before is checked. A prefetch holds up the
-    // processor until its page walk ends, so no other work may come between them than that.
+    // One run's lines are asked for while the run before is checked. That is as much work as fits
+    // between prefetches, for the reason given in platform/pipeline.hpp.
     const auto in_runs = [&](std::size_t total, const auto& aim_run, const auto& candidate) {
       for (std::size_t first = 0; first < total + kRun; first += kRun) {
         Probes& coming = search.probes[first / kRun % 2];

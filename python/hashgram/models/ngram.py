@@ -26,6 +26,7 @@ from hashgram.models.results import DocumentScores, Floats, Integers, TokenScore
 from hashgram.models.stored import Origin
 from hashgram.runtime.checks import real_number, whole_number
 from hashgram.runtime.files import PathLike, check_writable, extension
+from hashgram.runtime.system import free_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing import Smoothing, restore_smoothing
 from hashgram.storage import container
@@ -37,6 +38,7 @@ from hashgram.text.tokenizers import START, Tokenizer
 
 # A larger model's index of followers is built only where it is asked for.
 LARGEST_WHOLLY_INDEXED = 256_000_000
+LEAST_BYTES_TO_COMPACT = 16  # for each n-gram
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,11 @@ class Model(_core.Shortcuts, LanguageModel):
     def _compacted(self, threads: int | None = None) -> "Model":
         if self.compact:
             return self
+        if (needed := LEAST_BYTES_TO_COMPACT * sum(self.ngram_counts[1:])) > free_memory():
+            raise ValueError(
+                f"making this model compact takes over {needed >> 20:,} MiB of memory, "
+                "which is more than is free; prune it first, or use a larger machine"
+            )
         table = self._table("make the model compact", threads)
         with container.blaming(self.path or "the model"):
             image = memoryview(table.compress(thread_count(threads)))
