@@ -20,7 +20,7 @@ def measure(workspace, corpus, order):
     speed(f"{corpus.name}, order {order}: `score_batch`, 1 thread", *times, token_count(lines))
     speed(f"{corpus.name}, order {order}: `train` into a file", peer.build.seconds, builds[1])
     for path in (*paths, peer.arpa):
-        path.unlink()
+        path.unlink(missing_ok=True)
 
 
 def run(workspace):
