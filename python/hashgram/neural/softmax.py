@@ -30,13 +30,14 @@ def band_edges(words: int) -> list[int]:
 class Band(nn.Module):
     def __init__(self, rows: int, width: int, full_width: int) -> None:
         super().__init__()
-        self.vectors = nn.Parameter(torch.empty(rows, width).normal_(std=0.05))
+        self.vectors = nn.Parameter(torch.empty(rows, width))
         self.bias = nn.Parameter(torch.zeros(rows))
-        self.widening = (
-            nn.Parameter(nn.init.orthogonal_(torch.empty(width, full_width)))
-            if width < full_width
-            else None
-        )
+        self.widening = nn.Parameter(torch.empty(width, full_width)) if width < full_width else None
+        if self.vectors.is_meta:  # about to be loaded; a draw would import PyTorch's compiler
+            return
+        nn.init.normal_(self.vectors, std=0.05)
+        if self.widening is not None:
+            nn.init.orthogonal_(self.widening)
 
     def embed(self, rows: Tensor) -> Tensor:
         vectors = functional.embedding(rows, self.vectors, sparse=True)
