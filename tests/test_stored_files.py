@@ -1,0 +1,43 @@
+"""Files that were written by a released hashgram, or by KenLM, keep their scores."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hashgram
+
+DATA = Path(__file__).parent / "data"
+
+
+def recorded(folder):
+    scores = json.loads((DATA / folder / "scores.json").read_text())
+    sentences = scores.pop("sentences")
+    return [pytest.param(DATA / folder / name, sentences, scores[name], id=name) for name in scores]
+
+
+@pytest.mark.parametrize(("path", "sentences", "scores"), recorded("version-1"))
+def test_files_of_format_version_1_keep_their_scores(path, sentences, scores, tmp_path):
+    assert hashgram.verify(path)
+    hashgram.load(path).save(tmp_path / "again.hgm")
+    for loaded in map(hashgram.load, [path, tmp_path / "again.hgm"]):
+        model = loaded.estimate() if isinstance(loaded, hashgram.Counts) else loaded
+        np.testing.assert_allclose(model.score_batch(sentences), scores, atol=1e-4, rtol=0)
+        assert list(map(model.score, sentences)) == pytest.approx(scores, abs=1e-4)
+
+
+def test_a_checkpoint_of_format_version_1_resumes(tmp_path):
+    checkpoint = shutil.copy(DATA / "version-1" / "checkpoint.hgm", tmp_path)
+    before = hashgram.load(checkpoint).history.validations
+    options = {"embedding": 4, "hidden": 4, "epochs": 2, "threads": 1, "checkpoint": checkpoint}
+    model = hashgram.neural.train(DATA / "version-1" / "corpus.txt", "lstm", **options)
+    assert model.history.validations[: len(before)] == before
+    assert len(model.history.validations) > len(before)
+
+
+@pytest.mark.parametrize(("path", "sentences", "scores"), recorded("kenlm"))
+def test_kenlm_files_have_kenlms_scores(path, sentences, scores, instruction_set):
+    model = hashgram.kenlm.Model(path)
+    assert list(map(model.score, sentences)) == pytest.approx(scores, abs=1e-4)
