@@ -71,8 +71,8 @@ def tiny_pieces(monkeypatch):
             room,
             threads,
             store_bytes=0,
-            outbox_bytes=1 << 16,
-            max_piece_rows=200,
+            buffer_bytes=1 << 16,
+            max_shard_rows=200,
             line_limit=1 << 20,
         )
 

@@ -30,6 +30,7 @@ class Column {
 
   [[nodiscard]] bool is_null(std::int64_t row) const {
     if (format_ == "n") return true;
+    if (format_.starts_with("+u") || format_ == "+r") refuse();  // these have no validity bitmap
     const auto* valid = static_cast<const std::uint8_t*>(array_->buffers[0]);
     row += array_->offset;
     return valid != nullptr && (valid[row / 8] >> row % 8 & 1) == 0;

@@ -83,6 +83,12 @@ void write_split(Batch& batch, PyObject* item) {
   batch.add_written(Kind::kSplit);
 }
 
+// None, NaN, or the missing value of pandas.
+bool is_null(PyObject* item) {
+  return item == Py_None || (PyFloat_Check(item) && std::isnan(PyFloat_AS_DOUBLE(item))) ||
+         std::string_view(Py_TYPE(item)->tp_name).ends_with("NAType");
+}
+
 Batch from_items(const py::tuple& items) {
   Batch batch;
   batch.owners.push_back(items);
@@ -93,7 +99,7 @@ Batch from_items(const py::tuple& items) {
     PyObject* item = PyTuple_GET_ITEM(items.ptr(), i);
     if (PyUnicode_Check(item)) {
       batch.add(sentence_text(batch, item), Kind::kText);
-    } else if (item == Py_None || (PyFloat_Check(item) && std::isnan(PyFloat_AS_DOUBLE(item)))) {
+    } else if (is_null(item)) {
       batch.add({}, Kind::kNull);
     } else {
       write_split(batch, item);
@@ -116,7 +122,7 @@ Batch tokenized(const Splitter& split, const py::object& self) {
   const auto& source = self.cast<const Batch&>();
   Batch batch;
   batch.owners.push_back(self);
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   for (std::size_t i = 0; i < source.sentences.size(); ++i) {
     const std::string_view sentence = source.sentences[i];
     if (source.kind(i) != Kind::kText) {
@@ -157,8 +163,9 @@ Batch replaced(const py::object& self, const py::list& rows, const py::tuple& pi
   return batch;
 }
 
-// The non-blank lines of all texts, and where each text's lines start.
-py::tuple lines_of(const py::object& self) {
+// The non-blank lines of all texts, and where each text's lines start. With `keep_empty`, a blank
+// text gives one empty line.
+py::tuple lines_of(const py::object& self, bool keep_empty) {
   const auto& source = self.cast<const Batch&>();
   Batch batch;
   batch.owners.push_back(self);
@@ -171,6 +178,8 @@ py::tuple lines_of(const py::object& self) {
       for (const std::string_view line : lines) {
         if (!trim(line).empty()) batch.add(line, source.kind(i));
       }
+      if (keep_empty && source.kind(i) != Kind::kNull && trim(source.sentences[i]).empty())
+        batch.add({}, source.kind(i));
       offsets.push_back(static_cast<std::int64_t>(batch.sentences.size()));
     }
   });
@@ -250,15 +259,16 @@ void bind_batch(py::module_& module) {
              return py::bytes(text);
            })
       .def("select", select)
-      .def("lines", lines_of)
+      .def("lines", lines_of, "keep_empty"_a = false)
       .def("replaced", replaced);
 
   py::class_<Splitter>(module, "Splitter")
-      .def(py::init([](const py::bytes& table) {
-        const std::string_view bytes(table);
-        const auto* classes = reinterpret_cast<const CharacterClass*>(bytes.data());
-        return Splitter{{classes, classes + bytes.size()}, nfc()};
-      }))
+      .def(py::init([](const py::bytes& table, py::handle normalizer) {
+             const std::string_view bytes(table);
+             const auto* classes = reinterpret_cast<const CharacterClass*>(bytes.data());
+             return Splitter{{classes, classes + bytes.size()}, as_normalizer(normalizer)};
+           }),
+           py::keep_alive<1, 3>())
       .def("all", tokenized)
       .def("one", [](const Splitter& split, const py::str& sentence) {
         std::string tokens;

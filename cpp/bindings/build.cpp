@@ -1,5 +1,3 @@
-#include <pybind11/functional.h>
-
 #include "bindings/batch.hpp"
 #include "build/builder.hpp"
 #include "build/corpus.hpp"
@@ -70,9 +68,9 @@ void bind_held_out(py::module_& module) {
 void bind_build(py::module_& module) {
   bind_storage(module);
   py::enum_<Stage>(module, "Stage")
-      .value("SCATTER", Stage::kScatter)
+      .value("SHUFFLE", Stage::kScatter)
       .value("COUNT", Stage::kCount)
-      .value("ANSWER", Stage::kAnswer)
+      .value("LOOK_UP", Stage::kAnswer)
       .value("ESTIMATE", Stage::kEstimate)
       .value("ASSEMBLE", Stage::kAssemble);
 
@@ -80,39 +78,40 @@ void bind_build(py::module_& module) {
       .value("WHITESPACE", Separators::kWhitespace)
       .value("WITHOUT_FORM_FEEDS", Separators::kWithoutFormFeeds);
   py::class_<CorpusReader>(module, "CorpusReader")
-      .def(py::init<std::shared_ptr<Store>, std::uint32_t, bool, bool, Separators>())
+      .def(py::init([](std::shared_ptr<Store> store, std::uint32_t part, std::uint32_t index,
+                       bool boundaries, bool keep_empty, Separators separators) {
+        return std::make_unique<CorpusReader>(std::move(store), part << 14 | index, boundaries,
+                                              keep_empty, separators);
+      }))
+      .def_property_readonly("id", &CorpusReader::index)
       .def(
           "add",
           [](CorpusReader& reader, std::uint64_t block, const Batch& batch) {
-            return reader.add(block, batch.sentences);
+            return reader.add((std::uint64_t{reader.index() >> 14} << 24) + block, batch.sentences);
           },
           WithoutGil())
       .def("finish", &CorpusReader::finish, WithoutGil())
       .def_property_readonly("vocabulary_bytes", &CorpusReader::vocabulary_bytes);
 
+  py::enum_<Product>(module, "Product")
+      .value("MODEL", Product::kModel)
+      .value("COUNTS", Product::kCounts);
+  py::class_<BuildOptions>(module, "BuildOptions")
+      .def(py::init<>())
+      .def_readwrite("order", &BuildOptions::order)
+      .def_readwrite("product", &BuildOptions::product)
+      .def_readwrite("boundaries", &BuildOptions::boundaries)
+      .def_readwrite("continuation_counts", &BuildOptions::adjusted_counts)
+      .def_readwrite("prune", &BuildOptions::prune)
+      .def_readwrite("sampled_rows", &BuildOptions::sampled_rows)
+      .def_readwrite("padded_words", &BuildOptions::padded_words)
+      .def_readwrite("interpolate_unigrams", &BuildOptions::interpolate_unigrams)
+      .def_readwrite("start_log10", &BuildOptions::start_log10)
+      .def_readwrite("max_shard_rows", &BuildOptions::max_piece_rows)
+      .def_readwrite("buffer_bytes", &BuildOptions::outbox_bytes);
+
   py::class_<Builder>(module, "Builder")
-      .def(py::init([](std::shared_ptr<Store> store, unsigned order, bool counts_only,
-                       bool boundaries, bool adjusted_counts, std::vector<std::uint64_t> prune,
-                       std::uint64_t sampled_rows, std::uint64_t padded_words,
-                       bool interpolate_unigrams, float start_log10, std::uint64_t max_piece_rows,
-                       std::size_t outbox_bytes) {
-             return std::make_unique<Builder>(
-                 BuildOptions{.order = order,
-                              .product = counts_only ? Product::kCounts : Product::kModel,
-                              .boundaries = boundaries,
-                              .adjusted_counts = adjusted_counts,
-                              .prune = std::move(prune),
-                              .sampled_rows = sampled_rows,
-                              .padded_words = padded_words,
-                              .interpolate_unigrams = interpolate_unigrams,
-                              .start_log10 = start_log10,
-                              .max_piece_rows = max_piece_rows,
-                              .outbox_bytes = outbox_bytes},
-                 std::move(store));
-           }),
-           "store"_a, py::kw_only(), "order"_a, "counts_only"_a, "boundaries"_a,
-           "adjusted_counts"_a, "prune"_a, "sampled_rows"_a, "padded_words"_a,
-           "interpolate_unigrams"_a, "start_log10"_a, "max_piece_rows"_a, "outbox_bytes"_a)
+      .def(py::init<BuildOptions, std::shared_ptr<Store>>())
       .def(
           "add_counts",
           [](Builder& builder, const TableScorer& counts, std::uint32_t reader) {
@@ -120,18 +119,19 @@ void bind_build(py::module_& module) {
           },
           py::keep_alive<1, 2>())
       .def(
-          "settle",
+          "make_plan",
           [](Builder& builder, const std::vector<std::uint32_t>& readers, std::uint64_t tokens,
              WordsOrNone listed, std::optional<std::uint64_t> most_frequent,
-             std::uint64_t min_count, WordsOrNone unpruned, bool normalize, std::uint64_t memory) {
+             std::uint64_t min_count, WordsOrNone unpruned, std::string unknown_token,
+             py::handle normalizer, std::uint64_t memory) {
             builder.settle(readers, tokens,
                            {std::move(listed), most_frequent.value_or(UINT64_MAX), min_count,
-                            std::move(unpruned), memory},
-                           normalize ? nfc() : Normalizer{});
+                            std::move(unpruned), std::move(unknown_token), memory},
+                           as_normalizer(normalizer));
           },
           "readers"_a, "tokens"_a, py::kw_only(), "listed"_a, "most_frequent"_a, "min_count"_a,
-          "unpruned"_a, "normalize"_a, "memory"_a, WithoutGil())
-      .def("join", &Builder::join, WithoutGil())
+          "unpruned"_a, "unknown_token"_a, "normalizer"_a, "memory"_a, WithoutGil())
+      .def("load_plan", &Builder::join, WithoutGil())
       .def("waves",
            [](const Builder& builder, Stage stage) {
              py::list waves;
@@ -142,8 +142,11 @@ void bind_build(py::module_& module) {
       .def(
           "run",
           [](Builder& builder, Stage stage, std::size_t begin, std::size_t end, unsigned threads,
-             const std::function<void(std::size_t)>& progress) {
-            builder.run(stage, {begin, end}, threads, progress);
+             py::handle progress) {
+            builder.run(stage, {begin, end}, threads, [progress](std::size_t done) {
+              const HeldGil held;
+              call_python(progress, py::int_(done));
+            });
           },
           WithoutGil())
       .def_property_readonly("singleton_share",
@@ -152,13 +155,21 @@ void bind_build(py::module_& module) {
                                return static_cast<double>(numbering.singletons) /
                                       static_cast<double>(numbering.rows);
                              })
+      .def_property_readonly("unseen_words",
+                             [](const Builder& b) { return b.job().numbering.unseen_words; })
+      .def_property_readonly("other_forms",
+                             [](const Builder& b) { return b.job().numbering.other_forms; })
+      .def_property_readonly("merged_spellings",
+                             [](const Builder& b) { return b.job().numbering.merged_spellings; })
       .def("statistics", &Builder::statistics)
-      .def("ask",
-           [](Builder& builder, const Batch& batch, bool keep_empty, std::size_t limit) {
-             return to_numpy(without_gil(
-                 [&] { return builder.ask(batch.sentences, keep_empty, nfc(), limit); }));
+      .def("request_held_out",
+           [](Builder& builder, const Batch& batch, bool keep_empty, py::handle normalizer,
+              std::size_t limit) {
+             return to_numpy(without_gil([&] {
+               return builder.ask(batch.sentences, keep_empty, as_normalizer(normalizer), limit);
+             }));
            })
-      .def("ask_sample", [](Builder& builder) { return to_numpy(builder.ask_sample()); })
+      .def("request_sample", [](Builder& builder) { return to_numpy(builder.ask_sample()); })
       .def("choose_smoothing",
            [](Builder& builder, std::string_view name, const std::vector<double>& parameters) {
              return builder.choose_smoothing(name, parameters);

@@ -6,6 +6,7 @@
 
 #include <span>
 
+#include "bindings/gil.hpp"
 #include "platform/memory.hpp"
 #include "text/nfc.hpp"
 
@@ -13,7 +14,7 @@ namespace hashgram::bindings {
 
 namespace py = pybind11;
 using namespace pybind11::literals;
-using WithoutGil = py::call_guard<py::gil_scoped_release>;
+using WithoutGil = py::call_guard<ReleasedGil>;
 
 template <class T>
 using InputArray = py::array_t<T, py::array::c_style | py::array::forcecast>;
@@ -30,12 +31,6 @@ py::array_t<T> to_numpy(Array<T> items) {
   const py::capsule owner(owned.get(), [](void* array) { delete static_cast<Array<T>*>(array); });
   const Array<T>* array = owned.release();
   return py::array_t<T>(static_cast<py::ssize_t>(array->size()), array->data(), owner);
-}
-
-template <class Function>
-auto without_gil(const Function& function) {
-  const py::gil_scoped_release released;
-  return function();
 }
 
 // The bytes of a Python buffer, which stays alive and unchanged in size as long as this does.
@@ -72,8 +67,9 @@ inline py::str to_str(std::string_view text) {
   return py::reinterpret_steal<py::str>(decoded);
 }
 
-// NFC by Python's unicodedata, from any thread.
-const Normalizer& nfc();
+// Wraps a Python function from bytes to bytes, which must outlive the result. None gives an empty
+// Normalizer.
+Normalizer as_normalizer(py::handle function);
 
 void bind_batch(py::module_& module);
 void bind_query(py::module_& module);

@@ -23,7 +23,7 @@ py::bytes extend_json(
 
 std::unique_ptr<Scorer> open_kenlm(const py::memoryview& file) {
   kenlm::PartReader parts(HeldBytes(file).bytes());
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   const auto header = kenlm::Header::read(parts);
   return header.is_probing() ? kenlm::open_probing(header, parts) : kenlm::open_trie(header, parts);
 }

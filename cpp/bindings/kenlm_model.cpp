@@ -15,7 +15,7 @@ std::pair<std::string_view, Framing> sentence_of(const Call& call) {
 
 py::object score(PyObject* self, const Call& call) {
   const auto [text, framing] = sentence_of(call);
-  return py::float_(score_sentence(scorer_of(self), text, framing, {}).log10);
+  return py::float_(score_sentence(scorer_of(self), text, framing).log10);
 }
 
 py::object full_scores(PyObject* self, const Call& call) {
@@ -23,19 +23,18 @@ py::object full_scores(PyObject* self, const Call& call) {
   const auto [text, framing] = sentence_of(call);
   const bool closed = framing.eos && scorer.lexicon().boundaries().end != kNoWord;
   py::list entries;
-  visit_sentence(scorer, text, framing, {},
-                 [&](std::span<const Token> tokens, const Matches& matches) {
-                   entries = py::list(tokens.size() - 1);
-                   for (std::size_t i = 1; i < tokens.size(); ++i) {
-                     const bool oov = tokens[i] == kUnknown && !(closed && i + 1 == tokens.size());
-                     py::tuple entry(3);
-                     PyTuple_SET_ITEM(entry.ptr(), 0, py::float_(matches.log10[i]).release().ptr());
-                     PyTuple_SET_ITEM(entry.ptr(), 1, PyLong_FromLong(matches.length[i]));
-                     PyTuple_SET_ITEM(entry.ptr(), 2, py::bool_(oov).release().ptr());
-                     PyObject_GC_UnTrack(entry.ptr());  // it holds only numbers
-                     PyList_SET_ITEM(entries.ptr(), i - 1, entry.release().ptr());
-                   }
-                 });
+  visit_sentence(scorer, text, framing, [&](std::span<const Token> tokens, const Matches& matches) {
+    entries = py::list(tokens.size() - 1);
+    for (std::size_t i = 1; i < tokens.size(); ++i) {
+      const bool oov = tokens[i] == kUnknown && !(closed && i + 1 == tokens.size());
+      py::tuple entry(3);
+      PyTuple_SET_ITEM(entry.ptr(), 0, py::float_(matches.log10[i]).release().ptr());
+      PyTuple_SET_ITEM(entry.ptr(), 1, PyLong_FromLong(matches.length[i]));
+      PyTuple_SET_ITEM(entry.ptr(), 2, py::bool_(oov).release().ptr());
+      PyObject_GC_UnTrack(entry.ptr());  // it holds only numbers
+      PyList_SET_ITEM(entries.ptr(), i - 1, entry.release().ptr());
+    }
+  });
   return py::iter(entries);
 }
 

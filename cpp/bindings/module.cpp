@@ -11,7 +11,7 @@ namespace {
 PyObject* format_error = nullptr;
 
 void check_signals() {
-  const py::gil_scoped_acquire held;
+  const HeldGil held;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
@@ -29,14 +29,12 @@ void translate_error(std::exception_ptr thrown) {
 
 }  // namespace
 
-const Normalizer& nfc() {
-  static const Normalizer normalizer = [](std::string_view text) {
-    const py::gil_scoped_acquire held;
-    const py::object typed = py::bytes(text).attr("decode")("utf-8", "surrogateescape");
-    const py::object composed = py::module_::import("unicodedata").attr("normalize")("NFC", typed);
-    return composed.attr("encode")("utf-8", "surrogateescape").cast<std::string>();
+Normalizer as_normalizer(py::handle function) {
+  if (function.is_none()) return {};
+  return [function](std::string_view text) {
+    const HeldGil held;
+    return call_python(function, py::bytes(text)).cast<std::string>();
   };
-  return normalizer;
 }
 
 PYBIND11_MODULE(_core, module) {
@@ -46,6 +44,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("FormatError") = py::handle(format_error);
   py::register_local_exception_translator(translate_error);
   set_interrupt_check(check_signals);
+  watch_for_exit();
 
   module.attr("MAX_ORDER") = kMaxOrder;
   module.def("instruction_sets", instruction_sets);

@@ -1,6 +1,8 @@
 #include "bindings/batch.hpp"
 #include "formats/scores.hpp"
 #include "query/explain.hpp"
+#include "query/relabelled_scorer.hpp"
+#include "vocab/normalizing_lexicon.hpp"
 
 namespace hashgram::bindings {
 namespace {
@@ -25,14 +27,14 @@ class Input {
 };
 
 BatchOptions options_for(bool bos, bool eos, unsigned threads) {
-  return {{.bos = bos, .eos = eos}, nfc(), threads};
+  return {{.bos = bos, .eos = eos}, threads};
 }
 
 py::tuple sentence_scores(const Scorer& scorer, const py::object& source, bool bos, bool eos,
-                          unsigned threads) {
+                          unsigned threads, float unknown_ceiling) {
   const Input input(source);
-  auto scores =
-      without_gil([&] { return score_sentences(scorer, *input, options_for(bos, eos, threads)); });
+  const BatchOptions options{{.bos = bos, .eos = eos}, threads, unknown_ceiling};
+  auto scores = without_gil([&] { return score_sentences(scorer, *input, options); });
   return py::make_tuple(to_numpy(std::move(scores.log10)), to_numpy(std::move(scores.tokens)),
                         to_numpy(std::move(scores.oovs)));
 }
@@ -46,16 +48,9 @@ py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos,
                         to_numpy(std::move(scores.ids)), to_numpy(std::move(scores.offsets)));
 }
 
-// The log10 probability of each row's last id after its others.
-py::array_t<float> ngram_scores(const Scorer& scorer, const InputArray<WordId>& ngrams) {
-  const auto length = static_cast<std::size_t>(ngrams.shape(1));
-  return to_numpy(
-      without_gil([&, ids = view(ngrams)] { return score_ngrams(scorer, ids, length); }));
-}
-
 py::tuple encode(const Scorer& scorer, const Batch& batch, unsigned threads) {
   auto encoded = without_gil(
-      [&] { return encode_sentences(scorer.lexicon(), batch.sentences, {{}, nfc(), threads}); });
+      [&] { return encode_sentences(scorer.lexicon(), batch.sentences, {{}, threads}); });
   return py::make_tuple(to_numpy(std::move(encoded.ids)), to_numpy(std::move(encoded.offsets)));
 }
 
@@ -83,6 +78,35 @@ py::tuple words(const Scorer& scorer) {
   return all;
 }
 
+// Each word's bytes, followed by a line feed.
+py::bytes joined_words(const Scorer& scorer) {
+  const Lexicon& lexicon = scorer.lexicon();
+  std::string text;
+  for (WordId id = 0; id < lexicon.size(); ++id) text.append(lexicon.spelling(id)).push_back('\n');
+  return text;
+}
+
+std::unique_ptr<Scorer> normalizing(const Scorer& scorer, py::handle normalizer, bool index) {
+  return std::make_unique<RelabelledScorer>(
+      scorer,
+      std::make_shared<NormalizingLexicon>(scorer.lexicon(), as_normalizer(normalizer), index));
+}
+
+// `joined` has a new spelling for each word, in the form that joined_words() gives.
+std::unique_ptr<Scorer> respelled(const Scorer& scorer, const py::bytes& joined) {
+  struct Respelled {
+    Respelled(WordList words, const Lexicon& old)
+        : spellings(with_markers(std::move(words))),
+          vocabulary(spellings, old.size(), old.boundaries().end != kNoWord) {}
+    WordList spellings;
+    DraftVocabulary vocabulary;
+  };
+  const auto owner = std::make_shared<Respelled>(
+      WordList::from_lines(joined, scorer.lexicon().size()), scorer.lexicon());
+  return std::make_unique<RelabelledScorer>(
+      scorer, std::shared_ptr<const Lexicon>(owner, &*owner->vocabulary));
+}
+
 std::optional<WordId> if_present(WordId id) {
   return id == kNoWord ? std::nullopt : std::optional(id);
 }
@@ -103,7 +127,15 @@ void bind_query(py::module_& module) {
       .def("word", [](const Scorer& s, WordId id) { return to_str(s.lexicon().spelling(id)); })
       .def("find_word",
            [](const Scorer& s, std::string_view word) { return s.lexicon().find_word(word); })
-      .def("ngram_scores", ngram_scores)
+      .def("joined_words", joined_words)
+      .def("normalizing", normalizing, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
+      .def("respelled", respelled, py::keep_alive<0, 1>())
+      .def_property_readonly("has_other_forms",
+                             [](const Scorer& scorer) {
+                               const auto* lexicon =
+                                   dynamic_cast<const NormalizingLexicon*>(&scorer.lexicon());
+                               return lexicon != nullptr && lexicon->has_other_forms();
+                             })
       .def("score_every_word",
            [](const Scorer& scorer, const std::vector<WordId>& context) {
              return to_numpy(without_gil([&] { return scorer.score_every_word(context); }));
@@ -114,7 +146,7 @@ void bind_query(py::module_& module) {
       .def("explain_as_text",
            [](const Scorer& scorer, const Batch& batch) {
              return py::bytes(
-                 without_gil([&] { return format_explanations(scorer, batch.sentences, nfc()); }));
+                 without_gil([&] { return format_explanations(scorer, batch.sentences); }));
            })
       .def("sentence_scores", sentence_scores)
       .def("token_scores", token_scores);

@@ -35,17 +35,18 @@ std::optional<SentenceScore> score_short(PyObject* self, PyObject* sentence,
   if (model.splitter != nullptr) {
     std::string tokens;
     (*model.splitter)(*text, tokens);
-    return score_sentence(scorer, tokens, framing, nfc());
+    return score_sentence(scorer, tokens, framing);
   }
   const py::handle split = model.split;
-  if (split.is_none()) return score_sentence(scorer, *text, framing, nfc());
-  return score_sentence(scorer, text_of(split(py::handle(sentence)).ptr()), framing, nfc());
+  if (split.is_none()) return score_sentence(scorer, *text, framing);
+  return score_sentence(scorer, text_of(call_python(split, sentence).ptr()), framing);
 }
 
 py::object pass_on(PyObject* self, const char* name, const Call& call) {
   const py::handle super(reinterpret_cast<PyObject*>(&PySuper_Type));
   const py::object next = super(py::handle(shortcuts_type), py::handle(self)).attr(name);
-  PyObject* result = PyObject_Vectorcall(next.ptr(), call.values, call.positional, call.keywords);
+  PyObject* result = sleeping_at_exit(
+      [&] { return PyObject_Vectorcall(next.ptr(), call.values, call.positional, call.keywords); });
   if (result == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::object>(result);
 }
@@ -73,7 +74,7 @@ py::object prob(PyObject* self, const Call& call) {
     return pass_on(self, "prob", call);
   double log10 = 0;
   visit_sentence(scorer_of(self), std::string(*context).append(" ").append(*word),
-                 {.bos = false, .eos = false}, nfc(),
+                 {.bos = false, .eos = false},
                  [&](std::span<const Token> tokens, const Matches& matches) {
                    log10 = matches.log10[tokens.size() - 1];
                  });
@@ -83,10 +84,8 @@ py::object prob(PyObject* self, const Call& call) {
 int contains(PyObject* self, PyObject* word) {
   return guarded(
       [&] {
-        if (const auto text = plain_text(self, word); text && *text != " ") {
-          const bool found = scorer_of(self).lexicon().find_word(*text) != kUnknown;
-          if (found || is_surely_nfc(*text)) return static_cast<int>(found);
-        }
+        if (const auto text = plain_text(self, word); text && *text != " ")
+          return static_cast<int>(scorer_of(self).lexicon().find_word(*text) != kUnknown);
         return static_cast<int>(pass_on(self, "__contains__", {&word, 1, nullptr}).cast<bool>());
       },
       -1);

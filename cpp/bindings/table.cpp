@@ -7,16 +7,11 @@
 #include "compact/scorer.hpp"
 #include "query/counts.hpp"
 #include "query/predictor.hpp"
+#include "reshape/merging.hpp"
 #include "reshape/pruning.hpp"
 
 namespace hashgram::bindings {
 namespace {
-
-std::span<const WordId> checked_ids(const InputArray<WordId>& ids, WordId words) {
-  if (std::ranges::any_of(view(ids), [&](WordId id) { return id >= words; }))
-    throw py::value_error("an id is out of range");
-  return view(ids);
-}
 
 // One row of ids for each n-gram, and its values as a count.
 py::tuple list_group(const TableScorer& scorer, const std::vector<Slice>& slices) {
@@ -51,40 +46,14 @@ void bind_predictor(py::module_& module) {
       });
 }
 
-void bind_importer(py::module_& module) {
-  py::class_<Importer>(module, "Importer")
-      .def(py::init([](unsigned order, const std::vector<std::string>& words,
-                       const InputArray<float>& log10, std::uint64_t expected,
-                       bool closes_sentences) {
-        if (words.size() != view(log10).size())
-          throw py::value_error("expected a probability for each word");
-        WordList spellings;
-        Array<Values> unigrams;
-        for (const std::string& word : words)
-          unigrams.push_back({view(log10)[spellings.add(word)], 0});
-        return std::make_unique<Importer>(order, std::move(spellings), std::move(unigrams),
-                                          expected, closes_sentences);
-      }))
-      .def("add",
-           [](Importer& importer, std::uint64_t sender, const InputArray<WordId>& ngrams,
-              const InputArray<float>& log10) {
-             const auto ids = checked_ids(ngrams, importer.vocabulary().size());
-             const auto order = static_cast<std::size_t>(ngrams.shape(1));
-             const auto values = view(log10);
-             if (ids.size() != order * values.size())
-               throw py::value_error("expected a probability for each n-gram");
-             const py::gil_scoped_release released;
-             Importer::Feed feed(importer, sender, order);
-             for (std::size_t i = 0; i < values.size(); ++i)
-               feed.add(ids.subspan(i * order, order), {values[i], 0});
-             feed.close();
-           })
-      .def(
-          "finish_normalised",
-          [](Importer& importer, unsigned threads) {
-            return renormalise(Table(importer.finish(threads).image.bytes()), threads);
-          },
-          WithoutGil());
+// Each part is a table, its weight, and the id in `words` of each of its own words.
+Pages merge(const std::vector<std::tuple<const TableScorer*, double, InputArray<WordId>>>& given,
+            const std::vector<std::string>& words, unsigned threads) {
+  WordList spellings;
+  for (const std::string& word : words) spellings.add(word);
+  std::vector<MixturePart> parts;
+  for (const auto& [model, weight, ids] : given) parts.push_back({model, weight, view(ids)});
+  return without_gil([&] { return merge_mixture(parts, spellings, threads); });
 }
 
 }  // namespace
@@ -101,10 +70,15 @@ void bind_table(py::module_& module) {
              return slice_groups(scorer.table(), order, Importer::kFeedSize);
            })
       .def("ngrams", list_group)
+      .def("with_words",
+           [](const TableScorer& scorer, const py::bytes& joined) {
+             return respelled_table(scorer.table(),
+                                    WordList::from_lines(joined, scorer.lexicon().size()));
+           })
       .def("look_up_counts",
-           [](const TableScorer& scorer, const Batch& batch) {
+           [](const TableScorer& scorer, const Scorer& words, const Batch& batch) {
              return to_numpy(without_gil(
-                 [&] { return look_up_counts(scorer.table(), batch.sentences, nfc()); }));
+                 [&] { return look_up_counts(scorer.table(), words.lexicon(), batch.sentences); }));
            })
       .def(
           "prune",
@@ -125,7 +99,7 @@ void bind_table(py::module_& module) {
            }),
            py::keep_alive<1, 2>());
   bind_predictor(module);
-  bind_importer(module);
+  module.def("merge_mixture", merge);
 }
 
 }  // namespace hashgram::bindings

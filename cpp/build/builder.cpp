@@ -9,7 +9,7 @@
 #include "build/corpus.hpp"
 #include "build/count.hpp"
 #include "build/estimate.hpp"
-#include "vocab/vocabulary.hpp"
+#include "vocab/normalizing_lexicon.hpp"
 
 namespace hashgram {
 namespace {
@@ -148,8 +148,12 @@ Array<double> Builder::ask(std::span<const std::string_view> sentences, bool kee
   const DraftVocabulary vocabulary(spellings_, job_.numbering.words, job_.options.boundaries);
   Encoder encoder;
   TokenStream stream;
-  frame(encoder.encode(sentences, *vocabulary, normalizer), (*vocabulary).boundaries(),
-        {.keep_empty = keep_empty}, stream);
+  std::optional<NormalizingLexicon> normalizing;
+  const Lexicon* lexicon = &*vocabulary;
+  if (normalizer)
+    lexicon = &normalizing.emplace(*vocabulary, normalizer, job_.numbering.other_forms > 0);
+  frame(encoder.encode(sentences, *lexicon), lexicon->boundaries(), {.keep_empty = keep_empty},
+        stream);
   const std::size_t stride = (stream.tokens.size() - stream.sentences()) / limit + 1;
   Array<Token> tokens(order, kNoWord);
   tokens.append(stream.tokens.begin(), stream.tokens.end());

@@ -20,6 +20,7 @@ class CorpusReader {
   std::uint64_t add(std::uint64_t block, std::span<const std::string_view> sentences);
   // Posts the words and their counts.
   void finish();
+  [[nodiscard]] std::uint32_t index() const { return index_; }
   [[nodiscard]] std::size_t vocabulary_bytes() const;
 
  private:

@@ -109,6 +109,7 @@ void estimate_piece(const Job& job, const Smoothing& smoothing, std::uint32_t in
 
     log10.resize(names.size());
     log10_all(probability, log10.data());
+    for (float& value : log10) value = std::min(value, 0.0F);  // a sum can round to just above 1
     if (order == 1 && job.options.boundaries) log10[job.numbering.start] = job.options.start_log10;
     writer.write(log10);
     if (order == 1) continue;

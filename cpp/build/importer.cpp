@@ -14,15 +14,6 @@ namespace {
 
 constexpr Values kBlank{std::numeric_limits<float>::quiet_NaN(), kNoContext};
 
-WordList with_markers(WordList words) {
-  for (const std::string_view marker : {kStartText, kEndText}) {
-    WordId id = 0;
-    while (id < words.size() && words[id] != marker) ++id;
-    if (id == words.size()) words.add(marker);
-  }
-  return words;
-}
-
 void post_values(const Job& job, std::uint32_t index, const Trie& trie, unsigned order,
                  const Array<Values>& values, ColumnWriter& writer) {
   const unsigned top = job.options.order;

@@ -40,8 +40,11 @@ struct Numbering {
   WordId start = kNoWord;
   WordId end = kNoWord;
   std::uint64_t rows = 0;
-  std::uint64_t piece_rows = 0;  // the size that the plan aims at
-  std::uint64_t singletons = 0;  // words seen once
+  std::uint64_t piece_rows = 0;    // the size that the plan aims at
+  std::uint64_t singletons = 0;    // words seen once
+  std::uint64_t unseen_words = 0;  // listed words that the corpus lacks, which have the last ids
+  std::uint64_t other_forms = 0;   // words whose stored spelling is not their NFC
+  std::uint64_t merged_spellings = 0;  // words that the corpus spells in more than one way
 };
 
 struct Job {

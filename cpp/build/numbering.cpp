@@ -1,9 +1,11 @@
 #include "build/numbering.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include "platform/parallel.hpp"
+#include "vocab/normalizing_lexicon.hpp"
 
 namespace hashgram {
 namespace {
@@ -13,10 +15,10 @@ constexpr WordId kEnd = 2;
 constexpr WordId kSpecials = 3;
 constexpr std::uint64_t kBytesPerWord = 160;  // measured at its peak, in any stage
 
-// The words of all readers, in NFC, with their total counts.
+// The words of all readers, with their total counts.
 class Census {
  public:
-  explicit Census(Normalizer normalizer) : normalizer_(std::move(normalizer)) {
+  Census() {
     for (const auto special : {kUnknownText, kStartText, kEndText}) vocabulary_.intern(special);
   }
 
@@ -24,14 +26,11 @@ class Census {
   Array<WordId> add(const Spellings& words, std::span<const std::uint64_t> counts) {
     constexpr std::size_t kBatch = 4096;
     Array<WordId> ids(words.size());
-    std::string joined;
     WordSplitter splitter(Separators::kWithoutFormFeeds);
     for (std::size_t first = 0; first < words.size(); first += kBatch) {
       const std::size_t count = std::min<std::size_t>(kBatch, words.size() - first);
-      joined.clear();
-      for (std::size_t i = first; i < first + count; ++i) joined.append(words[i]).push_back(' ');
       splitter.clear();
-      splitter.append(normalizer_ && !is_surely_nfc(joined) ? normalizer_(joined) : joined);
+      for (std::size_t i = first; i < first + count; ++i) splitter.append(words[i]);
       const Words split = splitter.split();
       if (split.count != count) throw std::invalid_argument("a word is empty or holds whitespace");
       vocabulary_.intern(split, &ids[first]);
@@ -42,6 +41,38 @@ class Census {
     return ids;
   }
 
+  // After the last add(): makes one word of all spellings that have the same NFC. That word has the
+  // id of the NFC form and the commonest spelling. Returns how many words had several spellings.
+  std::uint64_t merge_forms(const Normalizer& normalizer) {
+    std::vector<OtherForm> forms;
+    if (normalizer)
+      forms = find_other_forms(words().size(), [&](WordId id) { return words()[id]; }, normalizer);
+    Array<WordId> targets;
+    for (const OtherForm& form : forms) targets.push_back(vocabulary_.intern(form.composed));
+    counts_.resize(words().size(), 0);
+    merged_.resize(words().size());
+    std::iota(merged_.begin(), merged_.end(), 0);
+    commonest_ = merged_;
+
+    Array<std::uint8_t> seen_forms(words().size(), 0);
+    for (const WordId id : targets) seen_forms[id] = counts_[id] > 0 ? 1 : 0;
+    std::uint64_t with_several = 0;
+    for (std::size_t i = 0; i < forms.size(); ++i) {
+      const WordId id = forms[i].id;
+      const WordId target = merged_[id] = targets[i];
+      // Ties go to NFC, and then to the first in byte order, so the readers' order cannot matter.
+      WordId& best = commonest_[target];
+      if (counts_[id] > counts_[best] ||
+          (counts_[id] == counts_[best] && best != target && words()[id] < words()[best]))
+        best = id;
+      if (counts_[id] > 0 && seen_forms[target] < 2 && ++seen_forms[target] == 2) ++with_several;
+    }
+    for (const OtherForm& form : forms) counts_[merged_[form.id]] += counts_[form.id];
+    return with_several;
+  }
+
+  [[nodiscard]] WordId merged(WordId id) const { return merged_[id]; }
+  [[nodiscard]] WordId commonest_form(WordId id) const { return commonest_[id]; }
   [[nodiscard]] const WordList& words() const { return vocabulary_.words(); }
   [[nodiscard]] std::uint64_t count(WordId id) const { return counts_[id]; }
 
@@ -55,6 +86,7 @@ class Census {
     Array<Entry> entries;
     entries.reserve(words().size());
     for (WordId id = kSpecials; id < words().size(); ++id) {
+      if (merged_[id] != id) continue;
       std::uint64_t prefix = 0;
       words()[id].copy(reinterpret_cast<char*>(&prefix), sizeof prefix);
       entries.push_back({counts_[id], __builtin_bswap64(prefix), id});
@@ -71,14 +103,15 @@ class Census {
   }
 
  private:
-  Normalizer normalizer_;
   GrowingVocabulary vocabulary_;
   Array<std::uint64_t> counts_;
+  Array<WordId> merged_;
+  Array<WordId> commonest_;
 };
 
-std::vector<bool> membership(std::span<const WordId> ids, WordId size, bool otherwise) {
-  std::vector<bool> member(size, otherwise);
-  for (const WordId id : ids) member[id] = true;
+std::vector<bool> membership(const Census& census, std::span<const WordId> ids, bool otherwise) {
+  std::vector<bool> member(census.words().size(), otherwise);
+  for (const WordId id : ids) member[census.merged(id)] = true;
   return member;
 }
 
@@ -87,7 +120,7 @@ std::vector<bool> membership(std::span<const WordId> ids, WordId size, bool othe
 WordList number_words(Job& job, std::span<const std::uint32_t> readers, const VocabularyRule& rule,
                       const Normalizer& normalizer) {
   Store& store = *job.store;
-  Census census(normalizer);
+  Census census;
   for (const std::uint32_t reader : readers) {
     ColumnReader columns(store, {Topic::kWords, reader});
     const auto offsets = columns.next<std::uint64_t>();
@@ -107,14 +140,16 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
   const std::vector<std::string> none;
   const auto listed_ids = census.add(rule.listed ? *rule.listed : none, {});
   const auto unpruned_ids = census.add(rule.unpruned ? *rule.unpruned : none, {});
+  const WordId given = census.words().size();
+  Numbering& numbering = job.numbering;
+  numbering.merged_spellings = census.merge_forms(normalizer);
   const WordId size = census.words().size();
-  const auto listed = membership(listed_ids, size, !rule.listed);
-  const auto unpruned = membership(unpruned_ids, size, !rule.unpruned);
+  const auto listed = membership(census, listed_ids, !rule.listed);
+  const auto unpruned = membership(census, unpruned_ids, !rule.unpruned);
   const std::uint64_t threshold = job.options.prune.empty() ? 0 : job.options.prune[0];
 
   WordList spellings;
   Array<WordId> final_ids(size, kUnknown);
-  Numbering& numbering = job.numbering;
   spellings.add(kUnknownText);
   if (job.options.boundaries) {
     final_ids[kStart] = numbering.start = spellings.add(kStartText);
@@ -124,13 +159,18 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
   std::uint64_t taken = 0;
   for (const WordId id : census.ranked()) {
     const std::uint64_t count = census.count(id);
-    if (!listed[id] || (id >= read && !rule.listed) || count < rule.min_count) continue;
+    const bool only_unpruned = id >= read && id < given && count == 0 && !rule.listed;
+    if (!listed[id] || only_unpruned || count < rule.min_count ||
+        census.words()[id] == rule.unknown_token)
+      continue;
     if (taken++ == rule.most_frequent) break;
     numbering.singletons += count == 1 ? 1 : 0;
     if (!unpruned[id] || (threshold > 0 && count <= threshold)) {
       pruned.push_back(id);
     } else {
-      final_ids[id] = spellings.add(census.words()[id]);
+      final_ids[id] = spellings.add(census.words()[census.commonest_form(id)]);
+      numbering.other_forms += census.commonest_form(id) != id ? 1 : 0;
+      numbering.unseen_words += count == 0 ? 1 : 0;
     }
   }
   numbering.ids = numbering.words = spellings.size();
@@ -142,7 +182,7 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
 
   for (const std::uint32_t reader : readers) {
     auto ids = store.read_all<WordId>({Topic::kMergedIds, reader});
-    for (WordId& id : ids) id = final_ids[id];
+    for (WordId& id : ids) id = final_ids[census.merged(id)];
     store.discard({Topic::kMergedIds, reader});
     store.post({Topic::kRenumber, reader}, {}, ids);
     poll_interrupt();

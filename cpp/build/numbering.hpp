@@ -18,6 +18,8 @@ struct VocabularyRule {
   std::uint64_t min_count = 0;
   // Words not among these are counted, and then pruned with every n-gram that holds them.
   std::optional<std::vector<std::string>> unpruned;
+  // The tokenizer's own token for unknown text, if it has one. It is counted as <unk>.
+  std::string unknown_token;
   // Bytes that the vocabulary may take. Past that, std::length_error says how many it needs.
   std::uint64_t memory = UINT64_MAX;
 };

@@ -23,6 +23,8 @@ constexpr std::uint64_t kCountTolerance = 10;
 constexpr float kMissingUnknown = -100;
 constexpr Values kUnset{std::numeric_limits<float>::quiet_NaN(), 0};
 constexpr std::string_view kUpperUnknown = "<UNK>";
+constexpr std::string_view kHtkStart = "!ENTER";
+constexpr std::string_view kHtkEnd = "!EXIT";
 constexpr const char* kNotAModel =
     "not a model file: it is neither .hgm nor KenLM's, and has no ARPA header (\\data\\)";
 
@@ -54,6 +56,20 @@ std::size_t next_marker(std::string_view text, unsigned threads) {
   if (found[0] == text.size())
     parallel_for(found.size() - 1, threads, [&](std::size_t part) { search(part + 1); });
   return std::ranges::min(found);
+}
+
+// HTK's models have their own names for the boundaries. Gives nothing for any other model.
+std::optional<WordList> with_htk_boundaries_renamed(const WordList& words) {
+  unsigned found = 0;
+  for (WordId id = 0; id < words.size(); ++id) {
+    if (words[id] == kStartText || words[id] == kEndText) return std::nullopt;
+    found += words[id] == kHtkStart || words[id] == kHtkEnd ? 1 : 0;
+  }
+  if (found < 2) return std::nullopt;
+  WordList renamed;
+  for (WordId id = 0; id < words.size(); ++id)
+    renamed.add(words[id] == kHtkStart ? kStartText : words[id] == kHtkEnd ? kEndText : words[id]);
+  return renamed;
 }
 
 std::string counted(std::uint64_t count, const char* thing) {
@@ -107,8 +123,6 @@ void ArpaReader::read_structure(std::string_view line) {
   if (part_ == Part::kCounts && declared_.empty() && !line.starts_with("ngram"))
     part_ = Part::kPreamble;
   if (part_ == Part::kPreamble) {
-    if (line == "iARPA" || line == "qARPA")
-      fail("this is IRSTLM's own format; turn it into ARPA with compile-lm --text=yes");
     if (line == "\\data\\") part_ = Part::kCounts;
   } else if (line.starts_with("ngram")) {
     read_count(line);
@@ -167,8 +181,14 @@ void ArpaReader::start_import() {
   }
   std::uint64_t expected = 0;
   for (const std::uint64_t count : declared_) expected += std::min(count, std::uint64_t{1} << 40);
-  importer_ =
-      std::make_unique<Importer>(declared_.size(), words_.words(), std::move(unigrams_), expected);
+  WordList words = words_.words();
+  if (auto renamed = with_htk_boundaries_renamed(words)) {
+    words = std::move(*renamed);
+    htk_boundaries_ = true;
+    repairs_.emplace_back("!ENTER and !EXIT are read as <s> and </s>");
+  }
+  importer_ = std::make_unique<Importer>(declared_.size(), std::move(words), std::move(unigrams_),
+                                         expected);
   words_ = {};
   const Boundaries boundaries = importer_->vocabulary().boundaries();
   if (boundaries.start == kNoWord)
@@ -184,11 +204,10 @@ void ArpaReader::read_unigrams(std::string_view text) {
         const WordId id =
             entries.words[i] == kUpperUnknown ? kUnknown : words_.intern(entries.words[i]);
         unigrams_.resize(words_.words().size(), kUnset);
-        if (std::isnan(unigrams_[id].log10)) {
-          unigrams_[id] = entries.values[i];
-        } else {
-          ++duplicates_;
-        }
+        const bool is_new = std::isnan(unigrams_[id].log10);
+        duplicates_ += is_new ? 0 : 1;
+        // KenLM keeps the first entry of a word, but the last entry of the unknown word.
+        if (is_new || id == kUnknown) unigrams_[id] = entries.values[i];
       }
       entries_ += entries.values.size();
     });
@@ -224,6 +243,10 @@ void ArpaReader::read_ngrams(std::string_view text) {
         if (ids[i] - 1 < vocabulary.size() - 1 || entries.words[i] == kUnknownText ||
             entries.words[i] == kUpperUnknown)
           continue;
+        if (htk_boundaries_ && (entries.words[i] == kHtkStart || entries.words[i] == kHtkEnd)) {
+          ids[i] = vocabulary.find_word(entries.words[i] == kHtkStart ? kStartText : kEndText);
+          continue;
+        }
         throw LineFault{entries.lines[i / order_],
                         "the word " + quoted(entries.words[i]) + " is not among the unigrams"};
       }

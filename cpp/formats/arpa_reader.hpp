@@ -42,6 +42,7 @@ class ArpaReader {
   std::uint64_t feeds_ = 0;
   std::uint64_t duplicates_ = 0;
   bool miscounted_ = false;
+  bool htk_boundaries_ = false;
   GrowingVocabulary words_;
   Array<Values> unigrams_;
   std::unique_ptr<Importer> importer_;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "formats/decimal.hpp"
+#include "formats/exported_values.hpp"
 
 namespace hashgram {
 namespace {
@@ -43,7 +44,8 @@ void ArpaWriter::append(const NgramList& list, Array<char>& text) const {
   // Tools find a model's words by the backoff on their unigram, so even order 1 has them.
   const bool backoffs = list.order < table_->order() || list.order == 1;
   const std::string_view* word = words.data();
-  for (const Values values : list.values) {
+  for (const Values stored : list.values) {
+    const Values values = as_arpa_values(stored);
     out = write_decimal(values.log10, out);
     for (unsigned k = 0; k < list.order; ++k, ++word) {
       *out++ = k == 0 ? '\t' : ' ';

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "formats/exported_values.hpp"
 #include "formats/kenlm_lexicon.hpp"
 #include "formats/kenlm_probing.hpp"
 #include "platform/parallel.hpp"
@@ -16,6 +17,7 @@ using Records = ProbingTable<std::byte>;
 
 // The sign starts out set, which says that no longer n-gram ends in this one.
 void put_values(std::byte* at, Values values, bool has_backoff) {
+  values.log10 = without_rounding_excess(values.log10);
   if (values.log10 > 0)
     throw std::invalid_argument(
         "cannot write KenLM format: it cannot hold a log probability above 0");

@@ -101,7 +101,9 @@ class TrieLayout {
 class TrieScorer final : public LayoutScorer<TrieLayout> {
  public:
   TrieScorer(const Header& header, PartReader parts)
-      : LayoutScorer(header, parts), counts_(header.counts), spelled_(header.has_word_list) {}
+      : LayoutScorer(header, parts), counts_(header.counts), spelled_(header.has_word_list) {
+    counts_[0] = lexicon().size();
+  }
 
   [[nodiscard]] const Lexicon& lexicon() const override { return layout().file().lexicon(); }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override { return counts_; }

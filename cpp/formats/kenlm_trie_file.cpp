@@ -32,6 +32,7 @@ void read_pointers(PackedLevel& level, std::uint64_t targets, PartReader& parts)
 
 struct Walk {
   Importer::Feed feed;
+  std::span<const WordId> new_ids;
   std::array<WordId, kMaxOrder> words{};  // the n-gram so far ends at the array's end
   std::array<std::uint64_t, kMaxOrder + 1> high{};
   std::array<std::uint64_t, kMaxOrder + 1> reached{};
@@ -49,8 +50,8 @@ void list(const TrieFile& file, unsigned n, std::uint64_t begin, std::uint64_t e
   walk.reached[n] = end;
   const auto ngram = std::span(walk.words).last(n);
   for (std::uint64_t record = begin; record < end; ++record) {
-    ngram[0] = level.word(record);
-    require(ngram[0] < file.lexicon().size(), "trie");
+    require(level.word(record) < walk.new_ids.size(), "trie");
+    ngram[0] = walk.new_ids[level.word(record)];
     walk.feed.add(ngram, checked(level.values(record)));
     if (n == file.order()) continue;
     const std::uint64_t first = level.next(record, walk.high[n]);
@@ -61,26 +62,21 @@ void list(const TrieFile& file, unsigned n, std::uint64_t begin, std::uint64_t e
 }  // namespace
 
 TrieFile::TrieFile(const Header& header, PartReader parts) : levels_(header.order() + 1) {
-  const std::uint64_t words = header.counts[0];
-  require(parts.take_value<std::uint64_t>() == words - 1, "vocabulary");
-  const auto hashes = parts.take(words, 8);
-  word_table_.assign(2 * words * kWordRecordBytes, {});
-  for (WordId id = 1; id < words; ++id) {
-    const auto hash = load_unaligned<std::uint64_t>(&hashes[std::size_t{id - 1} * 8]);
-    require(id == 1 || hash > load_unaligned<std::uint64_t>(&hashes[std::size_t{id - 2} * 8]),
-            "vocabulary");
-    enter_word(word_table_, hash, id);
-  }
+  // A file that listed the unknown word twice has slots for more words than it holds.
+  const std::uint64_t slots = header.counts[0];
+  const std::uint64_t words = parts.take_value<std::uint64_t>() + 1;
+  require(words >= 1 && words <= slots, "vocabulary");
+  const auto hashes = parts.take(slots, 8).first((words - 1) * 8);
   for (unsigned n = 2; n <= header.order(); ++n) {
     levels_[n] = {.count = header.counts[n - 1],
-                  .word_bits = bits_for(words),
+                  .word_bits = bits_for(slots),
                   .probability_bits = 31,
                   .backoff_bits = n < header.order() ? 32U : 0U,
                   .pointers = {}};
   }
   if (header.layout == Layout::kQuantisedTrie || header.layout == Layout::kQuantisedArrayTrie)
     read_quantiser(parts);
-  unigrams_ = parts.take(words + 2, kUnigramBytes).data();
+  unigrams_ = parts.take(slots + 2, kUnigramBytes).data();
   for (unsigned n = 2; n <= header.order(); ++n) {
     PackedLevel& level = levels_[n];
     if (n < header.order()) level.next_bits = bits_for(header.counts[n]);
@@ -88,9 +84,33 @@ TrieFile::TrieFile(const Header& header, PartReader parts) : levels_(header.orde
       read_pointers(level, header.counts[n], parts);
     level.records = parts.take(((level.count + 1) * level.width() + 7) / 8 + 8).data();
   }
+  index_words(hashes);
   lexicon_ = std::make_unique<HashedLexicon>(
       word_table_, words,
       header.has_word_list ? HashedLexicon::WordList(parts.rest()) : std::nullopt);
+}
+
+// A word that the ARPA file listed twice has two ids. KenLM finds the one that its n-grams use.
+void TrieFile::index_words(std::span<const std::byte> hashes) {
+  const auto words = static_cast<WordId>(hashes.size() / 8 + 1);
+  const auto hash = [&](WordId id) {
+    return load_unaligned<std::uint64_t>(&hashes[std::size_t{id - 1} * 8]);
+  };
+  std::vector<bool> begins_bigram;
+  const auto is_used = [&](WordId id) {
+    if (first_bigram(id) < first_bigram(id + 1)) return true;
+    if (begins_bigram.empty()) {
+      begins_bigram.resize(words);
+      for (std::uint64_t record = 0; record < levels_[2].count; ++record)
+        begins_bigram[levels_[2].word(record) % words] = true;
+    }
+    return static_cast<bool>(begins_bigram[id]);
+  };
+  word_table_.assign(std::size_t{2} * words * kWordRecordBytes, {});
+  for (WordId id = 1; id < words; ++id) {
+    require(id == 1 || hash(id) >= hash(id - 1), "vocabulary");
+    if (id == 1 || hash(id) > hash(id - 1) || is_used(id)) enter_word(word_table_, hash(id), id);
+  }
 }
 
 void TrieFile::read_quantiser(PartReader& parts) {
@@ -109,15 +129,20 @@ void TrieFile::read_quantiser(PartReader& parts) {
 Pages TrieFile::import(unsigned threads) const {
   const WordId words = lexicon_->size();
   WordList spellings;
-  Array<Values> unigrams(words);
-  std::vector<WordId> cuts{0};  // each task's first word
+  Array<Values> unigrams;
+  Array<WordId> new_ids(words, kUnknown);  // the unused id of a repeated word is left out
+  std::vector<WordId> cuts{0};             // each task's first word
   std::uint64_t ngrams = 0;
   for (const PackedLevel& level : levels_) ngrams += level.count;
   const std::uint64_t task_bigrams = levels_[2].count / (ngrams / Importer::kFeedSize + 1) + 1;
   for (WordId id = 0; id < words; ++id) {
-    spellings.add(lexicon_->spelling(id));
-    require(id == kUnknown || lexicon_->find_word(spellings[id]) == id, "word list");
-    unigrams[id] = checked(unigram(id));
+    const std::string_view word = lexicon_->spelling(id);
+    const WordId found = lexicon_->find_word(word);
+    require(lexicon_->spelling(found) == word, "word list");
+    if (found == id) {
+      new_ids[id] = spellings.add(word);
+      unigrams.push_back(checked(unigram(id)));
+    }
     require(first_bigram(id) <= first_bigram(id + 1), "trie");
     if (first_bigram(id) - first_bigram(cuts.back()) >= task_bigrams) cuts.push_back(id);
   }
@@ -125,9 +150,9 @@ Pages TrieFile::import(unsigned threads) const {
 
   Importer importer(order(), std::move(spellings), std::move(unigrams), ngrams);
   parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
-    Walk walk{Importer::Feed(importer, task, order())};
+    Walk walk{Importer::Feed(importer, task, order()), new_ids};
     for (WordId id = cuts[task]; id < cuts[task + 1]; ++id) {
-      walk.words.back() = id;
+      walk.words.back() = new_ids[id];
       list(*this, 2, first_bigram(id), first_bigram(id + 1), walk);
     }
     walk.feed.close();

@@ -83,6 +83,7 @@ class TrieFile {
  private:
   static constexpr std::size_t kUnigramBytes = 16;
 
+  void index_words(std::span<const std::byte> hashes);
   void read_quantiser(PartReader& parts);
 
   Array<std::byte> word_table_;

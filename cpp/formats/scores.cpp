@@ -31,14 +31,13 @@ Array<char> format_lines(std::span<const double> values) {
   return text;
 }
 
-std::string format_explanations(const Scorer& scorer, Texts sentences,
-                                const Normalizer& normalizer) {
+std::string format_explanations(const Scorer& scorer, Texts sentences) {
   std::string text;
   const auto add_score = [&](double value) {
     std::array<char, kLongest> digits;
     text.append(1, '\t').append(digits.data(), write_score(value, digits.data()));
   };
-  explain(scorer, sentences, {{}, normalizer, 1}, [&](std::span<const Explanation> steps) {
+  explain(scorer, sentences, {}, [&](std::span<const Explanation> steps) {
     double total = 0;
     for (const auto& [token, ngram, log10, backoff] : steps) {
       text += token;

@@ -13,8 +13,7 @@ namespace hashgram {
 Array<char> format_lines(std::span<const double> values);
 
 // A line for each token, with its log10, its backoff and its n-gram; then the sentence's total.
-std::string format_explanations(const Scorer& scorer, Texts sentences,
-                                const Normalizer& normalizer);
+std::string format_explanations(const Scorer& scorer, Texts sentences);
 
 // Each JSON object again, on a line, with members added at its end. A name is given as JSON text,
 // and a value that JSON cannot hold becomes null.

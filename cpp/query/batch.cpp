@@ -1,6 +1,7 @@
 #include "query/batch.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <string>
 
@@ -101,8 +102,7 @@ void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
     const std::size_t count = cuts[task + 1] - cuts[task];
     EncodedView encoded;
     if (const auto* texts = std::get_if<Texts>(&sentences)) {
-      encoded =
-          workspace.encoder.encode(texts->subspan(cuts[task], count), lexicon, options.normalizer);
+      encoded = workspace.encoder.encode(texts->subspan(cuts[task], count), lexicon);
     } else {
       encoded = std::get<EncodedView>(sentences);
       encoded.offsets = encoded.offsets.subspan(cuts[task], count + 1);
@@ -111,6 +111,12 @@ void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
     frame(encoded, lexicon.boundaries(), options.framing, workspace.stream);
     use(task, workspace);
   });
+}
+
+void cap_unknown_words(std::span<const Token> tokens, float ceiling, Matches& matches) {
+  float* log10 = matches.log10.data();
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    log10[i] = std::min(log10[i], tokens[i] == kUnknown ? ceiling : log10[i]);
 }
 
 struct Totals {
@@ -184,6 +190,8 @@ SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
       scorer.lexicon(), sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
         const TokenStream& stream = workspace.stream;
         scorer.score(stream.tokens, workspace.matches);
+        if (std::isfinite(options.unknown_ceiling))
+          cap_unknown_words(stream.tokens, options.unknown_ceiling, workspace.matches);
         for (std::size_t i = 0; i < stream.sentences(); ++i) {
           const std::size_t begin = stream.starts[i];
           const std::size_t end = stream.starts[i + 1];
@@ -211,25 +219,23 @@ TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
 }
 
 void visit_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
-                    const Normalizer& normalizer,
                     const std::function<void(std::span<const Token>, const Matches&)>& visit) {
   const Lease lease;
   Workspace& workspace = *lease;
   const Lexicon& lexicon = scorer.lexicon();
-  frame(workspace.encoder.encode({&sentence, 1}, lexicon, normalizer), lexicon.boundaries(),
-        framing, workspace.stream);
+  frame(workspace.encoder.encode({&sentence, 1}, lexicon), lexicon.boundaries(), framing,
+        workspace.stream);
   scorer.score(workspace.stream.tokens, workspace.matches);
   visit(workspace.stream.tokens, workspace.matches);
 }
 
 SentenceScore score_sentence(const Scorer& scorer, std::string_view sentence,
-                             const Framing& framing, const Normalizer& normalizer) {
+                             const Framing& framing) {
   SentenceScore score{};
-  visit_sentence(scorer, sentence, framing, normalizer,
-                 [&](std::span<const Token> tokens, const Matches& matches) {
-                   score = {sum_sentence(tokens.data(), matches, 0, tokens.size()).log10,
-                            tokens.size() - 1};
-                 });
+  visit_sentence(
+      scorer, sentence, framing, [&](std::span<const Token> tokens, const Matches& matches) {
+        score = {sum_sentence(tokens.data(), matches, 0, tokens.size()).log10, tokens.size() - 1};
+      });
   return score;
 }
 

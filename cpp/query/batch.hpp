@@ -1,6 +1,7 @@
 // Scoring many sentences on many threads. Results do not depend on how they are divided.
 #pragma once
 
+#include <limits>
 #include <variant>
 
 #include "query/scorer.hpp"
@@ -13,8 +14,9 @@ using Sentences = std::variant<Texts, EncodedView>;
 
 struct BatchOptions {
   Framing framing;
-  Normalizer normalizer;
   unsigned threads = 1;
+  // In a sentence's total, no unknown word counts for more than this log10 probability.
+  float unknown_ceiling = std::numeric_limits<float>::infinity();
 };
 
 // One entry for each sentence.
@@ -43,11 +45,10 @@ struct SentenceScore {
   std::size_t tokens;
 };
 SentenceScore score_sentence(const Scorer& scorer, std::string_view sentence,
-                             const Framing& framing, const Normalizer& normalizer);
+                             const Framing& framing);
 
 // The same token by token. The first token only opens the sentence.
 void visit_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
-                    const Normalizer& normalizer,
                     const std::function<void(std::span<const Token>, const Matches&)>& visit);
 
 // The last word's score in each run of `length` ids, which are taken literally.

@@ -15,11 +15,11 @@ std::size_t count_word(std::string_view sentence, std::string_view word) {
 
 }  // namespace
 
-Array<std::int64_t> look_up_counts(const Table& table, Texts texts, const Normalizer& normalizer) {
+Array<std::int64_t> look_up_counts(const Table& table, const Lexicon& lexicon, Texts texts) {
   Array<std::int64_t> counts(texts.size(), -1);
   const Boundaries boundaries = table.vocabulary().boundaries();
   Encoder encoder;
-  const EncodedView encoded = encoder.encode(texts, table.vocabulary(), normalizer);
+  const EncodedView encoded = encoder.encode(texts, lexicon);
   for (unsigned length = 1; length <= table.order(); ++length) {
     Array<WordId> ngrams;
     Array<std::size_t> rows;

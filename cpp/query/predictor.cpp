@@ -70,38 +70,48 @@ void Predictor::prepare(unsigned threads) const {
   parallel_for(indexes_.size(), threads, [this](std::size_t segment) { index(segment); });
 }
 
+Predictor::~Predictor() {
+  for (const auto& index : indexes_) delete index.load();
+}
+
 const Predictor::Index& Predictor::index(std::uint32_t segment) const {
-  Index& index = indexes_[segment];
-  std::call_once(index.built, [&] {
-    struct Entry {
-      std::uint64_t rank;
-      WordId word;
-      Node node;
-    };
-    NgramList list;
-    const auto limit =
-        static_cast<Node>(node_limit(table_->segments()[segment], table_->header().words));
-    list_ngrams(*table_, {segment, 0, limit}, list);
-    const std::size_t bins = list.size() / 4 + 1;
-    Array<std::uint32_t> hashes(list.size());
-    Array<std::uint32_t> starts(bins + 1, 0);
-    for (std::size_t i = 0; i < list.size(); ++i)
-      ++starts[bin_of(hashes[i] = hash_of(list[i].first(list.order - 1)), bins)];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    Array<Entry> entries(list.size());
-    for (std::size_t i = 0; i < list.size(); ++i) {
-      entries[--starts[bin_of(hashes[i], bins)]] = {
-          std::uint64_t{hashes[i]} << 32 | falling_rank(list.values[i].log10), list[i].back(),
-          list.nodes[i]};
-    }
-    for (std::size_t bin = 0; bin < bins; ++bin) {
-      std::ranges::sort(entries.data() + starts[bin], entries.data() + starts[bin + 1], {},
-                        [](const Entry& e) { return std::pair(e.rank, e.word); });
-    }
-    index.nodes.resize(entries.size());
-    std::ranges::transform(entries, index.nodes.begin(), &Entry::node);
-    index.bins = std::move(starts);
-  });
+  const Index* present = indexes_[segment];
+  if (present != nullptr) return *present;
+  auto made = std::make_unique<const Index>(make_index(segment));
+  return indexes_[segment].compare_exchange_strong(present, made.get()) ? *made.release()
+                                                                        : *present;
+}
+
+Predictor::Index Predictor::make_index(std::uint32_t segment) const {
+  struct Entry {
+    std::uint64_t rank;
+    WordId word;
+    Node node;
+  };
+  NgramList list;
+  const auto limit =
+      static_cast<Node>(node_limit(table_->segments()[segment], table_->header().words));
+  list_ngrams(*table_, {segment, 0, limit}, list);
+  const std::size_t bins = list.size() / 4 + 1;
+  Array<std::uint32_t> hashes(list.size());
+  Array<std::uint32_t> starts(bins + 1, 0);
+  for (std::size_t i = 0; i < list.size(); ++i)
+    ++starts[bin_of(hashes[i] = hash_of(list[i].first(list.order - 1)), bins)];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  Array<Entry> entries(list.size());
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    entries[--starts[bin_of(hashes[i], bins)]] = {
+        std::uint64_t{hashes[i]} << 32 | falling_rank(list.values[i].log10), list[i].back(),
+        list.nodes[i]};
+  }
+  for (std::size_t bin = 0; bin < bins; ++bin) {
+    std::ranges::sort(entries.data() + starts[bin], entries.data() + starts[bin + 1], {},
+                      [](const Entry& e) { return std::pair(e.rank, e.word); });
+  }
+  Index index;
+  index.nodes.resize(entries.size());
+  std::ranges::transform(entries, index.nodes.begin(), &Entry::node);
+  index.bins = std::move(starts);
   return index;
 }
 

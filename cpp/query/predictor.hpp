@@ -1,7 +1,7 @@
 // Which words follow a context.
 #pragma once
 
-#include <mutex>
+#include <atomic>
 #include <vector>
 
 #include "query/table_scorer.hpp"
@@ -19,6 +19,9 @@ struct Prediction {
 class Predictor {
  public:
   explicit Predictor(const TableScorer& scorer);
+  Predictor(const Predictor&) = delete;
+  Predictor& operator=(const Predictor&) = delete;
+  ~Predictor();
 
   // Indexes every segment now, so that no later call waits.
   void prepare(unsigned threads) const;
@@ -31,11 +34,11 @@ class Predictor {
  private:
   // A segment's nodes, by the hash of their context and then by falling probability.
   struct Index {
-    std::once_flag built;
     Array<Node> nodes;
     Array<std::uint32_t> bins;  // where each range of hashes starts
   };
 
+  [[nodiscard]] Index make_index(std::uint32_t segment) const;
   const Index& index(std::uint32_t segment) const;
   // Calls visit(word, log10) for the words stored after a context, best first, while it returns
   // true.
@@ -44,7 +47,8 @@ class Predictor {
 
   const TableScorer* scorer_;
   const Table* table_;
-  mutable std::vector<Index> indexes_;
+  // No lock guards these, since a forked child could inherit it while it is held.
+  mutable std::vector<std::atomic<const Index*>> indexes_;
 };
 
 }  // namespace hashgram

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "platform/parallel.hpp"
+#include "build/importer.hpp"
 
 namespace hashgram {
 namespace {
@@ -13,15 +13,6 @@ namespace {
 constexpr unsigned kIterations = 6;
 
 float from_log10(float value) { return std::exp2(value * 3.321928095F); }
-
-// A loop over an order's n-grams that hears interrupts.
-template <class Body>
-void for_each_index(std::size_t count, const Body& body) {
-  parallel_runs(count, 1 << 20, 1, [&](std::size_t first, std::size_t end, unsigned) {
-    for (std::size_t i = first; i < end; ++i) body(i);
-  });
-  poll_interrupt();
-}
 
 using Masses = std::vector<Array<float>>;
 
@@ -126,6 +117,22 @@ Graph::Graph(const Table& table, unsigned threads)
       }
     });
   }
+  if (const WordId start = table.vocabulary().boundaries().start; start != kNoWord)
+    levels_[0].probability[start] = 0;
+}
+
+void Graph::for_each_list(
+    unsigned order, unsigned threads,
+    const std::function<void(const NgramList&, std::span<const std::uint32_t>)>& visit) const {
+  const std::vector<Slice> slices = slices_of(*table_, order);
+  parallel_for(slices.size(), threads, [&](std::size_t task) {
+    NgramList list;
+    list_ngrams(*table_, slices[task], list);
+    Array<std::uint32_t> indices(list.size());
+    for (std::size_t i = 0; i < list.size(); ++i)
+      indices[i] = index({slices[task].segment, list.nodes[i]});
+    visit(list, indices);
+  });
 }
 
 std::uint32_t Graph::index(Table::Place place) const {
@@ -134,15 +141,27 @@ std::uint32_t Graph::index(Table::Place place) const {
          lane_of(place.node);
 }
 
-Array<Leftover> leftovers(const Graph& graph, unsigned order, std::span<const std::uint8_t> kept) {
-  Array<Leftover> left(graph[order].size(), {});
-  const GraphLevel& followers = graph[order + 1];
-  for_each_index(followers.size(), [&](std::size_t i) {
-    if (!kept.empty() && kept[i] == 0) return;
-    left[followers.context[i]].own -= followers.probability[i];
-    left[followers.context[i]].lower -= graph[order].probability[followers.suffix[i]];
-  });
-  return left;
+Pages with_values(const Table& table, const Graph& graph, std::uint64_t expected_ngrams,
+                  const std::function<Array<Values>(unsigned)>& values, unsigned threads) {
+  Importer importer(table.order(), words_of(table.vocabulary()), values(1), expected_ngrams,
+                    table.header().closes_sentences != 0);
+  for (unsigned order = 2; order <= graph.order(); ++order) {
+    const Array<Values> level = values(order);
+    const auto groups = slice_groups(table, order, 4 * Importer::kFeedSize);
+    parallel_for(groups.size(), threads, [&](std::size_t group) {
+      Importer::Feed feed(importer, std::uint64_t{order} << 32 | group, order);
+      NgramList list;
+      for (const Slice slice : groups[group]) {
+        list_ngrams(table, slice, list);
+        for (std::size_t i = 0; i < list.size(); ++i) {
+          const Values given = level[graph.index({slice.segment, list.nodes[i]})];
+          if (!std::isnan(given.log10)) feed.add(list[i], given);
+        }
+      }
+      feed.close();
+    });
+  }
+  return importer.finish(threads).image;
 }
 
 // The stationary distribution, by power iteration. Multiplying out the lower orders' probabilities

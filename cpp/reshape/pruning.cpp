@@ -5,36 +5,43 @@
 #include <functional>
 #include <limits>
 
-#include "build/importer.hpp"
-#include "platform/parallel.hpp"
 #include "reshape/graph.hpp"
 
 namespace hashgram {
 namespace {
 
-constexpr double kLeast = 1e-9;  // left over by rounding, where followers take all
+using Flags = std::vector<Array<std::uint8_t>>;  // by order, from 2
 
-using Flags = std::vector<Array<std::uint8_t>>;  // by order; an empty array keeps all
+// The unlisted mass of each context of the next order, in the model as it is.
+Array<double> next_masses(UnlistedMass& unlisted, const Graph& graph, unsigned order) {
+  Array<double> masses =
+      unlisted.next(graph, graph[order].probability, graph[order + 1].probability);
+  for (std::size_t h = 0; h < masses.size(); ++h)
+    unlisted.set_left(h, masses[h] * graph[order].backoff[h]);
+  return masses;
+}
 
 // For each order from 2, the rise in entropy, in nats, if each n-gram alone were dropped.
 std::vector<Array<float>> losses(const Graph& graph, const Boundaries& boundaries,
                                  unsigned threads) {
   const auto history = history_probabilities(graph, boundaries);
   std::vector<Array<float>> loss(graph.order() + 1);
+  UnlistedMass unlisted(graph[1].probability);
   for (unsigned order = 2; order <= graph.order(); ++order) {
     const GraphLevel& level = graph[order];
-    const Array<Leftover> left = leftovers(graph, order - 1, {});
+    const Array<double> masses = next_masses(unlisted, graph, order - 1);
     loss[order].resize(level.size());
     parallel_runs(
         level.size(), 1 << 16, threads, [&](std::size_t first, std::size_t end, unsigned) {
           for (std::size_t i = first; i < end; ++i) {
-            const double own = std::max(left[level.context[i]].own, kLeast);
-            const double lower = std::max(left[level.context[i]].lower, kLeast);
+            const double backoff = graph[order - 1].backoff[level.context[i]];
+            const double lower = masses[level.context[i]];
+            const double own = backoff * lower;
             const double p = level.probability[i];
             const double q = graph[order - 1].probability[level.suffix[i]];
             const double new_backoff = (own + p) / (lower + q);
             const double change = (p > 0 ? p * std::log(p / (q * new_backoff)) : 0) +
-                                  own * std::log(own / lower / new_backoff);
+                                  (own > 0 ? own * std::log(backoff / new_backoff) : 0);
             const double weighted = history[order - 1][level.context[i]] * change;
             loss[order][i] = std::isnan(weighted) ? std::numeric_limits<float>::max()
                                                   : static_cast<float>(std::max(weighted, 0.0));
@@ -76,46 +83,55 @@ Flags choose(const std::vector<Array<float>>& loss, float least_loss, std::uint6
   return kept;
 }
 
-Array<float> new_backoffs(const Graph& graph, unsigned order, const Flags& kept) {
-  Array<float> backoffs(graph[order].size(), 0);
-  if (order == graph.order()) return backoffs;
-  const Array<Leftover> left = leftovers(graph, order, kept[order + 1]);
-  for (std::size_t i = 0; i < left.size(); ++i) {
-    if (left[i].own != left[i].lower && left[i].lower > 100 * kLeast)
-      backoffs[i] = static_cast<float>(std::log10(std::max(left[i].own, kLeast) / left[i].lower));
-  }
-  return backoffs;
+// A context's new backoff weight hands its dropped n-grams' mass to the lower order, together with
+// the mass that it already left. So its distribution keeps its sum, and a context that loses
+// nothing keeps its weight exactly.
+void adjust_backoffs(const Graph& graph, unsigned order, std::span<const double> masses,
+                     std::span<const std::uint8_t> kept, std::span<Values> values) {
+  struct Change {
+    double own;
+    double lower;
+    bool drops;
+    bool keeps;
+  };
+  Array<Change> changes(values.size(), {});
+  const GraphLevel& followers = graph[order + 1];
+  for_each_index(followers.size(), [&](std::size_t i) {
+    Change& change = changes[followers.context[i]];
+    (kept[i] != 0 ? change.keeps : change.drops) = true;
+    if (kept[i] != 0) return;
+    change.own += followers.probability[i];
+    change.lower += graph[order].probability[followers.suffix[i]];
+  });
+  for_each_index(values.size(), [&](std::size_t h) {
+    const auto [own, lower, drops, keeps] = changes[h];
+    if (drops && !keeps) {
+      values[h].log10_backoff = 0;
+    } else if (drops && masses[h] + lower > 0) {
+      values[h].log10_backoff = static_cast<float>(
+          std::log10((graph[order].backoff[h] * masses[h] + own) / (masses[h] + lower)));
+    }
+  });
 }
 
-Pages rebuild(const Table& table, const Graph& graph, const Flags& kept, unsigned threads) {
+Pages keep_only(const Table& table, const Graph& graph, const Flags& kept, unsigned threads) {
   std::uint64_t expected = 0;
-  for (unsigned order = 2; order <= graph.order(); ++order)
-    expected += graph[order].size() - std::ranges::count(kept[order], 0);
-  Array<float> backoffs = new_backoffs(graph, 1, kept);
-  Array<Values> unigrams(backoffs.size());
-  for (std::size_t word = 0; word < unigrams.size(); ++word)
-    unigrams[word] = {table.unigrams()[word].log10, backoffs[word]};
-  Importer importer(table.order(), words_of(table.vocabulary()), std::move(unigrams), expected,
-                    table.header().closes_sentences != 0);
-
-  for (unsigned order = 2; order <= graph.order(); ++order) {
-    backoffs = new_backoffs(graph, order, kept);
-    const auto groups = slice_groups(table, order, 4 * Importer::kFeedSize);
-    parallel_for(groups.size(), threads, [&](std::size_t group) {
-      Importer::Feed feed(importer, std::uint64_t{order} << 32 | group, order);
-      NgramList list;
-      for (const Slice slice : groups[group]) {
-        list_ngrams(table, slice, list);
-        for (std::size_t i = 0; i < list.size(); ++i) {
-          const std::uint32_t at = graph.index({slice.segment, list.nodes[i]});
-          if (kept[order].empty() || kept[order][at] != 0)
-            feed.add(list[i], {list.values[i].log10, backoffs[at]});
-        }
+  for (const auto& level : kept) expected += std::ranges::count(level, 1);
+  UnlistedMass unlisted(graph[1].probability);
+  const auto values_of = [&](unsigned order) {
+    Array<Values> values(graph[order].size());
+    graph.for_each_list(order, threads, [&](const NgramList& list, auto indices) {
+      for (std::size_t i = 0; i < list.size(); ++i) {
+        values[indices[i]] = list.values[i];
+        if (order > 1 && kept[order][indices[i]] == 0)
+          values[indices[i]].log10 = std::numeric_limits<float>::quiet_NaN();
       }
-      feed.close();
     });
-  }
-  return importer.finish(threads).image;
+    if (order < graph.order())
+      adjust_backoffs(graph, order, next_masses(unlisted, graph, order), kept[order + 1], values);
+    return values;
+  };
+  return with_values(table, graph, expected, values_of, threads);
 }
 
 }  // namespace
@@ -126,11 +142,7 @@ Pages prune_by_entropy(const Table& table, double threshold, std::uint64_t max_n
   const std::uint64_t room = max_ngrams - std::min<std::uint64_t>(max_ngrams, table.header().words);
   const Flags kept = choose(losses(graph, table.vocabulary().boundaries(), threads),
                             static_cast<float>(std::log1p(threshold)), room);
-  return rebuild(table, graph, kept, threads);
-}
-
-Pages renormalise(const Table& table, unsigned threads) {
-  return rebuild(table, Graph(table, threads), Flags(table.order() + 1), threads);
+  return keep_only(table, graph, kept, threads);
 }
 
 }  // namespace hashgram

@@ -1,4 +1,3 @@
-// New tables from a backoff model. Their backoffs are set so that probabilities sum to 1.
 #pragma once
 
 #include "table/table.hpp"
@@ -11,8 +10,5 @@ namespace hashgram {
 // stay.
 Pages prune_by_entropy(const Table& table, double threshold, std::uint64_t max_ngrams,
                        unsigned threads);
-
-// The same n-grams and probabilities.
-Pages renormalise(const Table& table, unsigned threads);
 
 }  // namespace hashgram

@@ -128,6 +128,18 @@ Values Table::values(Place place) const {
   return values;
 }
 
+Pages respelled_table(const Table& table, WordList words) {
+  const WordList spellings = with_markers(std::move(words));
+  ImageHeader header = table.header();
+  describe_vocabulary(header, spellings, header.words);
+  const ImageLayout layout(header);
+  const Pages image(layout.size);
+  write_front(header, table.ngram_counts(), table.segments(), table.unigrams(), spellings,
+              image.bytes());
+  std::ranges::copy(std::as_bytes(table.buckets()), image.bytes().begin() + layout.buckets);
+  return image;
+}
+
 Pages unigram_table(const Table& table) {
   WordList spellings;
   for (WordId id = 0; id < table.header().spellings; ++id)

@@ -68,4 +68,7 @@ class Table {
 // words is fuller, and so smaller.
 Pages unigram_table(const Table& table);
 
+// The image of the same table with a new spelling for each word.
+Pages respelled_table(const Table& table, WordList words);
+
 }  // namespace hashgram

@@ -111,7 +111,7 @@ void split_punctuation(std::string_view sentence, std::span<const CharacterClass
 
 void Splitter::operator()(std::string_view sentence, std::string& out) const {
   std::string composed;
-  if (!is_surely_nfc(sentence)) sentence = composed = normalizer(sentence);
+  if (normalizer && !is_surely_nfc(sentence)) sentence = composed = normalizer(sentence);
   classes.empty() ? split_characters(sentence, out) : split_punctuation(sentence, classes, out);
 }
 

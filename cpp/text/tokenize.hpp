@@ -22,7 +22,7 @@ enum class CharacterClass : std::uint8_t { kSymbol, kLetter, kDigit, kMark, kSpa
 void split_punctuation(std::string_view sentence, std::span<const CharacterClass> classes,
                        std::string& out);
 
-// One of the two, on a sentence's NFC.
+// Applies one of the two, after the normalizer if there is one.
 struct Splitter {
   std::vector<CharacterClass> classes;  // none, to split characters
   Normalizer normalizer;

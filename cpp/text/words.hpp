@@ -13,8 +13,10 @@ inline constexpr std::size_t kMaxWordBytes = std::size_t{1} << 30;
 
 constexpr bool is_whitespace(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
-// Words inside a text. At least 16 readable bytes follow each.
+// Words inside a text. At least kPadding readable bytes follow each.
 struct Words {
+  static constexpr std::size_t kPadding = 16;
+
   const char* text = nullptr;
   const std::uint32_t* edges = nullptr;  // word i is text[edges[2i], edges[2i + 1])
   std::size_t count = 0;

@@ -1,36 +1,11 @@
 #include "vocab/encoder.hpp"
 
-#include <string>
-#include <vector>
-
 #include "platform/parallel.hpp"
 
 namespace hashgram {
 namespace {
 
 constexpr std::size_t kWindowBytes = 8192;  // text, edges and ids stay in the first-level cache
-
-void retry_in_nfc(const Words& words, WordId* ids, const Lexicon& lexicon,
-                  const Normalizer& normalizer) {
-  if (words.count == 0 || is_surely_nfc({words.text, words.edges[2 * words.count - 1]})) return;
-  std::string typed;
-  std::vector<std::size_t> positions;
-  for (std::size_t i = 0; i < words.count; ++i) {
-    if (ids[i] != kUnknown || is_surely_nfc(words[i])) continue;
-    typed.append(words[i]).push_back('\n');
-    positions.push_back(i);
-  }
-  if (positions.empty()) return;
-  const std::string composed = normalizer(typed);
-  if (composed == typed) return;
-
-  WordSplitter splitter;
-  splitter.append(composed);
-  const Words again = splitter.split();
-  std::vector<WordId> found(again.count);
-  lexicon.find(again, found.data());
-  for (std::size_t i = 0; i < positions.size(); ++i) ids[positions[i]] = found.at(i);
-}
 
 }  // namespace
 
@@ -69,12 +44,8 @@ EncodedView Encoder::encode(std::span<const std::string_view> sentences, const L
   return encoded_.view();
 }
 
-EncodedView Encoder::encode(std::span<const std::string_view> sentences, const Lexicon& lexicon,
-                            const Normalizer& normalizer) {
-  return encode(sentences, [&](const Words& words, WordId* ids) {
-    lexicon.find(words, ids);
-    if (normalizer && !words.ascii) retry_in_nfc(words, ids, lexicon, normalizer);
-  });
+EncodedView Encoder::encode(std::span<const std::string_view> sentences, const Lexicon& lexicon) {
+  return encode(sentences, [&](const Words& words, WordId* ids) { lexicon.find(words, ids); });
 }
 
 }  // namespace hashgram

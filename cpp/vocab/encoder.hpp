@@ -5,7 +5,6 @@
 #include <span>
 #include <string_view>
 
-#include "text/nfc.hpp"
 #include "vocab/lexicon.hpp"
 
 namespace hashgram {
@@ -34,9 +33,7 @@ class Encoder {
 
   // The result is valid until the next call.
   EncodedView encode(std::span<const std::string_view> sentences, const Lookup& lookup);
-  // Words that are not found as typed are looked up again in NFC.
-  EncodedView encode(std::span<const std::string_view> sentences, const Lexicon& lexicon,
-                     const Normalizer& normalizer);
+  EncodedView encode(std::span<const std::string_view> sentences, const Lexicon& lexicon);
 
  private:
   void flush(const Lookup& lookup);

@@ -3,12 +3,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "text/lines.hpp"
+
 namespace hashgram {
-namespace {
-
-constexpr std::size_t kPadding = 16;
-
-}  // namespace
 
 WordId WordList::add(std::string_view word) {
   const WordId id = size();
@@ -17,17 +14,26 @@ WordId WordList::add(std::string_view word) {
                                 " distinct words; use a subword tokenizer");
   }
   const std::size_t end = offsets_.back();
-  text_.resize(end + word.size() + kPadding, 0);
+  text_.resize(end + word.size() + Words::kPadding, 0);
   word.copy(&text_[end], word.size());
   offsets_.push_back(end + word.size());
   return id;
+}
+
+WordList WordList::from_lines(std::string_view text, WordId size) {
+  std::vector<std::string_view> lines;
+  split_lines(text, lines);
+  if (lines.size() != size) throw std::invalid_argument("expected one line for each word");
+  WordList list;
+  for (const std::string_view line : lines) list.add(line);
+  return list;
 }
 
 WordList WordList::from_parts(std::span<const std::uint64_t> offsets, std::span<const char> text) {
   WordList list;
   list.offsets_.clear();
   list.offsets_.append(offsets.begin(), offsets.end());
-  list.text_.resize(text.size() + kPadding, 0);
+  list.text_.resize(text.size() + Words::kPadding, 0);
   std::ranges::copy(text, list.text_.begin());
   return list;
 }
@@ -41,6 +47,15 @@ void WordList::index_into(std::span<WordSlot> slots) const {
         while (slots[at].tail != 0) at = at + 1 == slots.size() ? 0 : at + 1;
         slots[at] = slot(id);
       });
+}
+
+WordList with_markers(WordList words) {
+  for (const std::string_view marker : {kStartText, kEndText}) {
+    WordId id = 0;
+    while (id < words.size() && words[id] != marker) ++id;
+    if (id == words.size()) words.add(marker);
+  }
+  return words;
 }
 
 void GrowingVocabulary::intern(const Words& words, WordId* ids) {
@@ -60,9 +75,15 @@ void GrowingVocabulary::intern(const Words& words, WordId* ids) {
       });
 }
 
+void GrowingVocabulary::find(const Words& words, WordId* ids) const {
+  find_words(
+      slots_, words, ids, [&](std::size_t i, WordId id) { return words_[id] == words[i]; },
+      [](std::string_view, const WordSlot&, std::size_t) { return kNoWord; });
+}
+
 WordId GrowingVocabulary::intern(std::string_view word) {
   std::string padded(word);
-  padded.resize(word.size() + kPadding);
+  padded.resize(word.size() + Words::kPadding);
   const std::array<std::uint32_t, 2> edges{0, static_cast<std::uint32_t>(word.size())};
   WordId id = kUnknown;
   intern({padded.data(), edges.data(), 1}, &id);

@@ -19,6 +19,8 @@ class WordList {
 
   // Throws std::invalid_argument past kMaxWords.
   WordId add(std::string_view word);
+  // One word on each line. Throws std::invalid_argument unless there are `size` of them.
+  static WordList from_lines(std::string_view text, WordId size);
   static WordList from_parts(std::span<const std::uint64_t> offsets, std::span<const char> text);
 
   // Enters every word into empty slots. Early words get their home slot, so frequent ones should
@@ -30,11 +32,16 @@ class WordList {
   Array<char> text_;
 };
 
+// The same words, followed by <s> and </s> if they lack them.
+WordList with_markers(WordList words);
+
 // A vocabulary that gives each new word the next id.
 class GrowingVocabulary {
  public:
   void intern(const Words& words, WordId* ids);
   WordId intern(std::string_view word);
+  // Gives kNoWord for a word that has not been interned.
+  void find(const Words& words, WordId* ids) const;
   [[nodiscard]] const WordList& words() const { return words_; }
 
  private:

@@ -102,7 +102,7 @@ Pages kneser_ney(unsigned order, std::uint64_t piece_rows = 2000, std::size_t me
 
 Array<double> scores_of(const Scorer& scorer, unsigned threads = kThreads) {
   static const auto lines = random_lines(8000, 2);
-  return score_sentences(scorer, Texts(views(lines)), {{}, {}, threads}).log10;
+  return score_sentences(scorer, Texts(views(lines)), {{}, threads}).log10;
 }
 
 void counts_are_those_of_a_map() {

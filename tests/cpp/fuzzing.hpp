@@ -28,7 +28,7 @@ inline void exercise(const Scorer& scorer) {
   const std::array<std::string_view, 3> lines{"a b c a b d a-rather-long-word", "",
                                               "<s> c c z </s> b a"};
   const TokenScores scores = score_tokens(scorer, Texts(lines), {});
-  score_sentences(scorer, Texts(lines), {{.bos = false, .literal_markers = true}, {}, 1});
+  score_sentences(scorer, Texts(lines), {{.bos = false, .literal_markers = true}, 1});
   State state = scorer.sentence_start();
   for (const WordId id : scores.ids) scorer.step(state, id, state);
 }

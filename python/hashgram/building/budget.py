@@ -30,8 +30,8 @@ class Budget:
     room: int  # all that the build may add to the process
     threads: int
     store_bytes: int
-    outbox_bytes: int
-    max_piece_rows: int
+    buffer_bytes: int
+    max_shard_rows: int
     line_limit: int
 
     @classmethod
@@ -64,7 +64,7 @@ class Budget:
             room,
             threads,
             store_bytes,
-            outbox_bytes=working // 4,
-            max_piece_rows=max(working // (100 * order), 1024),
+            buffer_bytes=working // 4,
+            max_shard_rows=max(working // (100 * order), 1024),
             line_limit=min(MAX_LINE_BYTES, working // 2),
         )

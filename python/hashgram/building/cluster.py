@@ -28,7 +28,7 @@ from hashgram.text.parts import FilePart, divide, shared_files
 
 READING = "READING"
 # Once a stage is done, nothing reads what this one wrote.
-SPENT_AFTER = {Stage.SCATTER.name: READING, Stage.COUNT.name: Stage.SCATTER.name}
+SPENT_AFTER = {Stage.SHUFFLE.name: READING, Stage.COUNT.name: Stage.SHUFFLE.name}
 
 
 def _shrinking_groups(tasks: range, threads: int) -> Iterator[range]:
@@ -72,7 +72,7 @@ class _Job:
     @reusing_freed_memory()
     def run(self, tasks: range) -> bytes:
         runner, store, path = self._begin()
-        runner.builder.join()
+        runner.builder.load_plan()
         if self.smoothing is not None:
             runner.choose_smoothing(*self.smoothing)
         if self.output is not None:
@@ -96,10 +96,10 @@ class ClusterRunner(LocalRunner):
         self._own = os.fsencode(folder / "driver")
         self._shared = _core.SharedStore(self._own)
         task_budget = budget.for_cluster_task(client, recipe.order)
-        pieces = min(budget.max_piece_rows, task_budget.max_piece_rows)
+        pieces = min(budget.max_shard_rows, task_budget.max_shard_rows)
         # Both sides must agree on the outbox, since it decides how blocks are grouped into tasks.
         budget = dataclasses.replace(
-            budget, max_piece_rows=pieces, outbox_bytes=task_budget.outbox_bytes
+            budget, max_shard_rows=pieces, buffer_bytes=task_budget.buffer_bytes
         )
         super().__init__(recipe, budget, self._shared)
         self._client, self._has_counts = client, has_counts
@@ -139,7 +139,7 @@ class ClusterRunner(LocalRunner):
         return readers, tokens
 
     def run(self, stage: Stage, begin: int, end: int, report: Report) -> None:
-        if stage == Stage.SCATTER and self._has_counts:
+        if stage == Stage.SHUFFLE and self._has_counts:
             super().run(stage, begin, end, report)  # only this process is sure to have them
             return
         self._shared.commit()

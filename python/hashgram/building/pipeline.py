@@ -23,11 +23,12 @@ from hashgram.runtime.threads import thread_count
 from hashgram.smoothing import Smoothing
 from hashgram.storage import container
 from hashgram.text.corpus import Corpus, corpus_bytes, corpus_name
+from hashgram.text.normalization import nfc_bytes
 
 STAGE_LABELS = {
-    Stage.SCATTER: "dividing",
+    Stage.SHUFFLE: "dividing",
     Stage.COUNT: "counting",
-    Stage.ANSWER: "tuning",
+    Stage.LOOK_UP: "tuning",
     Stage.ESTIMATE: "estimating",
     Stage.ASSEMBLE: "writing",
 }
@@ -63,10 +64,10 @@ class Build:
         recipe = runner.recipe
         tuner = Tuner(recipe)
         self._settle(corpus, counts)
-        self._run(Stage.SCATTER)
+        self._run(Stage.SHUFFLE)
         self._run(Stage.COUNT)
         if recipe.smoothing is not None:
-            smoothing = tuner.tune(self._builder, lambda: self._run(Stage.ANSWER))
+            smoothing = tuner.tune(self._builder, lambda: self._run(Stage.LOOK_UP))
             parameters = smoothing._parameters(recipe.order)
             self.smoothing = smoothing._resolved(
                 runner.choose_smoothing(smoothing._core_name(), parameters)
@@ -110,14 +111,15 @@ class Build:
         for table in counts:
             readers.append(max(readers, default=0) + 1)
             self._builder.add_counts(table, readers[-1])
-        self._builder.settle(
+        self._builder.make_plan(
             readers,
             self.tokens,
             listed=recipe.listed_words,
             most_frequent=recipe.vocabulary.most_frequent,
             min_count=recipe.vocabulary.min_count,
             unpruned=recipe.unpruned_words,
-            normalize=not recipe.reading.as_bytes,
+            unknown_token="",
+            normalizer=None if recipe.reading.as_bytes else nfc_bytes,
             memory=self._runner.budget.room - self._runner.budget.store_bytes,
         )
 

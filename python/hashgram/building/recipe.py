@@ -111,9 +111,9 @@ class Recipe:
     def builder_options(self) -> dict[str, Any]:
         return {
             "order": self.order,
-            "counts_only": self.smoothing is None,
+            "product": _core.Product.COUNTS if self.smoothing is None else _core.Product.MODEL,
             "boundaries": self.boundaries,
-            "adjusted_counts": isinstance(self.smoothing, KneserNey),
+            "continuation_counts": isinstance(self.smoothing, KneserNey),
             "prune": self.prune,
             "sampled_rows": SAMPLED_TOKENS if self.samples_corpus else 0,
             "padded_words": self.padded_words,

@@ -20,13 +20,11 @@ Report = Callable[[int], object]
 class Readers:
     """Turns blocks into tokens on any thread. Each reader has its own word ids."""
 
-    def __init__(
-        self, store: _core.Store, recipe: Recipe, budget: Budget, ids: Iterable[int]
-    ) -> None:
+    def __init__(self, store: _core.Store, recipe: Recipe, budget: Budget, part: int) -> None:
         self._store, self._recipe, self._budget = store, recipe, budget
         kinds = _core.Separators
         self._separators = kinds.WITHOUT_FORM_FEEDS if recipe.reading.as_bytes else kinds.WHITESPACE
-        self._unused_ids = iter(ids)
+        self._part, self._indices = part, itertools.count()
         self._idle: queue.LifoQueue[_core.CorpusReader] = queue.LifoQueue()
         self.used_ids: list[int] = []
 
@@ -44,10 +42,15 @@ class Readers:
         try:
             reader = self._idle.get_nowait()
         except queue.Empty:
-            self.used_ids.append(id := next(self._unused_ids))
             reader = _core.CorpusReader(
-                self._store, id, recipe.boundaries, recipe.keep_empty, self._separators
+                self._store,
+                self._part,
+                next(self._indices),
+                recipe.boundaries,
+                recipe.keep_empty,
+                self._separators,
             )
+            self.used_ids.append(reader.id)
         tokens = reader.add(number, sentences)
         if reader.vocabulary_bytes > self._budget.room // 8 // self._budget.threads:
             reader.finish()
@@ -63,12 +66,11 @@ class Readers:
 class LocalRunner:
     def __init__(self, recipe: Recipe, budget: Budget, store: _core.Store) -> None:
         self.recipe, self.budget, self.store = recipe, budget, store
-        self.builder = _core.Builder(
-            store,
-            **recipe.builder_options(),
-            max_piece_rows=budget.max_piece_rows,
-            outbox_bytes=budget.outbox_bytes,
-        )
+        options = _core.BuildOptions()
+        for name, value in recipe.builder_options().items():
+            setattr(options, name, value)
+        options.max_shard_rows, options.buffer_bytes = budget.max_shard_rows, budget.buffer_bytes
+        self.builder = _core.Builder(options, store)
 
     def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
         """Returns the ids of the readers that took part, and the number of tokens."""
@@ -78,7 +80,7 @@ class LocalRunner:
         self, blocks: Iterable[Block], part: int, report: Report
     ) -> tuple[list[int], int]:
         """The same for one of a corpus's parts, which are numbered in order."""
-        readers = Readers(self.store, self.recipe, self.budget, itertools.count(part << 14))
+        readers = Readers(self.store, self.recipe, self.budget, part)
         tokens = read = 0
 
         def add(result: tuple[int, int]) -> None:
@@ -87,7 +89,7 @@ class LocalRunner:
             report(read := read + result[1])
 
         in_order(
-            enumerate(blocks, part << 24),
+            enumerate(blocks),
             lambda numbered: (readers.add(*numbered), numbered[1].lines.batch.nbytes),
             add,
             self.budget.threads,

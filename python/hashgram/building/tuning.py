@@ -11,6 +11,7 @@ from hashgram.building.recipe import SAMPLED_TOKENS, Recipe
 from hashgram.models.fitting import fit_weights, read_held_out
 from hashgram.models.results import Floats
 from hashgram.smoothing import AbsoluteDiscounting, AddK, Interpolation, KneserNey, Smoothing
+from hashgram.text.normalization import nfc_bytes
 
 TUNABLE = (AddK, Interpolation, AbsoluteDiscounting, KneserNey)
 LEAST_DISCOUNT = 0.01
@@ -131,9 +132,11 @@ class Tuner:
         smoothing = self._recipe.smoothing
         assert smoothing is not None
         if self._text is not None:
-            weights = builder.ask(self._text, self._recipe.keep_empty, SAMPLED_TOKENS)
+            weights = builder.request_held_out(
+                self._text, self._recipe.keep_empty, nfc_bytes, SAMPLED_TOKENS
+            )
         elif self._recipe.samples_corpus:
-            weights = builder.ask_sample()
+            weights = builder.request_sample()
         else:
             return smoothing
         if not len(weights):

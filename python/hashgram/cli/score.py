@@ -31,7 +31,7 @@ def _explain(
         raise ValueError("only a single n-gram model can explain its scores")
 
     def explain(block: Block) -> bytes:
-        return model._scorer.explain_as_text(model.tokenizer._apply(block.sentences(True), 1))
+        return model._typed.explain_as_text(model.tokenizer._apply(block.sentences(True), 1))
 
     refuse_overwriting(output, [*inputs, *model._files])
     with writing(output) as write:

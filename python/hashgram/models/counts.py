@@ -14,6 +14,7 @@ from hashgram.runtime.threads import in_order, thread_count
 from hashgram.smoothing import Smoothing
 from hashgram.storage.container import Stored
 from hashgram.text.batches import Sentence, Sentences, as_batch
+from hashgram.text.normalization import nfc_bytes
 from hashgram.text.tokenizers import Tokenizer
 
 
@@ -88,7 +89,7 @@ class Counts(Storable):
                 ],
                 (),
             )
-        counts = self._table.look_up_counts(batch)
+        counts = self._table.look_up_counts(self._table.normalizing(nfc_bytes, False), batch)
         if len(wrong := np.flatnonzero(counts < 0)):
             text = batch.select(wrong[:1]).strings()[0].strip()
             advice = "" if self._tokenizer.is_default else "; give tokens as a list"

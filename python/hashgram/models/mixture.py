@@ -15,7 +15,7 @@ from hashgram.models.ngram import Model
 from hashgram.models.results import Floats, TokenScores, probabilities_of
 from hashgram.models.stored import restore
 from hashgram.runtime.checks import shares
-from hashgram.runtime.threads import in_order, thread_count
+from hashgram.runtime.threads import thread_count
 from hashgram.storage.container import Stored
 from hashgram.text.corpus import Corpus, Reading
 from hashgram.text.tokenizers import START, UNKNOWN, Tokenizer
@@ -191,37 +191,10 @@ class Mixture(LanguageModel):
         ]
         if len(tables) < len(models):
             raise ValueError("cannot merge the mixture: a neural model has no backoff form")
-        own_ids = [self._own_ids(index) for index in range(len(tables))]
-
-        def mixed(ngrams: NDArray[np.uint32]) -> Floats:
-            return self._mixed_log10(
-                self._shared(
-                    index, probabilities_of(table.ngram_scores(own[ngrams])), own[ngrams[:, -1]]
-                )
-                for index, (table, own) in enumerate(zip(tables, own_ids, strict=True))
-            )
-
-        unigrams = mixed(np.arange(len(self._vocabulary), dtype=np.uint32)[:, None])
-        if START in self._ids:
-            unigrams[self._ids[START]] = -99
-        expected = sum(sum(table.ngram_counts) for table in tables)
-        importer = _core.Importer(
-            self._longest_ngram, self._vocabulary, unigrams, expected, self._closes_sentences
-        )
-
-        def add(task: tuple[int, tuple[int, list[_core.Slice]]]) -> None:
-            sender, (index, group) = task
-            ngrams = self._union_ids[index][tables[index].ngrams(group)[0]]
-            importer.add(sender, ngrams, mixed(ngrams))
-
-        groups = [
-            (index, group)
-            for index, table in enumerate(tables)
-            for order in range(2, table.order + 1)
-            for group in table.slice_groups(order)
-        ]
-        in_order(enumerate(groups), add, lambda done: None, threads)
-        return Model(memoryview(importer.finish_normalised(threads)), None, self._tokenizer)
+        weights = [weight / sum(self._weights) for weight in self._weights]
+        parts = list(zip(tables, weights, self._union_ids, strict=True))
+        image = _core.merge_mixture(parts, self._vocabulary, threads)
+        return Model(memoryview(image), None, self._tokenizer)
 
 
 def mix(

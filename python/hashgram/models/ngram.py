@@ -34,6 +34,7 @@ from hashgram.storage.arpa import write_arpa
 from hashgram.storage.container import Stored
 from hashgram.storage.kenlm_binary import write_kenlm
 from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
+from hashgram.text.normalization import nfc_bytes
 from hashgram.text.tokenizers import START, Tokenizer
 
 # A larger model's index of followers is built only where it is asked for.
@@ -85,7 +86,8 @@ class Model(_core.Shortcuts, LanguageModel):
         self._scorer = scorer or open_table(image)
         self._smoothing = smoothing
         self._tokenizer = tokenizer
-        self._attach(self._scorer, tokenizer._for_one_sentence())
+        self._typed = self._scorer.normalizing(nfc_bytes, False)
+        self._attach(self._typed, tokenizer._for_one_sentence())
 
     @classmethod
     def _from_kenlm(cls, file: memoryview, tokenizer: Tokenizer) -> "Model":
@@ -192,13 +194,15 @@ class Model(_core.Shortcuts, LanguageModel):
         return find_word(self._scorer, word)
 
     def _token_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
-        log10, lengths, ids, offsets = self._scorer.token_scores(
+        log10, lengths, ids, offsets = self._typed.token_scores(
             tokens, bool(bos), bool(eos), threads
         )
         return TokenScores(log10.astype(np.float64), lengths, ids, offsets)
 
     def _sentence_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> DocumentScores:
-        return DocumentScores(*self._scorer.sentence_scores(tokens, bool(bos), bool(eos), threads))
+        return DocumentScores(
+            *self._typed.sentence_scores(tokens, bool(bos), bool(eos), threads, np.inf)
+        )
 
     @property
     def _closes_sentences(self) -> bool:
@@ -241,7 +245,7 @@ class Model(_core.Shortcuts, LanguageModel):
         tokens = self._tokenizer._apply(one_sentence(sentence), 1)
         return [
             Explanation(token, tuple(map(self._word, ngram)), log10, backoff)
-            for token, ngram, log10, backoff in self._scorer.explain(tokens, bool(bos), bool(eos))
+            for token, ngram, log10, backoff in self._typed.explain(tokens, bool(bos), bool(eos))
         ]
 
     def with_tokenizer(self, tokenizer: Any, *, lowercase: bool = False) -> "Model":
@@ -282,7 +286,7 @@ class Model(_core.Shortcuts, LanguageModel):
     ) -> tuple[NDArray[np.uint32], Integers]:
         """Word ids, without boundaries, and offsets: sentence i has `offsets[i]:offsets[i + 1]`."""
         threads = thread_count(threads)
-        return self._scorer.encode(self._tokenizer._apply(as_batch(sentences), threads), threads)
+        return self._typed.encode(self._tokenizer._apply(as_batch(sentences), threads), threads)
 
     def score_ids(
         self,
@@ -300,8 +304,8 @@ class Model(_core.Shortcuts, LanguageModel):
                 if not 0 <= id < self._scorer.size:
                     words = self._scorer.size
                     raise ValueError(f"id {id} is out of range: the model has {words} words")
-        return self._scorer.sentence_scores(
-            (ids, offsets), bool(bos), bool(eos), thread_count(threads)
+        return self._typed.sentence_scores(
+            (ids, offsets), bool(bos), bool(eos), thread_count(threads), np.inf
         )[0]
 
     def save(

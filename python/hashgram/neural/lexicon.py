@@ -29,6 +29,6 @@ class Lexicon:
         return len(self.ids)
 
     def read(self, tokens: Batch, bos: bool, eos: bool) -> Sentences:
-        ids, offsets, opened = self.unigrams._scorer.frame(tokens, bool(bos), bool(eos))
+        ids, offsets, opened = self.unigrams._typed.frame(tokens, bool(bos), bool(eos))
         openers = np.where(opened, END_RANK, NO_WORD).astype(np.int32)
         return Sentences(self._ranks[ids], offsets, openers)

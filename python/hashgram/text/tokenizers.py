@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from hashgram._core import Batch, FormatError, Splitter
 from hashgram.runtime.extras import require
 from hashgram.text.batches import Sentence, one_sentence, words_of
+from hashgram.text.normalization import nfc_bytes
 
 SPACE = "▁"
 START = "<s>"
@@ -180,7 +181,7 @@ def _character_classes() -> bytes:
 
 @functools.cache
 def _built_in(kind: str) -> Splitter:
-    return Splitter(_character_classes() if kind == "words" else b"")
+    return Splitter(_character_classes() if kind == "words" else b"", nfc_bytes)
 
 
 def _subword_splitter(
