@@ -64,7 +64,7 @@ def arpa_file(model, folder):
 @pytest.fixture
 def tiny_pieces(monkeypatch):
     """Divides even a small corpus into many pieces, deep ones too, and spills them all to disk."""
-    from hashgram.building.budget import Budget
+    from hashgram.training.budget import Budget
 
     def tiny(room, threads, order):
         return Budget(

@@ -15,10 +15,10 @@ import pytest
 import torch
 
 import hashgram
+from hashgram.formats import hgm as container
 from hashgram.neural import learner
 from hashgram.neural.passages import hold_out
 from hashgram.neural.softmax import TiedSoftmax
-from hashgram.storage import container
 from support import COMMAND, run, write_lines, zipf_lines
 
 ARCHITECTURES = ["nnlm", "rnn", "lstm"]

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import hashgram
-from hashgram.building import cluster
 from hashgram.runtime import system
+from hashgram.training import cluster
 from support import METHODS, prose, run, write_lines
 
 

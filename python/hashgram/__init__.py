@@ -10,7 +10,7 @@ _HOMES = {
     name: module
     for module, names in {
         "_core": "FormatError",
-        "building.recipe": "Vocabulary",
+        "training.options": "Vocabulary",
         "comparison": "Comparison compare estimate_all",
         "documents.filtering": "FilterReport filter_files",
         "documents.scoring": "score_files",
@@ -20,10 +20,10 @@ _HOMES = {
         "models.mixture": "Mixture mix",
         "models.ngram": "Explanation Model",
         "models.results": "DocumentScores Evaluation TokenScores",
-        "smoothing": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
+        "smoothing.methods": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
         "Smoothing StupidBackoff WittenBell",
         "text.tokenizers": "Tokenizer",
-        "training": "count train",
+        "training.api": "count train",
     }.items()
     for name in names.split()
 }

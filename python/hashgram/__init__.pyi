@@ -1,7 +1,6 @@
 from hashgram import kenlm
 from hashgram import neural as neural
 from hashgram._core import FormatError
-from hashgram.building.recipe import Vocabulary
 from hashgram.comparison import Comparison, compare, estimate_all
 from hashgram.documents.filtering import FilterReport, filter_files
 from hashgram.documents.scoring import score_files
@@ -11,7 +10,7 @@ from hashgram.models.counts import Counts
 from hashgram.models.mixture import Mixture, mix
 from hashgram.models.ngram import Explanation, Model
 from hashgram.models.results import DocumentScores, Evaluation, TokenScores
-from hashgram.smoothing import (
+from hashgram.smoothing.methods import (
     MLE,
     AbsoluteDiscounting,
     AddK,
@@ -24,7 +23,8 @@ from hashgram.smoothing import (
     WittenBell,
 )
 from hashgram.text.tokenizers import Tokenizer
-from hashgram.training import count, train
+from hashgram.training.api import count, train
+from hashgram.training.options import Vocabulary
 
 __version__: str
 

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from hashgram._core import FormatError
-from hashgram.building.tuning import TUNABLE
-from hashgram.documents.rows import plain_json
+from hashgram.corpus.reading import Corpus, Reading
+from hashgram.formats.rows import plain_json
 from hashgram.models.base import LanguageModel
 from hashgram.models.counts import Counts
 from hashgram.models.results import Evaluation
 from hashgram.plots import draw_comparison
 from hashgram.runtime.files import PathLike
-from hashgram.smoothing import METHODS, Smoothing, as_smoothing
-from hashgram.text.corpus import Corpus, Reading
+from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
+from hashgram.smoothing.tuning import TUNABLE
 
 NamedModel = tuple[str, LanguageModel]
 

@@ -6,12 +6,13 @@ import warnings
 from typing import Any
 
 from hashgram._core import FormatError
+from hashgram.formats import hgm as container
+from hashgram.formats import kenlm as kenlm_binary
+from hashgram.formats.arpa import read_arpa
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Origin, Storable, load_hgm
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.threads import thread_count
-from hashgram.storage import container, kenlm_binary
-from hashgram.storage.arpa import read_arpa
 from hashgram.text.tokenizers import Tokenizer
 
 

@@ -9,9 +9,9 @@ import click
 import hashgram
 from hashgram.cli import options
 from hashgram.comparison import NamedModel
+from hashgram.corpus.reading import files_of
 from hashgram.plots import check_picture
-from hashgram.smoothing import METHODS
-from hashgram.text.corpus import files_of
+from hashgram.smoothing.methods import METHODS
 
 
 def _orders(text: str) -> list[int]:

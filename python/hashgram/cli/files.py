@@ -8,8 +8,8 @@ import click
 
 import hashgram
 from hashgram.cli import options
+from hashgram.formats.outputs import check_not_compact, format_for
 from hashgram.loading import format_of
-from hashgram.models.export import check_not_compact, format_for
 from hashgram.runtime.files import check_writable, refuse_overwriting
 
 

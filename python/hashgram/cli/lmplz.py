@@ -12,19 +12,19 @@ from typing import NoReturn
 import click
 
 from hashgram._core import Batch
-from hashgram.building.budget import LEAST_BUDGET
-from hashgram.building.pipeline import Build, Resources
-from hashgram.building.recipe import Recipe, checked_order, thresholds
 from hashgram.cli.options import on_terminal
+from hashgram.corpus.reading import Block, Reading
+from hashgram.formats.arpa import write_arpa
 from hashgram.models.ngram import open_table
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting
 from hashgram.runtime.system import total_memory
 from hashgram.runtime.threads import thread_count
-from hashgram.smoothing import FALLBACK_DISCOUNTS, KneserNey
-from hashgram.storage.arpa import write_arpa
-from hashgram.text.corpus import Block, Reading
+from hashgram.smoothing.methods import FALLBACK_DISCOUNTS, KneserNey
 from hashgram.text.lines import decode_lines, display_name, read_chunks
+from hashgram.training.budget import LEAST_BUDGET
+from hashgram.training.options import Recipe, checked_order, thresholds
+from hashgram.training.pipeline import Build, Resources
 
 SYMBOL = re.compile(rb"(?<![^ \t\r\n])<(?:/?s|unk)>(?![^ \t\r\n])")
 REFUSED = ("--intermediate", "--renumber", "--collapse_values")

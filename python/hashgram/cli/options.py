@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 import hashgram
-from hashgram.smoothing import METHODS, Smoothing, as_smoothing
+from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

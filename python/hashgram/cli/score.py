@@ -8,10 +8,10 @@ import click
 
 import hashgram
 from hashgram.cli import options
-from hashgram.documents.rows import plain_json
+from hashgram.corpus.reading import Block, Reading
+from hashgram.formats.rows import plain_json
 from hashgram.runtime.files import refuse_overwriting, writing
 from hashgram.runtime.threads import in_order, thread_count
-from hashgram.text.corpus import Block, Reading
 
 _inputs = options.together(options.model, click.argument("files", nargs=-1))
 _rows = options.together(

@@ -7,7 +7,7 @@ import click
 
 import hashgram
 from hashgram.cli import options
-from hashgram.smoothing import METHODS
+from hashgram.smoothing.methods import METHODS
 
 NGRAM_OPTIONS = (
     "smoothing",

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hashgram.documents.rows import Chosen, Rows, writing_rows
 from hashgram.documents.scoring import Transfer
+from hashgram.formats.rows import Chosen, Rows, writing_rows
 from hashgram.models.base import LanguageModel
 from hashgram.models.results import DocumentScores, Floats
 from hashgram.plots import check_picture, draw_perplexities

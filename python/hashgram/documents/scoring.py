@@ -13,7 +13,10 @@ from typing import Any
 import numpy as np
 
 from hashgram import _core
-from hashgram.documents.rows import Chosen, Columns, Rows, Source, writing_rows
+from hashgram.corpus.parts import FilePart, divide
+from hashgram.corpus.reading import Reading, corpus_bytes, files_of
+from hashgram.formats.jsonl import DEFAULT_FIELD, JSON_EXTENSIONS, PARQUET_EXTENSIONS, format_of
+from hashgram.formats.rows import Chosen, Columns, Rows, Source, writing_rows
 from hashgram.models.base import LanguageModel
 from hashgram.models.results import DocumentScores
 from hashgram.runtime.cluster import (
@@ -33,9 +36,6 @@ from hashgram.runtime.files import (
 )
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
-from hashgram.text.corpus import Reading, corpus_bytes, files_of
-from hashgram.text.parts import FilePart, divide
-from hashgram.text.records import DEFAULT_FIELD, JSON_EXTENSIONS, PARQUET_EXTENSIONS, format_of
 
 SCORE_FIELDS = ("log10", "tokens", "oovs", "perplexity")
 LENGTH = struct.Struct("<Q")

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from hashgram._core import Batch
+from hashgram.corpus.parts import FilePart, divide
+from hashgram.corpus.reading import Block, Corpus, Reading, corpus_bytes, corpus_name
 from hashgram.models.results import (
     DocumentScores,
     Evaluation,
@@ -24,8 +26,6 @@ from hashgram.runtime.cluster import connected, map_in_order, worker_threads
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
-from hashgram.text.corpus import Block, Corpus, Reading, corpus_bytes, corpus_name
-from hashgram.text.parts import FilePart, divide
 from hashgram.text.tokenizers import END, START
 
 PIECE_BYTES = 4 << 20  # of raw text for one call to a tokenizer, so that Ctrl-C is soon heard

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from hashgram.formats.hgm import Stored
 from hashgram.models.ngram import Model, open_table
 from hashgram.models.results import Integers
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.threads import in_order, thread_count
-from hashgram.smoothing import Smoothing
-from hashgram.storage.container import Stored
+from hashgram.smoothing.methods import Smoothing
 from hashgram.text.batches import Sentence, Sentences, as_batch
 from hashgram.text.normalization import nfc_bytes
 from hashgram.text.tokenizers import Tokenizer
@@ -126,14 +126,14 @@ class Counts(Storable):
         self, smoothing: str | Smoothing = "kneser-ney", *, order: int | None = None, **options: Any
     ) -> Model:
         """The model that `train` would give for the corpus. It takes `train`'s options."""
-        from hashgram.training import train
+        from hashgram.training.api import train
 
         order = self.order if order is None else order
         return train(self, order, smoothing, boundaries=self.boundaries, **options)
 
     def __add__(self, other: "Counts") -> "Counts":
         """The counts of both corpora together, up to the lower of the two orders."""
-        from hashgram.training import count
+        from hashgram.training.api import count
 
         if not isinstance(other, Counts):
             return NotImplemented

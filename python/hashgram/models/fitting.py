@@ -3,8 +3,8 @@
 import numpy as np
 
 from hashgram._core import Batch
+from hashgram.corpus.reading import Corpus, Reading, corpus_name
 from hashgram.models.results import Floats
-from hashgram.text.corpus import Corpus, Reading, corpus_name
 from hashgram.text.tokenizers import Tokenizer
 
 

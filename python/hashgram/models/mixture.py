@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from hashgram import _core
 from hashgram._core import Batch
+from hashgram.corpus.reading import Corpus, Reading
+from hashgram.formats.hgm import Stored
 from hashgram.models.base import LanguageModel
 from hashgram.models.fitting import fit_weights, read_held_out
 from hashgram.models.ngram import Model
@@ -16,8 +18,6 @@ from hashgram.models.results import Floats, TokenScores, probabilities_of
 from hashgram.models.stored import restore
 from hashgram.runtime.checks import shares
 from hashgram.runtime.threads import thread_count
-from hashgram.storage.container import Stored
-from hashgram.text.corpus import Corpus, Reading
 from hashgram.text.tokenizers import START, UNKNOWN, Tokenizer
 
 

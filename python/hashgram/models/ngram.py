@@ -13,8 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hashgram import _core
 from hashgram._core import Batch
-from hashgram.models.base import LanguageModel
-from hashgram.models.export import (
+from hashgram.formats import hgm as container
+from hashgram.formats.arpa import write_arpa
+from hashgram.formats.hgm import Stored
+from hashgram.formats.kenlm import write_kenlm
+from hashgram.formats.outputs import (
     FORMAT_NAMES,
     FORMATS,
     check_exportable,
@@ -22,17 +25,14 @@ from hashgram.models.export import (
     check_not_compact,
     format_for,
 )
+from hashgram.models.base import LanguageModel
 from hashgram.models.results import DocumentScores, Floats, Integers, TokenScores, probabilities_of
 from hashgram.models.stored import Origin
 from hashgram.runtime.checks import real_number, whole_number
 from hashgram.runtime.files import PathLike, check_writable, extension
 from hashgram.runtime.system import free_memory
 from hashgram.runtime.threads import thread_count
-from hashgram.smoothing import Smoothing, restore_smoothing
-from hashgram.storage import container
-from hashgram.storage.arpa import write_arpa
-from hashgram.storage.container import Stored
-from hashgram.storage.kenlm_binary import write_kenlm
+from hashgram.smoothing.methods import Smoothing, restore_smoothing
 from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
 from hashgram.text.normalization import nfc_bytes
 from hashgram.text.tokenizers import START, Tokenizer

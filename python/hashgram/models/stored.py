@@ -10,10 +10,10 @@ from typing import Any, ClassVar
 import xxhash
 
 from hashgram._core import FormatError
-from hashgram.models.export import check_hgm_name
+from hashgram.formats import hgm as container
+from hashgram.formats.hgm import Stored
+from hashgram.formats.outputs import check_hgm_name
 from hashgram.runtime.files import PathLike
-from hashgram.storage import container
-from hashgram.storage.container import Stored
 from hashgram.text.tokenizers import Tokenizer
 
 # Imported when a file needs them: PyTorch is optional, and slow to import.

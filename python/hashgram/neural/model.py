@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from hashgram._core import Batch, FormatError
+from hashgram.formats.hgm import Stored
 from hashgram.models.base import LanguageModel
 from hashgram.models.ngram import Model
 from hashgram.models.results import Floats, TokenScores
 from hashgram.neural import streams
 from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.history import History
-from hashgram.neural.lexicon import Lexicon
 from hashgram.neural.networks import Network, State, make_network
 from hashgram.neural.settings import Shape
 from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
-from hashgram.storage.container import Stored
+from hashgram.neural.word_ranks import Lexicon
 from hashgram.text.batches import one_sentence
 from hashgram.text.tokenizers import UNKNOWN, Tokenizer
 

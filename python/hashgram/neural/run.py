@@ -9,18 +9,18 @@ from collections.abc import Callable
 import torch
 import xxhash
 
+from hashgram.formats import hgm as container
 from hashgram.models.results import perplexities
 from hashgram.neural import streams
 from hashgram.neural.history import History, Validation
 from hashgram.neural.learner import Learner
-from hashgram.neural.lexicon import Lexicon
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks
 from hashgram.neural.settings import Regime, Shape
 from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
+from hashgram.neural.word_ranks import Lexicon
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar
-from hashgram.storage import container
 
 # A round is an epoch, within these bounds.
 LEAST_ROUND_BATCHES = 20

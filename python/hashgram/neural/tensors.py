@@ -7,7 +7,7 @@ import torch
 import xxhash
 
 from hashgram._core import FormatError
-from hashgram.storage.container import Stored
+from hashgram.formats.hgm import Stored
 
 Tensors = Mapping[str, torch.Tensor]
 

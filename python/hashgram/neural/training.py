@@ -11,23 +11,23 @@ from typing import Any
 import numpy as np
 import torch
 
-from hashgram import training as counting
-from hashgram.building.recipe import Recipe, Vocabulary
-from hashgram.models.export import check_hgm_name
+from hashgram.corpus.reading import Corpus, Reading, corpus_name, files_of
+from hashgram.formats import hgm as container
+from hashgram.formats.outputs import check_hgm_name
 from hashgram.models.stored import Origin
 from hashgram.neural.hardware import choose_device, using_threads
-from hashgram.neural.lexicon import Lexicon
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks, hold_out
 from hashgram.neural.run import DivergenceError, Run
 from hashgram.neural.settings import choose_settings
+from hashgram.neural.word_ranks import Lexicon
 from hashgram.plots import check_picture
 from hashgram.runtime.checks import real_number
 from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting
 from hashgram.runtime.threads import thread_count
-from hashgram.storage import container
-from hashgram.text.corpus import Corpus, Reading, corpus_name, files_of
 from hashgram.text.tokenizers import Tokenizer
+from hashgram.training import api as counting
+from hashgram.training.options import Recipe, Vocabulary
 
 MOST_VALIDATION_TOKENS = 100_000
 DEFAULT_MINUTES = 30

@@ -11,19 +11,19 @@ from typing import Any
 
 from hashgram import _core
 from hashgram._core import Stage
-from hashgram.building.budget import Budget
-from hashgram.building.cluster import ClusterRunner
-from hashgram.building.recipe import Recipe
-from hashgram.building.runner import LocalRunner
-from hashgram.building.tuning import Tuner
+from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name
+from hashgram.formats import hgm as container
 from hashgram.runtime import system
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import thread_count
-from hashgram.smoothing import Smoothing
-from hashgram.storage import container
-from hashgram.text.corpus import Corpus, corpus_bytes, corpus_name
+from hashgram.smoothing.methods import Smoothing
+from hashgram.smoothing.tuning import Tuner
 from hashgram.text.normalization import nfc_bytes
+from hashgram.training.budget import Budget
+from hashgram.training.cluster import ClusterRunner
+from hashgram.training.options import Recipe
+from hashgram.training.runner import LocalRunner
 
 STAGE_LABELS = {
     Stage.SHUFFLE: "dividing",

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from hashgram import _core
-from hashgram.building.pipeline import Build, Resources
-from hashgram.building.recipe import Recipe
-from hashgram.models.export import check_exportable, check_hgm_name, check_not_compact, format_for
+from hashgram.corpus.reading import Corpus
+from hashgram.formats import hgm as container
+from hashgram.formats.hgm import Stored
+from hashgram.formats.outputs import check_exportable, check_hgm_name, check_not_compact, format_for
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable, load_hgm
 from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting, replacing
-from hashgram.storage import container
-from hashgram.storage.container import Stored
-from hashgram.text.corpus import Corpus
+from hashgram.training.options import Recipe
+from hashgram.training.pipeline import Build, Resources
 
 Product = TypeVar("Product", bound=Storable)
 

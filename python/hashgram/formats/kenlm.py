@@ -3,8 +3,8 @@
 import os
 
 from hashgram import _core
+from hashgram.formats.hgm import CHUNK_BYTES
 from hashgram.runtime.files import PathLike, replacing
-from hashgram.storage.container import CHUNK_BYTES
 
 MAGIC = b"mmap lm http://kheafield.com/code "
 

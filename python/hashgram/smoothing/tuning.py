@@ -7,11 +7,17 @@ import numpy as np
 
 from hashgram import _core
 from hashgram._core import Batch
-from hashgram.building.recipe import SAMPLED_TOKENS, Recipe
 from hashgram.models.fitting import fit_weights, read_held_out
 from hashgram.models.results import Floats
-from hashgram.smoothing import AbsoluteDiscounting, AddK, Interpolation, KneserNey, Smoothing
+from hashgram.smoothing.methods import (
+    AbsoluteDiscounting,
+    AddK,
+    Interpolation,
+    KneserNey,
+    Smoothing,
+)
 from hashgram.text.normalization import nfc_bytes
+from hashgram.training.options import SAMPLED_TOKENS, Recipe
 
 TUNABLE = (AddK, Interpolation, AbsoluteDiscounting, KneserNey)
 LEAST_DISCOUNT = 0.01

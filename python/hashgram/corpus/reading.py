@@ -9,6 +9,7 @@ from typing import Any, Union
 import numpy as np
 
 from hashgram._core import Batch
+from hashgram.formats.jsonl import DEFAULT_FIELD, JsonRecords, format_of, read_parquet
 from hashgram.runtime.files import STANDARD_STREAM, PathLike, is_compressed
 from hashgram.text.batches import Sentence, as_batch, is_column
 from hashgram.text.lines import (
@@ -19,7 +20,6 @@ from hashgram.text.lines import (
     display_name,
     read_chunks,
 )
-from hashgram.text.records import DEFAULT_FIELD, JsonRecords, format_of, read_parquet
 
 Corpus = Union[PathLike, Iterable[Sentence | os.PathLike[str] | None], "KeptCorpus"]
 

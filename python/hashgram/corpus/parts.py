@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from hashgram._core import FormatError
+from hashgram.corpus.reading import Block, Corpus, Reading, files_of
+from hashgram.formats.jsonl import format_of
 from hashgram.runtime.cluster import require_shared
 from hashgram.runtime.files import PathLike
-from hashgram.text.corpus import Block, Corpus, Reading, files_of
 from hashgram.text.lines import BLOCK_BYTES, is_plain_file, is_utf8
-from hashgram.text.records import format_of
 
 LARGEST_PART = 256 << 20
 PARTS_PER_THREAD = 2

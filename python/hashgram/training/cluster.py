@@ -12,9 +12,8 @@ from typing import Any
 
 from hashgram import _core
 from hashgram._core import Stage
-from hashgram.building.budget import Budget
-from hashgram.building.recipe import Recipe, Vocabulary
-from hashgram.building.runner import LocalRunner, Report
+from hashgram.corpus.parts import FilePart, divide, shared_files
+from hashgram.corpus.reading import Block, Corpus
 from hashgram.runtime.cluster import (
     connected,
     map_in_order,
@@ -23,8 +22,9 @@ from hashgram.runtime.cluster import (
     worker_threads,
 )
 from hashgram.runtime.system import reusing_freed_memory
-from hashgram.text.corpus import Block, Corpus
-from hashgram.text.parts import FilePart, divide, shared_files
+from hashgram.training.budget import Budget
+from hashgram.training.options import Recipe, Vocabulary
+from hashgram.training.runner import LocalRunner, Report
 
 READING = "READING"
 # Once a stage is done, nothing reads what this one wrote.

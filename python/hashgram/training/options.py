@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hashgram import _core
+from hashgram.corpus.reading import Corpus, Reading, files_of
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import PathLike
-from hashgram.smoothing import AddK, Interpolation, KneserNey, Smoothing
+from hashgram.smoothing.methods import AddK, Interpolation, KneserNey, Smoothing
 from hashgram.text.batches import words_of
-from hashgram.text.corpus import Corpus, Reading, files_of
 from hashgram.text.lines import read_lines
 from hashgram.text.tokenizers import Tokenizer
 

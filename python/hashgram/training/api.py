@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from hashgram import _core
-from hashgram.building.pipeline import Resources
-from hashgram.building.products import build_model, build_product
-from hashgram.building.recipe import Recipe, Vocabulary, checked_order, thresholds
+from hashgram.corpus.reading import Corpus, Reading, files_of
+from hashgram.formats import hgm as container
 from hashgram.models.counts import Counts
 from hashgram.models.ngram import Model, open_table
 from hashgram.models.stored import load_hgm
 from hashgram.runtime.files import PathLike
-from hashgram.smoothing import Smoothing, as_smoothing
-from hashgram.storage import container
-from hashgram.text.corpus import Corpus, Reading, files_of
+from hashgram.smoothing.methods import Smoothing, as_smoothing
 from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.options import Recipe, Vocabulary, checked_order, thresholds
+from hashgram.training.pipeline import Resources
+from hashgram.training.products import build_model, build_product
 
 Source = Corpus | Counts | Sequence[Counts | Path]
 

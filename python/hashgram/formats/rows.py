@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from hashgram import _core
 from hashgram._core import Batch
-from hashgram.documents.parquet import writing_parquet
+from hashgram.corpus.parts import FilePart
+from hashgram.formats.jsonl import JsonRecords, read_parquet
+from hashgram.formats.parquet import writing_parquet
 from hashgram.runtime.extras import require
 from hashgram.runtime.files import PathLike, Write, writing
 from hashgram.text.lines import Lines, decode_lines, display_name, read_chunks
-from hashgram.text.parts import FilePart
-from hashgram.text.records import JsonRecords, read_parquet
 
 Columns = dict[str, NDArray[Any]]  # new fields, with a value for each chosen row
 Chosen = NDArray[np.int64]

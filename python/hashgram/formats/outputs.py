@@ -1,7 +1,7 @@
 """Which file formats there are, and which models each can hold."""
 
 from hashgram.runtime.files import STANDARD_STREAM, PathLike, extension, is_compressed
-from hashgram.smoothing import Smoothing
+from hashgram.smoothing.methods import Smoothing
 
 FORMATS = {".hgm": "hgm", ".arpa": "arpa", ".lm": "arpa", ".bin": "kenlm", ".binary": "kenlm"}
 FORMAT_NAMES = {"arpa": "ARPA", "kenlm": "KenLM"}

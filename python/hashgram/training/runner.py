@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hashgram import _core
-from hashgram.building.budget import Budget
-from hashgram.building.recipe import Recipe
+from hashgram.corpus.reading import Block, Corpus
 from hashgram.runtime.threads import in_order
-from hashgram.text.corpus import Block, Corpus
+from hashgram.training.budget import Budget
+from hashgram.training.options import Recipe
 
 MAX_WORD_BYTES = 16 << 20
 

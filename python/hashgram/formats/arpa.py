@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hashgram import _core
+from hashgram.formats.hgm import blaming, map_file
 from hashgram.runtime.files import PathLike, writing
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
-from hashgram.storage.container import blaming, map_file
 from hashgram.text.lines import is_plain_file, read_chunks
 
 BYTES_PER_THREAD = 96 << 20

@@ -1,0 +1,1 @@
+"""A corpus in any of its forms, as blocks of sentences."""

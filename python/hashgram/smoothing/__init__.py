@@ -1,0 +1,1 @@
+"""Smoothing methods, and learning their parameters."""
