@@ -10,18 +10,36 @@ CPP_FILES := $(CPP_SOURCES) $(wildcard cpp/*/*.hpp tests/cpp/*pp)
 PIP := .venv/bin/python -m pip install --quiet
 EXTRAS := cluster,neural,parquet,plot,sentencepiece,tokenizers
 
-.PHONY: demo test lint tidy format sanitize arm64 windows fuzz peer bench check-install clean
+.PHONY: demo test test-lowest test-pythons lint tidy format sanitize arm64 windows fuzz peer bench check-install clean
 
 demo: .venv/.core
 	.venv/bin/python examples/demo.py
 
 test: .venv/.test
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest -n $(JOBS) --dist worksteal
+
+# The core tests on the lowest versions that pyproject.toml declares.
+test-lowest: .venv/.core
+	rm -rf build/wheel
+	.venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel $(IN_BUILD_FOLDER) .
+	tests/check-versions .venv/bin/python lowest build/wheel/*.whl
+
+# The core tests on the oldest and the newest Python. Needs micromamba, to get them.
+test-pythons: .venv/.build build/python-3.10 build/python-3.14
+	tests/check-versions build/python-3.10/bin/python lowest
+	tests/check-versions build/python-3.14/bin/python newest
+
+build/python-%:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=$*
 
 lint: .venv/.lint .venv/.test
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	.venv/bin/python -m mypy.stubtest hashgram._core --allowlist tests/stubtest-allowlist.txt
+	.venv/bin/lint-imports --no-cache
+	.venv/bin/python tests/check_includes.py
+	.venv/bin/python benchmarks/report.py --check
 	.venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
 
 # The extra flag is for a deprecated call inside libstdc++ 12 itself.
@@ -95,7 +113,8 @@ clean:
 	$(PIP) --group build
 	touch $@
 
-EDITABLE := --no-build-isolation -Cbuild-dir=build/python -Ccmake.define.HASHGRAM_WERROR=$(if $(CI),ON,OFF) --editable
+IN_BUILD_FOLDER := --no-build-isolation -Cbuild-dir=build/python -Ccmake.define.HASHGRAM_WERROR=$(if $(CI),ON,OFF)
+EDITABLE := $(IN_BUILD_FOLDER) --editable
 
 .venv/.core: .venv/.build CMakeLists.txt $(wildcard cpp/*/*pp)
 	$(PIP) $(EDITABLE) .

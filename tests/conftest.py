@@ -62,8 +62,8 @@ def arpa_file(model, folder):
 
 
 @pytest.fixture
-def tiny_pieces(monkeypatch):
-    """Divides even a small corpus into many pieces, deep ones too, and spills them all to disk."""
+def tiny_shards(monkeypatch):
+    """Divides even a small corpus into many shards, deep ones too, and spills them all to disk."""
     from hashgram.training.budget import Budget
 
     def tiny(room, threads, order):
@@ -76,4 +76,4 @@ def tiny_pieces(monkeypatch):
             line_limit=1 << 20,
         )
 
-    return lambda: monkeypatch.setattr(Budget, "_of_room", staticmethod(tiny))
+    return lambda: monkeypatch.setattr(Budget, "of_room", staticmethod(tiny))

@@ -103,8 +103,9 @@ def test_values_and_words_count_as_written(tmp_path):
     ]
     for word in ("10\xa0m", "\u3000", "up\vdown", "\\2-grams:", "#", "-1.5"):
         assert word in load(tmp_path, CLEAN.replace("turns", word))[0]
-    latin, _ = load(tmp_path, CLEAN.replace("turns", "café").encode("latin-1"))
-    assert "caf\\xe9" in latin.vocabulary
+    # One word that is not UTF-8, among others that are, is only a stray.
+    stray, _ = load(tmp_path, CLEAN.replace("tide", "tidé").encode().replace(b"turns", b"caf\xe9"))
+    assert "caf\\xe9" in stray.vocabulary
 
 
 @pytest.mark.parametrize(

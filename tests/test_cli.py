@@ -84,7 +84,7 @@ def test_mix_prune_convert_compare(model, model_file, corpus, held_out, tmp_path
 
 def test_filter_reports_on_standard_error(model_file):
     records = '{"body": "the value"}\n{"body": "zzz"}\n'
-    done = run("filter", model_file, "--field", "body", "--max-perplexity", 1e4, input=records)
+    done = run("filter", model_file, "--field", "body", "--max-oov", 0.5, input=records)
     assert done.stdout == '{"body": "the value"}\n'
     assert done.stderr == "kept 1 of 2 rows (50.0%); dropped 1 with too many unknown words\n"
 

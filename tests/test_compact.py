@@ -53,19 +53,19 @@ def test_against_the_reference(instruction_set, train, test, order):
     np.testing.assert_allclose(scores, expected, atol=order * CELL)
 
 
-def test_siblings_that_span_many_blocks_and_pieces(tiny_pieces, instruction_set):
+def test_siblings_that_span_many_blocks_and_shards(tiny_shards, instruction_set):
     train, test = zipf_lines(30000, words=3000), zipf_lines(5000, words=3000, seed=1)
     exact = hashgram.train(train, 4)
     small = hashgram.train(train, 4, compact=True, threads=3)
     assert_nearly_the_same(small, exact, train + test)
-    tiny_pieces()
+    tiny_shards()
     few = train[:3000]
     divided = hashgram.train(few, 4, compact=True)
     assert_nearly_the_same(divided, hashgram.train(few, 4), test)
 
 
 def test_it_is_small_and_keeps_its_perplexity(small, model, model_file, held_out):
-    assert len(small._image) < model_file.stat().st_size / 3
+    assert len(small.storage.image()) < model_file.stat().st_size / 3
     assert small.evaluate(held_out).perplexity == pytest.approx(
         model.evaluate(held_out).perplexity, rel=2e-4
     )
@@ -142,7 +142,7 @@ def test_what_cannot_be_compact_is_refused(model, corpus, tmp_path, monkeypatch)
     model.save_kenlm(tmp_path / "m.bin")
     with pytest.raises(ValueError, match="only hashes"):
         hashgram.load(tmp_path / "m.bin").save(tmp_path / "m.hgm", compact=True)
-    monkeypatch.setattr("hashgram.models.ngram.free_memory", lambda: 1000)
+    monkeypatch.setattr("hashgram.formats.ngrams.free_memory", lambda: 1000)
     with pytest.raises(ValueError, match="more than is free"):
         model.save(tmp_path / "m.hgm", compact=True)
     assert [path.name for path in tmp_path.iterdir()] == ["m.bin"]

@@ -70,8 +70,8 @@ def test_counts_add_up(first, second, order, boundaries):
     assert everything(a + b) == everything(sum([a, b])) == everything(both)
 
 
-def test_saved_counts_and_new_text_train_together(model, held_out, tmp_path, tiny_pieces):
-    tiny_pieces()
+def test_saved_counts_and_new_text_train_together(model, held_out, tmp_path, tiny_shards):
+    tiny_shards()
     hashgram.count(prose()[0][:900], 5, output=tmp_path / "old.hgm")
     new = write_lines(tmp_path / "new.txt", prose()[0][900:])
     together = hashgram.train([tmp_path / "old.hgm", new], 4)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import hashgram
+from hashgram.formats import hgm
 from support import prose, run
 
 DATA = Path(__file__).parent / "data"
@@ -129,7 +130,8 @@ def test_truncated_foreign_and_newer_files(model, tmp_path, compact):
 
 
 @pytest.mark.parametrize("compact", [False, True])
-def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact):
+def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact, monkeypatch):
+    monkeypatch.setattr(hgm, "LARGEST_VERIFIED_ON_OPENING", 0)  # as for large files
     lines = prose()[0][:30]
     hashgram.train(lines, 3, output=tmp_path / "good.hgm", compact=compact)
     good, rng = (tmp_path / "good.hgm").read_bytes(), random.Random(1)
@@ -151,12 +153,12 @@ def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact
             queried += 1
             with pytest.raises(hashgram.FormatError, match="fails its checksum"):
                 model.save(tmp_path / "laundered.hgm")
-            model._file_is_checked = True  # as if the checksum had been forged
+            model.storage.file.is_verified = True  # as if the checksum had been forged
             model.next_words("of the")
             model.distribution("the")
-            model.save_arpa("/dev/null")
+            model.save_arpa(tmp_path / "listed.arpa")
             model.prune(threshold=1e-5)
-            model._compacted()
+            model.storage.compacted(2)
         except hashgram.FormatError:
             pass
         path.unlink()

@@ -310,3 +310,20 @@ def test_the_core_needs_no_torch_and_says_what_to_install():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "5\n"
     assert "install hashgram with its 'neural' extra" in done.stderr
+
+
+def test_it_works_whatever_precision_the_program_has_set(tmp_path):
+    script = """
+import sys, torch, hashgram
+from hashgram.neural.hardware import full_precision
+torch.set_default_dtype(torch.float64)
+torch.backends.fp32_precision = "ieee"
+with full_precision(torch.device("cuda")):
+    pass
+for architecture in ("nnlm", "lstm"):
+    model = hashgram.neural.train(["a b"], architecture, epochs=1, hidden=4, output=sys.argv[1])
+    assert hashgram.load(sys.argv[1], device="cpu").score("a b") == model.score("a b") < 0
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "m.hgm"], check=True)
+    with pytest.raises(ValueError, match=r"^the device must be"):
+        hashgram.load(tmp_path / "m.hgm", device="tpu")

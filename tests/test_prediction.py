@@ -19,8 +19,8 @@ CONTEXTS = [
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_next_words_are_the_best_of_all_words(corpus, method, tiny_pieces):
-    tiny_pieces()
+def test_next_words_are_the_best_of_all_words(corpus, method, tiny_shards):
+    tiny_shards()
     model = hashgram.train(corpus, 4, method)
     words = [word for word in model.vocabulary if word != "<s>"]
     for context in CONTEXTS:

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import hashgram
-from hashgram.runtime import system
 from hashgram.training import cluster
 from support import METHODS, prose, run, write_lines
 
@@ -35,25 +34,25 @@ def assert_same(model, expected, lines):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_everywhere(method, corpus, held_out, client, tmp_path, tiny_pieces):
+def test_every_method_everywhere(method, corpus, held_out, client, tmp_path, tiny_shards):
     expected = hashgram.train(corpus, 4, method)
     assert_same(
         hashgram.train(corpus, 4, method, client=client, spill=tmp_path), expected, held_out
     )
-    tiny_pieces()
+    tiny_shards()
     assert_same(hashgram.train(corpus, 4, method, spill=tmp_path), expected, held_out)
     assert not list(tmp_path.iterdir())
 
 
 def test_a_cluster_takes_every_kind_of_corpus_and_option(
-    corpus, held_out, client, tmp_path, tiny_pieces
+    corpus, held_out, client, tmp_path, tiny_shards
 ):
     options = {"tokenizer": "characters", "prune": [0, 0, 1], "tune_on": held_out, "vocabulary": 20}
     expected = hashgram.train(corpus, 6, **options)
     counts = hashgram.count(
         corpus, 6, tokenizer="characters", client=client, output=tmp_path / "c.hgm"
     )
-    tiny_pieces()
+    tiny_shards()
     for source in (corpus, iter(prose()[0]), counts):
         assert_same(
             hashgram.train(source, 6, client=client, output=tmp_path / "m.hgm", **options),
@@ -140,15 +139,3 @@ def test_budgets_that_cannot_work_are_refused(corpus, tmp_path):
         "vocabulary"
         in run("train", wide, "--memory", "256M", "-o", tmp_path / "m.hgm", ok=False).stderr
     )
-
-
-def test_the_default_budget_is_what_the_container_has_free(tmp_path):
-    for name, text in {
-        "max": "1000",
-        "current": "700",
-        "stat": "anon 500\ninactive_file 150\nactive_file 50",
-    }.items():
-        (tmp_path / f"memory.{name}").write_text(text + "\n")
-    assert system.free_memory(tmp_path) == 500
-    (tmp_path / "memory.max").write_text("max\n")
-    assert system.free_memory(tmp_path) > 1 << 20

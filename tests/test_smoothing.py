@@ -43,8 +43,8 @@ def test_random_corpora_agree_with_the_reference(
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_real_text_in_many_pieces_agrees_with_the_reference(method, tiny_pieces):
-    tiny_pieces()
+def test_real_text_in_many_shards_agrees_with_the_reference(method, tiny_shards):
+    tiny_shards()
     assert_same_scores(*pair(prose()[0], 4, method), prose()[1][:40] + prose()[0][:10])
 
 

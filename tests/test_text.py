@@ -39,7 +39,12 @@ VARIANTS = {
 def test_a_file_as_saved_gives_the_clean_result(name, tokenizer, tmp_path):
     (path := tmp_path / name).write_bytes(VARIANTS[name])
     clean = hashgram.train(LINES, 3, tokenizer=tokenizer)
-    assert hashgram.train(path, 3, tokenizer=tokenizer).content_id == clean.content_id
+    model = hashgram.train(path, 3, tokenizer=tokenizer)
+    assert model.evaluate(LINES) == clean.evaluate(LINES)
+    # A model keeps the spelling that its corpus has.
+    assert (model.content_id == clean.content_id) == (
+        (name, tokenizer) != ("nfd.txt", "whitespace")
+    )
     assert clean.evaluate(path) == clean.evaluate(LINES)
 
 
@@ -71,14 +76,16 @@ def test_a_corpus_in_any_form_gives_the_same_model(tmp_path):
         (b"", "bad.txt is empty"),
         (b"\n \n", "bad.txt is empty"),
         (b"fine\n" * 300_000 + b"caf\xe9\n", r"bad.txt, line 300001: byte 0xe9 is not valid UTF-8"),
-        ("a b".encode("utf-16"), "line 1: byte 0xff"),
+        ("a b".encode("utf-16"), "line 1: the text is UTF-16"),
         ("a b".encode("utf-16-le"), "full of NUL bytes"),
         (b"a b\rc d\r", "carriage return"),
+        (b"a b\rc d\r\n", "carriage return"),
+        (b"a b\rc d\n\n", "carriage return"),
         (b"a b\r" * 500_000, "carriage return"),
         (gzip.compress(TEXT.encode())[:-12], "bad.txt: cannot decompress"),
         (b"ok\n" + b"x" * (17 << 20), "line 2: a word is longer than the limit"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_bad_corpora_name_the_file_line_and_cause(content, message, tmp_path):
     (path := tmp_path / "bad.txt").write_bytes(content)

@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -166,3 +167,44 @@ def test_one_sentence_scores_as_it_does_in_a_batch(kind, lowercase):
     lines = ["The Caf\xe9, isn't it?", "<s> Cafe\u0301 \t<unk> </s>", "", "나는 학교에"]
     model = hashgram.train(lines, 3, tokenizer=kind, lowercase=lowercase)
     assert list(map(model.score, lines)) == model.score_batch(lines).tolist()
+
+
+def test_bpe_dropout_is_turned_off(tmp_path):
+    (path := tmp_path / "t.json").write_text(
+        json.dumps({**BPE, "model": {**BPE["model"], "dropout": 0.9}})
+    )
+    assert Tokenizer(path).split("the " * 20) == ["▁the"] * 20
+
+
+def test_the_word_after_a_special_word_keeps_its_space():
+    stored = hashgram.load(Path(__file__).parent / "data" / "version-1" / "byte-level.hgm")
+    tokenizer = Tokenizer(tokenizers.Tokenizer.from_str(stored.tokenizer.data.decode()))
+    assert tokenizer.split("<s> g <unk> g") == ["<s>", "g", "<unk>", "Ġg"]
+    assert stored.tokenizer.split("<s> g <unk> g") == [
+        "<s>",
+        "g",
+        "<unk>",
+        "g",
+    ]  # as it was trained
+
+
+def sentencepiece_with(**options):
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(prose()[0][:200]),
+        model_writer=(data := io.BytesIO()),
+        vocab_size=400,
+        minloglevel=2,
+        **options,
+    )
+    return Tokenizer(sentencepiece.SentencePieceProcessor(model_proto=data.getvalue()))
+
+
+def test_byte_pieces_are_joined_into_characters():
+    tokenizer = sentencepiece_with(byte_fallback=True)
+    assert "<0xC3>" in tokenizer.split("the café")
+    assert tokenizer.join(tokenizer.split("the café")) == "the café"
+
+
+def test_a_tab_piece_beside_an_unknown_character_is_kept():
+    tokenizer = sentencepiece_with(normalization_rule_name="identity", user_defined_symbols=["\t"])
+    assert tokenizer.split("the\t☃")[-2:] == ["<0x09>", "☃"]

@@ -65,9 +65,9 @@ def test_bad_tuning_texts(corpus):
 
 
 @pytest.mark.parametrize("boundaries", [True, False])
-def test_learned_weights_do_not_depend_on_the_pieces(corpus, boundaries, tiny_pieces):
+def test_learned_weights_do_not_depend_on_the_shards(corpus, boundaries, tiny_shards):
     whole = hashgram.train(corpus, 4, "interpolation", boundaries=boundaries).smoothing.weights
-    tiny_pieces()
+    tiny_shards()
     assert hashgram.train(
         corpus, 4, "interpolation", boundaries=boundaries
     ).smoothing.weights == pytest.approx(whole, abs=1e-9)

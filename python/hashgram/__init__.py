@@ -10,20 +10,20 @@ _HOMES = {
     name: module
     for module, names in {
         "_core": "FormatError",
-        "training.options": "Vocabulary",
+        "training.vocabulary": "Vocabulary",
         "comparison": "Comparison compare estimate_all",
         "documents.filtering": "FilterReport filter_files",
         "documents.scoring": "score_files",
-        "loading": "RepairWarning load verify",
+        "formats.arpa": "RepairWarning",
+        "loading": "load verify",
         "models.base": "LanguageModel",
-        "models.counts": "Counts",
         "models.mixture": "Mixture mix",
-        "models.ngram": "Explanation Model",
-        "models.results": "DocumentScores Evaluation TokenScores",
+        "models.ngram": "Model",
+        "models.results": "DocumentScores Evaluation Explanation TokenScores",
         "smoothing.methods": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
         "Smoothing StupidBackoff WittenBell",
         "text.tokenizers": "Tokenizer",
-        "training.api": "count train",
+        "training.api": "Counts count train",
     }.items()
     for name in names.split()
 }

@@ -4,12 +4,12 @@ from hashgram._core import FormatError
 from hashgram.comparison import Comparison, compare, estimate_all
 from hashgram.documents.filtering import FilterReport, filter_files
 from hashgram.documents.scoring import score_files
-from hashgram.loading import RepairWarning, load, verify
+from hashgram.formats.arpa import RepairWarning
+from hashgram.loading import load, verify
 from hashgram.models.base import LanguageModel
-from hashgram.models.counts import Counts
 from hashgram.models.mixture import Mixture, mix
-from hashgram.models.ngram import Explanation, Model
-from hashgram.models.results import DocumentScores, Evaluation, TokenScores
+from hashgram.models.ngram import Model
+from hashgram.models.results import DocumentScores, Evaluation, Explanation, TokenScores
 from hashgram.smoothing.methods import (
     MLE,
     AbsoluteDiscounting,
@@ -23,8 +23,8 @@ from hashgram.smoothing.methods import (
     WittenBell,
 )
 from hashgram.text.tokenizers import Tokenizer
-from hashgram.training.api import count, train
-from hashgram.training.options import Vocabulary
+from hashgram.training.api import Counts, count, train
+from hashgram.training.vocabulary import Vocabulary
 
 __version__: str
 

@@ -9,21 +9,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from hashgram._core import FormatError
-from hashgram.corpus.reading import Corpus, Reading
-from hashgram.formats.rows import plain_json
+from hashgram.corpus.reading import Corpus, rereadable
+from hashgram.formats.jsonl import plain_json
+from hashgram.formats.reading import CorpusFormat
 from hashgram.models.base import LanguageModel
-from hashgram.models.counts import Counts
 from hashgram.models.results import Evaluation
 from hashgram.plots import draw_comparison
 from hashgram.runtime.files import PathLike
 from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
-from hashgram.smoothing.tuning import TUNABLE
+from hashgram.text.normalization import nfc
+from hashgram.training.api import Counts
 
 NamedModel = tuple[str, LanguageModel]
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One model's result."""
+
     name: str
     order: int | None
     evaluation: Evaluation
@@ -54,6 +57,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of `compare`. It prints as a table."""
+
     entries: tuple[Entry, ...]
 
     def __str__(self) -> str:
@@ -109,12 +114,14 @@ def estimate_all(
     tune_on: Corpus | None = None,
     **options: Any,
 ) -> Iterator[NamedModel]:
-    """A model for each method and order, one at a time. `tune_on` serves the methods that tune."""
-    orders = list(orders or range(1, counts.order + 1))
+    """A model for each method and order, one at a time. `tune_on` is for those that tune."""
+    orders = list(range(1, counts.order + 1) if orders is None else orders)
     if tune_on is not None:
-        tune_on = Reading(options.get("encoding"), options.get("field")).rereadable(tune_on)
+        tune_on = rereadable(
+            tune_on, CorpusFormat.checked(*map(options.get, ("encoding", "field", "input_format")))
+        )
     for method in list(map(as_smoothing, methods)):
-        text = tune_on if isinstance(method, TUNABLE) else None
+        text = tune_on if method.can_be_tuned else None
         for order in orders:
             yield method.name, counts.estimate(method, order=order, tune_on=text, **options)
 
@@ -125,25 +132,33 @@ def compare(
     *,
     carry_state: bool = False,
     encoding: str | None = None,
-    field: str | None = None,
+    field: str | int | None = None,
+    input_format: str | None = None,
     threads: int | None = None,
 ) -> Comparison:
     """Evaluate named models on one corpus, and mark those whose figures are not comparable.
 
     Perplexities compare only between normalised models with the same tokens and the same words:
-    a model that knows fewer words has an easier task. The commonest kind sets the standard.
+    a model that knows fewer words has an easier task. Models are marked if they differ from most.
     """
-    corpus = Reading(encoding, field).rereadable(corpus)
+    corpus = rereadable(corpus, CorpusFormat.checked(encoding, field, input_format))
     results = []
     for index, item in enumerate(models.items() if isinstance(models, Mapping) else models):
         name, model = (
             (item.path or f"model {index + 1}", item) if isinstance(item, LanguageModel) else item
         )
         evaluation = model.evaluate(
-            corpus, carry_state=carry_state, encoding=encoding, field=field, threads=threads
+            corpus,
+            carry_state=carry_state,
+            encoding=encoding,
+            field=field,
+            input_format=input_format,
+            threads=threads,
         )
         try:
-            words: object = hash(frozenset(model.vocabulary))
+            words: object = hash(
+                frozenset(map(nfc, model.vocabulary) if model.has_other_forms else model.vocabulary)
+            )
         except FormatError:  # a KenLM file without a word list
             words = model.content_id
         traits = (model.tokenizer, evaluation.tokens), words

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from hashgram import _core
 from hashgram._core import State
-from hashgram.loading import load
+from hashgram.formats.hgm import is_hgm
+from hashgram.loading import load_hgm, read_foreign
 from hashgram.models import ngram
+from hashgram.runtime.terminal import has_terminal
 
 __all__ = [
     "ARPALoadComplain",
@@ -60,15 +62,18 @@ class Model(_core.KenlmModel):
 
     def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
         name = os.fsdecode(path)
-        shown = (config or Config()).show_progress and bool(sys.stderr) and sys.stderr.isatty()
+        shown = (config or Config()).show_progress and has_terminal()
         try:
-            model = load(name, progress=shown)
+            if not is_hgm(name):
+                ngrams = read_foreign(name, None, shown)
+            elif isinstance(model := load_hgm(name), ngram.Model):
+                ngrams = model.storage
+            else:
+                raise ValueError("it does not hold a single n-gram model")
         except (OSError, ValueError) as error:
             raise OSError(f"Cannot read model '{name}' ({error})") from error
-        if not isinstance(model, ngram.Model):
-            raise OSError(f"Cannot read model '{name}' (it does not hold a single n-gram model)")
-        self._attach(model._scorer, None)
-        self._order = model.order
+        self._attach(ngrams.scorer, None)
+        self._order = ngrams.scorer.order
         self.path = os.fsencode(os.path.abspath(name))
 
     @property

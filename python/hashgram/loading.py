@@ -1,51 +1,87 @@
-"""`load` and `verify`: whatever a file holds, told by its content."""
+"""`load` and `verify`. A file's content tells its format."""
 
 import functools
 import os
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 from hashgram._core import FormatError
-from hashgram.formats import hgm as container
-from hashgram.formats import kenlm as kenlm_binary
-from hashgram.formats.arpa import read_arpa
+from hashgram.formats import hgm
+from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.registry import ARPA, HGM, Format, foreign_content, format_shown_by
 from hashgram.models.ngram import Model
-from hashgram.models.stored import Origin, Storable, load_hgm
-from hashgram.runtime.files import PathLike
+from hashgram.models.stored import Origin, Storable, restore
+from hashgram.runtime.files import PathLike, display_name, is_ordinary_file
 from hashgram.runtime.threads import thread_count
+from hashgram.text.lines import WIDE_MARKS, is_utf8
+from hashgram.text.streams import blaming, is_plain_file, peek, read_chunks
 from hashgram.text.tokenizers import Tokenizer
 
+if TYPE_CHECKING:
+    from hashgram.models.mixture import Mixture
+    from hashgram.neural import NeuralModel
+    from hashgram.training.api import Counts
 
-class RepairWarning(UserWarning):
-    """An ARPA file was irregular, and has been read as it must have been meant."""
+Loaded = Union[Model, "Mixture", "NeuralModel", "Counts"]
 
 
-def format_of(path: PathLike) -> str:
-    """One of "hgm", "kenlm" and "arpa". Anything that is not the first two is tried as the last."""
-    if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
-        return "arpa"  # a pipe can only be read once
-    with open(path, "rb") as file:
-        start = file.read(len(kenlm_binary.MAGIC))
+def model_format(path: PathLike) -> Format:
+    """The format of a model file that has been loaded."""
+    start = next(read_chunks(path), b"") if is_ordinary_file(path) else b""
+    return format_shown_by(start) or ARPA
+
+
+def read_foreign(path: PathLike, threads: int | None, progress: bool) -> Ngrams:
+    """Read another toolkit's file. What has no known signature is tried as ARPA."""
+    name = display_name(path)
+    start, chunks = peek(read_chunks(path))
     if not start:
-        raise FormatError(f"{path}: the file is empty")
-    if container.MAGIC.startswith(start[: len(container.MAGIC)]):
-        return "hgm"
-    return "kenlm" if start == kenlm_binary.MAGIC else "arpa"
+        raise FormatError(f"{name}: the file is empty")
+    if content := foreign_content(start):
+        raise FormatError(f"{name}: this is {content}")
+    if start.startswith(tuple(WIDE_MARKS)):
+        raise FormatError(f"{name}: this is UTF-16 text; convert it to UTF-8, as with iconv")
+    shown = format_shown_by(start)
+    format = shown if shown is not None and shown.holds == "model" else ARPA
+    if format is HGM and is_plain_file(path):
+        raise FormatError(f"{name}: the file is damaged: it starts almost as a .hgm file does")
+    if not format.streams and not is_plain_file(path):
+        raise FormatError(
+            f"{name}: only ARPA can be read from a pipe or a compressed file; "
+            f"put this {format.title} model into an ordinary file, uncompressed"
+        )
+    ngrams: Ngrams = format.module.read(path, chunks, thread_count(threads), progress)
+    return ngrams
 
 
-def _import(path: PathLike, format: str, threads: int | None, progress: bool) -> Model:
-    if format == "kenlm":
-        with container.blaming(path):
-            return Model._from_kenlm(container.map_file(path), Tokenizer())
-    try:
-        image, repairs = read_arpa(path, thread_count(threads), progress)
-    except FormatError as error:
-        if os.path.isfile(path):
-            raise
-        raise FormatError(f"{error}; only ARPA can be read from a pipe") from None
-    if repairs:
-        warnings.warn(f"{path}: {'; '.join(repairs)}", RepairWarning, stacklevel=3)
-    return Model(image, None, Tokenizer())
+def load_hgm(path: PathLike, device: str | None = None) -> Any:
+    stored = hgm.read(path)
+    assert stored.file is not None
+    with blaming(path):
+        loaded = restore(stored, device)
+    loaded.origin = Origin(os.path.abspath(path), stored.file.content_id, reload)
+    return loaded
+
+
+def _load_plain(
+    path: PathLike, encoding: str | None, device: str | None, threads: int | None, progress: bool
+) -> Any:
+    if hgm.is_hgm(path):
+        loaded = load_hgm(path, device)
+        if is_utf8(encoding) or not isinstance(loaded, Model):
+            return loaded
+        # A file that was converted byte for byte may hold words in another encoding.
+        if (ngrams := loaded.storage.with_foreign_words(encoding, index=False)) is loaded.storage:
+            return loaded
+        model = Model(ngrams, loaded.tokenizer)
+    else:
+        model = Model(
+            read_foreign(path, threads, progress).with_foreign_words(encoding), Tokenizer()
+        )
+    if is_ordinary_file(path):
+        again = functools.partial(reload, encoding=encoding) if encoding else reload
+        model.origin = Origin(os.path.abspath(path), None, again)
+    return model
 
 
 def load(
@@ -53,56 +89,62 @@ def load(
     *,
     tokenizer: Any = None,
     lowercase: bool = False,
+    normalize: str | None = "nfc",
+    encoding: str | None = None,
+    device: str | None = None,
     threads: int | None = None,
     progress: bool = False,
-) -> Any:
-    """Open a `Model`, a `Mixture` or `Counts`: from a .hgm, ARPA or KenLM file.
+) -> Loaded:
+    """Open a model, a mixture or counts from a .hgm, ARPA or KenLM file.
 
-    .hgm files and KenLM's binary files are mapped, not read, so they open at once, and processes
-    share their memory. `tokenizer` and `lowercase` attach a tokenizer to a model that has none.
+    .hgm files and KenLM's binary files are mapped rather than read, so they open at once, and
+    processes share their memory.
+
+    Args:
+        tokenizer, lowercase, normalize: Attach a `Tokenizer` to a model that stores none.
+        encoding: The encoding of the model's words, if they are not UTF-8.
+        device: Where a neural model runs: "cpu", "cuda" or "cuda:N". By default a GPU, if any.
     """
-    if (format := format_of(os.fspath(path))) == "hgm":
-        loaded = load_hgm(path)
-    else:
-        loaded = _import(path, format, threads, progress)
-        if os.path.isfile(path):
-            loaded._origin = Origin(os.path.abspath(path), None)
-    if tokenizer is None and not lowercase:
+    is_utf8(encoding)
+    loaded: Loaded = _load_plain(path, encoding, device, threads, progress)
+    stored = loaded.tokenizer
+    wanted = Tokenizer(tokenizer or stored, lowercase=lowercase, normalize=normalize)
+    if wanted == stored:
         return loaded
-    wanted = Tokenizer(tokenizer or loaded.tokenizer, lowercase=lowercase)
-    if wanted == loaded.tokenizer:
-        return loaded
-    if not isinstance(loaded, Model) or not loaded.tokenizer.is_default:
-        raise ValueError(
-            f"{path} already has a tokenizer ({loaded.tokenizer}), which is not {wanted}"
-        )
-    return loaded.with_tokenizer(wanted)
+    if not isinstance(loaded, Model) or not stored.is_default:
+        raise ValueError(f"{path} already has a tokenizer ({stored}), which is not {wanted}")
+    return loaded.with_tokenizer(
+        wanted, normalize=stored.normalize if normalize == "nfc" else normalize
+    )
 
 
 def verify(path: PathLike) -> str:
     """Check every byte of a .hgm file, and return its content id. Raises `FormatError`."""
-    if format_of(path) != "hgm":
-        raise FormatError(f"{path}: not a .hgm file, and no other format has checksums")
-    with container.blaming(path):
-        content_id = container.parse(content := container.map_file(path))[1]
-        container.check_content(content)
-    load_hgm(path)
-    return content_id
+    os.stat(path)
+    if not hgm.is_hgm(path):
+        raise FormatError(f"{path}: not a {HGM.title} file, and no other format has checksums")
+    loaded: Storable = load_hgm(path)
+    for file in loaded.mapped_files():
+        file.verify()
+    return loaded.content_id
 
 
 @functools.lru_cache(maxsize=1)
-def _import_again(path: str, version: object) -> Any:
-    """A worker unpickles a model for each task, and must not parse and hash its file each time."""
+def _load_again(path: str, encoding: str | None, version: object) -> Any:
+    """A worker unpickles a model for each task, and must not read and hash its file each time."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RepairWarning)
-        return load(path)
+        warnings.simplefilter("ignore", ARPA.module.RepairWarning)
+        return load(path, encoding=encoding)
 
 
-def reload(path: str, content_id: str, tokenizer: Tokenizer | None) -> Storable:
-    """Unpickle what came from a file."""
+def reload(
+    path: str, content_id: str, tokenizer: Tokenizer | None, encoding: str | None = None
+) -> Storable:
+    """Unpickle an object that came from a file."""
     status = os.stat(path)
-    version = status.st_ino, status.st_size, status.st_ctime_ns
-    loaded: Storable = load(path) if container.is_hgm(path) else _import_again(path, version)
+    loaded: Storable = _load_again(
+        path, encoding, (status.st_ino, status.st_size, status.st_ctime_ns)
+    )
     if loaded.content_id != content_id:
         raise ValueError(f"{path} has changed since the model was pickled; load it again")
     return loaded.with_tokenizer(tokenizer) if tokenizer and isinstance(loaded, Model) else loaded

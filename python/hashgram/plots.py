@@ -8,23 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import PICTURE
+from hashgram.runtime.drafts import replacing
 from hashgram.runtime.extras import require
-from hashgram.runtime.files import PathLike, check_writable, replacing
-
-FORMATS = (".png", ".svg", ".pdf")
-
-
-def check_picture(path: PathLike) -> None:
-    """Raise now what drawing would raise after long work."""
-    require("matplotlib", "plot")
-    if Path(path).suffix.lower() not in FORMATS:
-        raise ValueError(f"{path}: a picture's name must end in {', '.join(FORMATS)}")
-    check_writable(path)
+from hashgram.runtime.files import PathLike
 
 
 @contextmanager
 def _drawing(path: PathLike, title: str) -> Iterator[Any]:
-    check_picture(path)
+    plan_output(path, [PICTURE])
     # Names are the user's text, so a $ in one must not start a formula.
     with require("matplotlib", "plot").rc_context({"text.parse_math": False, "text.usetex": False}):
         figure = require("matplotlib.figure", "plot").Figure((8.5, 5), layout="constrained")
@@ -45,19 +38,13 @@ def _plain_log_ticks(axis: Any) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def draw_perplexities(path: PathLike, edges: Any, counts: Any, cutoff: float, title: str) -> None:
+def draw_perplexities(path: PathLike, edges: Any, counts: Any, kept: Any, title: str) -> None:
     filled = np.flatnonzero(counts)
     first, last = (filled[0], filled[-1] + 1) if len(filled) else (0, len(counts))
-    edges, counts = edges[first : last + 1], counts[first:last]
+    edges, counts, kept = edges[first : last + 1], counts[first:last], kept[first:last]
     with _drawing(path, title.replace("; ", "\n")) as axes:
         axes.stairs(counts, edges, fill=True, color="0.75", label="dropped")
-        kept = edges[:-1] <= cutoff
-        axes.stairs(
-            counts * kept,
-            np.where(edges > cutoff, max(cutoff, edges[0]), edges),
-            fill=True,
-            label="kept",
-        )
+        axes.stairs(kept, edges, fill=True, label="kept")
         axes.set(xscale="log", xlabel="perplexity", ylabel="rows")
         _plain_log_ticks(axes.xaxis)
         axes.legend(frameon=False)
@@ -66,9 +53,9 @@ def draw_perplexities(path: PathLike, edges: Any, counts: Any, cutoff: float, ti
 def draw_comparison(
     path: PathLike, curves: Mapping[tuple[str, bool], Sequence[tuple[int | None, float]]]
 ) -> None:
-    """A line of (order, perplexity) for each name; dashed if it is marked as not comparable.
+    """Draw perplexity against order for each name, dashed if it is marked as not comparable.
 
-    A model without an order is a level line.
+    A model without an order is drawn as a level line.
     """
     with _drawing(path, "Perplexity by method and order (lower is better)") as axes:
         lines, labels = [], []

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 import hashgram
+from hashgram.runtime.terminal import show
 
 INTERRUPTED = 128 + signal.SIGINT
 CLOSED_PIPE = 141
@@ -30,11 +31,11 @@ COMMANDS = {
 
 
 class _Terminated(BaseException):
-    """SIGTERM. Unwinding, rather than dying, removes half-written files."""
+    """Raised for SIGTERM and SIGHUP, so that half-written files are removed on the way out."""
 
 
 def _terminate(number: int, frame: object) -> None:
-    raise _Terminated
+    raise _Terminated(number)
 
 
 class _Commands(click.Group):
@@ -57,8 +58,8 @@ class _Commands(click.Group):
         except KeyboardInterrupt as interrupt:
             _say("; ".join(["interrupted", *interrupt.args]))
             os._exit(INTERRUPTED)  # a thread may be stuck on a full pipe
-        except _Terminated:
-            os._exit(128 + signal.SIGTERM)
+        except _Terminated as terminated:
+            os._exit(128 + terminated.args[0])
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(CLOSED_PIPE)
@@ -74,7 +75,7 @@ def commands() -> None:
 
 
 def _say(message: object) -> None:
-    click.echo(f"hashgram: {' '.join(str(message).splitlines())}", err=True)
+    show(f"hashgram: {' '.join(str(message).splitlines())}", err=True)
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
@@ -83,7 +84,9 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored
+            signal.signal(number, _terminate)
     warnings.showwarning = lambda message, *details, **more: _say(f"warning: {message}")
     try:
         sys.exit(commands.main(prog_name="hashgram", standalone_mode=False))

@@ -10,7 +10,9 @@ import hashgram
 from hashgram.cli import options
 from hashgram.comparison import NamedModel
 from hashgram.corpus.reading import files_of
-from hashgram.plots import check_picture
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import PICTURE
+from hashgram.runtime.terminal import show
 from hashgram.smoothing.methods import METHODS
 
 
@@ -62,11 +64,13 @@ def compare(
     if not models and not train:
         raise ValueError("name model files to compare, or a corpus with --train")
     if plot:
-        check_picture(plot)
+        plan_output(plot, [PICTURE], inputs=[*models, *test, *train])
     files_of(options.paths(test))
-    shared = {name: counting[name] for name in ("encoding", "field", "threads")}
+    shared = {name: counting[name] for name in ("encoding", "field", "input_format", "threads")}
     methods = {text: options.parse_smoothing(text) for text in smoothing or METHODS}
-    named: list[Iterable[NamedModel]] = [((path, options.load_model(path)) for path in models)]
+    named: list[Iterable[NamedModel]] = [
+        ((path, options.load_model(path, shared)) for path in models)
+    ]
     if train:
         wanted = _orders(orders)
         counts = hashgram.count(
@@ -80,7 +84,7 @@ def compare(
     result = hashgram.compare(
         itertools.chain(*named), options.paths(test), carry_state=carry_state, **shared
     )
-    click.echo(
+    show(
         {"table": result.__str__, "csv": result.as_csv, "json": result.as_json}[format]().rstrip(
             "\n"
         )

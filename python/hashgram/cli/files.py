@@ -8,16 +8,10 @@ import click
 
 import hashgram
 from hashgram.cli import options
-from hashgram.formats.outputs import check_not_compact, format_for
-from hashgram.loading import format_of
-from hashgram.runtime.files import check_writable, refuse_overwriting
-
-
-def _check_output(output: str, compact: bool, inputs: list[str]) -> None:
-    refuse_overwriting(output, inputs)
-    check_writable(output)
-    if format_for(output) != "hgm":
-        check_not_compact(output, compact)
+from hashgram.formats.export import plan_model_output
+from hashgram.formats.registry import HGM, Format
+from hashgram.loading import model_format
+from hashgram.runtime.terminal import has_terminal, show
 
 
 def _needs_one_model(model: Any, message: str) -> ValueError:
@@ -26,13 +20,15 @@ def _needs_one_model(model: Any, message: str) -> ValueError:
     return ValueError(f"{message}; use mix --merge" if mergeable else message)
 
 
-def _save(model: Any, output: str, compact: bool) -> None:
+def _save(model: Any, output: str, format: Format, compact: bool) -> None:
     if isinstance(model, hashgram.Model):
-        model.save(output, compact=compact, progress=options.on_terminal())
-    elif format_for(output) == "hgm" and not compact:
+        model.save(output, compact=compact, progress=has_terminal())
+    elif format is HGM and not compact:
         model.save(output)
     else:
-        raise _needs_one_model(model, f"{output}: only a single n-gram model can be written so")
+        raise _needs_one_model(
+            model, f"{output}: only a single n-gram model can be written in this form"
+        )
 
 
 @click.command()
@@ -53,12 +49,12 @@ def mix(
     **tuning: Any,
 ) -> None:
     """Mix models, and report their weights."""
-    _check_output(output, compact, [*models, *filter(None, [tuning["tune_on"]])])
+    format = plan_model_output(output, compact, [*models, *filter(None, [tuning["tune_on"]])])
     given = None if weights is None else options.numbers(weights)
-    mixture = hashgram.mix(list(map(options.load_model, models)), given, **tuning)
-    _save(mixture.merge() if merge else mixture, output, compact)
+    mixture = hashgram.mix([options.load_model(path, tuning) for path in models], given, **tuning)
+    _save(mixture.merge() if merge else mixture, output, format, compact)
     for path, weight in zip(models, mixture.weights, strict=True):
-        click.echo(f"{weight:.6f}\t{path}", err=output == "-")
+        show(f"{weight:.6f}\t{path}", err=output == "-")
 
 
 @click.command()
@@ -69,17 +65,16 @@ def mix(
     "--threshold", type=float, help="Drop n-grams worth less than this share of perplexity: 1e-8."
 )
 @click.option("--max-ngrams", type=int, help="Keep at most this many, over all orders.")
+@options.encoding
 @options.threads
-def prune(model: str, output: str, compact: bool, **limits: Any) -> None:
+def prune(model: str, output: str, compact: bool, encoding: str | None, **limits: Any) -> None:
     """Shrink a model by relative entropy. A compact one stays compact."""
-    _check_output(output, compact, [model])
-    if not isinstance(loaded := options.load_model(model), hashgram.Model):
+    format = plan_model_output(output, compact, [model])
+    if not isinstance(loaded := options.load_model(model, {"encoding": encoding}), hashgram.Model):
         raise _needs_one_model(loaded, f"{model}: only a single n-gram model can be pruned")
-    compact |= loaded.compact and format_for(output) == "hgm"
-    _save(pruned := loaded.prune(**limits), output, compact)
-    click.echo(
-        f"kept {sum(pruned.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams", err=True
-    )
+    compact |= loaded.compact and format is HGM
+    _save(pruned := loaded.prune(**limits), output, format, compact)
+    show(f"kept {sum(pruned.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams", err=True)
 
 
 @click.command()
@@ -88,6 +83,7 @@ def prune(model: str, output: str, compact: bool, **limits: Any) -> None:
 @click.option("-o", "--output", metavar="FILE", help="Another way to name the output.")
 @options.compact
 @options.tokenizing
+@options.encoding
 def convert(
     model: str, target: str | None, output: str | None, compact: bool, **tokenizing: Any
 ) -> None:
@@ -98,8 +94,8 @@ def convert(
     if (target is None) == (output is None):
         raise click.UsageError("name one output file")
     name = str(target or output)
-    _check_output(name, compact, [model, *filter(None, [tokenizing["tokenizer"]])])
-    _save(options.load_model(model, **tokenizing), name, compact)
+    format = plan_model_output(name, compact, [model, *filter(None, [tokenizing["tokenizer"]])])
+    _save(options.load_model(model, tokenizing), name, format, compact)
 
 
 def _show(value: Any) -> str:
@@ -127,13 +123,14 @@ def _show(value: Any) -> str:
 @click.command()
 @options.model
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def info(model: str, as_json: bool) -> None:
+@options.encoding
+def info(model: str, as_json: bool, encoding: str | None) -> None:
     """Describe a model file."""
-    loaded = hashgram.load(model, progress=options.on_terminal())
-    facts = {"format": format_of(model), **loaded._describe()}
+    loaded = hashgram.load(model, encoding=encoding, progress=has_terminal())
+    facts = {"format": model_format(model).name, **loaded.describe()}
     if loaded.path is not None:
         facts |= {"bytes": os.path.getsize(model), "content_id": loaded.content_id}
-    click.echo(
+    show(
         json.dumps(facts)
         if as_json
         else "\n".join(
@@ -150,7 +147,7 @@ def verify(models: tuple[str, ...]) -> None:
     for path in models:
         try:
             hashgram.verify(path)
-            click.echo(f"{path}: ok")
+            show(f"{path}: ok")
         except hashgram.FormatError as error:
             faults.append(str(error))
     if faults:

@@ -1,43 +1,40 @@
 """`lmplz`: KenLM's flags and streams. docs/kenlm.md maps them."""
 
 import argparse
-import dataclasses
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 import click
 
-from hashgram._core import Batch
-from hashgram.cli.options import on_terminal
-from hashgram.corpus.reading import Block, Reading
-from hashgram.formats.arpa import write_arpa
-from hashgram.models.ngram import open_table
+from hashgram._core import Batch, Separators
+from hashgram.corpus.reading import KeptCorpus
+from hashgram.formats import arpa
+from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import ARPA
+from hashgram.formats.rows import Rows
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting
-from hashgram.runtime.system import total_memory
+from hashgram.runtime.files import display_name
+from hashgram.runtime.limits import total_memory
+from hashgram.runtime.terminal import has_terminal
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.methods import FALLBACK_DISCOUNTS, KneserNey
-from hashgram.text.lines import decode_lines, display_name, read_chunks
-from hashgram.training.budget import LEAST_BUDGET
-from hashgram.training.options import Recipe, checked_order, thresholds
-from hashgram.training.pipeline import Build, Resources
+from hashgram.text.lines import decode_lines
+from hashgram.text.streams import read_chunks
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.budget import LEAST_BUDGET, Budget
+from hashgram.training.options import Resources, TrainingOptions
+from hashgram.training.pipeline import build_table
 
 SYMBOL = re.compile(rb"(?<![^ \t\r\n])<(?:/?s|unk)>(?![^ \t\r\n])")
 REFUSED = ("--intermediate", "--renumber", "--collapse_values")
 BUFFER_SIZES = ("--minimum_block", "--sort_block", "--block_count", "--vocab_estimate")
 TRUTH = {
-    "1": True,
-    "true": True,
-    "yes": True,
-    "on": True,
-    "0": False,
-    "false": False,
-    "no": False,
-    "off": False,
+    word: word in ("1", "true", "yes", "on")
+    for word in ["1", "true", "yes", "on", "0", "false", "no", "off"]
 }
 
 
@@ -60,6 +57,7 @@ def _parser() -> _Parser:
         "--prune",
         type=int,
         nargs="+",
+        action="extend",
         metavar="COUNT",
         help="for each order, the highest count to drop",
     )
@@ -68,6 +66,7 @@ def _parser() -> _Parser:
         "--discount_fallback",
         type=float,
         nargs="*",
+        action="extend",
         metavar="D",
         help="discounts where counts give none",
     )
@@ -108,24 +107,22 @@ def _memory(size: str) -> int:
     return min(max(wanted, LEAST_BUDGET), 1 << 60)
 
 
-@dataclass(frozen=True)
-class _ByteReading(Reading):
-    """Any file is text, in which NUL is a space."""
-
-    as_bytes: bool = True
-    skip_symbols: bool = False
-
-    def file(self, path: PathLike, chunks: Iterable[bytes] | None = None) -> Iterator[Block]:
-        spaced = (chunk.replace(b"\0", b" ") for chunk in read_chunks(path))
-        for lines in decode_lines(spaced, display_name(path), as_bytes=True, limit=self.line_limit):
-            if self.skip_symbols:
-                lines = dataclasses.replace(
-                    lines, batch=Batch.from_lines(SYMBOL.sub(b"", lines.batch.joined()))
-                )
-            yield Block(lines)
+def _separated(arguments: Sequence[str]) -> Iterator[str]:
+    """lmplz takes more values after --prune=0, as it does after --prune 0."""
+    for argument in arguments:
+        yield from argument.split("=", 1) if re.match(r"--(pr|d)\w*=", argument) else [argument]
 
 
-def _recipe(flags: argparse.Namespace) -> Recipe:
+def _read_text(flags: argparse.Namespace, line_limit: int) -> Iterator[Rows]:
+    """To lmplz any input is text, in which NUL is a space."""
+    spaced = (chunk.replace(b"\0", b" ") for chunk in read_chunks(flags.text))
+    for lines in decode_lines(spaced, display_name(flags.text), as_bytes=True, limit=line_limit):
+        if flags.skip_symbols:
+            lines = lines._replace(batch=Batch.from_lines(SYMBOL.sub(b"", lines.batch.joined())))
+        yield Rows(lines)
+
+
+def _options(flags: argparse.Namespace) -> TrainingOptions:
     for flag in REFUSED:
         if getattr(flags, flag[2:]) is not None:
             raise ValueError(f"{flag} is not supported")
@@ -133,14 +130,15 @@ def _recipe(flags: argparse.Namespace) -> Recipe:
         raise ValueError("--vocab_pad needs --interpolate_unigrams")
     fallback = flags.discount_fallback or list(FALLBACK_DISCOUNTS)
     allowed = None
-    if flags.limit_vocab_file is not None:
+    if flags.limit_vocab_file:
         allowed = b"".join(read_chunks(flags.limit_vocab_file)).replace(b"\0", b" ").split()
-    return Recipe(
-        checked_order(flags.order),
+    return TrainingOptions(
+        flags.order,
         KneserNey(fallback=fallback + fallback[-1:] * (3 - len(fallback))),
+        Tokenizer(normalize=None),
         keep_empty=True,
-        reading=_ByteReading(skip_symbols=flags.skip_symbols),
-        prune=thresholds(flags.prune, flags.order),
+        prune=flags.prune,
+        separators=Separators.WITHOUT_FORM_FEEDS,
         unpruned_words=allowed,
         start_log10=0,
         padded_words=whole_number("--vocab_pad", flags.vocab_pad, 0, 1 << 62),
@@ -152,21 +150,20 @@ def _recipe(flags: argparse.Namespace) -> Recipe:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def lmplz(arguments: tuple[str, ...]) -> None:
     """Train an ARPA model, with the flags of KenLM's lmplz."""
-    flags = _parser().parse_args(arguments)
-    recipe = _recipe(flags)
+    flags = _parser().parse_args(list(_separated(arguments)))
+    options = _options(flags)
     prefix = flags.temp_prefix
     resources = Resources(
         memory=flags.memory and _memory(flags.memory),
         spill=prefix and (prefix if os.path.isdir(prefix) else os.path.dirname(prefix) or "."),
-        progress=on_terminal(),
+        progress=has_terminal(),
     )
-    refuse_overwriting(flags.arpa, filter(None, [flags.text, flags.limit_vocab_file]))
-    check_writable(flags.arpa)
-    with Build.start(recipe, resources, flags.text) as build:
-        image, tokens, smoothing = build.image(), build.tokens, build.smoothing
-    del build
+    plan_output(flags.arpa, [ARPA], inputs=filter(None, [flags.text, flags.limit_vocab_file]))
+    line_limit = Budget.divide(resources.memory, thread_count(None), options.order).line_limit
+    corpus = KeptCorpus(_read_text(flags, line_limit), display_name(flags.text))
+    image, _, _, smoothing, tokens = build_table(options, resources, corpus)
 
-    assert isinstance(smoothing, KneserNey)
+    assert image is not None and isinstance(smoothing, KneserNey)
     if flags.discount_fallback is None and smoothing.fallback in (smoothing.discounts or ()):
         warnings.warn(
             "the counts give no discounts for some order, so --discount_fallback applies",
@@ -178,10 +175,4 @@ def lmplz(arguments: tuple[str, ...]) -> None:
         "Smoothing: Modified Kneser-Ney",
     ]
     preamble = "".join(f"# {line}\n" for line in comments) if flags.verbose_header else ""
-    write_arpa(
-        open_table(image, transient=True),
-        flags.arpa,
-        thread_count(None),
-        resources.progress,
-        preamble.encode(),
-    )
+    arpa.write(Ngrams(image), flags.arpa, thread_count(None), resources.progress, preamble.encode())

@@ -1,6 +1,5 @@
 """Options and argument types that commands share."""
 
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,7 +7,9 @@ from typing import Any, TypeVar
 import click
 
 import hashgram
-from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
+from hashgram.formats.registry import ROW_FORMATS
+from hashgram.models.base import LanguageModel
+from hashgram.runtime.terminal import has_terminal
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -29,34 +30,30 @@ def numbers(text: str, kind: Callable[[str], Any] = float) -> list[Any]:
         raise ValueError(f"expected numbers separated by commas, not {text!r}") from None
 
 
-def parse_smoothing(text: str) -> Smoothing:
-    """A method's name, then perhaps a colon and its parameters: "add-k:0.1"."""
+def parse_smoothing(text: str) -> Any:
+    """A method's name, then perhaps a colon and its parameters, as in "add-k:0.1"."""
+    from hashgram.smoothing.methods import as_smoothing
+
     name, _, rest = text.partition(":")
     method, values = as_smoothing(name), numbers(rest)
-    if not values:
-        return method
-    if isinstance(method, hashgram.Interpolation):
-        return hashgram.Interpolation(values)
-    if isinstance(method, hashgram.KneserNey):
-        triples = [values[i : i + 3] for i in range(0, len(values), 3)]
-        return hashgram.KneserNey(triples if len(triples) > 1 else values)
-    if len(values) != (taken := len(vars(method))):
-        raise ValueError(f"{name} takes {'one parameter' if taken else 'no parameters'}")
-    return METHODS[name](*values)
+    return method.from_numbers(values) if values else method
 
 
 def paths(names: Iterable[str]) -> list[Path]:
-    """With no names, standard input."""
+    """The named files, or standard input if there are none."""
     return [Path(name) for name in names] or [Path("-")]
 
 
-def on_terminal() -> bool:
-    return bool(sys.stderr) and sys.stderr.isatty()
-
-
-def load_model(path: str, tokenizer: str | None = None, lowercase: bool = False) -> Any:
-    model = hashgram.load(path, tokenizer=tokenizer, lowercase=lowercase, progress=on_terminal())
-    if isinstance(model, hashgram.Counts):
+def load_model(path: str, values: dict[str, Any] | None = None) -> LanguageModel:
+    """Load a model with a command's options. Those that attach a tokenizer are used up."""
+    values = {} if values is None else values
+    attached = {
+        name: values.pop(name) for name in ("tokenizer", "lowercase", "normalize") if name in values
+    }
+    model = hashgram.load(
+        path, encoding=values.get("encoding"), progress=has_terminal(), **attached
+    )
+    if not isinstance(model, LanguageModel):
         raise ValueError(f"{path} holds counts; make a model of them with hashgram train")
     return model
 
@@ -79,13 +76,22 @@ carry_state = click.option(
     is_flag=True,
     help="Take the text as running on: a recurrent model remembers earlier sentences.",
 )
+encoding = click.option(
+    "--encoding", metavar="NAME", help="For text, and for a model whose words are not UTF-8."
+)
 reading = together(
     click.option(
         "--field",
         metavar="NAME",
-        help='The text\'s field in JSON Lines or Parquet.  [default: "text"]',
+        help="The field of each record that holds the text, or its column's number if there is no "
+        'header.  [default: "text"]',
     ),
-    click.option("--encoding", metavar="NAME", help="Of the text, if not UTF-8."),
+    click.option(
+        "--input-format",
+        type=click.Choice(list(ROW_FORMATS)),
+        help="By default, the input's name or content tells it.",
+    ),
+    encoding,
 )
 tokenizing = together(
     click.option(
@@ -95,6 +101,14 @@ tokenizing = together(
         "A model that stores one needs none.",
     ),
     click.option("--lowercase", is_flag=True, help="Lower-case the text before it is split."),
+    click.option(
+        "--normalize",
+        metavar="NAME",
+        default="nfc",
+        show_default=True,
+        callback=lambda context, option, name: None if name == "none" else name,
+        help="nfc, or none to take the text byte for byte.",
+    ),
 )
 counting = together(
     tokenizing,
@@ -130,4 +144,4 @@ building = together(
 def with_vocabulary(options: dict[str, Any]) -> dict[str, Any]:
     """The values of the `counting` options, as `train` and `count` take them."""
     limits = (options.pop(name) for name in ("words", "max_vocabulary", "min_count"))
-    return {"vocabulary": hashgram.Vocabulary(*limits), **options, "progress": on_terminal()}
+    return {"vocabulary": hashgram.Vocabulary(*limits), **options, "progress": has_terminal()}

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from hashgram.cli import options
+from hashgram.runtime.terminal import show
 
 
 @click.command()
@@ -12,11 +13,12 @@ from hashgram.cli import options
 @click.argument("context", nargs=-1)
 @click.option("-k", "--top", type=int, default=10, show_default=True, help="How many words.")
 @options.tokenizing
+@options.encoding
 def predict(model: str, context: tuple[str, ...], top: int, **tokenizing: Any) -> None:
     """List the likeliest next words. Write <s> for a sentence's start."""
-    loaded = options.load_model(model, **tokenizing)
-    for word, probability in loaded._next_words(" ".join(context), top, often=False):
-        click.echo(f"{word}\t{probability:.6g}")
+    loaded = options.load_model(model, tokenizing)
+    for word, probability in loaded.next_words(" ".join(context), top, once=True):
+        show(f"{word}\t{probability:.6g}")
 
 
 @click.command()
@@ -33,17 +35,17 @@ def predict(model: str, context: tuple[str, ...], top: int, **tokenizing: Any) -
 @click.option("--top-p", type=float, help="Draw only from the likeliest words with this much mass.")
 @click.option("--seed", type=int, help="The same seed gives the same sentences.")
 @options.tokenizing
+@options.encoding
 def generate(
     model: str,
     prompt: tuple[str, ...],
     sentences: int,
     seed: int | None,
-    tokenizer: str | None,
-    lowercase: bool,
     **sampling: Any,
 ) -> None:
     """Sample sentences that start with a prompt."""
-    loaded = options.load_model(model, tokenizer, lowercase)
+    loaded = options.load_model(model, sampling)
+    del sampling["encoding"]
     for index in range(sentences):
         own_seed = None if seed is None else seed + (index << 64)
-        click.echo(loaded.generate(" ".join(prompt), seed=own_seed, **sampling))
+        show(loaded.generate(" ".join(prompt), seed=own_seed, **sampling))

@@ -1,17 +1,20 @@
 """`score`, `perplexity` and `filter`."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import click
 
 import hashgram
 from hashgram.cli import options
-from hashgram.corpus.reading import Block, Reading
-from hashgram.formats.rows import plain_json
-from hashgram.runtime.files import refuse_overwriting, writing
-from hashgram.runtime.threads import in_order, thread_count
+from hashgram.documents.transfer import Inputs
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.reading import CorpusFormat
+from hashgram.formats.registry import TEXT
+from hashgram.formats.rows import Rows
+from hashgram.runtime.files import writing
+from hashgram.runtime.terminal import has_terminal, show
+from hashgram.runtime.threads import thread_count
 
 _inputs = options.together(options.model, click.argument("files", nargs=-1))
 _rows = options.together(
@@ -24,19 +27,20 @@ _rows = options.together(
 _text = options.together(options.reading, options.tokenizing, options.threads)
 
 
-def _explain(
-    model: Any, inputs: list[Path], reading: Reading, output: str, threads: int | None
-) -> None:
+def _explain(model: Any, paths: list[Any], values: dict[str, Any]) -> None:
     if not isinstance(model, hashgram.Model):
         raise ValueError("only a single n-gram model can explain its scores")
 
-    def explain(block: Block) -> bytes:
-        return model._typed.explain_as_text(model.tokenizer._apply(block.sentences(True), 1))
+    def explain(rows: Rows) -> bytes:
+        return model.scorer.explain_as_text(model.tokenizer.split_batch(rows.sentences(True), 1))
 
-    refuse_overwriting(output, [*inputs, *model._files])
-    with writing(output) as write:
+    plan_output(values["output"], [TEXT], inputs=[*paths, *model.source_paths()])
+    inputs = Inputs(
+        paths, CorpusFormat.checked(values["encoding"], values["field"], values["input_format"])
+    )
+    with writing(values["output"]) as write:
         write(b"token\tlog10\tbackoff\tmatched\n")
-        in_order(reading.blocks(inputs), explain, write, thread_count(threads))
+        inputs.for_each(model, explain, write, thread_count(values["threads"]), False)
 
 
 @click.command()
@@ -50,26 +54,18 @@ def score(
     model: str,
     files: tuple[str, ...],
     explain: bool,
-    tokenizer: str | None,
-    lowercase: bool,
     **rest: Any,
 ) -> None:
     """Score each line or record.
 
-    Text gives one log10 probability for each line. JSON Lines and Parquet give each record again,
-    with log10, tokens, oovs and perplexity.
+    Plain text gives one log10 probability for each line. Records (JSON Lines, CSV, TSV or Parquet)
+    are written again, with log10, tokens, oovs and perplexity added.
     """
-    loaded, inputs = options.load_model(model, tokenizer, lowercase), options.paths(files)
+    loaded, inputs = options.load_model(model, rest), options.paths(files)
     if explain:
-        _explain(
-            loaded,
-            inputs,
-            Reading(rest["encoding"], rest["field"]),
-            rest["output"],
-            rest["threads"],
-        )
+        _explain(loaded, inputs, rest)
     else:
-        hashgram.score_files(loaded, inputs, progress=options.on_terminal() and bool(files), **rest)
+        hashgram.score_files(loaded, inputs, progress=has_terminal() and bool(files), **rest)
 
 
 @click.command()
@@ -83,21 +79,19 @@ def perplexity(
     model: str,
     files: tuple[str, ...],
     as_json: bool,
-    tokenizer: str | None,
-    lowercase: bool,
     **rest: Any,
 ) -> None:
     """Measure perplexity on a corpus."""
-    loaded = options.load_model(model, tokenizer, lowercase)
-    figures = loaded.evaluate(
-        options.paths(files), progress=options.on_terminal(), **rest
-    ).as_dict()
+    loaded = options.load_model(model, rest)
+    figures = loaded.evaluate(options.paths(files), progress=has_terminal(), **rest).as_dict()
     if as_json:
-        click.echo(json.dumps(plain_json(figures)))
+        from hashgram.formats.jsonl import plain_json
+
+        show(json.dumps(plain_json(figures)))
         return
     figures["matches"] = " ".join(map(str, figures["matches"])) or "-"
     for name, value in figures.items():
-        click.echo(f"{name:<24}{value:.4f}" if isinstance(value, float) else f"{name:<24}{value}")
+        show(f"{name:<24}{value:.4f}" if isinstance(value, float) else f"{name:<24}{value}")
 
 
 @click.command("filter")
@@ -107,20 +101,17 @@ def perplexity(
 @click.option(
     "--max-oov",
     type=float,
-    default=0.5,
-    show_default=True,
-    help="Drop rows with this share of unknown tokens or more; 1 drops none.",
+    default=1.0,
+    help="Drop rows with this share of unknown tokens or more, such as 0.5.",
 )
 @click.option("--plot", metavar="FILE", help="Draw the distribution of perplexities.")
 @click.option("--add-scores", is_flag=True, help="Add the fields that score adds.")
 @_rows
 @_text
-def filter_rows(
-    model: str, files: tuple[str, ...], tokenizer: str | None, lowercase: bool, **rest: Any
-) -> None:
+def filter_rows(model: str, files: tuple[str, ...], **rest: Any) -> None:
     """Keep the lines or records that the model finds fluent."""
-    loaded = options.load_model(model, tokenizer, lowercase)
-    click.echo(
-        hashgram.filter_files(loaded, options.paths(files), progress=options.on_terminal(), **rest),
+    loaded = options.load_model(model, rest)
+    show(
+        hashgram.filter_files(loaded, options.paths(files), progress=has_terminal(), **rest),
         err=True,
     )

@@ -7,6 +7,7 @@ import click
 
 import hashgram
 from hashgram.cli import options
+from hashgram.runtime.terminal import show
 from hashgram.smoothing.methods import METHODS
 
 NGRAM_OPTIONS = (
@@ -95,7 +96,7 @@ def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
         options.paths(corpus), model, **options.with_vocabulary(rest)
     ).history
     manner = "running text" if history.carry_state else "separate sentences"
-    click.echo(f"kept {history.best} on {manner}", err=True)
+    show(f"kept {history.best} on {manner}", err=True)
 
 
 @click.command()
@@ -115,4 +116,4 @@ def count(corpus: tuple[str, ...], top: int | None, **rest: Any) -> None:
         return
     for n in range(1, counts.order + 1):
         for ngram, occurrences in counts.most_common(n, 10 if top is None else top):
-            click.echo(f"{occurrences}\t{ngram}")
+            show(f"{occurrences}\t{ngram}")

@@ -1,18 +1,19 @@
-"""A corpus's files in parts that workers can read on their own."""
+"""A corpus's files in parts that the workers of a cluster can read on their own."""
 
-import codecs
+import functools
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from hashgram._core import FormatError
-from hashgram.corpus.reading import Block, Corpus, Reading, files_of
-from hashgram.formats.jsonl import format_of
-from hashgram.runtime.cluster import require_shared
-from hashgram.runtime.files import PathLike
-from hashgram.text.lines import BLOCK_BYTES, is_plain_file, is_utf8
+from hashgram.corpus.reading import Corpus, files_of
+from hashgram.formats.reading import CorpusFormat, format_of, open_rows
+from hashgram.formats.registry import JSONL, TEXT
+from hashgram.formats.rows import Rows
+from hashgram.runtime.cluster import connected, map_in_order, require_shared, worker_threads
+from hashgram.runtime.files import PathLike, is_ordinary_file
+from hashgram.text.lines import BLOCK_BYTES, is_utf8
+from hashgram.text.streams import is_plain_file
 
 LARGEST_PART = 256 << 20
 PARTS_PER_THREAD = 2
@@ -20,69 +21,80 @@ PARTS_PER_THREAD = 2
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class FilePart:
-    """Whole lines of a plain file, or all of any other."""
+class FilePart(NamedTuple):
+    """Some whole lines of an uncompressed file, or else all of a file."""
 
-    path: Path
+    path: str
+    given: CorpusFormat
     span: tuple[int, int] | None = None
 
-    def chunks(self) -> Iterator[bytes] | None:
-        return self.span and self._read_span(*self.span)
-
-    def _read_span(self, begin: int, end: int) -> Iterator[bytes]:
+    def _chunks(self, begin: int, end: int) -> Iterator[bytes]:
         with open(self.path, "rb") as file:
             file.seek(begin)
-            # A mark is dropped from the start of any text, so a line that starts with one keeps it.
-            if begin:
-                yield codecs.BOM_UTF8
             while chunk := file.read(min(BLOCK_BYTES, end - file.tell())):
                 yield chunk
-            # Only a file's first line can show that its lines end in CR.
-            file.seek(end - 1)
-            if begin and file.read(1) != b"\n":
-                yield b"\n"
 
-    def run(self, work: Callable[["FilePart"], Result]) -> Result:
-        """`work(self)`, but a fault is reported by its line in the whole file."""
+    def read(self, use: Callable[[Iterator[Rows]], Result], whole: bool = False) -> Result:
+        """Call `use` with the rows. A fault is reported by its line in the whole file."""
+
+        def attempt(span: tuple[int, int] | None) -> Result:
+            chunks = span and self._chunks(*span)
+            is_start = span is None or span[0] == 0
+            return use(
+                open_rows(self.path, self.given, whole=whole, chunks=chunks, is_start=is_start)[1]
+            )
+
         require_shared(self.path)
         try:
-            return work(self)
+            return attempt(self.span)
         except FormatError:
             if self.span is not None and self.span[0] > 0:
-                work(FilePart(self.path, (0, self.span[1])))
+                attempt((0, self.span[1]))
             raise
-
-    def read(self, reading: Reading, use: Callable[[Iterator[Block]], Result]) -> Result:
-        return self.run(lambda part: use(reading.file(part.path, part.chunks())))
-
-
-def _can_be_cut(path: Path, reading: Reading) -> bool:
-    is_text = format_of(path, reading.field) != "parquet"
-    return is_text and is_utf8(reading.encoding) and is_plain_file(path)
 
 
 def shared_files(corpus: Corpus) -> list[PathLike] | None:
     """The corpus's files, if workers could open them all by name."""
     paths = files_of(corpus)
-    return paths if paths and all(map(os.path.isfile, paths)) else None
+    return paths if paths and all(map(is_ordinary_file, paths)) else None
 
 
-def divide(corpus: Corpus, reading: Reading, threads: int) -> list[FilePart]:
+def _cut(path: str, step: int) -> Iterator[tuple[int, int]]:
+    with open(path, "rb") as file:
+        begin, size = 0, os.path.getsize(path)
+        while begin < size:
+            file.seek(begin + step)
+            while (rest := file.readline(BLOCK_BYTES)) and not rest.endswith(b"\n"):
+                pass
+            yield begin, (begin := min(file.tell(), size))
+
+
+def divide(corpus: Corpus, given: CorpusFormat, threads: int) -> list[FilePart]:
     if (paths := shared_files(corpus)) is None:
         raise ValueError("a cluster scores files on shared storage, not a pipe or an iterable")
     total = sum(map(os.path.getsize, paths))
     step = min(max(total // (PARTS_PER_THREAD * threads) + 1, 1 << 16), LARGEST_PART)
     parts = []
-    for path in (Path(path).absolute() for path in paths):
-        if not _can_be_cut(path, reading):
-            parts.append(FilePart(path))
-            continue
-        with open(path, "rb") as file:
-            begin, size = 0, os.path.getsize(path)
-            while begin < size:
-                file.seek(begin + step)
-                while (rest := file.readline(BLOCK_BYTES)) and not rest.endswith(b"\n"):
-                    pass
-                parts.append(FilePart(path, (begin, begin := min(file.tell(), size))))
+    for path in map(os.path.abspath, paths):
+        can_be_cut = is_utf8(given.encoding) and is_plain_file(path)
+        if can_be_cut and (format := format_of(path, given)) in (TEXT, JSONL) and format:
+            settled = given._replace(input_format=format.name)
+            parts += [FilePart(path, settled, span) for span in _cut(path, step)]
+        else:
+            parts.append(FilePart(path, given))
     return parts
+
+
+def map_parts(
+    client: Any,
+    corpus: Corpus,
+    given: CorpusFormat,
+    use: Callable[[Iterator[Rows]], Result],
+    whole: bool = False,
+) -> Iterator[Result]:
+    """Call `use` on a cluster with the rows of each part of a corpus. Results come in order."""
+    with connected(client) as cluster:
+        parts = divide(corpus, given, worker_threads(cluster))
+        yield from map_in_order(
+            cluster, functools.partial(FilePart.read, use=use, whole=whole), parts
+        )

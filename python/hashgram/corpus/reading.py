@@ -1,141 +1,71 @@
-"""A corpus, in any of its forms, as blocks of sentences."""
+"""A corpus, in any of its forms, as blocks of rows."""
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, Union
-
-import numpy as np
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any, NamedTuple
 
 from hashgram._core import Batch
-from hashgram.formats.jsonl import DEFAULT_FIELD, JsonRecords, format_of, read_parquet
-from hashgram.runtime.files import STANDARD_STREAM, PathLike, is_compressed
+from hashgram.formats.detection import are_json_records
+from hashgram.formats.reading import CorpusFormat, first_lines, read_rows
+from hashgram.formats.registry import JSONL, PARQUET, TEXT, format_named_by
+from hashgram.formats.rows import DEFAULT_FIELD, Rows
+from hashgram.runtime.compression import compression_named_by
+from hashgram.runtime.files import PathLike, display_name, is_ordinary_file, is_standard_stream
+from hashgram.runtime.lazy import np
 from hashgram.text.batches import Sentence, as_batch, is_column
-from hashgram.text.lines import (
-    BLOCK_BYTES,
-    MAX_LINE_BYTES,
-    Lines,
-    decode_lines,
-    display_name,
-    read_chunks,
-)
+from hashgram.text.lines import BLOCK_BYTES, Lines
+from hashgram.text.streams import name_of
+from hashgram.text.tokenizers import Tokenizer
 
-Corpus = Union[PathLike, Iterable[Sentence | os.PathLike[str] | None], "KeptCorpus"]
+FIRST_ITEMS = 16
+LONGEST_PATH = 4096
 
 
-@dataclass(frozen=True)
-class Block:
-    """Lines as they were read. Parsing them is left to whichever thread uses them."""
+class KeptCorpus(NamedTuple):
+    """A corpus that has already been opened, or that is held in memory to be read again."""
 
-    lines: Lines
-    json_field: str | None = None
-    holds_documents: bool = False
-
-    def sentences(self, keep_empty: bool) -> Batch:
-        batch = self.lines.batch
-        if self.json_field is not None:
-            batch = JsonRecords.parse(self.lines, self.json_field).documents
-        if self.holds_documents:
-            return batch.lines()[0]
-        if not keep_empty:
-            return batch.select(batch.non_blank())
-        return batch.select(np.delete(np.arange(len(batch)), batch.nulls()))
-
-
-@dataclass(frozen=True)
-class KeptCorpus:
-    """A corpus that could be read only once, held in memory."""
-
-    blocks: list[Block]
+    blocks: Iterable[Rows]
     name: str
+    files: Sequence[PathLike] = ()
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How files are read."""
-
-    encoding: str | None = None
-    field: str | None = None
-    as_bytes: bool = False
-    line_limit: int = MAX_LINE_BYTES
-
-    def file(self, path: PathLike, chunks: Iterable[bytes] | None = None) -> Iterator[Block]:
-        """The blocks of a file, or of those `chunks` of it."""
-        format, field = format_of(path, self.field), self.field or DEFAULT_FIELD
-        if format == "parquet":
-            for lines, _ in read_parquet(path, field, whole=False):
-                yield Block(lines, holds_documents=True)
-            return
-        for lines in decode_lines(
-            read_chunks(path) if chunks is None else chunks,
-            display_name(path),
-            self.encoding,
-            as_bytes=self.as_bytes,
-            limit=self.line_limit,
-        ):
-            yield Block(lines, field, True) if format == "json" else Block(lines)
-
-    def blocks(self, corpus: Corpus) -> Iterator[Block]:
-        if isinstance(corpus, KeptCorpus):
-            yield from corpus.blocks
-        elif (paths := files_of(corpus)) is not None:
-            for path in paths:
-                yield from self.file(path)
-        elif is_column(corpus) or hasattr(corpus, "columns") or isinstance(corpus, dict | bytes):
-            yield from _column_blocks(as_batch(corpus))
-        else:
-            yield from self._item_blocks(iter(corpus))  # type: ignore[arg-type]
-
-    def rereadable(self, corpus: Corpus) -> Corpus:
-        if (paths := files_of(corpus)) and all(map(os.path.isfile, paths)):
-            return corpus
-        return KeptCorpus(list(self.blocks(corpus)), corpus_name(corpus))
-
-    def _item_blocks(self, items: Iterator[Any]) -> Iterator[Block]:
-        first, wanted = 1, 16
-        while chunk := tuple(itertools.islice(items, wanted)):
-            if any(issubclass(kind, os.PathLike) for kind in set(map(type, chunk))):
-                runs = itertools.groupby(chunk, lambda item: isinstance(item, os.PathLike))
-            else:
-                runs = [(False, chunk)]  # type: ignore[assignment]
-            for are_files, run in runs:
-                if are_files:
-                    yield from self.blocks(list(run))
-                    continue
-                batch = Batch(tuple(run))
-                yield Block(Lines(batch, "the corpus", first, "sentence"))
-                first += len(batch)
-                wanted = min(8 * wanted, len(batch) * BLOCK_BYTES // batch.nbytes + 1, 1 << 16)
+Corpus = PathLike | IO[Any] | Iterable[Sentence | os.PathLike[str] | None] | KeptCorpus
 
 
-def _column_blocks(batch: Batch) -> Iterator[Block]:
-    step = len(batch) * BLOCK_BYTES // max(batch.nbytes, 1) + 1
-    for start in range(0, len(batch), step):
-        part = batch.select(np.arange(start, min(start + step, len(batch))))
-        yield Block(Lines(part, "the corpus", start + 1, "sentence"))
+def _is_file_object(corpus: object) -> bool:
+    return hasattr(corpus, "read") and hasattr(corpus, "closed") and not is_column(corpus)
 
 
-def files_of(corpus: Corpus) -> list[PathLike] | None:
+def files_of(corpus: Any) -> list[PathLike] | None:
     """The files that a corpus consists of, if it is known to be nothing else. They must exist."""
     if isinstance(corpus, str | os.PathLike):
-        paths: list[Any] = [corpus]
-    elif not isinstance(corpus, list | tuple) or not corpus:
-        return None
-    elif all(isinstance(item, os.PathLike) for item in corpus):
+        paths = [corpus]
+    elif (
+        type(corpus) in (list, tuple)
+        and corpus
+        and all(isinstance(item, os.PathLike) for item in corpus)
+    ):
         paths = list(corpus)
-    elif all(isinstance(item, str) and os.path.isfile(item) for item in corpus):
-        raise ValueError(
-            f"each str in a list is a sentence, but these all name files, such as {corpus[0]!r}: "
-            "pass files as pathlib.Path, or such sentences as lists of words"
-        )
     else:
         return None
-    paths = [STANDARD_STREAM if os.fspath(path) == STANDARD_STREAM else path for path in paths]
     for path in paths:
-        if path != STANDARD_STREAM:
+        if not is_standard_stream(path):
             os.stat(path)
     return paths
+
+
+def files_read_by(corpus: Any) -> list[PathLike]:
+    """Every file that is known to be read for a corpus, so that no output replaces it."""
+    if isinstance(corpus, KeptCorpus):
+        return list(corpus.files)
+    if _is_file_object(corpus):
+        return [name_of(corpus)]
+    if isinstance(corpus, list | tuple) and any(
+        issubclass(kind, os.PathLike) for kind in set(map(type, corpus))
+    ):
+        return [item for item in corpus if isinstance(item, os.PathLike)]
+    return files_of(corpus) or []
 
 
 def corpus_name(corpus: Corpus) -> str:
@@ -149,8 +79,116 @@ def corpus_bytes(corpus: Corpus) -> int | None:
     """How many bytes of text a progress bar should expect, if that can be told."""
     paths = files_of(corpus)
     if paths is None or any(
-        not os.path.isfile(path) or is_compressed(path) or format_of(path, None) == "parquet"
+        not is_ordinary_file(path) or compression_named_by(path) or format_named_by(path) is PARQUET
         for path in paths
     ):
         return None
     return sum(map(os.path.getsize, paths))
+
+
+def _refuse_file_names(items: list[str]) -> None:
+    """Refuse sentences that are really the names of files, such as those from `os.listdir`."""
+    if not items or any(len(item) > LONGEST_PATH or "\n" in item for item in items):
+        return
+    files = [item for item in items if os.path.isfile(item)]
+    others = [item for item in items if item not in files and not (files and os.path.isdir(item))]
+    named = [item for item in others if format_named_by(item) or compression_named_by(item)]
+    if all(len(item.split()) == 1 for item in others if not files or item not in named) and (
+        2 * (len(items) - len(others) + len(named)) >= len(items)
+        if files
+        else len(named) == len(items)
+    ):
+        raise ValueError(
+            "each str in a corpus is a sentence, but these name files, "
+            f"such as {(files or named)[0]!r}: pass files as pathlib.Path, "
+            "or such sentences as lists of words"
+        )
+
+
+class _ItemReader:
+    """Makes rows of an iterable's items. They are sentences, unless they are JSON records."""
+
+    def __init__(self, given: CorpusFormat) -> None:
+        self._given, self._first = given, 1
+        self._are_records: bool | None = None
+
+    def rows(self, batch: Batch) -> Rows:
+        lines = Lines(batch, "the corpus", self._first, "sentence")
+        self._first += len(batch)
+        if self._are_records is None and (texts := self._raw_texts(batch)):
+            if self._given.input_format is None:
+                _refuse_file_names(texts)
+                self._are_records = are_json_records(texts, self._given.field)
+            else:
+                self._are_records = self._given.input_format == JSONL.name
+        format = JSONL if self._are_records else TEXT
+        rows: Rows = next(
+            format.module.read([lines], self._given.field or DEFAULT_FIELD, format.name)
+        )
+        return rows
+
+    @staticmethod
+    def _raw_texts(batch: Batch) -> list[str]:
+        head = batch.select(np.arange(min(len(batch), FIRST_ITEMS)))
+        return first_lines(Batch(tuple(head.strings(raw_only=True))))
+
+
+def _column_blocks(batch: Batch, given: CorpusFormat) -> Iterator[Rows]:
+    reader, step = _ItemReader(given), len(batch) * BLOCK_BYTES // max(batch.nbytes, 1) + 1
+    for start in range(0, len(batch), step):
+        yield reader.rows(batch.select(np.arange(start, min(start + step, len(batch)))))
+
+
+def _item_blocks(items: Iterator[Any], given: CorpusFormat) -> Iterator[Rows]:
+    reader, wanted = _ItemReader(given), FIRST_ITEMS
+    while chunk := tuple(itertools.islice(items, wanted)):
+        runs: Iterable[tuple[bool, Iterable[Any]]] = [(False, chunk)]
+        if any(issubclass(kind, os.PathLike) for kind in set(map(type, chunk))):
+            runs = itertools.groupby(chunk, lambda item: isinstance(item, os.PathLike))
+        for are_files, run in runs:
+            if are_files:
+                yield from read_corpus(list(run), given)
+                continue
+            yield reader.rows(batch := Batch(tuple(run)))
+            wanted = min(8 * wanted, len(batch) * BLOCK_BYTES // batch.nbytes + 1, 1 << 16)
+
+
+def read_corpus(corpus: Any, given: CorpusFormat) -> Iterator[Rows]:
+    if isinstance(corpus, KeptCorpus):
+        yield from corpus.blocks
+    elif (paths := files_of(corpus)) is not None:
+        for path in paths:
+            yield from read_rows(path, given)
+    elif _is_file_object(corpus):
+        yield from read_rows(corpus, given)
+    elif is_column(corpus) or hasattr(corpus, "columns") or isinstance(corpus, dict | bytes):
+        yield from _column_blocks(as_batch(corpus), given)
+    else:
+        yield from _item_blocks(iter(corpus), given)
+
+
+def in_blocks(batch: Batch) -> Iterator[Rows]:
+    """A batch of sentences in blocks of about a megabyte."""
+    return _column_blocks(batch, CorpusFormat(input_format=TEXT.name))
+
+
+def rereadable(corpus: Corpus, given: CorpusFormat) -> Corpus:
+    """The corpus itself if it can be read twice, or else a copy in memory."""
+    if (paths := files_of(corpus)) and all(map(is_ordinary_file, paths)):
+        return corpus
+    return KeptCorpus(list(read_corpus(corpus, given)), corpus_name(corpus), files_read_by(corpus))
+
+
+def read_held_out(
+    corpus: Corpus, given: CorpusFormat, tokenizer: Tokenizer, keep_empty: bool
+) -> Batch:
+    """All the sentences of a tuning text, split into tokens."""
+    sentences = [
+        text
+        for rows in read_corpus(corpus, given)
+        for text in tokenizer.split_batch(rows.sentences(keep_empty), 1).strings()
+    ]
+    if not any(map(str.strip, sentences)):
+        name = corpus_name(corpus).replace("the corpus", "the text")
+        raise ValueError(f"{name} is empty: there is nothing to tune on")
+    return Batch(tuple(sentences))

@@ -1,1 +1,1 @@
-"""Model files."""
+"""File formats of models and of rows. registry.py lists them all."""

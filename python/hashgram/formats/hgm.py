@@ -1,36 +1,60 @@
-"""The .hgm file: a header, sections of bytes and JSON metadata. See docs/file-format.md."""
+"""The .hgm file: a header, sections of bytes, and JSON metadata. See docs/file-format.md."""
 
 import json
 import os
 import struct
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import xxhash
 
 from hashgram import _core
 from hashgram._core import FormatError
-from hashgram.runtime import system
-from hashgram.runtime.files import PathLike, replacing
+from hashgram.runtime.drafts import replacing
+from hashgram.runtime.files import PathLike, is_ordinary_file
+from hashgram.runtime.system import map_file
+from hashgram.text.streams import blaming
 
 MAGIC = b"\x89HGM\r\n\x1a\n"
 VERSION = 1
 ALIGNMENT = 64
 CHUNK_BYTES = 8 << 20
+LARGEST_VERIFIED_ON_OPENING = 64 << 20  # which takes about ten milliseconds
 
 # Magic, version, file size, where the metadata starts, its checksum, and the content id.
 HEADER = struct.Struct("<8sI4xQQQ8x16s")
 
 
-@dataclass(frozen=True)
-class Stored:
-    """An object as a file holds it."""
+class MappedFile:
+    """An open .hgm file, whose bytes can be checked once against its content id."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.name, self.content = path, map_file(path)
+        self.is_verified = False
+
+    @property
+    def content_id(self) -> str:
+        return str(HEADER.unpack_from(self.content)[-1].hex())
+
+    def verify(self) -> None:
+        if self.is_verified:
+            return
+        digest = xxhash.xxh3_128()
+        for start in range(HEADER.size, len(self.content), CHUNK_BYTES):
+            digest.update(chunk := self.content[start : start + CHUNK_BYTES])
+            if len(self.content) > CHUNK_BYTES:  # so that a build can keep to its memory budget
+                _core.release_mapped_pages(chunk)
+        if digest.hexdigest() != self.content_id:
+            raise FormatError(f"{self.name}: the file is damaged: its content fails its checksum")
+        self.is_verified = True
+
+
+class Stored(NamedTuple):
+    """An object in the form that a file holds it in."""
 
     metadata: dict[str, Any]
-    sections: Mapping[str, memoryview] = field(default_factory=dict)
+    sections: Mapping[str, memoryview]
+    file: MappedFile | None = None  # the file in which the sections lie, if they lie in one
 
     def __reduce__(self) -> tuple[Any, ...]:
         sections = {name: bytes(content) for name, content in self.sections.items()}
@@ -51,7 +75,7 @@ def _aligned_copy(metadata: dict[str, Any], sections: dict[str, bytes]) -> Store
 def _lay_out(
     stored: Stored, offset: int, placed: dict[str, list[int]], put: Callable[[int, Any], object]
 ) -> bytes:
-    """Pass all that follows `offset` to `put`, in order. Returns the metadata, which comes last."""
+    """Pass the sections and then the metadata to `put`, from `offset` on. Returns the metadata."""
     for name, content in stored.sections.items():
         put(offset, padding := bytes(-offset % ALIGNMENT))
         offset += len(padding)
@@ -64,8 +88,8 @@ def _lay_out(
     return metadata
 
 
-def _digest(path: PathLike) -> "xxhash.xxh3_128":
-    """The hash of all after the header. Read, not mapped, so as to stay out of resident memory."""
+def _hash_after_header(path: str) -> "xxhash.xxh3_128":
+    """The file is read, not mapped, so that it stays out of the process's resident memory."""
     digest = xxhash.xxh3_128()
     buffer = memoryview(bytearray(256 << 10))
     with open(path, "rb", buffering=0) as file:
@@ -75,14 +99,14 @@ def _digest(path: PathLike) -> "xxhash.xxh3_128":
     return digest
 
 
-def _header(size: int, metadata: bytes, content_id: bytes) -> bytes:
+def _header(version: int, size: int, metadata: bytes, content_id: bytes) -> bytes:
     checksum = xxhash.xxh3_64_intdigest(metadata + content_id)
-    return HEADER.pack(MAGIC, VERSION, size, size - len(metadata), checksum, content_id)
+    return HEADER.pack(MAGIC, version, size, size - len(metadata), checksum, content_id)
 
 
-def complete(draft: Path, stored: Stored, table_bytes: int = 0) -> None:
-    """Write `stored` into a file, after the table of `table_bytes` that it may already hold."""
-    digest = _digest(draft)
+def complete(draft: str, stored: Stored, table_bytes: int = 0) -> None:
+    """Write `stored` into a file, after the table of `table_bytes` that the file already holds."""
+    digest = _hash_after_header(draft)
     sink = _core.FileSink(os.fsencode(draft), 0)
     size = 0
 
@@ -94,8 +118,8 @@ def complete(draft: Path, stored: Stored, table_bytes: int = 0) -> None:
 
     placed = {"table": [HEADER.size, table_bytes]} if table_bytes else {}
     metadata = _lay_out(stored, HEADER.size + table_bytes, placed, put)
-    sink.write(0, _header(size, metadata, digest.digest()))
-    sink.flush()
+    sink.write(0, _header(VERSION, size, metadata, digest.digest()))
+    sink.close()
 
 
 def write(path: PathLike, stored: Stored) -> None:
@@ -104,29 +128,15 @@ def write(path: PathLike, stored: Stored) -> None:
 
 
 def is_hgm(path: PathLike) -> bool:
-    if not os.path.isfile(path):
+    if not is_ordinary_file(path):
         return False
     with open(path, "rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
+        start = file.read(len(MAGIC))
+    return bool(start) and MAGIC.startswith(start)
 
 
-def map_file(path: PathLike) -> memoryview:
-    with open(path, "rb") as file:
-        return system.map_file(file)
-
-
-@contextmanager
-def blaming(path: PathLike) -> Iterator[None]:
-    """Name the file in errors about its content."""
-    try:
-        yield
-    except FormatError as error:
-        separator = ", " if str(error).startswith("line ") else ": "
-        raise FormatError(f"{path}{separator}{error}") from None
-
-
-def parse(content: memoryview) -> tuple[Stored, str]:
-    """Check a file's header and metadata. Returns what it holds, with its content id."""
+def _parse(file: MappedFile) -> Stored:
+    content = file.content
     if len(content) < HEADER.size:
         raise FormatError("the file is truncated: it ends inside its header")
     _, version, size, start, _, content_id = HEADER.unpack_from(content)
@@ -136,7 +146,7 @@ def parse(content: memoryview) -> tuple[Stored, str]:
         cause = "truncated" if size > len(content) else "damaged"
         raise FormatError(f"the file is {cause}: it has {len(content):,} bytes, not {size:,}")
     text = bytes(content[start:]) if size - start < CHUNK_BYTES else b""
-    if content[: HEADER.size] != _header(size, text, content_id):
+    if version == 0 or content[: HEADER.size] != _header(version, size, text, content_id):
         raise FormatError("the file is damaged: its header or metadata fail their checksum")
     try:
         metadata = json.loads(text)
@@ -146,13 +156,13 @@ def parse(content: memoryview) -> tuple[Stored, str]:
         }
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise FormatError("the file's metadata is damaged") from None
-    return Stored(metadata, sections), content_id.hex()
+    return Stored(metadata, sections, file)
 
 
-def check_content(content: memoryview) -> None:
-    """Check every byte of a parsed file against its content id."""
-    digest = xxhash.xxh3_128()
-    for start in range(HEADER.size, len(content), CHUNK_BYTES):
-        digest.update(content[start : start + CHUNK_BYTES])
-    if digest.digest() != HEADER.unpack_from(content)[-1]:
-        raise FormatError("the file is damaged: its content fails its checksum")
+def read(path: PathLike) -> Stored:
+    """Map a file. Its header and metadata are checked, and so is all of it if it is small."""
+    with blaming(path):
+        stored = _parse(file := MappedFile(path))
+    if len(file.content) <= LARGEST_VERIFIED_ON_OPENING:
+        file.verify()
+    return stored

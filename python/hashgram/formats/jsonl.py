@@ -1,63 +1,40 @@
-"""Documents in a field of JSON Lines or Parquet records."""
+"""JSON Lines, in which each line that is not blank is one object."""
 
+import base64
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from hashgram import _core
+from hashgram._core import Batch
+from hashgram.formats.plain_text import writing
+from hashgram.formats.rows import Columns, Rows
+from hashgram.runtime.lazy import Integers, cached_property
+from hashgram.text.lines import Lines
 
-from hashgram._core import Batch, FormatError
-from hashgram.runtime.extras import require
-from hashgram.runtime.files import PathLike, extension
-from hashgram.text.lines import BLOCK_BYTES, Lines
+__all__ = ["plain_json", "read", "render", "writing"]
 
-DEFAULT_FIELD = "text"
-JSON_EXTENSIONS = (".jsonl", ".ndjson", ".json")
-PARQUET_EXTENSIONS = (".parquet", ".pq")
 JSON_TYPES = {dict: "an object", list: "an array", bool: "true or false", str: "a string"}
+BETWEEN_VALUES = re.compile(r"[ \t\r]*[{:,}][ \t\r]*")
 
 _decode = json.JSONDecoder().raw_decode
 
 
-def format_of(path: PathLike, field: str | None) -> str:
-    """One of "parquet", "json" and "text". Naming a field makes any other file JSON Lines."""
-    if extension(path) in PARQUET_EXTENSIONS:
-        return "parquet"
-    return "json" if field is not None or extension(path) in JSON_EXTENSIONS else "text"
-
-
-@dataclass(frozen=True)
-class JsonRecords:
-    """The records among some lines. Blank lines hold none."""
-
-    lines: Lines
-    indices: NDArray[np.int64]
-    objects: list[dict[str, Any]]
-    documents: Batch
-
-    @classmethod
-    def parse(cls, lines: Lines, field: str) -> "JsonRecords":
-        indices = lines.batch.non_blank()
-        texts = lines.batch.select(indices).strings()
-        objects = []
-        try:
-            for text in texts:
-                text = text.strip(" \t\r")
-                record, end = _decode(text)
-                if end < len(text) or type(record[field]) not in (str, type(None)):
-                    raise ValueError
-                objects.append(record)
-            return cls(lines, indices, objects, Batch(tuple([record[field] for record in objects])))
-        except (ValueError, LookupError, TypeError, RecursionError):
-            for index, text in zip(indices, texts, strict=True):
-                if cause := _fault(text, field):
-                    raise lines.error(index, cause) from None
-            raise
+def plain_json(value: Any) -> Any:
+    """The same value, with bytes in Base64, and null for the numbers that JSON cannot hold."""
+    if isinstance(value, dict):
+        return {key: plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain_json, value))
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _fault(text: str, field: str) -> str | None:
+    """What is wrong with a line, if anything is."""
     try:
         record = json.loads(text)
     except json.JSONDecodeError as error:
@@ -78,34 +55,89 @@ def _fault(text: str, field: str) -> str | None:
     return None
 
 
-def open_parquet(path: PathLike, field: str) -> Any:
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    try:
-        file = parquet.ParquetFile(path, buffer_size=BLOCK_BYTES, pre_buffer=False)
-    except arrow.ArrowException as error:
-        raise FormatError(f"{path}: not a Parquet file: {error}") from None
-    names = file.schema_arrow.names
-    if field not in names:
-        raise FormatError(f"{path}: no field {field!r}; the file has {', '.join(map(repr, names))}")
-    kind = file.schema_arrow.field(field).type
-    values = kind.value_type if arrow.types.is_dictionary(kind) else kind
-    if str(values) not in ("string", "large_string", "string_view", "null"):
-        raise FormatError(f"{path}: field {field!r} has type {kind}, not text")
-    return file
+def _without_members(text: str, names: Collection[str]) -> str:
+    """A valid JSON object's text, less some members. The others keep every byte."""
+
+    def after_punctuation(position: int) -> int:
+        return BETWEEN_VALUES.match(text, position).end()  # type: ignore[union-attr]
+
+    kept, start = [], after_punctuation(0)
+    opening = text[:start]
+    while start < len(text):
+        name, end = _decode(text, start)
+        end = _decode(text, after_punctuation(end))[1]
+        following = after_punctuation(end)
+        if name not in names:
+            kept += [text[start:end], text[end:following]]
+        start = following
+    return "".join([opening, *kept[:-1], "}"])
 
 
-def read_parquet(path: PathLike, field: str, *, whole: bool) -> Iterator[tuple[Lines, Any]]:
-    """Each run of rows: its documents, and the rows themselves (every field, if `whole`)."""
-    arrow = require("pyarrow", "parquet")
-    with open_parquet(path, field) as file:
-        groups = [file.metadata.row_group(i) for i in range(file.metadata.num_row_groups)]
-        row_bytes = sum(group.total_byte_size for group in groups) // max(file.metadata.num_rows, 1)
-        rows_at_once = min(max(2 * BLOCK_BYTES // (row_bytes + 1), 1), 1 << 14)
-        first = 1
+class JsonRows(Rows):
+    format_name = "jsonl"
+
+    @cached_property
+    def _line_indices(self) -> Integers:
+        return self.lines.batch.non_blank()
+
+    @cached_property
+    def _parsed(self) -> tuple[list[dict[str, Any]], Batch]:
+        texts, field = self.lines.batch.select(self._line_indices).strings(), self.field
+        objects = []
         try:
-            for rows in file.iter_batches(rows_at_once, columns=None if whole else [field]):
-                rows.column(field).validate(full=True)
-                yield Lines(Batch.from_arrow(rows.column(field)), str(path), first, "row"), rows
-                first += rows.num_rows
-        except (arrow.ArrowException, OSError) as error:
-            raise FormatError(f"{path}, from row {first}: {error}") from None
+            for text in texts:
+                text = text.strip(" \t\r")
+                record, end = _decode(text)
+                if end < len(text) or type(record[field]) not in (str, type(None)):
+                    raise ValueError
+                objects.append(record)
+            return objects, Batch(tuple([record[field] for record in objects]))
+        except (ValueError, LookupError, TypeError, RecursionError):
+            for row, text in enumerate(texts):
+                if cause := _fault(text, field):
+                    raise self.error(row, cause) from None
+            raise
+
+    @property
+    def documents(self) -> Batch:
+        return self._parsed[1]
+
+    def line_index(self, row: int) -> int:
+        return int(self._line_indices[row])
+
+    def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
+        objects = self._parsed[0]
+        if set().union(*objects).isdisjoint(names):
+            return None
+        return next(
+            (row, name) for row, each in enumerate(objects) for name in names if name in each
+        )
+
+    def records(self, chosen: Integers) -> list[dict[str, Any]]:
+        return [self._parsed[0][row] for row in chosen]
+
+    def texts_without(self, chosen: Integers, names: Sequence[str]) -> Batch:
+        texts = self.lines.batch.select(self._line_indices[chosen])
+        if not names or not self.first_with(names):
+            return texts
+        return Batch(tuple(_without_members(text, names) for text in texts.strings()))
+
+
+def read(blocks: Iterator[Lines], field: str, format_name: str) -> Iterator[Rows]:
+    return (JsonRows(lines, field) for lines in blocks)
+
+
+def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
+    if isinstance(rows, JsonRows):
+        objects = rows.texts_without(chosen, list(columns))
+    else:
+        records = (
+            {k: v for k, v in each.items() if k not in columns} for each in rows.records(chosen)
+        )
+        objects = Batch(
+            tuple(json.dumps(plain_json(each), ensure_ascii=False, default=str) for each in records)
+        )
+    members = [
+        (json.dumps(name), values, values.dtype.kind == "i") for name, values in columns.items()
+    ]
+    return _core.extend_json_objects(objects, members)

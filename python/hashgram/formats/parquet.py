@@ -1,47 +1,218 @@
-"""Writing Parquet when the columns are not all known at the start."""
+"""Parquet files, through pyarrow."""
 
-from collections.abc import Iterator
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
+from hashgram._core import Batch, FormatError
+from hashgram.formats.rows import Columns, Rows
+from hashgram.runtime.drafts import replacing
 from hashgram.runtime.extras import require
-from hashgram.runtime.files import PathLike, Write, replacing
+from hashgram.runtime.files import PathLike, Write
+from hashgram.runtime.lazy import Integers, np
+from hashgram.text.lines import BLOCK_BYTES, Lines
+
+arrow = require("pyarrow", "parquet")
+parquet = require("pyarrow.parquet", "parquet")
+
+# Rendered rows carry the input's way of writing under this key of their schema's metadata.
+WRITER_OPTIONS = b"hashgram.writer_options"
+
+
+class ParquetRows(Rows):
+    format_name = "parquet"
+
+    def __init__(
+        self, lines: Lines, field: str, batch: Any, writer_options: dict[str, Any]
+    ) -> None:
+        super().__init__(lines, field)
+        self._batch, self.writer_options = batch, writer_options
+
+    def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
+        return next(((0, name) for name in names if name in self._batch.schema.names), None)
+
+    def records(self, chosen: Integers) -> list[dict[str, Any]]:
+        return list(self.table(chosen).to_pylist())
+
+    def table(self, chosen: Integers) -> Any:
+        table = arrow.Table.from_batches([self._batch])
+        try:
+            return table if len(chosen) == len(table) else table.take(chosen)
+        except arrow.ArrowNotImplementedError:  # as for string_view columns
+            rows = [table.slice(row, 1) for row in chosen]
+            return arrow.concat_tables([table.slice(0, 0), *rows]).combine_chunks()
+
+
+def _open(path: PathLike, **options: Any) -> Any:
+    try:
+        return parquet.ParquetFile(path, buffer_size=BLOCK_BYTES, pre_buffer=False, **options)
+    except arrow.ArrowException as error:
+        raise FormatError(f"{path}: not a Parquet file: {error}") from None
+
+
+def _check_field(schema: Any, field: str, path: PathLike) -> None:
+    if field not in schema.names:
+        names = ", ".join(map(repr, schema.names))
+        raise FormatError(f"{path}: no field {field!r}; the file has {names}")
+    kind = schema.field(field).type
+    values = kind.value_type if arrow.types.is_dictionary(kind) else kind
+    if str(values) not in ("string", "large_string", "string_view", "null"):
+        raise FormatError(f"{path}: field {field!r} has type {kind}, not text")
+
+
+def _timestamps(array: Any) -> Iterator[Any]:
+    """The timestamps in an array at any depth, as arrays of integers."""
+    if arrow.types.is_timestamp(array.type):
+        yield array.cast(arrow.int64()).fill_null(0).to_numpy()
+    elif arrow.types.is_struct(array.type):
+        for child in array.flatten():
+            yield from _timestamps(child)
+    elif arrow.types.is_nested(array.type):
+        yield from _timestamps(array.values)
+
+
+def _int96_unit(path: PathLike, columns: list[str]) -> str:
+    """The unit that loses nothing of a file's INT96 timestamps, which Spark and Impala write.
+
+    Nanoseconds reach only from 1677 to 2262, but microseconds drop the last three digits.
+    """
+    is_fine = is_distant = False
+    with _open(path) as fine, _open(path, coerce_int96_timestamp_unit="us") as coarse:
+        for batches in zip(
+            *(file.iter_batches(columns=columns) for file in (fine, coarse)), strict=True
+        ):
+            stamps = (
+                [s for column in each.columns for s in _timestamps(column)] for each in batches
+            )
+            for nanoseconds, microseconds in zip(*stamps, strict=True):
+                is_fine |= bool(np.any(nanoseconds != microseconds * 1000))
+                is_distant |= bool(np.any(np.abs(microseconds) >= 2**63 // 1000))
+    if is_fine and is_distant:
+        raise FormatError(f"{path}: its timestamps have both nanoseconds and dates past 2262")
+    return "ns" if is_fine else "us"
+
+
+def read(path: PathLike, field: str, whole: bool) -> Iterator[Rows]:
+    """Unless `whole`, only the documents are read."""
+    with _open(path) as file:
+        _check_field(file.schema_arrow, field, path)
+        metadata, columns = file.metadata, [file.schema.column(i) for i in range(len(file.schema))]
+    groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
+    row_bytes = sum(group.total_byte_size for group in groups) // max(metadata.num_rows, 1)
+    rows_at_once = min(max(2 * BLOCK_BYTES // (row_bytes + 1), 1), 1 << 14)
+    int96 = [column.path for column in columns if column.physical_type == "INT96"]
+    writer_options: dict[str, Any] = {
+        # The option applies to all timestamps, so it is used only if all are INT96.
+        "use_deprecated_int96_timestamps": bool(int96)
+        and all(column.logical_type.type != "TIMESTAMP" for column in columns)
+    }
+    if groups:
+        codec = groups[0].column([column.path for column in columns].index(field)).compression
+        writer_options["compression"] = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
+
+    first = 1
+    try:
+        unit = _int96_unit(path, int96) if whole and int96 else None
+        with _open(path, coerce_int96_timestamp_unit=unit) as file:
+            batches = file.iter_batches(rows_at_once, columns=None if whole else [field])
+            empty = arrow.RecordBatch.from_pylist([], schema=file.schema_arrow)
+            for batch in batches if metadata.num_rows else [empty]:
+                batch.column(field).validate(full=True)
+                lines = Lines(Batch.from_arrow(batch.column(field)), str(path), first, "row")
+                yield ParquetRows(lines, field, batch, writer_options)
+                first += batch.num_rows
+    except (arrow.ArrowException, OSError) as error:
+        raise FormatError(f"{path}, from row {first}: {error}") from None
+
+
+def _table_of_records(rows: Rows, chosen: Integers) -> Any:
+    try:
+        # With no rows chosen, the others still give the columns.
+        records = rows.records(chosen if len(chosen) else np.arange(len(rows.documents)))
+        return arrow.Table.from_struct_array(arrow.array(records))[: len(chosen)]
+    except (arrow.ArrowException, OverflowError, UnicodeError) as error:
+        raise rows.error(0, f"the records from here on do not fit one table: {error}") from None
+
+
+def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
+    """The rows in Arrow's stream format."""
+    if isinstance(rows, ParquetRows):
+        table = rows.table(chosen)
+        options = {WRITER_OPTIONS: json.dumps(rows.writer_options)}
+        table = table.replace_schema_metadata({**(table.schema.metadata or {}), **options})
+    elif len(rows.documents):
+        table = _table_of_records(rows, chosen)
+    else:
+        return b""
+    table = table.drop_columns([name for name in columns if name in table.column_names])
+    for name, values in columns.items():
+        table = table.append_column(name, arrow.array(values, from_pandas=True))
+    with arrow.ipc.new_stream(sink := arrow.BufferOutputStream(), table.schema) as stream:
+        stream.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def _united(first: Any, second: Any) -> Any:
+    """The second table, with the columns and types that can hold the rows of both."""
+    shared = set(first.column_names) & set(second.column_names)
+
+    def lenient(table: Any) -> Any:
+        fields = [
+            each if each.name in shared else each.with_nullable(True) for each in table.schema
+        ]
+        return arrow.Table.from_arrays(
+            table.columns, schema=arrow.schema(fields, table.schema.metadata)
+        )
+
+    return arrow.concat_tables([lenient(first), lenient(second)], promote_options="permissive")
 
 
 class _WideningWriter:
     """A Parquet file has one schema, so a new field or a wider type means writing it again."""
 
-    def __init__(self, path: Path) -> None:
-        self._arrow = require("pyarrow", "parquet")
-        self._parquet = require("pyarrow.parquet", "parquet")
-        self._path = path
+    def __init__(self, draft: str, folder: str) -> None:
+        self._draft, self._folder = draft, folder
+        self._options: dict[str, Any] = {}
         self.writer: Any = None
 
     def add(self, table: Any) -> None:
+        metadata = dict(table.schema.metadata or {})
+        options = json.loads(metadata.pop(WRITER_OPTIONS, "{}"))
+        table = table.replace_schema_metadata(metadata or None)
         if self.writer is None:
-            self.writer = self._parquet.ParquetWriter(self._path, table.schema)
-        if (widened := self._fit(table)).schema != self.writer.schema:
-            self.writer.close()
-            with open(self._path, "rb") as narrow:
-                self._path.unlink()
-                self.writer = self._parquet.ParquetWriter(self._path, widened.schema)
-                for rows in self._parquet.ParquetFile(narrow).iter_batches():
-                    self.writer.write_table(self._fit(self._arrow.Table.from_batches([rows])))
-        if len(widened):
-            self.writer.write_table(widened)
+            self._options = options
+            self.writer = parquet.ParquetWriter(self._draft, table.schema, **options)
+        if (table := self._fitted(table)).schema != self.writer.schema:
+            self._write_again(table.schema)
+        if len(table):
+            self.writer.write_table(table)
 
-    def _fit(self, table: Any) -> Any:
-        tables = [self.writer.schema.empty_table(), table]
-        return self._arrow.concat_tables(tables, promote_options="permissive")
+    def _fitted(self, table: Any) -> Any:
+        if table.schema == self.writer.schema:
+            return table
+        return _united(self.writer.schema.empty_table(), table)
+
+    def _write_again(self, schema: Any) -> None:
+        unit = "ns" if "timestamp[ns" in str(self.writer.schema.types) else "us"
+        self.writer.close()
+        with tempfile.TemporaryFile(dir=self._folder) as narrow:
+            with open(self._draft, "rb") as written:
+                shutil.copyfileobj(written, narrow)
+            self.writer = parquet.ParquetWriter(self._draft, schema, **self._options)
+            for batch in parquet.ParquetFile(
+                narrow, coerce_int96_timestamp_unit=unit
+            ).iter_batches():
+                self.writer.write_table(self._fitted(arrow.Table.from_batches([batch])))
 
 
 @contextmanager
-def writing_parquet(path: PathLike, field: str) -> Iterator[Write]:
-    """Yield a function that takes tables in Arrow's stream format."""
-    arrow = require("pyarrow", "parquet")
+def writing(path: PathLike, field: str) -> Iterator[Write]:
     with replacing(path) as draft:
-        file = _WideningWriter(draft)
+        file = _WideningWriter(draft, os.path.dirname(os.path.realpath(path)))
 
         def write(stream: bytes | memoryview) -> None:
             try:

@@ -1,51 +1,57 @@
-"""The calls that every kind of model has, derived from its token scores and its distribution."""
+"""`LanguageModel`: the calls that every kind of model has.
+
+They are all derived from two methods of a subclass: `score_tokens` and `distribution_after`.
+"""
 
 import abc
 import functools
 import math
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from hashgram._core import Batch
-from hashgram.corpus.parts import FilePart, divide
-from hashgram.corpus.reading import Block, Corpus, Reading, corpus_bytes, corpus_name
-from hashgram.models.results import (
-    DocumentScores,
-    Evaluation,
-    Floats,
-    TokenScores,
-    perplexities,
-    sum_runs,
+from hashgram.corpus.parts import map_parts
+from hashgram.corpus.reading import (
+    Corpus,
+    corpus_bytes,
+    corpus_name,
+    files_of,
+    in_blocks,
+    read_corpus,
 )
+from hashgram.formats.reading import CorpusFormat
+from hashgram.formats.rows import Rows
+from hashgram.models.results import DocumentScores, Evaluation, TokenScores, sum_runs
 from hashgram.models.sampling import Sampler, best_first
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.cluster import connected, map_in_order, worker_threads
+from hashgram.runtime.files import is_ordinary_file
+from hashgram.runtime.lazy import Floats, cached_property, np
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order, thread_count
-from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
-from hashgram.text.tokenizers import END, START
+from hashgram.text.batches import Sentence, Sentences, as_batch, is_instance_of, one_sentence
+from hashgram.text.markers import END, START
 
-PIECE_BYTES = 4 << 20  # of raw text for one call to a tokenizer, so that Ctrl-C is soon heard
+LARGEST_TOKENIZER_CALL = 4 << 20  # bytes of raw text, so that Ctrl-C is soon heard
+LEAST_REAL_PROBABILITY = 1e-37  # below this are the zeros that ARPA files write as -99
 
 
 class LanguageModel(Storable):
     """A probability for each word, given those before it. Immutable, and safe to share."""
 
-    # A model that takes seconds over a block of text must run where Ctrl-C is heard.
-    _scores_on_calling_thread = False
+    # A model that takes seconds over a block of text must run on the thread that hears Ctrl-C.
+    scores_on_calling_thread = False
 
     @property
     @abc.abstractmethod
     def order(self) -> int | None:
-        """The most words that a prediction depends on, itself included. None if it has no bound."""
+        """How many words a prediction depends on, the predicted one included. None if unbounded."""
 
     @property
     @abc.abstractmethod
-    def _longest_ngram(self) -> int:
-        """That it can hold."""
+    def longest_ngram(self) -> int:
+        """The length of the longest n-gram that the model can store."""
 
     @property
     @abc.abstractmethod
@@ -59,59 +65,100 @@ class LanguageModel(Storable):
 
     @property
     @abc.abstractmethod
-    def _closes_sentences(self) -> bool:
+    def closes_sentences(self) -> bool:
         """Whether the end of a sentence is a token."""
 
-    def _word(self, id: int) -> str:
+    @property
+    def has_other_forms(self) -> bool:
+        """Whether some of its words are not in NFC, and are found by their NFC too."""
+        return False
+
+    def word_at(self, id: int) -> str:
         return self.vocabulary[id]
 
     @abc.abstractmethod
-    def _word_id(self, word: str) -> int:
-        """0 for an unknown word."""
+    def word_id(self, word: str) -> int:
+        """The id of one token, or 0 if it is unknown."""
 
     @abc.abstractmethod
-    def _token_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores: ...
+    def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
+        """`token_scores` for sentences that are already split."""
 
     @abc.abstractmethod
-    def _distribution(self, context: list[str]) -> Floats:
-        """A new array. The entry for <s> may be anything."""
+    def distribution_after(self, context: list[str]) -> Floats:
+        """`distribution` for a context that is already split. The entry for <s> may be anything."""
 
-    def _for_running_text(self) -> "LanguageModel":
-        """The model, or a copy that remembers each sentence that it scores, for one caller."""
+    def for_running_text(self) -> "LanguageModel":
+        """The model itself, or a copy for one caller that remembers each sentence it scores."""
         return self
 
-    def _share_threads(self, threads: int | None) -> tuple[int, int]:
-        """How many threads take blocks of text, as `in_order` counts, and how many each uses."""
+    def share_threads(self, threads: int | None) -> tuple[int, int]:
+        """The `threads` for `in_order` to take blocks of text on, and how many each may use."""
         threads = thread_count(threads)
-        return (0, threads) if self._scores_on_calling_thread else (threads, 1)
+        return (0, threads) if self.scores_on_calling_thread else (threads, 1)
 
-    def _describe(self) -> dict[str, Any]:
-        return {**super()._describe(), "order": self.order}
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "order": self.order}
 
-    def _sentence_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> DocumentScores:
-        scores = self._token_scores(tokens, bos, eos, threads)
+    def job_meter(self, corpus: Corpus, report: Callable[[int], object]) -> Callable[[int], None]:
+        """A function that is told the size of each block of a corpus, and reports the total.
+
+        A model's file is verified once a job is larger than it, since that then costs little. For
+        files of known size, that happens here, before any result is written.
+        """
+        total = 0
+
+        def verify_smaller_than(size: int) -> None:
+            for file in self.mapped_files():
+                if len(file.content) <= size:
+                    file.verify()
+
+        def add(size: int) -> None:
+            nonlocal total
+            verify_smaller_than(total := total + size)
+            report(total)
+
+        verify_smaller_than(
+            sum(map(os.path.getsize, filter(is_ordinary_file, files_of(corpus) or ())))
+        )
+        return add
+
+    @cached_property
+    def rarest_log10(self) -> float:
+        """The lowest log10 probability, without context, of a word that training saw."""
+        probabilities = self._seen_words(self._predict([]))[1:]
+        seen = probabilities[probabilities > LEAST_REAL_PROBABILITY]
+        return math.log10(seen.min()) if len(seen) else math.inf
+
+    def _seen_words(self, values: Floats) -> Floats:
+        return values
+
+    def score_split(
+        self, tokens: Batch, bos: bool, eos: bool, threads: int, unknown_ceiling: float
+    ) -> DocumentScores:
+        """A total for each split sentence, in which no unknown word counts for over the ceiling."""
+        scores = self.score_tokens(tokens, bos, eos, threads)
+        log10 = np.minimum(scores.log10, np.where(scores.oov, unknown_ceiling, np.inf))
         return DocumentScores(
-            sum_runs(scores.log10, scores.offsets),
+            sum_runs(log10, scores.offsets),
             np.diff(scores.offsets),
             sum_runs(scores.oov, scores.offsets, np.int64),
         )
 
-    def _score_raw(self, batch: Batch, bos: bool, eos: bool, threads: int | None) -> DocumentScores:
-        threads = thread_count(threads)
-        if self._tokenizer.is_default or batch.nbytes <= PIECE_BYTES:
-            scores = self._sentence_scores(
-                self._tokenizer._apply(batch, threads), bos, eos, threads
-            )
+    def _score_raw(
+        self, batch: Batch, bos: bool, eos: bool, threads: int | None, ceiling: float = math.inf
+    ) -> DocumentScores:
+        def score(part: Batch, threads: int) -> DocumentScores:
+            tokens = self._tokenizer.split_batch(part, threads)
+            return self.score_split(tokens, bos, eos, threads, ceiling)
+
+        if self._tokenizer.is_default or batch.nbytes <= LARGEST_TOKENIZER_CALL:
+            scores = score(batch, thread_count(threads))
         else:
             parts: list[DocumentScores] = []
-            workers, each = self._share_threads(threads)
+            workers, each = self.share_threads(threads)
             in_order(
-                Reading().blocks(batch),  # type: ignore[arg-type]
-                lambda block: self._sentence_scores(
-                    self._tokenizer._apply(block.lines.batch, each), bos, eos, each
-                ),
-                parts.append,
-                workers,
+                in_blocks(batch), lambda rows: score(rows.documents, each), parts.append, workers
             )
             scores = DocumentScores.concatenate(parts)
         if len(nulls := batch.nulls()):
@@ -120,8 +167,8 @@ class LanguageModel(Storable):
 
     def __contains__(self, word: object) -> bool:
         """Whether a word is scored as itself rather than as <unk>."""
-        if isinstance(word, str | int | np.integer):
-            return self._word_id(self._tokenizer._word(word)) != 0  # type: ignore[arg-type]
+        if isinstance(word, str | int) or is_instance_of(word, "numpy", "integer"):
+            return self.word_id(self._tokenizer.as_token(word)) != 0  # type: ignore[arg-type]
         return False
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
@@ -138,7 +185,7 @@ class LanguageModel(Storable):
         threads: int | None = None,
     ) -> Floats:
         """`score` for each sentence. A null gives NaN. See `evaluate` for `carry_state`."""
-        batch: Any = as_batch(sentences)
+        batch = as_batch(sentences)
         if not carry_state:
             return self._score_raw(batch, bos, eos, threads).log10
         scores = self.token_scores(batch, bos, eos, carry_state=True, threads=threads)
@@ -147,19 +194,25 @@ class LanguageModel(Storable):
         return log10
 
     def perplexity(self, sentence: Sentence) -> float:
-        """10 to the minus mean log10 probability of the sentence's words and </s>."""
+        """The perplexity of a sentence, with </s> counted as one of its tokens."""
         return float(self._score_raw(one_sentence(sentence), True, True, 1).perplexity[0])
 
     def perplexity_batch(self, sentences: Sentences, *, threads: int | None = None) -> Floats:
         """`perplexity` for each sentence."""
-        scores = self._score_raw(as_batch(sentences), True, True, threads)
-        return perplexities(scores.log10, scores.tokens)
+        return self._score_raw(as_batch(sentences), True, True, threads).perplexity
 
-    def score_documents(self, texts: Sentences, *, threads: int | None = None) -> DocumentScores:
-        """Scores each non-blank line of a text as a sentence, and sums them for the text."""
+    def score_documents(
+        self, texts: Sentences, *, cap_unknown: bool = False, threads: int | None = None
+    ) -> DocumentScores:
+        """Score each non-blank line of a text as a sentence, and add up the scores for the text.
+
+        With `cap_unknown`, no unknown word scores more than the rarest known word does. That keeps
+        nonsense from looking fluent to a model whose <unk> was trained, and `filter` scores so.
+        """
         batch = as_batch(texts)
         lines, offsets = batch.lines()
-        scores = self._score_raw(lines, True, True, threads)
+        ceiling = self.rarest_log10 if cap_unknown else math.inf
+        scores = self._score_raw(lines, True, True, threads, ceiling)
         log10 = sum_runs(scores.log10, offsets)
         log10[batch.nulls()] = np.nan
         return DocumentScores(
@@ -179,12 +232,12 @@ class LanguageModel(Storable):
     ) -> TokenScores:
         """The score of each token. A null has no tokens. See `evaluate` for `carry_state`."""
         if carry_state:
-            return self._for_running_text().token_scores(sentences, bos, eos, threads=threads)
+            return self.for_running_text().token_scores(sentences, bos, eos, threads=threads)
         batch, threads = as_batch(sentences), thread_count(threads)
         if not len(nulls := batch.nulls()):
-            return self._token_scores(self._tokenizer._apply(batch, threads), bos, eos, threads)
+            return self.score_tokens(self._tokenizer.split_batch(batch, threads), bos, eos, threads)
         present = batch.select(np.delete(np.arange(len(batch)), nulls))
-        scores = self.token_scores(present, bos, eos, threads=threads)  # type: ignore[arg-type]
+        scores = self.token_scores(present, bos, eos, threads=threads)
         before = nulls - np.arange(len(nulls))
         offsets = np.insert(scores.offsets, before, scores.offsets[before])
         return TokenScores(scores.log10, scores.ngram_length, scores.ids, offsets)
@@ -196,7 +249,8 @@ class LanguageModel(Storable):
         keep_empty: bool = False,
         carry_state: bool = False,
         encoding: str | None = None,
-        field: str | None = None,
+        field: str | int | None = None,
+        input_format: str | None = None,
         client: Any = None,
         threads: int | None = None,
         progress: bool = False,
@@ -206,86 +260,59 @@ class LanguageModel(Storable):
         With `carry_state` the corpus is running text: a recurrent model reads each sentence after
         those before it. Other models score the same either way.
         """
-        reading = Reading(encoding, field)
-        model = self._for_running_text() if carry_state else self
+        given = CorpusFormat.checked(encoding, field, input_format)
+        model = self.for_running_text() if carry_state else self
         if client is not None and model is not self:
             raise ValueError("running text must be read in order, so a cluster cannot share it")
-        if client is None:
-            with progress_bar(progress, "scoring", corpus_bytes(corpus), "B") as report:
-                total = model._evaluate(reading.blocks(corpus), keep_empty, threads, report)
-        else:
-            work = functools.partial(self._evaluate_part, reading, keep_empty)
-            with connected(client) as cluster:
-                parts = map_in_order(
-                    cluster, work, divide(corpus, reading, worker_threads(cluster))
+        with progress_bar(
+            progress and client is None, "scoring", corpus_bytes(corpus), "B"
+        ) as report:
+            meter = self.job_meter(corpus, report)
+            if client is None:
+                total = _evaluate(model, keep_empty, threads, read_corpus(corpus, given), meter)
+            else:
+                parts = map_parts(
+                    client, corpus, given, functools.partial(_evaluate, self, keep_empty, 1)
                 )
-                total = sum(parts, Evaluation(matches=(0,) * self._longest_ngram))
+                total = sum(parts, Evaluation(matches=(0,) * self.longest_ngram))
         if total.tokens == 0:
             raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to evaluate")
         return total
 
-    def _evaluate(
-        self,
-        blocks: Iterable[Block],
-        keep_empty: bool,
-        threads: int | None,
-        report: Callable[[int], object],
-    ) -> Evaluation:
-        total = Evaluation(matches=(0,) * self._longest_ngram)
-        read = 0
-        workers, each = self._share_threads(threads)
-
-        def evaluate(block: Block) -> tuple[Evaluation, int]:
-            tokens = self._tokenizer._apply(block.sentences(keep_empty), each)
-            scores = self._token_scores(tokens, True, True, each)
-            return Evaluation.of(scores, self._longest_ngram), block.lines.batch.nbytes
-
-        def add(result: tuple[Evaluation, int]) -> None:
-            nonlocal total, read
-            total += result[0]
-            report(read := read + result[1])
-
-        in_order(blocks, evaluate, add, workers)
-        return total
-
-    def _evaluate_part(self, reading: Reading, keep_empty: bool, part: FilePart) -> Evaluation:
-        return part.read(
-            reading, lambda blocks: self._evaluate(blocks, keep_empty, 1, lambda done: None)
-        )
-
     def prob(self, word: str | int, context: Sentence = "") -> float:
         """The probability of one word after a context. Write <s> for a sentence's start."""
-        word = self._tokenizer._word(word)
+        word = self._tokenizer.as_token(word)
         if word.encode().split() != [word.encode()]:
             raise ValueError(f"expected one word, not {word!r}; use score() for more")
         if word == START:
             return 0.0
-        words = self._tokenizer._split_context(context)
-        scores = self._token_scores(one_sentence([*words, word]), False, False, 1)
+        words = self._tokenizer.split_context(context)
+        scores = self.score_tokens(one_sentence([*words, word]), False, False, 1)
         predicted = len(words) - (words[:1] == [START])
         return math.pow(10, scores.log10[predicted]) if predicted < len(scores.log10) else 0.0
 
     def distribution(self, context: Sentence = "") -> Floats:
         """The probability of each word of `vocabulary` after a context."""
-        return self._predict(self._tokenizer._split_context(context))
+        return self._predict(self._tokenizer.split_context(context))
 
     def _predict(self, context: list[str]) -> Floats:
-        probabilities = self._distribution(context)
-        if start := self._word_id(START):
+        probabilities = self.distribution_after(context)
+        if start := self.word_id(START):
             probabilities[start] = 0
         return probabilities
 
-    def next_words(self, context: Sentence = "", k: int = 10) -> list[tuple[str, float]]:
-        """The `k` likeliest words after a context, best first, with their probabilities."""
-        return self._next_words(context, k, often=True)
+    def next_words(
+        self, context: Sentence = "", k: int = 10, *, once: bool = False
+    ) -> list[tuple[str, float]]:
+        """The `k` likeliest words after a context, best first, with their probabilities.
 
-    def _next_words(self, context: Sentence, k: int, often: bool) -> list[tuple[str, float]]:
-        words = self._tokenizer._split_context(context)
-        best = self._best_words(words, whole_number("k", k, 0), often)
-        return [(self._word(id), probability) for id, probability in best]
+        An n-gram model builds an index at the first call, unless `once` says that none will follow.
+        """
+        words = self._tokenizer.split_context(context)
+        best = self._best_words(words, whole_number("k", k, 0), once)
+        return [(self.word_at(id), probability) for id, probability in best]
 
-    def _best_words(self, context: list[str], k: int, often: bool) -> list[tuple[int, float]]:
-        """`often` says that more calls are likely, so that an index would pay."""
+    def _best_words(self, context: list[str], k: int, once: bool) -> list[tuple[int, float]]:
         probabilities = self._predict(context)
         return [(int(id), float(probabilities[id])) for id in best_first(probabilities, k)]
 
@@ -299,18 +326,42 @@ class LanguageModel(Storable):
         top_p: float | None = None,
         seed: int | None = None,
     ) -> str:
-        """Samples the rest of a sentence that starts with `prompt`, and returns the whole.
+        """Sample the rest of a sentence that starts with `prompt`, and return the whole sentence.
 
         It stops at </s> or after `max_words` more words, and never draws <unk>. A temperature of
         0 always takes the likeliest word.
         """
         sampler = Sampler(temperature, top_k, top_p, seed)
-        words = [word for word in self._tokenizer._split_context(prompt) if word != START]
+        words = [word for word in self._tokenizer.split_context(prompt) if word != START]
         for _ in range(whole_number("max_words", max_words, 0)):
             probabilities = self._predict([START, *words])
             probabilities[0] = 0
             id = sampler.draw(probabilities)
-            if id is None or self._word(id) == END:
+            if id is None or self.word_at(id) == END:
                 break
-            words.append(self._word(id))
+            words.append(self.word_at(id))
         return self._tokenizer.join(words)
+
+
+def _evaluate(
+    model: LanguageModel,
+    keep_empty: bool,
+    threads: int | None,
+    blocks: Iterable[Rows],
+    meter: Callable[[int], object] = lambda size: None,
+) -> Evaluation:
+    total = Evaluation(matches=(0,) * model.longest_ngram)
+    workers, each = model.share_threads(threads)
+
+    def evaluate(rows: Rows) -> tuple[Evaluation, int]:
+        tokens = model.tokenizer.split_batch(rows.sentences(keep_empty), each)
+        scores = model.score_tokens(tokens, True, True, each)
+        return Evaluation.of(scores, model.longest_ngram), rows.nbytes
+
+    def add(result: tuple[Evaluation, int]) -> None:
+        nonlocal total
+        total += result[0]
+        meter(result[1])
+
+    in_order(blocks, evaluate, add, workers)
+    return total

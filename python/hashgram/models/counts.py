@@ -1,46 +1,45 @@
-"""Raw n-gram counts."""
+"""Looking up raw n-gram counts."""
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from hashgram.formats.hgm import Stored
-from hashgram.models.ngram import Model, open_table
-from hashgram.models.results import Integers
+from hashgram import _core
+from hashgram.formats.hgm import MappedFile, Stored
+from hashgram.formats.ngrams import Ngrams
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
+from hashgram.runtime.lazy import Integers, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
-from hashgram.smoothing.methods import Smoothing
 from hashgram.text.batches import Sentence, Sentences, as_batch
-from hashgram.text.normalization import nfc_bytes
 from hashgram.text.tokenizers import Tokenizer
 
 
-class Counts(Storable):
-    """How often each n-gram occurs in a corpus, from `hashgram.count` or `hashgram.load`."""
+class CountTable(Storable):
+    """The part of `hashgram.Counts` that needs no training."""
 
-    _KIND = "counts"
+    KIND = "counts"
 
-    def __init__(self, image: memoryview, tokenizer: Tokenizer) -> None:
-        self._image = image
-        self._table = open_table(image)
-        self._tokenizer = tokenizer
+    def __init__(self, ngrams: Ngrams, tokenizer: Tokenizer) -> None:
+        assert isinstance(ngrams.scorer, _core.Table)
+        self.storage, self._table, self._tokenizer = ngrams, ngrams.scorer, tokenizer
+        self._words = ngrams.scorer_for(tokenizer.normalize)
 
-    def _parts(self) -> Stored:
-        return Stored({}, {"table": self._image})
+    def to_parts(self) -> Stored:
+        return self.storage.to_stored()
 
     @classmethod
-    def _from_parts(cls, stored: Stored, tokenizer: Tokenizer) -> "Counts":
-        return cls(stored.sections["table"], tokenizer)
+    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> "CountTable":
+        return cls(Ngrams.from_stored(stored), tokenizer)
+
+    def mapped_files(self) -> list[MappedFile]:
+        return [self.storage.file] if self.storage.file else []
 
     def __repr__(self) -> str:
         return f"<hashgram.Counts: order {self.order}, {sum(self.ngram_counts):,} n-grams>"
 
-    def _describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {
-            **super()._describe(),
+            **super().describe(),
             "order": self.order,
             "words": self.ngram_counts[0],
             "ngram_counts": self.ngram_counts,
@@ -55,7 +54,7 @@ class Counts(Storable):
     def boundaries(self) -> bool:
         return self._table.end is not None
 
-    @functools.cached_property
+    @cached_property
     def vocabulary(self) -> Sequence[str]:
         return self._table.words()
 
@@ -64,13 +63,13 @@ class Counts(Storable):
         """How many distinct n-grams there are of each order, unigrams first."""
         return self._table.ngram_counts
 
-    @functools.cached_property
+    @cached_property
     def tokens(self) -> int:
         """The length of the corpus, with one </s> for each sentence."""
         return sum(int(self._table.ngrams(group)[1].sum()) for group in self._table.slice_groups(1))
 
     def __getitem__(self, ngram: Sentence) -> int:
-        return int(self.lookup([self._tokenizer._split_context(ngram)])[0])
+        return int(self.lookup([self._tokenizer.split_context(ngram)])[0])
 
     def __contains__(self, ngram: Sentence) -> bool:
         return self[ngram] > 0
@@ -84,12 +83,12 @@ class Counts(Storable):
         if not self._tokenizer.is_default:
             batch = batch.replaced(
                 [
-                    " ".join(self._tokenizer._split_context(text))
+                    " ".join(self._tokenizer.split_context(text))
                     for text in batch.strings(raw_only=True)
                 ],
                 (),
             )
-        counts = self._table.look_up_counts(self._table.normalizing(nfc_bytes, False), batch)
+        counts = self._table.look_up_counts(self._words, batch)
         if len(wrong := np.flatnonzero(counts < 0)):
             text = batch.select(wrong[:1]).strings()[0].strip()
             advice = "" if self._tokenizer.is_default else "; give tokens as a list"
@@ -97,7 +96,7 @@ class Counts(Storable):
         return counts
 
     def most_common(self, n: int = 1, k: int | None = 10) -> list[tuple[str, int]]:
-        """The `k` commonest n-grams of `n` tokens (all, for None), spaced, with their counts."""
+        """The `k` commonest n-grams of `n` tokens, with their counts. For None, all of them."""
         n = whole_number("n", n, 1, self.order)
         wanted = self.ngram_counts[n - 1] if k is None else whole_number("k", k, 0)
 
@@ -121,23 +120,3 @@ class Counts(Storable):
             (" ".join(map(spell, ngram)), count)
             for ngram, count in zip(words.tolist(), counts.tolist(), strict=True)
         ]
-
-    def estimate(
-        self, smoothing: str | Smoothing = "kneser-ney", *, order: int | None = None, **options: Any
-    ) -> Model:
-        """The model that `train` would give for the corpus. It takes `train`'s options."""
-        from hashgram.training.api import train
-
-        order = self.order if order is None else order
-        return train(self, order, smoothing, boundaries=self.boundaries, **options)
-
-    def __add__(self, other: "Counts") -> "Counts":
-        """The counts of both corpora together, up to the lower of the two orders."""
-        from hashgram.training.api import count
-
-        if not isinstance(other, Counts):
-            return NotImplemented
-        return count([self, other], min(self.order, other.order), boundaries=self.boundaries)
-
-    def __radd__(self, other: int) -> "Counts":
-        return self if other == 0 else NotImplemented  # so that sum() works

@@ -5,20 +5,36 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hashgram import _core
 from hashgram._core import Batch
-from hashgram.corpus.reading import Corpus, Reading
-from hashgram.formats.hgm import Stored
+from hashgram.corpus.reading import Corpus, read_held_out
+from hashgram.formats.hgm import MappedFile, Stored
+from hashgram.formats.ngrams import Ngrams, WordNotes
+from hashgram.formats.reading import CorpusFormat
 from hashgram.models.base import LanguageModel
-from hashgram.models.fitting import fit_weights, read_held_out
 from hashgram.models.ngram import Model
-from hashgram.models.results import Floats, TokenScores, probabilities_of
+from hashgram.models.results import TokenScores, probabilities_of
 from hashgram.models.stored import restore
 from hashgram.runtime.checks import shares
+from hashgram.runtime.lazy import Array, Floats
 from hashgram.runtime.threads import thread_count
-from hashgram.text.tokenizers import START, UNKNOWN, Tokenizer
+from hashgram.smoothing.search import fit_weights
+from hashgram.text.markers import START, UNKNOWN
+from hashgram.text.normalization import nfc
+from hashgram.text.tokenizers import Tokenizer
+
+
+def _union_keys(model: LanguageModel) -> Sequence[str]:
+    """What each of a model's words is known by among other models': its NFC, where that is safe."""
+    words = model.vocabulary
+    if not model.has_other_forms:
+        return words
+    keys = nfc("\n".join(words)).split("\n")
+    return [
+        key if key != word and len(key + word) > 2 and model.word_id(key) == id else word
+        for id, (word, key) in enumerate(zip(words, keys, strict=True))
+    ]
 
 
 def _check_components(models: Sequence[LanguageModel]) -> None:
@@ -32,7 +48,7 @@ def _check_components(models: Sequence[LanguageModel]) -> None:
                 "models with different tokenizers cannot be mixed: "
                 f"{models[0].tokenizer} and {model.tokenizer}"
             )
-        if model._closes_sentences != models[0]._closes_sentences:
+        if model.closes_sentences != models[0].closes_sentences:
             raise ValueError("models with and without sentence boundaries cannot be mixed")
 
 
@@ -42,7 +58,7 @@ class Mixture(LanguageModel):
     Each model shares its <unk> probability equally among <unk> and the words that only others know.
     """
 
-    _KIND = "mixture"
+    KIND = "mixture"
 
     def __init__(self, models: Iterable[LanguageModel], weights: Iterable[float] | None) -> None:
         self._models = tuple(models)
@@ -54,22 +70,31 @@ class Mixture(LanguageModel):
         shares("mixture weights", given)
         self._weights = tuple(map(float, given))
         self._tokenizer = self._models[0].tokenizer
-        self._scores_on_calling_thread = any(m._scores_on_calling_thread for m in self._models)
+        self.scores_on_calling_thread = any(m.scores_on_calling_thread for m in self._models)
 
-        known = itertools.chain([UNKNOWN], *(model.vocabulary for model in self._models))
-        self._vocabulary = tuple(dict.fromkeys(known))
-        self._ids = {word: id for id, word in enumerate(self._vocabulary)}
-        self._union_ids = [
-            np.array([0, *map(self._ids.__getitem__, model.vocabulary[1:])], np.uint32)
-            for model in self._models
-        ]
+        ids, spellings = {UNKNOWN: 0}, [UNKNOWN]
+        self._union_ids = []  # for each model, the mixture's id of each of its words
+        for model in self._models:
+            keys = _union_keys(model)
+            for key, word in zip(keys, model.vocabulary, strict=True):
+                if ids.setdefault(key, len(spellings)) == len(spellings):
+                    spellings.append(word)
+            self._union_ids.append(np.array([0, *map(ids.__getitem__, keys[1:])], np.uint32))
+        self._vocabulary = tuple(spellings)
         self._unknown_shares = [
-            1 / (1 + len(self._ids) - len(ids) - (START in self._ids and START not in model))
-            for model, ids in zip(self._models, self._union_ids, strict=True)
+            1 / (1 + len(ids) - len(np.unique(own)) - (START in ids and START not in model))
+            for model, own in zip(self._models, self._union_ids, strict=True)
         ]
 
-    def _parts(self) -> Stored:
-        parts = [model._stored() for model in self._models]
+    def mapped_files(self) -> list[MappedFile]:
+        return [file for model in self._models for file in model.mapped_files()]
+
+    @property
+    def has_other_forms(self) -> bool:
+        return any(model.has_other_forms for model in self._models)
+
+    def to_parts(self) -> Stored:
+        parts = [model.to_stored() for model in self._models]
         return Stored(
             {"weights": self._weights, "models": [part.metadata for part in parts]},
             {
@@ -80,12 +105,11 @@ class Mixture(LanguageModel):
         )
 
     @classmethod
-    def _from_parts(cls, stored: Stored, tokenizer: Tokenizer) -> "Mixture":
+    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> "Mixture":
         def component(index: int, metadata: dict[str, Any]) -> Any:
             names = [name for name in stored.sections if name.startswith(f"{index}/")]
-            return restore(
-                Stored(metadata, {n.partition("/")[2]: stored.sections[n] for n in names})
-            )
+            sections = {name.partition("/")[2]: stored.sections[name] for name in names}
+            return restore(Stored(metadata, sections, stored.file), device)
 
         models = itertools.starmap(component, enumerate(stored.metadata["models"]))
         return cls(models, stored.metadata["weights"])
@@ -107,19 +131,19 @@ class Mixture(LanguageModel):
         return None if None in orders else max(filter(None, orders))
 
     @property
-    def _longest_ngram(self) -> int:
-        return max(model._longest_ngram for model in self._models)
+    def longest_ngram(self) -> int:
+        return max(model.longest_ngram for model in self._models)
 
-    def _describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         return {
-            **super()._describe(),
+            **super().describe(),
             "words": len(self._vocabulary),
             "weights": self._weights,
-            "models": [model._describe() for model in self._models],
+            "models": [model.describe() for model in self._models],
         }
 
-    def _for_running_text(self) -> "Mixture":
-        models = tuple(model._for_running_text() for model in self._models)
+    def for_running_text(self) -> "Mixture":
+        models = tuple(model.for_running_text() for model in self._models)
         return self if models == self._models else Mixture(models, self._weights)
 
     @property
@@ -131,15 +155,15 @@ class Mixture(LanguageModel):
         return all(model.normalised for model in self._models)
 
     @property
-    def _closes_sentences(self) -> bool:
-        return self._models[0]._closes_sentences
+    def closes_sentences(self) -> bool:
+        return self._models[0].closes_sentences
 
-    def _word_id(self, word: str) -> int:
+    def word_id(self, word: str) -> int:
         found = zip(self._models, self._union_ids, strict=True)
-        return max(int(ids[model._word_id(word)]) for model, ids in found)
+        return max(int(ids[model.word_id(word)]) for model, ids in found)
 
-    def _shared(self, index: int, probabilities: Floats, own_ids: NDArray[Any]) -> Floats:
-        """One model's probabilities for tokens that it has as `own_ids`, within the union."""
+    def _shared(self, index: int, probabilities: Floats, own_ids: Array) -> Floats:
+        """A model's probabilities within the mixture, for tokens that it knows as `own_ids`."""
         return probabilities * np.where(own_ids == 0, self._unknown_shares[index], 1)
 
     def _mixed_log10(self, rows: Iterable[Floats]) -> Floats:
@@ -148,15 +172,15 @@ class Mixture(LanguageModel):
             return np.asarray(np.log10(total / sum(self._weights)))
 
     def _component_scores(
-        self, tokens: Batch, bos: bool, eos: bool, threads: int
+        self, models: Sequence[LanguageModel], tokens: Batch, bos: bool, eos: bool, threads: int
     ) -> tuple[list[TokenScores], list[Floats]]:
-        parts = [model._token_scores(tokens, bos, eos, threads) for model in self._models]
+        parts = [model.score_tokens(tokens, bos, eos, threads) for model in models]
         return parts, [
             self._shared(i, probabilities_of(part.log10), part.ids) for i, part in enumerate(parts)
         ]
 
-    def _token_scores(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
-        parts, rows = self._component_scores(tokens, bos, eos, threads)
+    def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
+        parts, rows = self._component_scores(self._models, tokens, bos, eos, threads)
         return TokenScores(
             self._mixed_log10(rows),
             np.maximum.reduce([part.ngram_length for part in parts]),
@@ -166,35 +190,51 @@ class Mixture(LanguageModel):
             parts[0].offsets,
         )
 
-    def _own_ids(self, index: int) -> NDArray[np.uint32]:
-        """For each word of the union, its id in one model."""
+    def _own_ids(self, index: int) -> Array:
+        """For each of the mixture's words, its id in one model."""
         own = np.zeros(len(self._vocabulary), np.uint32)
         own[self._union_ids[index]] = np.arange(len(self._union_ids[index]))
         return own
 
-    def _distribution(self, context: list[str]) -> Floats:
+    def distribution_after(self, context: list[str]) -> Floats:
         total = np.zeros(len(self._vocabulary))
         for index, model in enumerate(self._models):
             own = self._own_ids(index)
             total += self._weights[index] * self._shared(
-                index, model._distribution(context)[own], own
+                index, model.distribution_after(context)[own], own
             )
         return total / sum(self._weights)
 
     def merge(self, *, threads: int | None = None) -> Model:
-        """One backoff model, for decoders. It has every n-gram of every model, at the mixture's
-        probability; for other n-grams it backs off, and so only comes near the mixture."""
+        """One backoff model, as decoders need.
+
+        It has every n-gram of every model, at the mixture's probability. For other n-grams it backs
+        off, and so only comes near the mixture.
+        """
         threads = thread_count(threads)
         models = [m.merge(threads=threads) if isinstance(m, Mixture) else m for m in self._models]
         tables = [
-            m._backoff_table("merge the mixture", threads) for m in models if isinstance(m, Model)
+            m.backoff_table("merge the mixture", threads) for m in models if isinstance(m, Model)
         ]
         if len(tables) < len(models):
             raise ValueError("cannot merge the mixture: a neural model has no backoff form")
         weights = [weight / sum(self._weights) for weight in self._weights]
-        parts = list(zip(tables, weights, self._union_ids, strict=True))
+        union_ids = [
+            # A KenLM trie may list a word twice, which its table does not.
+            ids if len(ids) == table.size else np.array(list(map(self.word_id, table.words())))
+            for table, ids in zip(tables, self._union_ids, strict=True)
+        ]
+        parts = list(zip(tables, weights, union_ids, strict=True))
         image = _core.merge_mixture(parts, self._vocabulary, threads)
-        return Model(memoryview(image), None, self._tokenizer)
+        return Model(
+            Ngrams(memoryview(image), notes=WordNotes(self.has_other_forms)), self._tokenizer
+        )
+
+    def refitted(self, tokens: Batch, carry_state: bool) -> "Mixture":
+        """The same models, with the weights that make some split sentences likeliest."""
+        models = [model.for_running_text() if carry_state else model for model in self._models]
+        rows = np.stack(self._component_scores(models, tokens, True, True, thread_count(None))[1])
+        return Mixture(self._models, fit_weights(rows, np.ones(rows.shape[1])).tolist())
 
 
 def mix(
@@ -204,7 +244,8 @@ def mix(
     tune_on: Corpus | None = None,
     carry_state: bool = False,
     encoding: str | None = None,
-    field: str | None = None,
+    field: str | int | None = None,
+    input_format: str | None = None,
 ) -> Mixture:
     """A linear mixture: with the given weights, those that suit `tune_on` best, or equal ones.
 
@@ -213,9 +254,7 @@ def mix(
     if weights is not None and tune_on is not None:
         raise ValueError("give either weights or a text to learn them on, not both")
     mixture = Mixture(models, weights)
-    if tune_on is not None:
-        text = read_held_out(tune_on, Reading(encoding, field), mixture.tokenizer, False)
-        reader = mixture._for_running_text() if carry_state else mixture
-        rows = np.stack(reader._component_scores(text, True, True, thread_count(None))[1])
-        mixture._weights = tuple(fit_weights(rows, np.ones(rows.shape[1])).tolist())
-    return mixture
+    if tune_on is None:
+        return mixture
+    given = CorpusFormat.checked(encoding, field, input_format)
+    return mixture.refitted(read_held_out(tune_on, given, mixture.tokenizer, False), carry_state)

@@ -3,25 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from hashgram.runtime.lazy import Array, Floats, Integers, np
 
 
 def perplexities(log10: Any, tokens: Any) -> Floats:
-    """NaN where there are no tokens, and infinity where one has probability 0."""
+    """The result is NaN where there are no tokens, and infinite where one has probability 0."""
     with np.errstate(all="ignore"):
         return np.asarray(np.power(10.0, -np.divide(log10, tokens)))
 
 
-def probabilities_of(log10: NDArray[Any]) -> Floats:
+def probabilities_of(log10: Array) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(np.exp(np.multiply(log10, np.log(10), dtype=np.float64)))
 
 
-def sum_runs(values: NDArray[Any], offsets: Integers, dtype: Any = np.float64) -> NDArray[Any]:
+def sum_runs(values: Array, offsets: Integers, dtype: Any = float) -> Array:
     """The sum of each `values[offsets[i]:offsets[i + 1]]`, where the runs cover `values`."""
     sums = np.zeros(len(offsets) - 1, dtype)
     filled = offsets[:-1] < offsets[1:]
@@ -30,16 +26,26 @@ def sum_runs(values: NDArray[Any], offsets: Integers, dtype: Any = np.float64) -
 
 
 @dataclass(frozen=True)
+class Explanation:
+    """How one token was scored."""
+
+    token: str
+    ngram: tuple[str, ...]  # the longest stored n-gram that ends in the token
+    log10: float
+    backoff: float  # the part of log10 that was paid for giving up context
+
+
+@dataclass(frozen=True)
 class TokenScores:
     """One entry for each predicted token. Sentence i has `offsets[i]:offsets[i + 1]`."""
 
     log10: Floats
-    ngram_length: NDArray[np.uint8]
-    ids: NDArray[np.uint32]  # into the model's vocabulary
+    ngram_length: Array
+    ids: Array  # into the model's vocabulary
     offsets: Integers
 
     @property
-    def oov(self) -> NDArray[np.bool_]:
+    def oov(self) -> Array:
         """Whether each token was scored as <unk>."""
         return np.equal(self.ids, 0)
 

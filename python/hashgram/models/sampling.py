@@ -1,9 +1,7 @@
 """Choosing words from a distribution."""
 
-import numpy as np
-
-from hashgram.models.results import Floats, Integers
 from hashgram.runtime.checks import real_number, whole_number
+from hashgram.runtime.lazy import Floats, Integers, np
 
 
 def best_first(probabilities: Floats, k: int) -> Integers:

@@ -1,83 +1,70 @@
-"""What models and counts share: a tokenizer, a file form, an identity, and pickling."""
+"""What models and counts share: a tokenizer, a stored form, an identity, and pickling."""
 
 import abc
-import dataclasses
-import functools
 import importlib
-import os
-from typing import Any, ClassVar
-
-import xxhash
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 from hashgram._core import FormatError
-from hashgram.formats import hgm as container
-from hashgram.formats.hgm import Stored
-from hashgram.formats.outputs import check_hgm_name
+from hashgram.formats import hgm
+from hashgram.formats.hgm import MappedFile, Stored
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import HGM
+from hashgram.runtime.checks import DeviceError
 from hashgram.runtime.files import PathLike
+from hashgram.runtime.lazy import cached_property
 from hashgram.text.tokenizers import Tokenizer
 
-# Imported when a file needs them: PyTorch is optional, and slow to import.
+# The class for each kind of file. It is imported only when a file needs it.
 KINDS = {
     "ngram": "hashgram.models.ngram:Model",
-    "counts": "hashgram.models.counts:Counts",
+    "counts": "hashgram.training.api:Counts",
     "mixture": "hashgram.models.mixture:Mixture",
     "neural": "hashgram.neural:NeuralModel",
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """The file that an object came from."""
 
     path: str  # absolute
     content_id: str | None  # if the file states one
-    content: memoryview | None = None  # the mapped file, likewise
-    plain: "Storable | None" = None  # as the file has it, if a tokenizer has since been attached
+    reload: Callable[..., "Storable"]  # takes the path, a content id and a tokenizer to attach
+    plain: "Storable | None" = None  # the object as the file has it, if a tokenizer was attached
 
 
 class Storable(abc.ABC):
-    _KIND: ClassVar[str]
+    KIND: ClassVar[str]
 
     _tokenizer: Tokenizer
-    _origin: Origin | None = None
-    _file_is_checked = False
+    origin: Origin | None = None
 
     @abc.abstractmethod
-    def _parts(self) -> Stored:
-        """The file form, without kind and tokenizer."""
+    def to_parts(self) -> Stored:
+        """The stored form, without the kind and the tokenizer."""
 
     @classmethod
     @abc.abstractmethod
-    def _from_parts(cls, stored: Stored, tokenizer: Tokenizer) -> "Storable": ...
+    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> "Storable": ...
+
+    @abc.abstractmethod
+    def mapped_files(self) -> list[MappedFile]:
+        """The .hgm files in which its bytes lie."""
 
     @classmethod
-    def _label(cls, parts: Stored, tokenizer: Tokenizer) -> Stored:
-        description = {
-            "kind": tokenizer.kind,
-            "lowercase": tokenizer.lowercase,
-            "checksum": xxhash.xxh3_64_hexdigest(tokenizer.data),
-        }
+    def labelled(cls, parts: Stored, tokenizer: Tokenizer) -> Stored:
+        """Add the kind and the tokenizer."""
         return Stored(
-            {**parts.metadata, "kind": cls._KIND, "tokenizer": description},
+            {**parts.metadata, "kind": cls.KIND, "tokenizer": tokenizer.to_metadata()},
             {**parts.sections, "tokenizer": memoryview(tokenizer.data)},
         )
 
-    def _check_file(self) -> None:
-        """Before anything is made from a loaded file, lest its damage be given a valid checksum."""
-        if (origin := self._origin) is not None and origin.plain is not None:
-            origin.plain._check_file()
-        elif origin is not None and origin.content is not None and not self._file_is_checked:
-            with container.blaming(origin.path):
-                container.check_content(origin.content)
-            self._file_is_checked = True
+    def to_stored(self) -> Stored:
+        return self.labelled(self.to_parts(), self._tokenizer)
 
-    def _stored(self) -> Stored:
-        self._check_file()
-        return self._label(self._parts(), self._tokenizer)
-
-    def _describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, Any]:
         """What `hashgram info` shows."""
-        return {"kind": self._KIND, "tokenizer": str(self._tokenizer)}
+        return {"kind": self.KIND, "tokenizer": str(self._tokenizer)}
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -86,33 +73,31 @@ class Storable(abc.ABC):
     @property
     def path(self) -> str | None:
         """The absolute path of the file that this was loaded from or built into."""
-        return self._origin.path if self._origin else None
+        return self.origin.path if self.origin else None
 
-    @property
-    def _files(self) -> list[PathLike]:
-        """What it was read from, which no output may replace."""
-        return [*([self.path] if self.path else []), *self._tokenizer._files]
+    def source_paths(self) -> list[PathLike]:
+        """The files that it was read from, which no output may replace."""
+        mapped = [file.name for file in self.mapped_files()]
+        return [*([self.path] if self.path else []), *mapped, *self._tokenizer.files]
 
-    @functools.cached_property
+    @cached_property
     def content_id(self) -> str:
         """A hash of the content, as `hashgram info` shows it for a saved file."""
-        return (self._origin and self._origin.content_id) or self._stored().content_id()
+        return (self.origin and self.origin.content_id) or self.to_stored().content_id()
 
     def save(self, path: PathLike, *, compact: bool = False) -> None:
-        """Write a .hgm file. The old file at `path` stays whole until the new one is."""
+        """Write a .hgm file. The old file at `path` stays whole until the new one is complete."""
         if compact:
             raise ValueError(f"{path}: only a single n-gram model can be compact")
-        check_hgm_name(path, type(self).__name__)
-        container.write(path, self._stored())
+        plan_output(path, [HGM], what=f"this {type(self).__name__} object")
+        hgm.write(path, self.to_stored())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._origin is None:
-            return restore, (self._stored(),)
-        from hashgram.loading import reload
-
-        if (plain := self._origin.plain) is None:
-            return reload, (self._origin.path, self.content_id, None)
-        return reload, (self._origin.path, plain.content_id, self._tokenizer)
+        if (origin := self.origin) is None:
+            return restore, (self.to_stored(),)
+        if origin.plain is None:
+            return origin.reload, (origin.path, self.content_id, None)
+        return origin.reload, (origin.path, origin.plain.content_id, self._tokenizer)
 
     def __copy__(self) -> "Storable":
         return self
@@ -121,24 +106,15 @@ class Storable(abc.ABC):
         return self
 
 
-def restore(stored: Stored) -> Storable:
+def restore(stored: Stored, device: str | None = None) -> Any:
+    """The object that a stored form holds. A neural model is put on `device`."""
     try:
-        described, data = stored.metadata["tokenizer"], bytes(stored.sections["tokenizer"])
-        if xxhash.xxh3_64_hexdigest(data) != described["checksum"]:
-            raise FormatError("the stored tokenizer is damaged")
-        tokenizer = Tokenizer._restore(described["kind"], described["lowercase"], data)
+        data = bytes(stored.sections["tokenizer"])
+        tokenizer = Tokenizer.from_metadata(stored.metadata["tokenizer"], data)
         module, _, name = KINDS[stored.metadata["kind"]].partition(":")
         kind: type[Storable] = getattr(importlib.import_module(module), name)
-        return kind._from_parts(stored, tokenizer)
-    except FormatError:
+        return kind.from_parts(stored, tokenizer, device)
+    except (FormatError, DeviceError):
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FormatError(f"it is damaged, or needs a newer hashgram ({error!r})") from error
-
-
-def load_hgm(path: PathLike) -> Storable:
-    with container.blaming(path):
-        stored, content_id = container.parse(content := container.map_file(path))
-        loaded = restore(stored)
-    loaded._origin = Origin(os.path.abspath(path), content_id, content)
-    return loaded

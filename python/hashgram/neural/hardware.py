@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import torch
 
+from hashgram.runtime.checks import DeviceError
 from hashgram.runtime.system import after_fork
 
 
@@ -13,15 +15,15 @@ def choose_device(name: str | None = None) -> torch.device:
     if name is None:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if str(name).partition(":")[0] not in ("cpu", "cuda"):
-        raise ValueError(f"the device must be cpu, cuda or cuda:N, not {name!r}")
+        raise DeviceError(f"the device must be cpu, cuda or cuda:N, not {name!r}")
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"cannot use the device {name!r}: {error}") from None
+        raise DeviceError(f"cannot use the device {name!r}: {error}") from None
 
 
 def gains_from_bfloat16(device: torch.device) -> bool:
-    """Without instructions of its own, bfloat16 is slower than float32."""
+    """bfloat16 is slower than float32 on a processor that has no instructions for it."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     capabilities = torch.cpu.get_capabilities()
@@ -29,7 +31,7 @@ def gains_from_bfloat16(device: torch.device) -> bool:
 
 
 def seed_generators(device: torch.device, seed: int) -> None:
-    """Those of the processor and of this device, and no other's."""
+    """Seed the generators of the processor and of this device, and leave other devices alone."""
     torch.default_generator.manual_seed(seed % (1 << 64))
     if device.type == "cuda":
         torch.cuda.default_generators[device.index].manual_seed(seed % (1 << 64))
@@ -46,7 +48,7 @@ class _Threads:
         self._forked = False
 
     def after_fork(self) -> None:
-        """OpenMP would wait for ever for threads that only the parent has."""
+        """A child uses one thread, since OpenMP would wait for threads that only the parent has."""
         self._lock, self._users, self._forked = threading.Lock(), 0, True
         torch.set_num_threads(1)
 
@@ -76,10 +78,19 @@ _CUDNN_LOCK = threading.Lock()
 
 
 @contextmanager
+def _cudnn_without_tf32() -> Iterator[None]:
+    # The older switch, allow_tf32, raises an error once a program has used fp32_precision.
+    recurrent: Any = torch.backends.cudnn.rnn
+    with _CUDNN_LOCK:
+        usual, recurrent.fp32_precision = recurrent.fp32_precision, "ieee"
+        try:
+            yield
+        finally:
+            recurrent.fp32_precision = usual
+
+
+@contextmanager
 def full_precision(device: torch.device) -> Iterator[None]:
     """For scoring. cuDNN would round to ten bits, and differently for each size of batch."""
-    with torch.inference_mode(), ExitStack() as stack:
-        if device.type == "cuda":
-            stack.enter_context(_CUDNN_LOCK)
-            stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+    with torch.inference_mode(), _cudnn_without_tf32() if device.type == "cuda" else nullcontext():
         yield

@@ -42,6 +42,6 @@ class History:
         draw_learning_curve(path, epochs, curves, (self.best.epochs, self.best.perplexity))
 
     @classmethod
-    def _restore(cls, described: dict[str, Any]) -> "History":
+    def from_metadata(cls, described: dict[str, Any]) -> "History":
         validations = tuple(Validation(**fields) for fields in described["validations"])
         return cls(validations, described["carry_state"])

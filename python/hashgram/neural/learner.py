@@ -11,7 +11,7 @@ from hashgram.neural import streams
 from hashgram.neural.hardware import gains_from_bfloat16, seed_generators
 from hashgram.neural.networks import State, make_network
 from hashgram.neural.passages import Passages, Ranks
-from hashgram.neural.settings import Regime, Shape
+from hashgram.neural.settings import NetworkSettings, TrainingSettings
 from hashgram.neural.tensors import Tensors
 
 WARM_UP_BATCHES = 20
@@ -27,16 +27,21 @@ class Learner:
     """
 
     def __init__(
-        self, shape: Shape, regime: Regime, words: int, ranks: Ranks, device: torch.device
+        self,
+        shape: NetworkSettings,
+        settings: TrainingSettings,
+        words: int,
+        ranks: Ranks,
+        device: torch.device,
     ) -> None:
-        self.passages = Passages(ranks, 6 if regime.carry_state else 2, regime.seed)
+        self.passages = Passages(ranks, 6 if settings.carry_state else 2, settings.seed)
         self.batches = 0
-        self.learning_rate = regime.learning_rate
-        self._seed, self._device = regime.seed, device
+        self.learning_rate = settings.learning_rate
+        self._seed, self._device = settings.seed, device
         self._bfloat16 = gains_from_bfloat16(device)
 
-        seed_generators(device, regime.seed)
-        self._network = make_network(shape, words, regime.dropout)
+        seed_generators(device, settings.seed)
+        self._network = make_network(shape, words, settings.dropout).float()
         self._network.words.start_from(torch.from_numpy(np.bincount(ranks, minlength=words)))
         self.average = copy.deepcopy(self._network).to(device).eval().requires_grad_(False)
         self._weights = list(self._network.to(device).parameters())
@@ -47,7 +52,7 @@ class Learner:
         self._optimizer = torch.optim.AdamW(
             groups,
             betas=(0.9, 0.99),
-            weight_decay=regime.weight_decay,
+            weight_decay=settings.weight_decay,
             fused=True,
         )
 

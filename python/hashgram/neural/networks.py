@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hashgram.neural.settings import Shape
+from hashgram.neural.settings import NetworkSettings
 from hashgram.neural.softmax import TiedSoftmax
 
 END_RANK = 0
@@ -30,7 +30,7 @@ class Dropout(nn.Dropout):
 
 
 class Network(nn.Module):
-    def __init__(self, shape: Shape, words: int, dropout: float) -> None:
+    def __init__(self, shape: NetworkSettings, words: int, dropout: float) -> None:
         super().__init__()
         self.words = TiedSoftmax(words, shape.embedding)
         self.dropout = Dropout(dropout)
@@ -52,7 +52,7 @@ class Network(nn.Module):
 class FeedForward(Network):
     """Sees the last n - 1 words of its own sentence, as an n-gram model does."""
 
-    def __init__(self, shape: Shape, words: int, dropout: float) -> None:
+    def __init__(self, shape: NetworkSettings, words: int, dropout: float) -> None:
         super().__init__(shape, words, dropout)
         self._context = (shape.order or 0) - 1
         self.layers = nn.Sequential()
@@ -81,7 +81,7 @@ def _cut_off(state: State) -> State:
 
 
 class Recurrent(Network):
-    def __init__(self, shape: Shape, words: int, dropout: float) -> None:
+    def __init__(self, shape: NetworkSettings, words: int, dropout: float) -> None:
         super().__init__(shape, words, dropout)
         self.layers = (nn.LSTM if shape.architecture == "lstm" else nn.RNN)(
             shape.embedding, shape.hidden, shape.layers, dropout=dropout * (shape.layers > 1)
@@ -96,6 +96,6 @@ class Recurrent(Network):
         return self.output(self.dropout(hidden)), _cut_off(state)
 
 
-def make_network(shape: Shape, words: int, dropout: float = 0.0) -> Network:
+def make_network(shape: NetworkSettings, words: int, dropout: float = 0.0) -> Network:
     kind = {"nnlm": FeedForward, "rnn": Recurrent, "lstm": Recurrent}[shape.architecture]
     return kind(shape, words, dropout)

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from hashgram.models.results import Integers
 from hashgram.neural.networks import END_RANK, NO_WORD
+from hashgram.runtime.lazy import Integers
 
 Ranks = NDArray[np.int32]
 

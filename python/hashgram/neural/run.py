@@ -9,30 +9,31 @@ from collections.abc import Callable
 import torch
 import xxhash
 
-from hashgram.formats import hgm as container
+from hashgram.formats import hgm
 from hashgram.models.results import perplexities
 from hashgram.neural import streams
 from hashgram.neural.history import History, Validation
 from hashgram.neural.learner import Learner
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks
-from hashgram.neural.settings import Regime, Shape
+from hashgram.neural.settings import NetworkSettings, TrainingSettings
 from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
-from hashgram.neural.word_ranks import Lexicon
+from hashgram.neural.word_ranks import WordRanks
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar
+from hashgram.text.streams import blaming
 
-# A round is an epoch, within these bounds.
+# A round of training, between two validations, is one epoch if that lies within these bounds.
 LEAST_ROUND_BATCHES = 20
 MOST_ROUND_TOKENS = 1_000_000
 
-# A stall is a round that gains less than this share of perplexity, or as many in a row as make up
-# so many batches: a network often rests for a while before it finds a distant dependency.
+# Training stalls when perplexity falls by less than LEAST_GAIN over STALL_BATCHES batches. One
+# short round is not enough, since a network often rests before it finds a distant dependency.
 LEAST_GAIN = 0.002
 STALL_BATCHES = 150
 PATIENCE = 3  # each stall halves the learning rate, and so many in a row end the training
 
-# As multiples of what guessing evenly among the words would give: for a batch, and for a round.
+# Training has diverged if a batch's loss, or a round's perplexity, is so many times a guess's.
 DIVERGED_LOSS = 5
 DIVERGED_PERPLEXITY = 3
 
@@ -43,20 +44,38 @@ class DivergenceError(ValueError):
     model: NeuralModel | None = None
 
 
+def _fingerprint(
+    shape: NetworkSettings, settings: TrainingSettings, words: WordRanks, texts: tuple[Ranks, Ranks]
+) -> str:
+    """A hash of all that decides the course of a training. Checkpoints store it, so it must not
+    change with the names of classes, nor with optional metadata."""
+    stored = words.unigrams.to_stored()
+    stored.metadata.pop("words", None)
+    stored.metadata["tokenizer"].pop("revision", None)
+    described = [
+        f"{label}({', '.join(f'{name}={value!r}' for name, value in vars(part).items())})"
+        for label, part in [("Shape", shape), ("Regime", settings)]
+    ]
+    digest = xxhash.xxh3_64(f"({', '.join(described)}, {stored.content_id()!r})".encode())
+    for text in texts:
+        digest.update(text.data)
+    return digest.hexdigest()
+
+
 class Run:
     def __init__(
         self,
-        shape: Shape,
-        regime: Regime,
-        lexicon: Lexicon,
+        shape: NetworkSettings,
+        settings: TrainingSettings,
+        words: WordRanks,
         texts: tuple[Ranks, Ranks],
         device: torch.device,
     ) -> None:
         """`texts` are those to train and to validate on."""
-        self._shape, self._lexicon, self._device = shape, lexicon, device
-        self._learner = Learner(shape, regime, len(lexicon), texts[0], device)
+        self._shape, self._words, self._device = shape, words, device
+        self._learner = Learner(shape, settings, len(words), texts[0], device)
         self._valid = streams.Sentences.closed(texts[1])
-        self._history = History((), regime.carry_state)
+        self._history = History((), settings.carry_state)
         passages = self._learner.passages
         most = min(passages.epoch_batches, MOST_ROUND_TOKENS // passages.batch_tokens)
         self._round_batches = max(most, LEAST_ROUND_BATCHES)
@@ -65,37 +84,30 @@ class Run:
         self._best: NeuralModel | None = None
         self._checkpoint_due = False
         self._closing = 0.0  # the seconds to allow for a validation and a checkpoint
-        digest = xxhash.xxh3_64(repr((shape, regime, lexicon.unigrams.content_id)).encode())
-        for text in texts:
-            digest.update(text.data)
-        self.fingerprint = digest.hexdigest()  # of all that decides the course of the training
+        self.fingerprint = _fingerprint(shape, settings, words, texts)
 
     @property
     def model(self) -> NeuralModel | None:
-        """The best so far."""
-        return self._best and NeuralModel(
-            self._shape, self._lexicon, self._best._network, self._history
-        )
+        """The best model so far."""
+        return self._best and self._best.with_history(self._history)
 
     def save(self, path: PathLike | None) -> None:
         """Write a checkpoint, if one is due: the best model, and what it takes to go on."""
         if path is None or not self._checkpoint_due or not (model := self.model):
             return
-        stored = with_tensors(model._stored(), "training", self._learner.tensors())
+        stored = with_tensors(model.to_stored(), "training", self._learner.tensors())
         stored.metadata["run"] = {
             "fingerprint": self.fingerprint,
             "batches": self._learner.batches,
             "learning_rate": self._learner.learning_rate,
             "stalled": self._stalled,
         }
-        container.write(path, stored)
+        hgm.write(path, stored)
         self._checkpoint_due = False
 
     def resume(self, path: PathLike) -> None:
-        with container.blaming(path):
-            stored = container.Stored({})
-            if container.is_hgm(path):
-                stored = container.parse(container.map_file(path))[0]
+        stored = hgm.read(path) if hgm.is_hgm(path) else hgm.Stored({}, {})
+        with blaming(path):
             if "run" not in stored.metadata:
                 raise ValueError(f"{path} exists and is not a checkpoint; name another file")
             if (run := stored.metadata["run"])["fingerprint"] != self.fingerprint:
@@ -105,13 +117,16 @@ class Run:
                 )
             self._learner.restore(read_tensors(stored, "training"))
             self._best = self._model_of(read_tensors(stored, "weights"))
-        self._history, self._stalled = History._restore(stored.metadata["history"]), run["stalled"]
+        self._history, self._stalled = (
+            History.from_metadata(stored.metadata["history"]),
+            run["stalled"],
+        )
         self._learner.batches, self._learner.learning_rate = run["batches"], run["learning_rate"]
 
     def _model_of(self, tensors: Tensors) -> NeuralModel:
         weights = {name: value.clone() for name, value in tensors.items() if name != "ids"}
-        return NeuralModel._with_weights(
-            self._shape, self._lexicon, weights, self._history, self._device
+        return NeuralModel.with_weights(
+            self._shape, self._words, weights, self._history, self._device
         )
 
     def _diverged(self, symptom: str) -> DivergenceError:
@@ -130,7 +145,7 @@ class Run:
         to_validate = len(self._valid.ranks) / self._learner.passages.batch_tokens + 1
         while len(losses) < batches:
             losses.append(self._learner.learn_batch())
-            if not losses[-1] < DIVERGED_LOSS * (math.log(len(self._lexicon)) + 1):
+            if not losses[-1] < DIVERGED_LOSS * (math.log(len(self._words)) + 1):
                 raise self._diverged(f"the loss was {losses[-1]:.4g}")
             report(len(losses) * self._learner.passages.batch_tokens)
             now = time.monotonic()
@@ -141,7 +156,7 @@ class Run:
             ):
                 break
         perplexity = math.exp(sum(losses) / len(losses))
-        if perplexity > DIVERGED_PERPLEXITY * len(self._lexicon):
+        if perplexity > DIVERGED_PERPLEXITY * len(self._words):
             raise self._diverged(f"the training perplexity was {perplexity:.3g}")
         return perplexity
 

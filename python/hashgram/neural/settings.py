@@ -11,7 +11,7 @@ MAX_CONTEXT = 32
 
 
 @dataclass(frozen=True)
-class Shape:
+class NetworkSettings:
     architecture: str
     embedding: int
     hidden: int
@@ -29,7 +29,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Regime:
+class TrainingSettings:
     learning_rate: float
     dropout: float
     weight_decay: float
@@ -51,7 +51,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-def choose_settings(architecture: str, **given: Any) -> tuple[Shape, Regime]:
+def choose_settings(architecture: str, **given: Any) -> tuple[NetworkSettings, TrainingSettings]:
     """A setting that is None takes its default."""
     if architecture not in DEFAULTS:
         raise ValueError(f"unknown architecture {architecture!r}; use {', '.join(DEFAULTS)}")
@@ -63,4 +63,4 @@ def choose_settings(architecture: str, **given: Any) -> tuple[Shape, Regime]:
         if value is not None
     }
     form = [values.pop(name) for name in ("embedding", "hidden", "layers", "order")]
-    return Shape(architecture, *form), Regime(**values)
+    return NetworkSettings(architecture, *form), TrainingSettings(**values)

@@ -88,7 +88,7 @@ class TiedSoftmax(nn.Module):
             band.embed(flat[at] - first)
             for band, at, (first, _) in zip(self._bands, members, self._spans, strict=True)
         ]
-        blank = torch.zeros(len(flat), self._width, device=flat.device)
+        blank = torch.zeros(len(flat), self._width, dtype=torch.float32, device=flat.device)
         return blank.index_copy(0, torch.cat(members), torch.cat(vectors)).view(*ranks.shape, -1)
 
     def log_probabilities(self, hidden: Tensor, ranks: Tensor) -> Tensor:

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from hashgram.models.results import Floats, Integers
 from hashgram.neural.hardware import full_precision, using_threads
 from hashgram.neural.networks import END_RANK, Network, State
+from hashgram.runtime.lazy import Floats, Integers
 
 BATCH_TOKENS = 2048
 LEAST_SHARED_ROWS = 17

@@ -11,41 +11,48 @@ from typing import Any
 import numpy as np
 import torch
 
-from hashgram.corpus.reading import Corpus, Reading, corpus_name, files_of
-from hashgram.formats import hgm as container
-from hashgram.formats.outputs import check_hgm_name
+from hashgram.corpus.reading import Corpus, corpus_name, files_of, read_corpus, rereadable
+from hashgram.formats import hgm
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.reading import CorpusFormat
+from hashgram.formats.registry import HGM, PICTURE
+from hashgram.loading import reload
 from hashgram.models.stored import Origin
 from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks, hold_out
 from hashgram.neural.run import DivergenceError, Run
 from hashgram.neural.settings import choose_settings
-from hashgram.neural.word_ranks import Lexicon
-from hashgram.plots import check_picture
+from hashgram.neural.word_ranks import WordRanks
 from hashgram.runtime.checks import real_number
-from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting
+from hashgram.runtime.files import PathLike
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training import api as counting
-from hashgram.training.options import Recipe, Vocabulary
+from hashgram.training.options import TrainingOptions
+from hashgram.training.vocabulary import Vocabulary
 
 MOST_VALIDATION_TOKENS = 100_000
 DEFAULT_MINUTES = 30
 
 
 class TrainingInterrupted(KeyboardInterrupt):
-    """Ctrl-C. `model` is the best one so far, or None."""
+    """Raised for Ctrl-C. `model` is the best model so far, or None."""
 
     model: NeuralModel | None = None
 
 
 def _read(
-    corpus: Corpus, lexicon: Lexicon, reading: Reading, keep_empty: bool, limit: int | None = None
+    corpus: Corpus,
+    words: WordRanks,
+    given: CorpusFormat,
+    keep_empty: bool,
+    limit: int | None = None,
 ) -> Ranks:
     parts, size = [np.empty(0, np.int32)], 0
-    for block in reading.blocks(corpus):
-        tokens = lexicon.unigrams.tokenizer._apply(block.sentences(keep_empty), 1)
-        parts.append(lexicon.read(tokens, True, True).ranks)
+    for rows in read_corpus(corpus, given):
+        tokens = words.unigrams.tokenizer.split_batch(rows.sentences(keep_empty), 1)
+        parts.append(words.read(tokens, True, True).ranks)
         size += len(parts[-1])
         if limit is not None and size >= limit:
             break
@@ -60,16 +67,11 @@ def _check_outputs(
     checkpoint: PathLike | None,
     plot: PathLike | None,
 ) -> None:
-    paths = [path for path in (output, checkpoint, plot) if path is not None]
-    if len(set(map(os.path.realpath, paths))) < len(paths):
-        raise ValueError("the output, the checkpoint and the plot must be different files")
-    for path in paths:
-        refuse_overwriting(path, inputs)
-        if path is plot:
-            check_picture(path)
-        else:
-            check_hgm_name(path, NeuralModel.__name__)
-            check_writable(path, stream=False)
+    planned: list[PathLike] = []
+    for path, format in [(output, HGM), (checkpoint, HGM), (plot, PICTURE)]:
+        if path is not None:
+            plan_output(path, [format], inputs=inputs, outputs=planned, what="a neural model")
+            planned.append(path)
 
 
 def _salvage(
@@ -103,10 +105,12 @@ def train(
     weight_decay: float | None = None,
     tokenizer: Any = None,
     lowercase: bool = False,
+    normalize: str | None = "nfc",
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     keep_empty: bool = False,
     encoding: str | None = None,
-    field: str | None = None,
+    field: str | int | None = None,
+    input_format: str | None = None,
     output: PathLike | None = None,
     checkpoint: PathLike | None = None,
     plot: PathLike | None = None,
@@ -132,7 +136,7 @@ def train(
         device: "cpu", "cuda" or "cuda:N". By default a GPU, if there is one.
     """
     started = time.monotonic()
-    shape, regime = choose_settings(
+    shape, settings = choose_settings(
         architecture,
         order=order,
         embedding=embedding,
@@ -149,36 +153,38 @@ def train(
         math.inf if value is None else real_number(name, value, 0, above=True)
         for name, value in [("minutes", minutes), ("epochs", epochs)]
     )
-    place, threads, reading = choose_device(device), thread_count(threads), Reading(encoding, field)
-    splitter = Tokenizer(tokenizer or "whitespace", lowercase=lowercase)
-    recipe = Recipe(1, None, splitter, Vocabulary.of(vocabulary), tune_on=valid)
-    _check_outputs(recipe.input_files(corpus), output, checkpoint, plot)
-    for path in filter(container.is_hgm, files_of(corpus) or ()):
+    place, threads = choose_device(device), thread_count(threads)
+    given = CorpusFormat.checked(encoding, field, input_format)
+    splitter = Tokenizer(tokenizer or "whitespace", lowercase=lowercase, normalize=normalize)
+    options = TrainingOptions(1, None, splitter, Vocabulary.of(vocabulary), tune_on=valid)
+    _check_outputs(options.input_files(corpus), output, checkpoint, plot)
+    for path in filter(hgm.is_hgm, files_of(corpus) or ()):
         raise ValueError(f"{path} holds counts or a model, but a neural model is trained on text")
 
-    corpus = reading.rereadable(corpus)
-    lexicon = Lexicon.by_frequency(
+    corpus = rereadable(corpus, given)
+    words = WordRanks.by_frequency(
         counting.train(
             corpus,
             1,
             "laplace",
             tokenizer=splitter,
-            vocabulary=recipe.vocabulary,
+            vocabulary=options.vocabulary,
             keep_empty=keep_empty,
             encoding=encoding,
             field=field,
+            input_format=input_format,
             threads=threads,
         )
     )
-    ranks = _read(corpus, lexicon, reading, keep_empty)
+    ranks = _read(corpus, words, given, keep_empty)
     if valid is None:
         texts = hold_out(ranks)
     else:
-        texts = ranks, _read(valid, lexicon, reading, keep_empty, MOST_VALIDATION_TOKENS)
+        texts = ranks, _read(valid, words, given, keep_empty, MOST_VALIDATION_TOKENS)
 
     gpus = [place] if place.type == "cuda" else []
     with using_threads(threads), torch.random.fork_rng(gpus), torch.enable_grad():
-        run = Run(shape, regime, lexicon, texts, place)
+        run = Run(shape, settings, words, texts, place)
         temporary = None
         if checkpoint is None and output is not None:
             checkpoint = temporary = Path(f"{os.fspath(output)}.{run.fingerprint[:8]}.checkpoint")
@@ -201,7 +207,7 @@ def train(
 
     if output is not None:
         model.save(output)
-        model._origin = Origin(os.path.abspath(output), model.content_id)
+        model.origin = Origin(os.path.abspath(output), model.content_id, reload)
     if temporary is not None:
         temporary.unlink()
     if plot is not None:

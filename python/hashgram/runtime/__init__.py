@@ -1,1 +1,1 @@
-"""What any long job needs: threads, safe output, progress and optional packages."""
+"""What any long job needs: threads, safe output, progress bars and optional packages."""

@@ -3,7 +3,12 @@
 import math
 import numbers
 import operator
+from collections.abc import Collection
 from typing import Any
+
+
+class DeviceError(ValueError):
+    """A neural model cannot run on the device that was named."""
 
 
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
@@ -19,7 +24,7 @@ def whole_number(name: str, value: Any, least: int, most: int | None = None) -> 
 def real_number(
     name: str, value: Any, least: float, most: float = math.inf, *, above: bool = False
 ) -> float:
-    """A finite number from `least` (or, with `above`, more than that) to `most`."""
+    """Check for a finite number from `least` to `most`. With `above`, `least` is excluded."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = float(value)
@@ -31,9 +36,15 @@ def real_number(
 
 
 def shares(name: str, values: Any) -> tuple[float, ...]:
-    """Numbers that are not negative and sum to 1, give or take rounding."""
+    """Check that numbers are not negative and sum to about 1, and scale them to sum to 1."""
     checked = [real_number(f"each of the {name}", value, 0) for value in values]
     total = math.fsum(checked)
     if abs(total - 1) > 1e-5:
         raise ValueError(f"the {name} must sum to 1, but sum to {total:g}")
     return tuple(value / total for value in checked)
+
+
+def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        known = ", ".join(str(choice) for choice in choices)
+        raise ValueError(f"unknown {name} {value!r}; use one of {known}")

@@ -1,11 +1,9 @@
 """Running tasks on Dask, which does the scheduling, retries and transfers."""
 
-import shutil
-import tempfile
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 from hashgram.runtime.extras import require
@@ -16,7 +14,7 @@ Result = TypeVar("Result")
 
 @contextmanager
 def connected(client: Any) -> Iterator[Any]:
-    """A client, from a client, a cluster or a scheduler's address."""
+    """Yield a Dask client, given a client, a cluster or a scheduler's address."""
     distributed = require("distributed", "cluster")
     if isinstance(client, distributed.Client):
         yield client
@@ -56,19 +54,9 @@ def _result(pending: deque[Any]) -> Any:
     return result
 
 
-def require_shared(path: Path) -> None:
-    """On a worker: refuse a path that only the driver can see."""
-    if not path.exists():
+def require_shared(path: str | os.PathLike[str]) -> None:
+    """Called on a worker, this refuses a path that only the driver can see."""
+    if not os.path.exists(path):
         raise FileNotFoundError(
             2, "A worker cannot see it, so it is not on shared storage", str(path)
         )
-
-
-@contextmanager
-def shared_folder(parent: Path) -> Iterator[Path]:
-    """A temporary folder. It is renamed before it is removed, so late tasks cannot add to it."""
-    folder = Path(tempfile.mkdtemp(prefix="hashgram-", dir=parent))
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder.rename(folder.with_name(folder.name + "-done")), ignore_errors=True)

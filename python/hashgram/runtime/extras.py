@@ -1,3 +1,5 @@
+"""Packages that are installed only with one of hashgram's extras."""
+
 import importlib
 from typing import Any
 

@@ -2,61 +2,26 @@
 
 import mmap
 import os
-import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO
 
-# The limit of the process's container and its use, for cgroups 2 and 1.
-CGROUP_FILES = (
-    ("memory.max", "memory.current", "memory.stat"),
-    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "memory/memory.stat"),
-)
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+OWN_DESCRIPTORS = "/proc/self/fd"
 
 
 def after_fork(function: Callable[[], object]) -> None:
-    """Call it in each forked child."""
+    """Have a function called in each forked child."""
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=function)
 
 
-def resident_memory() -> int:
-    import psutil
-
-    return psutil.Process().memory_info().rss
-
-
-def total_memory() -> int:
-    import psutil
-
-    return psutil.virtual_memory().total
-
-
-def free_memory(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """What the machine has free, or its container if that has less."""
-    import psutil
-
-    free: int = psutil.virtual_memory().available
-    for limit, usage, statistics in CGROUP_FILES:
-        with suppress(OSError, ValueError):  # no such container, or no limit
-            cache = re.findall(r"(?m)^(?:in)?active_file (\d+)", (cgroup / statistics).read_text())
-            used = int((cgroup / usage).read_text()) - sum(map(int, cache))
-            free = min(free, int((cgroup / limit).read_text()) - used)
-    return free
-
-
 @contextmanager
 def reusing_freed_memory() -> Iterator[None]:
-    """Dask tells glibc to hand freed memory back at once, and page faults then take a fifth of a
-    build. This gives it its usual habits for a while."""
+    """Let glibc keep freed memory for reuse while the block runs.
+
+    Dask tells glibc to return freed memory at once, and page faults then take a fifth of a build.
+    """
     import ctypes
     import platform
 
@@ -75,14 +40,62 @@ def reusing_freed_memory() -> Iterator[None]:
         libc.malloc_trim(0)
 
 
-def map_file(file: IO[bytes]) -> memoryview:
-    """Read-only, and in huge pages where the system maps files so. The file may then be closed."""
-    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def map_file(path: str | os.PathLike[str]) -> memoryview:
+    """Map a file for reading, in huge pages where the system can."""
+    with open(path, "rb") as file:
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     with suppress(AttributeError, OSError):
         mapping.madvise(mmap.MADV_HUGEPAGE)
     return memoryview(mapping)
 
 
-def sync(path: Path) -> None:
-    with open(path, "r+b") as file:  # Windows syncs only what is open for writing
-        os.fsync(file.fileno())
+def open_nameless(folder: str) -> int | None:
+    """A new file that vanishes with the process unless it is given a name, if the system has such.
+
+    The process can open it again by its descriptor's number in OWN_DESCRIPTORS.
+    """
+    if sys.platform == "linux" and os.path.isdir(OWN_DESCRIPTORS):
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+    return None
+
+
+def give_name(nameless: int, path: str) -> None:
+    folder = os.open(OWN_DESCRIPTORS, os.O_RDONLY)
+    try:
+        os.link(str(nameless), path, src_dir_fd=folder, follow_symlinks=True)
+    finally:
+        os.close(folder)
+
+
+def try_to_lock(descriptor: int) -> bool:
+    """Lock a file until it is closed. False if another process has locked it, or if none can."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            os.lseek(descriptor, 1 << 62, os.SEEK_SET)  # a locked byte cannot be written by others
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True
+
+
+def copy_permissions(source: str, descriptor: int) -> None:
+    """Give an open file another's owner, group, mode and access list, as far as that is allowed."""
+    if sys.platform == "win32":
+        return
+    status = os.stat(source)
+    for owner, group in [(-1, status.st_gid), (status.st_uid, -1)]:
+        with suppress(OSError):
+            os.fchown(descriptor, owner, group)
+    with suppress(OSError):  # some file systems have no modes
+        os.fchmod(descriptor, status.st_mode & 0o7777)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            access_list = "system.posix_acl_access"
+            os.setxattr(descriptor, access_list, os.getxattr(source, access_list))

@@ -1,10 +1,11 @@
+"""Running work on several threads while keeping its results in order."""
+
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.system import usable_cores
+from hashgram.runtime.limits import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -13,7 +14,7 @@ MAX_THREADS = 1024
 
 
 def thread_count(threads: int | None) -> int:
-    """`threads`, or for None, every core that the process may use."""
+    """The given number of threads or, for None, every core that the process may use."""
     return usable_cores() if threads is None else whole_number("threads", threads, 1, MAX_THREADS)
 
 
@@ -27,12 +28,14 @@ def in_order(
 
     `items` is read on the caller's thread, only a little ahead. A result is finished as soon as
     it is due, even while the next item is awaited, so a pipe gets its answer line by line.
-    With no threads, the caller's does it all.
+    With `threads=0`, everything runs on the caller's thread.
     """
     if threads == 0:
         for item in items:
             finish(work(item))
         return
+    from concurrent.futures import Future, ThreadPoolExecutor, wait
+
     failed = False
 
     def finish_next(result: Future[Result]) -> None:
@@ -55,6 +58,6 @@ def in_order(
     finally:
         workers.shutdown(wait=False, cancel_futures=True)
         finisher.shutdown(wait=False, cancel_futures=True)
-        # Not for ever: `finish` may be writing to a pipe that nobody is reading.
+        # The wait is bounded, since `finish` may be writing to a pipe that nobody reads.
         wait([future for future in pending if not future.cancelled()], timeout=0.3)
         workers.shutdown()

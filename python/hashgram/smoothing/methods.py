@@ -1,36 +1,68 @@
 """Smoothing methods and their parameters. docs/smoothing.md has the formulas."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar
 
 from hashgram.runtime.checks import real_number, shares
+from hashgram.smoothing.search import maximise
+from hashgram.smoothing.tuning import LEAST_DISCOUNT, HeldOut
 
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
+
+METHODS: dict[str, type["Smoothing"]] = {}  # every class below, by its name
 
 
 @dataclass(frozen=True)
 class Smoothing:
-    """A way to turn counts into probabilities."""
+    """A way to turn counts into probabilities. A subclass's fields are its parameters."""
 
     name: ClassVar[str]
+    core_name: ClassVar[str]  # as in cpp/smooth/methods.hpp; by default the same as `name`
     normalised: ClassVar[bool] = True
-    # Why no ARPA file could score as the model does, if none could.
-    no_backoff_form: ClassVar[str | None] = None
+    uses_continuation_counts: ClassVar[bool] = False
+    can_be_pruned: ClassVar[bool] = True
+    no_backoff_form: ClassVar[str | None] = None  # why no ARPA file can hold it, if none can
 
-    def _core_name(self) -> str:
-        return self.name
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            cls.core_name = vars(cls).get("core_name", cls.name)
+            METHODS.setdefault(cls.name, cls)
 
-    def _parameters(self, order: int) -> list[float]:
-        """What the core's method takes."""
+    @classmethod
+    def from_numbers(cls, numbers: list[float]) -> "Smoothing":
+        """From the parameters that follow its name on the command line."""
+        if len(numbers) != (taken := len(fields(cls))):
+            raise ValueError(f"{cls.name} takes {taken or 'no'} parameter{'s' * (taken != 1)}")
+        return cls(*numbers)
+
+    def core_parameters(self, order: int) -> list[float]:
         return [float(value) for value in asdict(self).values()]
 
-    def _resolved(self, parameters: list[float]) -> "Smoothing":
-        """The same method, with the parameters that the core put in force."""
+    def resolved(self, parameters: list[float]) -> "Smoothing":
+        """The same method, with the parameters that the core derived from the counts."""
         return self
 
-    def _describe(self) -> dict[str, Any]:
+    @property
+    def can_be_tuned(self) -> bool:
+        return type(self).tuned is not Smoothing.tuned
+
+    @property
+    def needs_tuning(self) -> bool:
+        """Whether its parameters are learned from the corpus itself if no text is held out."""
+        return False
+
+    def tuned(self, held_out: HeldOut) -> "Smoothing":
+        """The same method, with the parameters that suit held-out tokens best."""
+        return self
+
+    def to_metadata(self) -> dict[str, Any]:
         return {"name": self.name, **asdict(self)}
+
+    @staticmethod
+    def from_metadata(metadata: dict[str, Any]) -> "Smoothing":
+        parameters = dict(metadata)
+        return type(as_smoothing(parameters.pop("name")))(**parameters)
 
 
 @dataclass(frozen=True)
@@ -39,24 +71,11 @@ class MLE(Smoothing):
 
     name = "mle"
     no_backoff_form = "it gives 0 after an unseen context, where an ARPA reader backs off"
+    core_name = "add-k"
+    can_be_pruned = False
 
-    def _core_name(self) -> str:
-        return "add-k"
-
-    def _parameters(self, order: int) -> list[float]:
+    def core_parameters(self, order: int) -> list[float]:
         return [0.0]
-
-
-@dataclass(frozen=True)
-class AddK(Smoothing):
-    """Adds `k` to every count."""
-
-    name = "add-k"
-    no_backoff_form = "it gives unseen words equal shares, where an ARPA reader backs off"
-    k: float = 1.0
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "k", real_number("k", self.k, 0, 1e100))
 
 
 @dataclass(frozen=True)
@@ -64,13 +83,30 @@ class Laplace(Smoothing):
     """Adds 1 to every count."""
 
     name = "laplace"
-    no_backoff_form = AddK.no_backoff_form
+    no_backoff_form = "it gives unseen words equal shares, where an ARPA reader backs off"
+    core_name = "add-k"
+    can_be_pruned = False
 
-    def _core_name(self) -> str:
-        return "add-k"
-
-    def _parameters(self, order: int) -> list[float]:
+    def core_parameters(self, order: int) -> list[float]:
         return [1.0]
+
+
+@dataclass(frozen=True)
+class AddK(Smoothing):
+    """Adds `k` to every count."""
+
+    name = "add-k"
+    no_backoff_form = Laplace.no_backoff_form
+    can_be_pruned = False
+    k: float = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "k", real_number("k", self.k, 0, 1e100))
+
+    def tuned(self, held_out: HeldOut) -> Smoothing:
+        return AddK(
+            10 ** maximise(lambda x: held_out.log_likelihood(self.name, [10**x]), -8, 3, 25)
+        )
 
 
 @dataclass(frozen=True)
@@ -97,8 +133,8 @@ class Katz(Smoothing):
 class Interpolation(Smoothing):
     """A weighted sum of every order's count ratio.
 
-    `weights` start with the unigrams'; with one more than the order, they start with that of the
-    uniform distribution. Without them, they are learned.
+    `weights` has one weight for each order, unigrams first. It may start with one more, for the
+    uniform distribution. If it is not given, the weights are learned.
     """
 
     name = "interpolation"
@@ -108,7 +144,7 @@ class Interpolation(Smoothing):
         if self.weights is not None:
             object.__setattr__(self, "weights", shares("interpolation weights", self.weights))
 
-    def _parameters(self, order: int) -> list[float]:
+    def core_parameters(self, order: int) -> list[float]:
         weights = self.weights or [1 / (order + 1)] * (order + 1)
         if len(weights) not in (order, order + 1):
             raise ValueError(
@@ -116,6 +152,17 @@ class Interpolation(Smoothing):
                 f"the uniform distribution, not {len(weights)}"
             )
         return [0.0] * (order + 1 - len(weights)) + list(weights)
+
+    @classmethod
+    def from_numbers(cls, numbers: list[float]) -> Smoothing:
+        return cls(numbers)
+
+    @property
+    def needs_tuning(self) -> bool:
+        return self.weights is None
+
+    def tuned(self, held_out: HeldOut) -> Smoothing:
+        return Interpolation(held_out.best_interpolation_weights())
 
 
 @dataclass(frozen=True)
@@ -135,6 +182,14 @@ class AbsoluteDiscounting(Smoothing):
     def __post_init__(self) -> None:
         object.__setattr__(self, "d", real_number("d", self.d, 0, 1))
 
+    def tuned(self, held_out: HeldOut) -> Smoothing:
+        best = maximise(lambda d: held_out.log_likelihood(self.name, [d]), LEAST_DISCOUNT, 1, 20)
+        return AbsoluteDiscounting(best)
+
+
+def _in_threes(numbers: list[float]) -> list[list[float]]:
+    return [numbers[i : i + 3] for i in range(0, len(numbers), 3)]
+
 
 def _discount_triple(discounts: Any) -> tuple[float, ...]:
     if not hasattr(discounts, "__len__") or len(discounts) != 3:
@@ -149,12 +204,13 @@ def _discount_triple(discounts: Any) -> tuple[float, ...]:
 class KneserNey(Smoothing):
     """Interpolated modified Kneser-Ney.
 
-    `discounts` are those for counts of 1, 2 and more: three for all orders, or three for each,
-    unigrams first. Without them they follow from the counts, and an order whose counts are too
-    few uses `fallback`.
+    There are three discounts, for counts of 1, 2 and more. `discounts` gives one such set for all
+    orders, or a set for each, unigrams first. By default they are estimated from the counts, and
+    an order with too few counts uses `fallback`.
     """
 
     name = "kneser-ney"
+    uses_continuation_counts = True
     discounts: Sequence[float] | Sequence[Sequence[float]] | None = None
     fallback: Sequence[float] = FALLBACK_DISCOUNTS
 
@@ -172,7 +228,7 @@ class KneserNey(Smoothing):
         )
         object.__setattr__(self, "discounts", checked)
 
-    def _parameters(self, order: int) -> list[float]:
+    def core_parameters(self, order: int) -> list[float]:
         triples: Any = self.discounts or []
         if triples and not isinstance(triples[0], tuple):
             triples = [triples] * order
@@ -180,25 +236,17 @@ class KneserNey(Smoothing):
             raise ValueError(f"order {order} needs {order} sets of discounts, not {len(triples)}")
         return [*self.fallback, *(discount for triple in triples for discount in triple)]
 
-    def _resolved(self, parameters: list[float]) -> Smoothing:
-        triples = [parameters[i : i + 3] for i in range(0, len(parameters), 3)]
-        return KneserNey(triples, self.fallback)
+    def resolved(self, parameters: list[float]) -> Smoothing:
+        return KneserNey(_in_threes(parameters), self.fallback)
 
+    @classmethod
+    def from_numbers(cls, numbers: list[float]) -> Smoothing:
+        return cls(_in_threes(numbers) if len(numbers) > 3 else numbers)
 
-METHODS: dict[str, type[Smoothing]] = {
-    method.name: method
-    for method in (
-        MLE,
-        Laplace,
-        AddK,
-        StupidBackoff,
-        Katz,
-        Interpolation,
-        WittenBell,
-        AbsoluteDiscounting,
-        KneserNey,
-    )
-}
+    def tuned(self, held_out: HeldOut) -> Smoothing:
+        return self.resolved(
+            held_out.best_discounts(self.name, self.core_parameters(held_out.order))
+        )
 
 
 def as_smoothing(smoothing: str | Smoothing) -> Smoothing:
@@ -209,8 +257,3 @@ def as_smoothing(smoothing: str | Smoothing) -> Smoothing:
     if smoothing not in METHODS:
         raise ValueError(f"unknown smoothing method {smoothing!r}; use one of {', '.join(METHODS)}")
     return METHODS[smoothing]()
-
-
-def restore_smoothing(description: dict[str, Any]) -> Smoothing:
-    parameters = dict(description)
-    return METHODS[parameters.pop("name")](**parameters)

@@ -1,1 +1,1 @@
-"""Files, columns and iterables of text, as batches of sentences for the core."""
+"""Bytes to lines, sentences to batches, and raw text to tokens."""

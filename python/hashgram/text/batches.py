@@ -1,27 +1,32 @@
-"""Whatever holds sentences, as a batch that the core can read."""
+"""Any container of sentences, as a batch that the core can read."""
 
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
-
-import numpy as np
+from typing import Any, Union
 
 from hashgram._core import Batch
+from hashgram.runtime.lazy import Array
 
-Sentence = str | Sequence[str] | Sequence[int] | np.ndarray[Any, Any]
-Sentences = Iterable[Sentence | None]
+Sentence = Union[str, Sequence[str], Sequence[int], Array]  # noqa: UP007
+Sentences = Iterable[Sentence | None] | Batch
 
 
-def _is_pandas(value: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, pandas.Series | pandas.Index)
+def is_instance_of(value: object, module: str, *names: str) -> bool:
+    """`isinstance` for another package's classes, without importing that package."""
+    package = sys.modules.get(module)
+    return isinstance(value, tuple(filter(None, (getattr(package, name, None) for name in names))))
 
 
 def is_column(value: object) -> bool:
     """Whether `value` is all in memory, and better taken whole than item by item."""
-    arrow = hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
-    return arrow or isinstance(value, np.ndarray | Batch) or _is_pandas(value)
+    return (
+        hasattr(value, "__arrow_c_array__")
+        or hasattr(value, "__arrow_c_stream__")
+        or isinstance(value, Batch)
+        or is_instance_of(value, "numpy", "ndarray")
+        or is_instance_of(value, "pandas", "Series", "Index")
+    )
 
 
 def as_batch(sentences: Any) -> Batch:
@@ -38,11 +43,11 @@ def as_batch(sentences: Any) -> Batch:
         raise TypeError(
             f'expected one column, not a {type(sentences).__name__}: pass table["text"]'
         )
-    if _is_pandas(sentences):
+    if is_instance_of(sentences, "pandas", "Series", "Index"):
         if getattr(sentences.dtype, "storage", None) != "pyarrow":
             return as_batch(sentences.to_numpy(dtype=object, na_value=None))
         sentences = sentences.array.__arrow_array__()
-    if isinstance(sentences, np.ndarray):
+    if is_instance_of(sentences, "numpy", "ndarray"):
         return Batch(tuple(sentences.tolist()))
     if is_column(sentences):
         return Batch.from_arrow(sentences)
@@ -50,7 +55,7 @@ def as_batch(sentences: Any) -> Batch:
 
 
 def one_sentence(sentence: Sentence) -> Batch:
-    if sentence is None or isinstance(sentence, float):
+    if sentence is None or isinstance(sentence, float) or type(sentence).__name__ == "NAType":
         raise TypeError(f"a sentence is a str or a list of words, not {sentence!r}")
     return Batch((sentence,))
 

@@ -1,106 +1,73 @@
-"""A text file as blocks of whole lines, in UTF-8."""
+"""A stream of bytes as blocks of whole lines in UTF-8."""
 
 import codecs
-import os
-import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
-
-from xopen import xopen
+from typing import NamedTuple
 
 from hashgram._core import Batch, FormatError
-from hashgram.runtime.files import STANDARD_STREAM, PathLike, standard_stream
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30
-BZIP2_START = re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)")
+WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 
 
-@dataclass(frozen=True)
-class Lines:
-    """Consecutive lines of a file, or items of an iterable."""
+class Lines(NamedTuple):
+    """Consecutive lines of a file, or consecutive items of an iterable."""
 
     batch: Batch
     source: str
     first: int  # counted from 1
     unit: str = "line"
+    has_mark: bool = False  # whether a byte-order mark came before them
 
     def error(self, index: int, cause: str) -> FormatError:
         return FormatError(f"{self.source}, {self.unit} {self.first + index}: {cause}")
 
 
-def display_name(path: PathLike) -> str:
-    return "standard input" if path == STANDARD_STREAM else os.fspath(path)
+def _refusing_carriage_returns(chunks: Iterable[bytes], source: str) -> Iterator[bytes]:
+    """Refuse a text whose lines end in CR alone, since it would be read as one sentence.
 
-
-def _decompressing(raw: Any) -> Any:
-    # xopen takes any text that starts with "BZh" for bzip2.
-    if (start := raw.peek(10)).startswith(b"BZh") and not BZIP2_START.match(start):
-        return raw
-    return xopen(raw, "rb", threads=0)
-
-
-def is_plain_file(path: PathLike) -> bool:
-    """Whether a file's bytes are its text, and can be read at any offset."""
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as raw:
-        return _decompressing(raw) is raw
-
-
-def read_chunks(path: PathLike) -> Iterator[bytes]:
-    """A file's bytes, decompressed. From a pipe they come as they arrive."""
-    with ExitStack() as stack:
-        piped = path == STANDARD_STREAM
-        raw: Any = standard_stream("input") if piped else stack.enter_context(open(path, "rb"))
-        try:
-            file = _decompressing(raw)
-            read = file.read1 if file is raw else stack.enter_context(file).read
-            while chunk := read(BLOCK_BYTES):
-                yield chunk
-        except Exception as error:
-            # Each decompressor has its own exceptions; only the system's carry a number.
-            if getattr(error, "errno", None) is not None or isinstance(error, MemoryError):
-                raise
-            raise FormatError(f"{display_name(path)}: cannot decompress it: {error}") from error
-
-
-def whole_lines(
-    chunks: Iterable[bytes], source: str, limit: int = MAX_LINE_BYTES
-) -> Iterator[bytes]:
-    """The same bytes, less a byte-order mark, cut just after line feeds."""
-    held: list[bytes | memoryview] = []
-    size = 0
-    first = True
+    Such a text has a CR inside its first line, and that line is the only one or is very long.
+    """
+    chunks, start = iter(chunks), b""
     for chunk in chunks:
-        end = chunk.rfind(b"\n") + 1
-        if end:
-            block = b"".join([*held, memoryview(chunk)[:end]])
-            yield block.removeprefix(codecs.BOM_UTF8) if first else block
-            held, size, first = [], 0, False
-        held.append(memoryview(chunk)[end:])
-        size += len(chunk) - end
-        if first and size >= BLOCK_BYTES and len(held) <= 2:
-            _refuse_carriage_returns(b"".join(held), source)
-        if size > limit:
-            raise OverflowError(f"it is longer than the limit of {limit >> 20} MiB")
-    if rest := b"".join(held):
-        if first:
-            _refuse_carriage_returns(rest, source)
-        yield rest.removeprefix(codecs.BOM_UTF8) if first else rest
-
-
-def _refuse_carriage_returns(text_without_line_feeds: bytes, source: str) -> None:
-    if b"\r" in text_without_line_feeds.strip():
+        start += chunk
+        line, line_feed, rest = start.lstrip().partition(b"\n")
+        if len(line) >= BLOCK_BYTES or (line_feed and b"\r" not in line.rstrip()):
+            break
+        if rest.strip() or len(start) > 2 * BLOCK_BYTES:
+            line = b""
+            break
+    if start and b"\r" in line.rstrip():
         raise FormatError(
             f"{source}, line 1: lines end in a carriage return (CR) alone; "
             "convert them to line feeds (LF), as with tr '\\r' '\\n'"
         )
+    yield start
+    yield from chunks
 
 
-def _transcode(chunks: Iterable[bytes], encoding: str, source: str) -> Iterator[bytes]:
+def _whole_lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
+    """The same bytes, cut just after line feeds."""
+    held: list[bytes | memoryview] = []
+    size = 0
+    for chunk in chunks:
+        if end := chunk.rfind(b"\n") + 1:
+            yield b"".join([*held, memoryview(chunk)[:end]])
+            held, size = [], 0
+        held.append(memoryview(chunk)[end:])
+        size += len(chunk) - end
+        if size > limit:
+            raise OverflowError(f"it is longer than the limit of {limit >> 20} MiB")
+    if rest := b"".join(held):
+        yield rest
+
+
+def _transcoded(chunks: Iterable[bytes], encoding: str, source: str) -> Iterator[bytes]:
     decoder = codecs.getincrementaldecoder(encoding)()
     line = 1
     try:
@@ -122,6 +89,20 @@ def is_utf8(encoding: str | None) -> bool:
         raise ValueError(f"unknown encoding {encoding!r}") from None
 
 
+def refuse_wide_text(start: bytes, source: str) -> None:
+    """Name the cause if a file that should be UTF-8 starts as UTF-16 or UTF-32 does."""
+    for mark, encoding in WIDE_MARKS.items():
+        if start.startswith(mark):
+            raise FormatError(
+                f"{source}, line 1: the text is {encoding.upper()}, not UTF-8; "
+                f"say so (encoding='{encoding}', --encoding {encoding})"
+            )
+    if start.count(0, 0, 1000) > min(len(start), 1000) / 3:
+        raise FormatError(
+            f"{source}, line 1: it is full of NUL bytes; name its encoding, if UTF-16"
+        )
+
+
 def decode_lines(
     chunks: Iterable[bytes],
     source: str,
@@ -129,21 +110,21 @@ def decode_lines(
     *,
     as_bytes: bool = False,
     limit: int = MAX_LINE_BYTES,
+    is_start: bool = True,
 ) -> Iterator[Lines]:
-    """With `as_bytes`, the text is not checked to be UTF-8."""
+    """A file's byte-order mark is dropped. With `as_bytes`, the text need not be UTF-8."""
     if encoding is not None and not is_utf8(encoding):
-        chunks = _transcode(chunks, encoding, source)
+        chunks = _transcoded(chunks, encoding, source)
+    if is_start:
+        chunks = _refusing_carriage_returns(chunks, source)
     first = 1
     try:
-        for block in whole_lines(chunks, source, limit):
+        for block in _whole_lines(chunks, limit):
             if not as_bytes and not block.isascii():
                 block.decode()
-            if first == 1 and not as_bytes and block.count(0, 0, 1000) > min(len(block), 1000) / 3:
-                raise FormatError(
-                    f"{source}, line 1: it is full of NUL bytes; name its encoding, if UTF-16"
-                )
-            batch = Batch.from_lines(block)
-            yield Lines(batch, source, first)
+            has_mark = is_start and first == 1 and block.startswith(codecs.BOM_UTF8)
+            batch = Batch.from_lines(block[len(codecs.BOM_UTF8) :] if has_mark else block)
+            yield Lines(batch, source, first, has_mark=has_mark)
             first += len(batch)
     except OverflowError as error:
         raise FormatError(f"{source}, line {first}: {error}") from None
@@ -153,7 +134,3 @@ def decode_lines(
             f"{source}, line {line}: byte 0x{error.object[error.start]:02x} is not valid UTF-8; "
             "if the file has another encoding, name it (encoding=, --encoding)"
         ) from None
-
-
-def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[Lines]:
-    return decode_lines(read_chunks(path), display_name(path), encoding)

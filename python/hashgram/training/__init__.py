@@ -1,1 +1,1 @@
-"""Corpus to table: the stages of a build, run on threads or on a cluster."""
+"""From a corpus to a model or to counts, on threads or on a cluster."""

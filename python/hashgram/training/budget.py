@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.system import free_memory, resident_memory
+from hashgram.runtime.limits import free_memory, resident_memory
 from hashgram.text.lines import MAX_LINE_BYTES
 
 MIB = 1 << 20
@@ -29,8 +29,8 @@ def parse_size(size: int | str) -> int:
 class Budget:
     room: int  # all that the build may add to the process
     threads: int
-    store_bytes: int
-    buffer_bytes: int
+    store_bytes: int  # for what the stages send each other; the rest is spilled
+    buffer_bytes: int  # for the rows that one thread is shuffling
     max_shard_rows: int
     line_limit: int
 
@@ -47,18 +47,22 @@ class Budget:
                     f"the least that would do is {-(-least // MIB)}M"
                 )
             room = parse_size(memory) - held
-        return cls._of_room(room, threads, order)
+        return cls.of_room(room, threads, order)
 
     def for_cluster_task(self, client: Any, order: int) -> "Budget":
-        """The same room, or less if that is more than a thread of some worker has."""
+        """A task gets the same room, or less if a thread of some worker has less."""
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         rooms = [w["memory_limit"] // 2 // w["nthreads"] for w in workers if w.get("memory_limit")]
-        return self._of_room(max(min([self.room, *rooms]), ROOM_PER_THREAD), 1, order)
+        return self.of_room(max(min([self.room, *rooms]), ROOM_PER_THREAD), 1, order)
 
     @classmethod
-    def _of_room(cls, room: int, threads: int, order: int) -> "Budget":
+    def of_room(cls, room: int, threads: int, order: int) -> "Budget":
         threads = max(1, min(threads, room // ROOM_PER_THREAD))
+        # The store takes most of a large budget and none of a small one, which leaves 200 MiB or
+        # more for the vocabulary and for the blocks of text and of output that are in flight.
         store_bytes = max(0, room * 3 // 5 - 200 * MIB - threads * 16 * MIB)
+        # Half of the rest is the threads' to work in. The other half allows for freed memory that
+        # the allocator keeps. Counting a shard takes up to 100 bytes for each row and order.
         working = (room - store_bytes) // 2 // threads
         return cls(
             room,

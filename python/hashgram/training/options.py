@@ -1,66 +1,36 @@
-"""Everything that decides what a build produces, checked before any work starts."""
+"""Everything that decides what a build produces and how it runs, checked before work starts."""
 
-import os
-from collections.abc import Iterable, Sequence
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from hashgram import _core
-from hashgram.corpus.reading import Corpus, Reading, files_of
+from hashgram.corpus.reading import Corpus, files_read_by
+from hashgram.formats.reading import CorpusFormat
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import PathLike
-from hashgram.smoothing.methods import AddK, Interpolation, KneserNey, Smoothing
-from hashgram.text.batches import words_of
-from hashgram.text.lines import read_lines
+from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
 from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.vocabulary import LARGEST_COUNT, Vocabulary
 
-SAMPLED_TOKENS = 200_000
-
-
-def read_words(path: PathLike, encoding: str | None = None) -> list[str]:
-    """The words of a file, separated by any whitespace."""
-    lines = (line for block in read_lines(path, encoding) for line in words_of(block.batch))
-    return [word for line in lines for word in line]
+TUNING_TOKENS = 200_000
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """Which words a model knows; all others become <unk>. The limits can be combined."""
-
-    words: Iterable[str] | PathLike | None = None  # in the model even if the corpus lacks them
-    most_frequent: int | None = None  # not counting <s>, </s> and <unk>
-    min_count: int = 0
-    _files: tuple[PathLike, ...] = field(default=(), init=False, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        words = self.words
-        if isinstance(words, str | os.PathLike):
-            object.__setattr__(self, "_files", (words,))
-            words = read_words(words)
-        if words is not None:
-            object.__setattr__(self, "words", words := tuple(map(str, words)))
-            if not words:
-                raise ValueError("the vocabulary lists no words")
-            if wrong := [word for word in words if len(word.encode().split()) != 1]:
-                raise ValueError(f"the vocabulary lists {wrong[0]!r}, which is not one word")
-        if self.most_frequent is not None:
-            whole_number("the vocabulary's size", self.most_frequent, 1)
-        whole_number("min_count", self.min_count, 0)
-
-    @classmethod
-    def of(cls, vocabulary: Any) -> "Vocabulary":
-        if isinstance(vocabulary, Vocabulary):
-            return vocabulary
-        if isinstance(vocabulary, int | float):
-            return cls(most_frequent=vocabulary)  # type: ignore[arg-type]
-        return cls(vocabulary)
+def _named_in(kind: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        each.name: arguments[each.name]
+        for each in dataclasses.fields(kind)
+        if each.name in arguments
+    }
 
 
-def thresholds(prune: Sequence[int] | None, order: int) -> tuple[int, ...]:
-    """One for each order, or none if nothing is pruned. The last that is given repeats."""
-    if prune is not None and not isinstance(prune, Iterable):
+def _thresholds(prune: Any, order: int) -> tuple[int, ...]:
+    """One for each order, or none if nothing is pruned. The last one that is given repeats."""
+    if prune is not None and (isinstance(prune, str) or not isinstance(prune, Iterable)):
         raise TypeError(f"prune must be a list of counts, such as [0, 0, 1], not {prune!r}")
-    given = [whole_number("a pruning threshold", count, 0, 1 << 62) for count in prune or ()]
+    counts = () if prune is None else prune
+    given = [whole_number("a pruning threshold", count, 0, LARGEST_COUNT) for count in counts]
     if len(given) > order:
         raise ValueError(f"{len(given)} pruning thresholds are too many for order {order}")
     if given != sorted(given):
@@ -68,59 +38,86 @@ def thresholds(prune: Sequence[int] | None, order: int) -> tuple[int, ...]:
     return (*given, *given[-1:] * (order - len(given))) if any(given) else ()
 
 
-@dataclass(frozen=True)
-class Recipe:
+@dataclass
+class TrainingOptions:
+    """What a build produces. A field reaches the core if `_core.BuildOptions` has its name."""
+
     order: int
-    smoothing: Smoothing | None  # None for a table of counts
+    smoothing: Smoothing | None = None  # None for a table of counts
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    corpus_format: CorpusFormat = field(default_factory=CorpusFormat)
     boundaries: bool = True
     keep_empty: bool = False
-    reading: Reading = field(default_factory=Reading)
-    prune: tuple[int, ...] = ()
-    unpruned_words: Sequence[bytes] | None = None
+    prune: Sequence[int] | None = None
     tune_on: Corpus | None = None
+    # The rest are for the flags of lmplz.
+    separators: _core.Separators = _core.Separators.WHITESPACE
+    unpruned_words: Sequence[bytes] | None = None
     start_log10: float = -99.0
     padded_words: int = 0
     interpolate_unigrams: bool = True
-    count_files: tuple[PathLike, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.smoothing is None:
+        self.order = whole_number("order", self.order, 1, _core.MAX_ORDER)
+        self.boundaries, self.keep_empty = bool(self.boundaries), bool(self.keep_empty)
+        self.prune = _thresholds(self.prune, self.order)
+        if (smoothing := self.smoothing) is None:
             return
-        self.smoothing._parameters(self.order)
-        if self.prune and self.smoothing._core_name() == AddK.name:
-            raise ValueError(
-                f"{self.smoothing.name} cannot be pruned: it has nothing to back off to"
-            )
+        smoothing.core_parameters(self.order)
+        if self.prune and not smoothing.can_be_pruned:
+            raise ValueError(f"{smoothing.name} cannot be pruned: it has nothing to back off to")
+        if self.tune_on is not None and not smoothing.can_be_tuned:
+            names = ", ".join(name for name, method in METHODS.items() if method().can_be_tuned)
+            raise ValueError(f"{smoothing.name} has nothing to tune; these have: {names}")
 
-    @property
-    def listed_words(self) -> list[str] | None:
-        words: Any = self.vocabulary.words
-        return words and list(map(self.tokenizer._word, words))
+    @classmethod
+    def from_arguments(cls, given: Mapping[str, Any]) -> "TrainingOptions":
+        """From the arguments of `train` or `count`, by their names."""
+        converted = {
+            "smoothing": as_smoothing(given["smoothing"]) if "smoothing" in given else None,
+            "tokenizer": Tokenizer(
+                given["tokenizer"] or "whitespace",
+                lowercase=given["lowercase"],
+                normalize=given["normalize"],
+            ),
+            "vocabulary": Vocabulary.of(given["vocabulary"]),
+            "corpus_format": CorpusFormat.checked(
+                given["encoding"], given["field"], given["input_format"]
+            ),
+        }
+        return cls(**_named_in(cls, {**given, **converted}))
 
     def input_files(self, corpus: Corpus | None) -> list[PathLike]:
-        texts = [files_of(text) or () for text in (corpus, self.tune_on) if text is not None]
-        others = [self.count_files, self.vocabulary._files, self.tokenizer._files]
-        return [path for paths in (*texts, *others) for path in paths]
+        texts = [path for text in (corpus, self.tune_on) for path in files_read_by(text)]
+        return [*texts, *self.vocabulary.files, *self.tokenizer.files]
 
     @property
-    def samples_corpus(self) -> bool:
-        return self.smoothing == Interpolation() and self.tune_on is None
+    def tunes_on_corpus(self) -> bool:
+        return self.smoothing is not None and self.smoothing.needs_tuning and self.tune_on is None
 
-    def builder_options(self) -> dict[str, Any]:
-        return {
-            "order": self.order,
-            "product": _core.Product.COUNTS if self.smoothing is None else _core.Product.MODEL,
-            "boundaries": self.boundaries,
-            "continuation_counts": isinstance(self.smoothing, KneserNey),
-            "prune": self.prune,
-            "sampled_rows": SAMPLED_TOKENS if self.samples_corpus else 0,
-            "padded_words": self.padded_words,
-            "interpolate_unigrams": self.interpolate_unigrams,
-            "start_log10": self.start_log10,
-        }
+    def for_core(self) -> _core.BuildOptions:
+        options = _core.BuildOptions()
+        for name in vars(self).keys() & vars(_core.BuildOptions).keys():
+            setattr(options, name, getattr(self, name))
+        options.product = _core.Product.MODEL if self.smoothing else _core.Product.COUNTS
+        options.continuation_counts = bool(
+            self.smoothing and self.smoothing.uses_continuation_counts
+        )
+        options.sampled_rows = TUNING_TOKENS if self.tunes_on_corpus else 0
+        return options
 
 
-def checked_order(order: int) -> int:
-    return whole_number("order", order, 1, _core.MAX_ORDER)
+@dataclass(frozen=True)
+class Resources:
+    """How a build runs. None of it changes a score."""
+
+    threads: int | None = None
+    memory: int | str | None = None
+    spill: PathLike | None = None
+    client: Any = None
+    progress: bool = False
+
+    @classmethod
+    def from_arguments(cls, given: Mapping[str, Any]) -> "Resources":
+        return cls(**_named_in(cls, given))

@@ -1,32 +1,29 @@
-"""The stages of a build, in order."""
+"""`build_table`: the stages of a build, in order."""
 
 import dataclasses
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from hashgram import _core
-from hashgram._core import Stage
-from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name
-from hashgram.formats import hgm as container
-from hashgram.runtime import system
-from hashgram.runtime.files import PathLike
+from hashgram._core import Batch, Stage
+from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name, read_held_out
+from hashgram.formats import hgm
+from hashgram.formats.ngrams import WordNotes
 from hashgram.runtime.progress import progress_bar
+from hashgram.runtime.system import map_file
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.methods import Smoothing
-from hashgram.smoothing.tuning import Tuner
+from hashgram.smoothing.tuning import HeldOut
 from hashgram.text.normalization import nfc_bytes
 from hashgram.training.budget import Budget
-from hashgram.training.cluster import ClusterRunner
-from hashgram.training.options import Recipe
+from hashgram.training.options import TUNING_TOKENS, Resources, TrainingOptions
 from hashgram.training.runner import LocalRunner
 
 STAGE_LABELS = {
-    Stage.SHUFFLE: "dividing",
+    Stage.SHUFFLE: "shuffling",
     Stage.COUNT: "counting",
     Stage.LOOK_UP: "tuning",
     Stage.ESTIMATE: "estimating",
@@ -34,97 +31,101 @@ STAGE_LABELS = {
 }
 
 
-@dataclass(frozen=True)
-class Resources:
-    """Everything that decides how a build runs, and nothing that changes its result."""
-
-    threads: int | None = None
-    memory: int | str | None = None
-    spill: PathLike | None = None
-    client: Any = None
-    progress: bool = False
+class Built(NamedTuple):
+    image: memoryview | None  # the table, unless it was written into a file
+    table_bytes: int
+    notes: WordNotes
+    smoothing: Smoothing | None  # with the parameters that were used
+    tokens: int
 
 
-class Build:
-    """Counts and estimates on creation; then the table can be written, once."""
+def build_table(
+    options: TrainingOptions,
+    resources: Resources,
+    corpus: Corpus | None,
+    counts: Sequence[_core.Table] = (),
+    into: str | None = None,
+) -> Built:
+    """Build a table from a corpus and saved counts. `into` is the draft of a .hgm file."""
+    # These two are read first, so that a fault in them shows before the corpus is counted.
+    listed = options.vocabulary.listed(options.corpus_format.encoding)
+    held_out = None
+    if options.tune_on is not None:
+        held_out = read_held_out(
+            options.tune_on, options.corpus_format, options.tokenizer, options.keep_empty
+        )
 
-    def __init__(
-        self,
-        runner: LocalRunner,
-        folder: Path,
-        corpus: Corpus | None,
-        counts: Sequence[_core.Table],
-        progress: bool,
-    ) -> None:
-        self._runner, self._builder, self._folder = runner, runner.builder, folder
-        self._progress = progress
-        self.smoothing: Smoothing | None = None  # with the parameters in force
-        self.tokens = 0
+    with _start_runner(options, resources, bool(counts)) as runner:
+        stages = _Stages(runner, resources.progress)
+        readers, tokens = stages.read(corpus, counts)
+        notes = stages.plan(readers, tokens, listed)
+        stages.run(Stage.SHUFFLE)
+        stages.run(Stage.COUNT)
+        if (smoothing := options.smoothing) is not None:
+            smoothing = stages.tune(smoothing, held_out)
+            smoothing = stages.estimate(smoothing)
+        image = stages.assemble(into)
+        return Built(image, runner.builder.image_size(), notes, smoothing, tokens)
 
-        recipe = runner.recipe
-        tuner = Tuner(recipe)
-        self._settle(corpus, counts)
-        self._run(Stage.SHUFFLE)
-        self._run(Stage.COUNT)
-        if recipe.smoothing is not None:
-            smoothing = tuner.tune(self._builder, lambda: self._run(Stage.LOOK_UP))
-            parameters = smoothing._parameters(recipe.order)
-            self.smoothing = smoothing._resolved(
-                runner.choose_smoothing(smoothing._core_name(), parameters)
-            )
-            self._run(Stage.ESTIMATE)
-        self.table_bytes = self._builder.image_size()
 
-    @classmethod
-    @contextmanager
-    def start(
-        cls,
-        recipe: Recipe,
-        resources: Resources,
-        corpus: Corpus | None = None,
-        counts: Sequence[_core.Table] = (),
-    ) -> Iterator["Build"]:
-        folder = Path(resources.spill or tempfile.gettempdir()).absolute()
-        if not folder.is_dir():
-            raise FileNotFoundError(2, "No such folder to spill to", os.fspath(folder))
-        budget = Budget.divide(resources.memory, thread_count(resources.threads), recipe.order)
-        reading = dataclasses.replace(recipe.reading, line_limit=budget.line_limit)
-        recipe = dataclasses.replace(recipe, reading=reading)
-        with ExitStack() as stack:
-            if resources.client is None:
-                store = _core.LocalStore(budget.store_bytes, os.fsencode(folder))
-                runner = LocalRunner(recipe, budget, store)
-            else:
-                runner = stack.enter_context(
-                    ClusterRunner.start(resources.client, recipe, budget, folder, bool(counts))
-                )
-            yield cls(runner, folder, corpus, counts, resources.progress)
+@contextmanager
+def _start_runner(
+    options: TrainingOptions, resources: Resources, has_counts: bool
+) -> Iterator[LocalRunner]:
+    folder = os.path.abspath(resources.spill or tempfile.gettempdir())
+    if not os.path.isdir(folder):
+        raise FileNotFoundError(2, "No such folder to spill to", folder)
+    budget = Budget.divide(resources.memory, thread_count(resources.threads), options.order)
+    limited = options.corpus_format._replace(line_limit=budget.line_limit)
+    options = dataclasses.replace(options, corpus_format=limited)
+    if resources.client is None:
+        yield LocalRunner(
+            options, budget, _core.LocalStore(budget.store_bytes, os.fsencode(folder)), folder
+        )
+        return
+    from hashgram.training.cluster import ClusterRunner
 
-    def _settle(self, corpus: Corpus | None, counts: Sequence[_core.Table]) -> None:
-        recipe = self._runner.recipe
+    with ClusterRunner.start(resources.client, options, budget, folder, has_counts) as runner:
+        yield runner
+
+
+class _Stages:
+    def __init__(self, runner: LocalRunner, progress: bool) -> None:
+        self._runner, self._options, self._progress = runner, runner.options, progress
+        self._normalizer = nfc_bytes if self._options.tokenizer.normalize == "nfc" else None
+
+    def read(self, corpus: Corpus | None, counts: Sequence[_core.Table]) -> tuple[list[int], int]:
+        """Returns the ids of the readers, and the number of tokens of text."""
         readers: list[int] = []
+        tokens = 0
         if corpus is not None:
             with progress_bar(self._progress, "reading", corpus_bytes(corpus), "B") as report:
-                readers, self.tokens = self._runner.read(corpus, report)
-            if self.tokens == 0 and not counts:
+                readers, tokens = self._runner.read(corpus, report)
+            if tokens == 0 and not counts:
                 raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
         for table in counts:
             readers.append(max(readers, default=0) + 1)
-            self._builder.add_counts(table, readers[-1])
-        self._builder.make_plan(
-            readers,
-            self.tokens,
-            listed=recipe.listed_words,
-            most_frequent=recipe.vocabulary.most_frequent,
-            min_count=recipe.vocabulary.min_count,
-            unpruned=recipe.unpruned_words,
-            unknown_token="",
-            normalizer=None if recipe.reading.as_bytes else nfc_bytes,
-            memory=self._runner.budget.room - self._runner.budget.store_bytes,
-        )
+            self._runner.builder.add_counts(table, readers[-1])
+        return readers, tokens
 
-    def _run(self, stage: Stage) -> None:
-        waves = self._builder.waves(stage)
+    def plan(self, readers: list[int], tokens: int, listed: Iterable[str] | None) -> WordNotes:
+        """Merge the readers' vocabularies, and divide the n-grams into shards."""
+        options, budget, builder = self._options, self._runner.budget, self._runner.builder
+        builder.make_plan(
+            readers,
+            tokens,
+            listed=None if listed is None else list(map(options.tokenizer.as_token, listed)),
+            most_frequent=options.vocabulary.most_frequent,
+            min_count=options.vocabulary.min_count,
+            unpruned=options.unpruned_words,
+            unknown_token=options.tokenizer.splitter.unknown_token,
+            normalizer=self._normalizer,
+            memory=budget.room - budget.store_bytes,
+        )
+        return WordNotes(builder.other_forms > 0, builder.merged_spellings, builder.unseen_words)
+
+    def run(self, stage: Stage) -> None:
+        waves = self._runner.builder.waves(stage)
         total = sum(end - begin for begin, end in waves)
         with progress_bar(self._progress, STAGE_LABELS[stage], total) as report:
             before = 0
@@ -136,19 +137,42 @@ class Build:
                 self._runner.run(stage, begin, end, report_wave)
                 before += end - begin
 
-    def write_into(self, path: Path) -> None:
-        """Write the table into a .hgm file, after the room for its header."""
-        self._runner.write_to_file(path, container.HEADER.size)
-        self._run(Stage.ASSEMBLE)
-        self._builder.finish()
+    def tune(self, smoothing: Smoothing, held_out: Batch | None) -> Smoothing:
+        builder, options = self._runner.builder, self._options
+        if held_out is not None:
+            weights = builder.request_held_out(
+                held_out, options.keep_empty, self._normalizer, TUNING_TOKENS
+            )
+        elif options.tunes_on_corpus:
+            weights = builder.request_sample()
+        else:
+            return smoothing
+        if not len(weights):
+            return smoothing
+        self.run(Stage.LOOK_UP)
+        return smoothing.tuned(HeldOut(builder, weights, left_out=held_out is None))
 
-    def image(self) -> memoryview:
-        """The table: in memory if it fits, or else mapped from a file that has no name."""
-        if self._runner.can_hold(self.table_bytes):
-            self._builder.write_to(sink := _core.MemorySink(self.table_bytes))
-            self._run(Stage.ASSEMBLE)
-            self._builder.finish()
+    def estimate(self, smoothing: Smoothing) -> Smoothing:
+        given = smoothing.core_parameters(self._options.order)
+        used = self._runner.choose_smoothing(smoothing.core_name, given)
+        self.run(Stage.ESTIMATE)
+        return smoothing.resolved(used)
+
+    def assemble(self, into: str | None) -> memoryview | None:
+        """Without `into`, a table that does not fit in memory is mapped from a temporary file."""
+        runner = self._runner
+        if into is not None:
+            with runner.writing_into(into):
+                self._write_table()
+            return None
+        if runner.can_hold(size := runner.builder.image_size()):
+            runner.builder.write_to(sink := _core.MemorySink(size))
+            self._write_table()
             return memoryview(sink.pages())
-        with tempfile.NamedTemporaryFile(dir=self._folder, prefix="hashgram-") as file:
-            self.write_into(Path(file.name))
-            return system.map_file(file)[container.HEADER.size :]
+        with runner.scratch_file() as file:
+            self.assemble(file.path)
+            return map_file(file.path)[hgm.HEADER.size :]
+
+    def _write_table(self) -> None:
+        self.run(Stage.ASSEMBLE)
+        self._runner.builder.finish()

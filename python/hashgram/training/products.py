@@ -1,84 +1,115 @@
-"""A build's table as a model, in memory or in a file."""
+"""From a corpus and saved counts to a model or to counts, in memory or in a file."""
 
+import dataclasses
 import os
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any
 
-from hashgram import _core
-from hashgram.corpus.reading import Corpus
-from hashgram.formats import hgm as container
-from hashgram.formats.hgm import Stored
-from hashgram.formats.outputs import check_exportable, check_hgm_name, check_not_compact, format_for
+from hashgram.corpus.reading import Corpus, files_of
+from hashgram.formats import hgm
+from hashgram.formats.export import check_exportable, plan_model_output
+from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import HGM, KENLM, Format
+from hashgram.loading import load_hgm
+from hashgram.models.counts import CountTable
 from hashgram.models.ngram import Model
-from hashgram.models.stored import Storable, load_hgm
-from hashgram.runtime.files import PathLike, check_writable, refuse_overwriting, replacing
-from hashgram.training.options import Recipe
-from hashgram.training.pipeline import Build, Resources
+from hashgram.models.stored import Storable
+from hashgram.runtime.drafts import replacing
+from hashgram.runtime.files import PathLike
+from hashgram.runtime.threads import thread_count
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.options import Resources, TrainingOptions
+from hashgram.training.pipeline import Built, build_table
 
-Product = TypeVar("Product", bound=Storable)
+
+def _separate_counts(source: Any) -> tuple[Corpus | None, list[CountTable]]:
+    """Separate the text from the counts, which may be loaded or in files."""
+    items = [source] if isinstance(source, CountTable) else source
+    loaded = []
+    if type(items) in (list, tuple) and items and isinstance(items[0], CountTable | os.PathLike):
+        loaded = [item for item in items if isinstance(item, CountTable)]
+        source = [item for item in items if not isinstance(item, CountTable)]
+    paths = files_of(source) or []
+    for path in (stored := list(filter(hgm.is_hgm, paths))):
+        if not isinstance(counts := load_hgm(path), CountTable):
+            raise ValueError(f"{path} holds a model; only text and counts can be trained on")
+        loaded.append(counts)
+    if stored:
+        source = [Path(path) for path in paths if path not in stored]
+    return None if loaded and not source else source, loaded
 
 
-def build_product(
-    kind: type[Product],
-    describe: Callable[[Build], dict[str, Any]],
-    recipe: Recipe,
-    resources: Resources,
-    output: PathLike | None,
-    corpus: Corpus | None,
-    counts: Sequence[_core.Table] = (),
-) -> Product:
-    """With `output`, the table is written into that .hgm file as it is assembled."""
+def _check_counts(counts: CountTable, options: TrainingOptions) -> None:
+    name = counts.path or "the counts"
+    if counts.order < options.order:
+        raise ValueError(f"{name}: counted to order {counts.order} only, not {options.order}")
+    if counts.tokenizer != options.tokenizer:
+        raise ValueError(f"{name}: counted with another tokenizer ({counts.tokenizer})")
+    if counts.boundaries != options.boundaries:
+        raise ValueError(f"{name}: counted with boundaries={counts.boundaries}")
+
+
+def _plan_output(
+    output: PathLike | None, inputs: list[PathLike], options: TrainingOptions, compact: bool
+) -> Format | None:
     if output is None:
-        with Build.start(recipe, resources, corpus, counts) as build:
-            stored = Stored(describe(build), {"table": build.image()})
-            return kind._from_parts(stored, recipe.tokenizer)  # type: ignore[return-value]
-    refuse_overwriting(output, recipe.input_files(corpus))
-    check_hgm_name(output, kind.__name__)
-    with replacing(output) as draft, Build.start(recipe, resources, corpus, counts) as build:
-        build.write_into(draft)
-        container.complete(
-            draft, kind._label(Stored(describe(build)), recipe.tokenizer), build.table_bytes
-        )
-    return load_hgm(os.path.abspath(output))  # type: ignore[return-value]
+        return None
+    if options.smoothing is None:
+        return plan_output(output, [HGM], inputs=inputs, what="this Counts object")
+    if (format := plan_model_output(output, compact, inputs)) is not HGM:
+        check_exportable(format, options.smoothing, options.boundaries, options.order)
+    return format
 
 
-def build_model(
-    recipe: Recipe,
-    resources: Resources,
-    output: PathLike | None,
-    corpus: Corpus | None = None,
-    counts: Sequence[_core.Table] = (),
-    compact: bool = False,
-) -> Model:
-    def build_into(path: PathLike | None) -> Model:
-        return build_product(
-            Model,
-            lambda build: Model._metadata(build.smoothing),
-            recipe,
-            resources,
-            path,
-            corpus,
-            counts,
-        )
+def _metadata(built: Built, counts: list[CountTable]) -> dict[str, Any]:
+    merged = max(
+        [built.notes.merged_spellings, *(c.storage.notes.merged_spellings for c in counts)]
+    )
+    method = {"smoothing": built.smoothing.to_metadata()} if built.smoothing else {}
+    return {**built.notes._replace(merged_spellings=merged).to_metadata(), **method}
 
-    format = "hgm" if output is None else format_for(output)
-    if format == "hgm" and not compact:
-        return build_into(output)
-    if (compact or format == "kenlm") and resources.memory is not None:
+
+def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
+    """Carry out `train` or `count`, given all its arguments by name."""
+    options, resources = (
+        TrainingOptions.from_arguments(arguments),
+        Resources.from_arguments(arguments),
+    )
+    output, compact = arguments["output"], bool(arguments.get("compact"))
+    corpus, counts = _separate_counts(arguments["corpus"])
+    if counts and arguments["tokenizer"] is None and options.tokenizer == Tokenizer():
+        options = dataclasses.replace(options, tokenizer=counts[0].tokenizer)
+    for each in counts:
+        _check_counts(each, options)
+    inputs = [*options.input_files(corpus), *(each.path for each in counts if each.path)]
+    format = _plan_output(output, inputs, options, compact)
+    if (compact or format is KENLM) and resources.memory is not None:
         raise ValueError(
             f"{'a compact model' if compact else 'a file for KenLM'} is laid out in memory, so it "
             "cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
-    if output is None:
-        return build_into(None)._compacted(resources.threads)
-    if format != "hgm":
-        check_not_compact(output, compact)
-        check_exportable(format, recipe.smoothing, recipe.boundaries, recipe.order)
-    refuse_overwriting(output, recipe.input_files(corpus))
-    check_writable(output, stream=format != "hgm")
-    model = build_into(None)
-    if compact:
-        model.save(output, compact=True, threads=resources.threads)
-        return load_hgm(os.path.abspath(output))  # type: ignore[return-value]
-    model._export(format, output, resources.threads, resources.progress, frugal=True)
-    return model
+    tables = [each.storage.table("train on the counts", 1, read_once=True) for each in counts]
+
+    if format is HGM and not compact:  # the table is written as it is assembled
+        with replacing(output, shared=resources.client is not None) as draft:
+            built = build_table(options, resources, corpus, tables, draft)
+            stored = kind.labelled(hgm.Stored(_metadata(built, counts), {}), options.tokenizer)
+            hgm.complete(draft, stored, built.table_bytes)
+        return load_hgm(output)
+
+    built = build_table(options, resources, corpus, tables)
+    assert built.image is not None
+    stored = hgm.Stored(_metadata(built, counts), {"table": built.image})
+    product = kind.from_parts(stored, options.tokenizer, None)
+    if not isinstance(product, Model):
+        return product
+    if output is not None:
+        product.save(
+            output, compact=compact, threads=resources.threads, progress=resources.progress
+        )
+        return load_hgm(output) if compact else product
+    if not compact:
+        return product
+    ngrams: Ngrams = product.storage.compacted(thread_count(resources.threads))
+    return Model(ngrams, options.tokenizer, stored.metadata["smoothing"])

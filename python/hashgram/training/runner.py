@@ -1,57 +1,58 @@
-"""Who runs a build's tasks. Here, this process's threads; cluster.py has the other kind."""
+"""Running a build's tasks on this process's threads. cluster.py runs them on Dask."""
 
 import itertools
 import os
 import queue
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from hashgram import _core
-from hashgram.corpus.reading import Block, Corpus
+from hashgram.corpus.reading import Corpus, read_corpus
+from hashgram.formats import hgm
+from hashgram.formats.rows import Rows
+from hashgram.runtime.drafts import Draft
+from hashgram.runtime.progress import running_total
 from hashgram.runtime.threads import in_order
 from hashgram.training.budget import Budget
-from hashgram.training.options import Recipe
+from hashgram.training.options import TrainingOptions
 
 MAX_WORD_BYTES = 16 << 20
 
 Report = Callable[[int], object]
 
 
-class Readers:
-    """Turns blocks into tokens on any thread. Each reader has its own word ids."""
+class _Readers:
+    """Turns blocks of text into tokens on any thread. Each reader has its own word ids."""
 
-    def __init__(self, store: _core.Store, recipe: Recipe, budget: Budget, part: int) -> None:
-        self._store, self._recipe, self._budget = store, recipe, budget
-        kinds = _core.Separators
-        self._separators = kinds.WITHOUT_FORM_FEEDS if recipe.reading.as_bytes else kinds.WHITESPACE
+    def __init__(
+        self, store: _core.Store, options: TrainingOptions, budget: Budget, part: int
+    ) -> None:
+        self._store, self._options, self._budget = store, options, budget
         self._part, self._indices = part, itertools.count()
         self._idle: queue.LifoQueue[_core.CorpusReader] = queue.LifoQueue()
-        self.used_ids: list[int] = []
+        self.ids: list[int] = []
 
-    def add(self, number: int, block: Block) -> int:
+    def _take(self) -> _core.CorpusReader:
+        try:
+            return self._idle.get_nowait()
+        except queue.Empty:
+            options = self._options
+            rules = options.boundaries, options.keep_empty, options.separators
+            reader = _core.CorpusReader(self._store, self._part, next(self._indices), *rules)
+            self.ids.append(reader.id)
+            return reader
+
+    def add(self, number: int, rows: Rows) -> int:
         """Returns the number of tokens in the block."""
-        recipe = self._recipe
-        sentences = recipe.tokenizer._apply(block.sentences(recipe.keep_empty), 1)
+        sentences = self._options.tokenizer.split_batch(rows.sentences(self._options.keep_empty), 1)
         if len(sentences.with_word_longer_than(MAX_WORD_BYTES)):
-            lines = block.lines.batch.with_word_longer_than(MAX_WORD_BYTES)
-            raise block.lines.error(
-                lines[0] if len(lines) else 0,
+            found = rows.documents.with_word_longer_than(MAX_WORD_BYTES)
+            raise rows.error(
+                found[0] if len(found) else 0,
                 f"a word is longer than the limit of {MAX_WORD_BYTES >> 20} MiB; "
                 "text without spaces needs another tokenizer",
             )
-        try:
-            reader = self._idle.get_nowait()
-        except queue.Empty:
-            reader = _core.CorpusReader(
-                self._store,
-                self._part,
-                next(self._indices),
-                recipe.boundaries,
-                recipe.keep_empty,
-                self._separators,
-            )
-            self.used_ids.append(reader.id)
-        tokens = reader.add(number, sentences)
+        tokens = (reader := self._take()).add(number, sentences)
         if reader.vocabulary_bytes > self._budget.room // 8 // self._budget.threads:
             reader.finish()
         else:
@@ -63,39 +64,44 @@ class Readers:
             self._idle.get().finish()
 
 
+@contextmanager
+def _closed_on_success(sink: _core.FileSink) -> Iterator[None]:
+    yield
+    sink.close()  # a network file system may report a failed write only now
+
+
 class LocalRunner:
-    def __init__(self, recipe: Recipe, budget: Budget, store: _core.Store) -> None:
-        self.recipe, self.budget, self.store = recipe, budget, store
-        options = _core.BuildOptions()
-        for name, value in recipe.builder_options().items():
-            setattr(options, name, value)
-        options.max_shard_rows, options.buffer_bytes = budget.max_shard_rows, budget.buffer_bytes
-        self.builder = _core.Builder(options, store)
+    def __init__(
+        self, options: TrainingOptions, budget: Budget, store: _core.Store, folder: str
+    ) -> None:
+        """`folder` is for temporary files."""
+        self.options, self.budget, self.store, self.folder = options, budget, store, folder
+        settings = options.for_core()
+        settings.max_shard_rows, settings.buffer_bytes = budget.max_shard_rows, budget.buffer_bytes
+        self.builder = _core.Builder(settings, store)
 
     def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
         """Returns the ids of the readers that took part, and the number of tokens."""
-        return self.read_blocks(self.recipe.reading.blocks(corpus), 0, report)
+        return self.read_part(read_corpus(corpus, self.options.corpus_format), 0, report)
 
-    def read_blocks(
-        self, blocks: Iterable[Block], part: int, report: Report
-    ) -> tuple[list[int], int]:
-        """The same for one of a corpus's parts, which are numbered in order."""
-        readers = Readers(self.store, self.recipe, self.budget, part)
-        tokens = read = 0
+    def read_part(self, blocks: Iterable[Rows], part: int, report: Report) -> tuple[list[int], int]:
+        """Like `read`, for one of a corpus's parts, which are numbered in order."""
+        readers = _Readers(self.store, self.options, self.budget, part)
+        tokens, advance = 0, running_total(report)
 
         def add(result: tuple[int, int]) -> None:
-            nonlocal tokens, read
+            nonlocal tokens
             tokens += result[0]
-            report(read := read + result[1])
+            advance(result[1])
 
         in_order(
             enumerate(blocks),
-            lambda numbered: (readers.add(*numbered), numbered[1].lines.batch.nbytes),
+            lambda numbered: (readers.add(*numbered), numbered[1].nbytes),
             add,
             self.budget.threads,
         )
         readers.finish()
-        return readers.used_ids, tokens
+        return readers.ids, tokens
 
     def run(self, stage: _core.Stage, begin: int, end: int, report: Report) -> None:
         self.builder.run(stage, begin, end, self.budget.threads, report)
@@ -107,5 +113,11 @@ class LocalRunner:
         """Whether the table can be assembled in this process's memory."""
         return table_bytes < (self.budget.room - self.budget.store_bytes) // 2
 
-    def write_to_file(self, path: Path, start: int) -> None:
-        self.builder.write_to(_core.FileSink(os.fsencode(path), start))
+    def scratch_file(self) -> Draft:
+        """A temporary file that the tasks can write to."""
+        return Draft(self.folder, "hashgram", shared=False)
+
+    def writing_into(self, path: str) -> AbstractContextManager[object]:
+        """While the block runs, the table goes into a .hgm file, after the room for its header."""
+        self.builder.write_to(sink := _core.FileSink(os.fsencode(path), hgm.HEADER.size))
+        return _closed_on_success(sink)

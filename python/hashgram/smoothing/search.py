@@ -1,26 +1,24 @@
-"""Fitting the weights of a mixture, of models or of orders, to held-out text."""
+"""Searching for the parameters that make held-out tokens likeliest."""
 
-import numpy as np
+import math
+from collections.abc import Callable
 
-from hashgram._core import Batch
-from hashgram.corpus.reading import Corpus, Reading, corpus_name
-from hashgram.models.results import Floats
-from hashgram.text.tokenizers import Tokenizer
+from hashgram.runtime.lazy import Floats, np
 
 
-def read_held_out(
-    corpus: Corpus, reading: Reading, tokenizer: Tokenizer, keep_empty: bool
-) -> Batch:
-    """A tuning text's sentences, tokenized."""
-    sentences = [
-        text
-        for block in reading.blocks(corpus)
-        for text in tokenizer._apply(block.sentences(keep_empty), 1).strings()
-    ]
-    if not any(map(str.strip, sentences)):
-        name = corpus_name(corpus).replace("the corpus", "the text")
-        raise ValueError(f"{name} is empty: there is nothing to tune on")
-    return Batch(tuple(sentences))
+def maximise(function: Callable[[float], float], low: float, high: float, steps: int) -> float:
+    """Golden-section search, for a function with one peak."""
+    ratio = (math.sqrt(5) - 1) / 2
+    left, right = high - ratio * (high - low), low + ratio * (high - low)
+    at_left, at_right = function(left), function(right)
+    for _ in range(steps):
+        if at_left < at_right:
+            low, left, at_left = left, right, at_right
+            at_right = function(right := low + ratio * (high - low))
+        else:
+            high, right, at_right = right, left, at_left
+            at_left = function(left := high - ratio * (high - low))
+    return left if at_left >= at_right else right
 
 
 def fit_weights(probabilities: Floats, counts: Floats, usable: Floats | None = None) -> Floats:

@@ -1,0 +1,71 @@
+"""Writing an n-gram model's file, in any format that can hold it."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from hashgram import _core
+from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import HGM, MODEL_FORMATS, Format
+from hashgram.runtime.files import PathLike
+from hashgram.text.tokenizers import Tokenizer
+
+if TYPE_CHECKING:
+    from hashgram.smoothing.methods import Smoothing
+
+
+def plan_model_output(
+    path: PathLike,
+    compact: bool = False,
+    inputs: Iterable[PathLike] = (),
+    formats: Sequence[Format] = MODEL_FORMATS,
+) -> Format:
+    format = plan_output(path, formats, inputs=inputs, what="a model")
+    if compact and format is not HGM:
+        raise ValueError(f"{path}: only a .hgm file can be compact")
+    return format
+
+
+def check_exportable(
+    format: Format,
+    smoothing: "Smoothing | None",
+    boundaries: bool,
+    order: int,
+    words: _core.Scorer | None = None,
+) -> None:
+    """Refuse to write another toolkit's format if the file would not score as the model does."""
+    if smoothing is not None and smoothing.no_backoff_form:
+        cause = f"{smoothing.name} has no backoff form: {smoothing.no_backoff_form}"
+    elif not boundaries:
+        cause = "the model has no sentence boundaries, and readers of such files add them"
+    elif not (cause := format.module.refusal(order, words)):
+        return
+    raise ValueError(f"cannot write {format.title} format: {cause}; save it as .hgm")
+
+
+def export(
+    ngrams: Ngrams,
+    smoothing: "Smoothing | None",
+    tokenizer: Tokenizer,
+    format: Format,
+    path: PathLike,
+    threads: int,
+    progress: bool,
+) -> None:
+    """Write another toolkit's format, and warn of what its readers will not know."""
+    scorer = ngrams.scorer
+    check_exportable(format, smoothing, scorer.end is not None, scorer.order, scorer)
+    format.module.write(ngrams, path, threads, progress)
+    if not tokenizer.is_default:
+        warnings.warn(
+            f"{path}: {format.title} files hold no tokenizer; text must be split ({tokenizer}) "
+            "before this file scores it",
+            stacklevel=4,
+        )
+    if merged := ngrams.notes.merged_spellings:
+        warnings.warn(
+            f"{path}: {merged:,} {'word was' if merged == 1 else 'words were'} merged from several "
+            "Unicode spellings in the corpus; other programs will find only the commonest spelling",
+            stacklevel=4,
+        )

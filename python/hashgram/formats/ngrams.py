@@ -1,0 +1,164 @@
+"""`Ngrams`: a model's n-grams in one of the layouts, and the conversions between layouts."""
+
+import mmap
+import unicodedata
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from hashgram import _core
+from hashgram._core import FormatError
+from hashgram.formats.hgm import MappedFile, Stored
+from hashgram.runtime.limits import free_memory
+from hashgram.text.lines import is_utf8
+from hashgram.text.normalization import nfc_bytes
+from hashgram.text.streams import blaming
+
+LEAST_BYTES_TO_COMPACT = 16  # for each n-gram
+
+# Each layout, by the name of the section that holds it in a .hgm file.
+LAYOUTS: dict[str, Callable[[memoryview], _core.Scorer]] = {
+    "table": _core.Table,
+    "compact": _core.CompactTrie,
+    "kenlm": _core.open_kenlm,
+}
+
+
+class WordNotes(NamedTuple):
+    """What is known of a vocabulary beyond its spellings. A file stores those that are set."""
+
+    other_forms: bool = False  # whether some words are not in NFC
+    merged_spellings: int = 0  # how many words the corpus spelled in several ways
+    unseen_words: int = 0  # how many words, the last by id, were listed but never seen
+    encoding: str | None = None  # of the stored words, if it is not UTF-8
+
+    def to_metadata(self) -> dict[str, Any]:
+        notes = {name: value for name, value in self._asdict().items() if value}
+        return {"words": notes} if notes else {}
+
+
+def _in_utf8(words: bytes, encoding: str) -> bytes:
+    try:
+        return words.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        start = words.rfind(b"\n", 0, error.start) + 1
+        word = words[start : words.index(b"\n", start)]
+        raise FormatError(f"the word {word!r} is not valid {encoding}") from None
+
+
+def _are_mostly_utf8(words: bytes) -> bool:
+    if len(words.decode(errors="ignore").encode()) == len(words):
+        return True
+    others = [word for word in words.split(b"\n") if not word.isascii()]
+    return 2 * sum(word.decode(errors="ignore").encode() != word for word in others) <= len(others)
+
+
+class Ngrams:
+    """Queries go through `scorer`. Every other way to the bytes first verifies their file, so that
+    damage is never copied into a new file and given a valid checksum there."""
+
+    def __init__(
+        self,
+        image: memoryview,
+        layout: str = "table",
+        notes: WordNotes | None = None,
+        file: MappedFile | None = None,
+        name: str = "the model",
+    ) -> None:
+        self._image = image
+        self.layout, self.notes, self.file, self.name = layout, notes or WordNotes(), file, name
+        self.scorer = self._stored_scorer = LAYOUTS[layout](image)
+        if self.notes.encoding is not None:
+            words = _in_utf8(self.scorer.joined_words(), self.notes.encoding)
+            self.scorer = self.scorer.respelled(words)
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> "Ngrams":
+        layout = next((name for name in LAYOUTS if name in stored.sections), "table")
+        notes = WordNotes(**stored.metadata.get("words", {}))
+        name = str(stored.file.name) if stored.file else "the model"
+        return cls(stored.sections[layout], layout, notes, stored.file, name)
+
+    def to_stored(self) -> Stored:
+        return Stored(self.notes.to_metadata(), {self.layout: self.image()})
+
+    def image(self) -> memoryview:
+        if self.file is not None:
+            self.file.verify()
+        return self._image
+
+    def with_foreign_words(self, encoding: str | None, index: bool = True) -> "Ngrams":
+        """Prepare another toolkit's model, whose words may be in any encoding and Unicode form.
+
+        Words that are mostly valid UTF-8 are taken as that, whatever `encoding` is. Without
+        `index`, such words are left exactly as they are.
+        """
+        try:
+            words = self._stored_scorer.joined_words()
+        except FormatError:  # a KenLM file without its word list
+            return self
+        if words.isascii():
+            return self
+        with blaming(self.name):
+            if _are_mostly_utf8(words) or (encoding is not None and is_utf8(encoding)):
+                encoding = None
+            elif encoding is None:
+                raise FormatError(
+                    "most of its words with accents or other scripts are not UTF-8; "
+                    "name their encoding (encoding=, --encoding)"
+                )
+            text = (_in_utf8(words, encoding) if encoding else words).decode(errors="replace")
+            notes = WordNotes(not unicodedata.is_normalized("NFC", text), encoding=encoding)
+            if encoding is None:
+                self.notes = notes if index else self.notes
+                return self
+            decoded = Ngrams(self._image, self.layout, notes, self.file, self.name)
+        return decoded.expanded(1) if self.layout == "table" else decoded
+
+    def scorer_for(self, normalize: str | None) -> _core.Scorer:
+        """A scorer that finds words in the way that a tokenizer's normalizer asks for."""
+        if normalize != "nfc":
+            return self.scorer
+        return self.scorer.normalizing(nfc_bytes, self.notes.other_forms)
+
+    def expanded(self, threads: int) -> "Ngrams":
+        """The same n-grams as a table with UTF-8 words, unless they cannot be listed."""
+        image = self.image()
+        if self.layout == "table" and self.notes.encoding is None:
+            return self
+        with blaming(self.name):
+            if self.layout != "table":
+                if (pages := self._stored_scorer.as_table(threads)) is None:
+                    return self
+                image = memoryview(pages)
+            if self.notes.encoding is not None:
+                table = _core.Table(image)
+                image = memoryview(
+                    table.with_words(_in_utf8(table.joined_words(), self.notes.encoding))
+                )
+        return Ngrams(image, notes=self.notes._replace(encoding=None))
+
+    def table(self, purpose: str, threads: int, read_once: bool = False) -> _core.Table:
+        """For listing the n-grams. `read_once` keeps a mapped file out of resident memory."""
+        if (listed := self.expanded(threads)).layout != "table":
+            raise ValueError(
+                f"cannot {purpose}: this KenLM file holds only hashes of its n-grams or words, "
+                "so they cannot be listed; use the ARPA file that it was made from"
+            )
+        image = listed.image()
+        return _core.Table(image, read_once and isinstance(image.obj, mmap.mmap))
+
+    def compacted(self, threads: int) -> "Ngrams":
+        if self.layout == "compact" and self.notes.encoding is None:
+            return self
+        if (needed := LEAST_BYTES_TO_COMPACT * sum(self.scorer.ngram_counts[1:])) > free_memory():
+            raise ValueError(
+                f"making this model compact takes over {needed >> 20:,} MiB of memory, "
+                "which is more than is free; prune it first, or use a larger machine"
+            )
+        table = self.table("make the model compact", threads)
+        with blaming(self.name):
+            return self.derived(table.compress(threads), "compact")
+
+    def derived(self, pages: _core.Pages, layout: str = "table") -> "Ngrams":
+        """Other n-grams of the same words, which were made from `table`."""
+        return Ngrams(memoryview(pages), layout, self.notes._replace(encoding=None))

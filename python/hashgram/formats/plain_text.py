@@ -1,0 +1,22 @@
+"""Plain text, in which each line is a row."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+
+from hashgram.formats.rows import Columns, Rows
+from hashgram.runtime import files
+from hashgram.runtime.lazy import Integers
+from hashgram.text.lines import Lines
+
+
+def read(blocks: Iterator[Lines], field: str, format_name: str) -> Iterator[Rows]:
+    return map(Rows, blocks)
+
+
+def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
+    """The chosen rows, with the added columns, as the function from `writing` takes them."""
+    return rows.documents.select(chosen).joined()
+
+
+def writing(path: files.PathLike, field: str) -> AbstractContextManager[files.Write]:
+    return files.writing(path)

@@ -1,0 +1,147 @@
+"""Files that appear whole under their name, or leave nothing behind.
+
+Where the system allows, a draft has no name, so it vanishes however the process ends. A draft that
+needs a name is locked while it is in use, and the next run removes any that is no longer locked.
+"""
+
+import errno
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from hashgram.runtime import system
+
+FOLDER_LOCK = "lock"
+
+
+def _is_abandoned(path: str) -> bool:
+    try:
+        descriptor = os.open(path, os.O_RDWR)
+    except OSError:
+        return False
+    try:
+        return system.try_to_lock(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _new_name(folder: str, prefix: str, suffix: str = "") -> str:
+    return os.path.join(folder, f"{prefix}{os.urandom(6).hex()}{suffix}")
+
+
+def _earlier_names(folder: str, prefix: str, suffix: str = "") -> list[str]:
+    pattern = re.compile(f"{re.escape(prefix)}[0-9a-f]{{12}}{suffix}")
+    try:
+        return [
+            os.path.join(folder, name) for name in filter(pattern.fullmatch, os.listdir(folder))
+        ]
+    except OSError:
+        return []
+
+
+class Draft:
+    """An empty file that can later take another's place. Write to `path`."""
+
+    def __init__(self, folder: str, name: str, shared: bool) -> None:
+        """A `shared` draft can be opened by other processes."""
+        prefix = f".{name[:40]}."
+        self._name = _new_name(folder, prefix, ".part")
+        nameless = None if shared else system.open_nameless(folder)
+        self._descriptor: int | None = nameless
+        if nameless is not None:
+            self.path = f"{system.OWN_DESCRIPTORS}/{nameless}"
+            return
+        for path in filter(_is_abandoned, _earlier_names(folder, prefix, r"\.part")):
+            with suppress(OSError):
+                os.unlink(path)
+        self.path = self._name
+        self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
+        system.try_to_lock(self._descriptor)
+
+    def hide_like(self, target: str) -> None:
+        """Let no more people read the draft than may read `target`."""
+        with suppress(OSError):
+            os.chmod(self.path, os.stat(target).st_mode & 0o777 | 0o600)
+
+    def replace(self, target: str) -> None:
+        assert self._descriptor is not None
+        os.fsync(self._descriptor)
+        if self.path != self._name:
+            if not os.path.lexists(target):
+                with suppress(FileExistsError):
+                    return system.give_name(self._descriptor, target)
+            system.give_name(self._descriptor, self._name)
+        with suppress(FileNotFoundError):
+            system.copy_permissions(target, self._descriptor)
+        if sys.platform == "win32":  # it cannot rename an open file
+            self._close()
+        os.replace(self._name, target)
+
+    def _close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+    def __enter__(self) -> "Draft":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        try:
+            self._close()
+        finally:
+            with suppress(OSError):
+                os.unlink(self._name)
+
+
+@contextmanager
+def drafting(path: str | os.PathLike[str], shared: bool = False) -> Iterator[tuple[Draft, str]]:
+    """Yield a draft for a file, and the file's real path. System errors name that file."""
+    target = os.path.realpath(path)
+    if os.path.isdir(target):
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    draft = None
+    try:
+        with Draft(*os.path.split(target), shared) as draft:
+            draft.hide_like(target)
+            yield draft, target
+    except OSError as error:
+        if error.errno is not None and (draft is None or error.filename in (None, draft.path)):
+            error.filename = os.fspath(path)
+        raise
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], shared: bool = False) -> Iterator[str]:
+    """Yield the path of an empty file, which takes the name `path` if the block succeeds.
+
+    A process that has the old file mapped keeps reading the old file.
+    """
+    with drafting(path, shared) as (draft, target):
+        yield draft.path
+        draft.replace(target)
+
+
+def _remove_folder(folder: str) -> None:
+    import shutil
+
+    with suppress(OSError):  # renamed first, so that a late task cannot add to it
+        os.rename(folder, f"{folder}-done")
+        folder = f"{folder}-done"
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def shared_folder(parent: str) -> Iterator[str]:
+    """A temporary folder that other processes can use. Close its files before the block ends."""
+    for earlier in _earlier_names(parent, "hashgram-"):
+        if _is_abandoned(os.path.join(earlier, FOLDER_LOCK)):
+            _remove_folder(earlier)
+    os.mkdir(folder := _new_name(parent, "hashgram-"), 0o700)
+    try:
+        with open(os.path.join(folder, FOLDER_LOCK), "wb") as lock:
+            system.try_to_lock(lock.fileno())
+            yield folder
+    finally:
+        _remove_folder(folder)

@@ -1,0 +1,23 @@
+"""Showing other people's text on a terminal."""
+
+import re
+import sys
+
+# Control characters could move the cursor, set the window's title or write to the clipboard.
+CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+
+
+def escaped(text: str) -> str:
+    """The text with each control character written as an escape, such as \\x1b."""
+    return CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def has_terminal() -> bool:
+    """Whether standard error is a terminal, on which progress bars can be drawn."""
+    return bool(sys.stderr) and sys.stderr.isatty()
+
+
+def show(text: object, *, err: bool = False) -> None:
+    """Print a line. Control characters are escaped on a terminal, and unchanged elsewhere."""
+    if stream := sys.stderr if err else sys.stdout:
+        print(escaped(str(text)) if stream.isatty() else text, file=stream, flush=err)
