@@ -1,4 +1,4 @@
-"""Timing, and the table of results."""
+"""Timing, and the usual rows of a table of results."""
 
 import os
 import statistics
@@ -8,6 +8,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from results import Figure, row, table
 
 PROGRAMS = Path(sys.executable).parent
 
@@ -33,7 +35,7 @@ class Usage:
         return Usage(self.seconds + other.seconds, max(self.peak_mib, other.peak_mib))
 
 
-def process(program, *arguments, stdin=os.devnull, stdout=os.devnull):
+def process(program, *arguments, stdin=os.devnull, stdout=os.devnull, env=None):
     """Run a whole program. GNU time reports its peak, since our own child would inherit ours."""
     os.sync()
     with (
@@ -51,51 +53,44 @@ def process(program, *arguments, stdin=os.devnull, stdout=os.devnull):
             *map(str, arguments),
         ]
         start = time.perf_counter()
-        done = subprocess.run(command, stdin=source, stdout=target, stderr=subprocess.PIPE)
+        done = subprocess.run(command, stdin=source, stdout=target, stderr=subprocess.PIPE, env=env)
         elapsed = time.perf_counter() - start
         if done.returncode:
             sys.exit(f"{program} failed: {done.stderr.decode(errors='replace')[-2000:]}")
         return Usage(elapsed, int(peak.read()) / 1024)
 
 
-def cells(*values):
-    print(f"| {' | '.join(map(str, values))} |", flush=True)
-
-
-def table(title, *columns):
-    print(
-        f"\n### {title}\n\n| | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}", flush=True
-    )
-
-
 def heading(title, peer="KenLM"):
     table(title, peer, "hashgram", "ratio")
 
 
-def row(label, theirs="", ours="", ratio=""):
-    cells(label, theirs, ours, ratio)
-
-
 def duration(value):
-    scale, unit = next((s, u) for s, u in [(1, "s"), (1e-3, "ms"), (0, "µs")] if value >= s)
-    return f"{float(f'{value / (scale or 1e-6):.3g}'):g} {unit}"
+    return Figure(value, "s")
 
 
 def ratio(theirs, ours):
-    value = theirs / ours
-    return f"{value:,.0f}x" if value >= 100 else f"{value:.1f}x" if value >= 2 else f"{value:.2f}x"
+    """Of two times: how many times as fast ours is."""
+    return Figure(theirs / ours, "x")
+
+
+def share(theirs, ours):
+    return Figure(ours / theirs, "share")
 
 
 def speed(label, theirs, ours, tokens=None):
     """A row of two times, or of two rates if there are `tokens`."""
 
-    def show(value):
-        if tokens is None:
-            return duration(value)
-        return f"{tokens / value / 1e6:.3g} M tokens/s"
+    def figure(value):
+        return duration(value) if tokens is None else Figure(tokens / value, "tokens/s")
 
-    row(label, show(theirs), show(ours), ratio(theirs, ours))
+    row(label, figure(theirs), figure(ours), ratio(theirs, ours))
 
 
-def size(label, theirs, ours, unit="MiB"):
-    row(label, f"{theirs:,.0f} {unit}", f"{ours:,.0f} {unit}", f"{ours / theirs:.3f}")
+def size(label, theirs, ours):
+    row(label, Figure(theirs, "MiB"), Figure(ours, "MiB"), share(theirs, ours))
+
+
+def same_counts(theirs, ours):
+    """A row for two lists of the number of n-grams of each order."""
+    totals = (Figure(sum(counts), "count") for counts in (theirs, ours))
+    row("n-grams", *totals, "equal" if theirs == ours else "DIFFERENT")

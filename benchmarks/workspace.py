@@ -41,13 +41,16 @@ def token_count(lines):
 
 
 class Workspace:
-    def __init__(self, folder, extra_corpora):
-        self.folder, self.extra_corpora = folder, extra_corpora
+    def __init__(self, folder, only=()):
+        self.folder, self.only = folder, only
         self.peer, self.own = functools.cache(self._peer), functools.cache(self._own)
         self.smallest, self.compact = (
             functools.cache(self._smallest),
             functools.cache(self._compact),
         )
+
+    def wants(self, case):
+        return not self.only or case in self.only
 
     def lmplz(self, corpus, order, arpa, *flags, memory="4G"):
         arguments = [

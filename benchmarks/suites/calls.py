@@ -7,7 +7,8 @@ import kenlm
 
 import corpora
 import hashgram
-from measure import cells, duration, heading, process, race, ratio, row, speed, table
+from measure import duration, heading, process, race, ratio, speed
+from results import row, table
 
 FILTER_LOOP = """
 import sys, kenlm
@@ -162,7 +163,7 @@ def compare(title, columns):
     table(title, *sides)
     for rows in zip(*map(list, columns), strict=True):
         figures = [(duration(theirs), ratio(theirs, ours)) for _, theirs, ours in rows]
-        cells(rows[0][0], *(cell for pair in figures for cell in pair))
+        row(rows[0][0], *(cell for pair in figures for cell in pair))
 
 
 def start_up(workspace, corpus):

@@ -7,7 +7,8 @@ import numpy as np
 
 import corpora
 import hashgram
-from measure import heading, race, row, size, speed
+from measure import heading, race, size, speed
+from results import Figure, row
 from suites.replacement import step_through
 from workspace import peer_perplexity, token_count
 
@@ -18,7 +19,7 @@ def run(workspace):
     peer, (path, build) = workspace.smallest(corpus), workspace.compact(corpus)
     model, theirs, exact = hashgram.load(path), peer.model, hashgram.load(workspace.own(corpus)[0])
 
-    heading("Compact", "KenLM's smallest")
+    heading("Compact, English, order 5", "KenLM's smallest")
     size("model file", peer.binary.stat().st_size / 2**20, path.stat().st_size / 2**20)
     in_place = hashgram.load(peer.binary)
     calls = {
@@ -41,8 +42,10 @@ def run(workspace):
 
     truth = exact.evaluate(lines).perplexity
     figures = peer_perplexity(theirs, lines), model.evaluate(lines).perplexity
-    row("perplexity, against the exact model's", *(f"{x / truth - 1:+.4%}" for x in figures))
+    row(
+        "perplexity, against the exact model's", *(Figure(x / truth - 1, "change") for x in figures)
+    )
     scores = exact.token_scores(lines).log10
     gaps = [np.abs(each.token_scores(lines).log10 - scores) for each in (in_place, model)]
-    row("mean error in a token's log10", *(f"{gap.mean():.2g}" for gap in gaps))
-    row("the largest", *(f"{gap.max():.2g}" for gap in gaps))
+    row("mean error in a token's log10", *(Figure(gap.mean(), "log10") for gap in gaps))
+    row("largest error in a token's log10", *(Figure(gap.max(), "log10") for gap in gaps))

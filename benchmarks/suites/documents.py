@@ -7,7 +7,8 @@ import sentencepiece
 
 import corpora
 import hashgram
-from measure import heading, process, race, row, seconds, speed
+from measure import heading, process, race, seconds, speed
+from results import Figure, row
 from workspace import token_count
 
 HAND_LOOP = """
@@ -81,13 +82,7 @@ def run(workspace):
 
     small = workspace.folder / "small.hgm"  # so that the model's pages do not count
     hashgram.train(lines[:1000], output=small)
-    peaks = [
-        process("hashgram", "score", small, write_records(records, lines, 20, copies)).peak_mib
-        for copies in (7, 70)
-    ]
-    row(
-        "peak memory of `hashgram score` on 100 MB, and on 1 GB",
-        "",
-        " and ".join(f"{peak:.0f} MiB" for peak in peaks),
-    )
+    for copies, size in [(7, "100 MB"), (70, "1 GB")]:
+        usage = process("hashgram", "score", small, write_records(records, lines, 20, copies))
+        row(f"peak memory of `hashgram score` on {size}", "", Figure(usage.peak_mib, "MiB"))
     records.unlink()

@@ -1,5 +1,10 @@
 """The headline: a 5-gram model of the English corpus."""
 
+import contextlib
+import functools
+import math
+import mmap
+import statistics
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +14,12 @@ import numpy as np
 
 import corpora
 import hashgram
-from hashgram.storage.container import map_file
-from measure import duration, heading, process, race, row, size, speed
+import release
+from measure import duration, heading, process, race, same_counts, size, speed
+from results import Figure, row, table
 from workspace import ngram_counts, peer_perplexity, token_count
+
+CASES = ["kenlm", "release"]
 
 FIRST_SCORE = """
 import sys, time
@@ -29,7 +37,11 @@ def memory_limit(path, model, lines, times):
     before[scores.offsets[:-1]] = 1
     # An order is probed if both this token and the one before reached the order below it.
     probes = np.minimum(np.minimum(length, before), model.order - 1).mean()
-    cells = np.frombuffer(map_file(path), np.uint64, path.stat().st_size // 8)
+    with open(path, "rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    with contextlib.suppress(OSError):
+        mapped.madvise(mmap.MADV_HUGEPAGE)  # as hashgram does
+    cells = np.frombuffer(mapped, np.uint64, path.stat().st_size // 8)
     cells[::512].sum()
     places = np.random.default_rng(0).integers(len(cells), size=(2, 4_000_000))
     fetched = np.ones(places.shape, np.uint64)
@@ -37,17 +49,45 @@ def memory_limit(path, model, lines, times):
     def fetch(part):
         cells.take(places[part], out=fetched[part], mode="clip")
 
-    heading("Against the memory system, English, order 5", "fetching alone")
+    columns = ["cache lines", "fetching alone", "scoring", "share of the time"]
+    table("Against the memory system, English, order 5", *columns)
     for threads, time in enumerate(times, 1):
         with ThreadPoolExecutor(threads) as pool:
             (all_lines,) = race(lambda n=threads: list(pool.map(fetch, range(n))))
         line = all_lines / places[:threads].size
-        floor, ours = line * probes * 1e9, time / len(length) * 1e9
-        label = f"a token on {threads} thread{'s' * (threads > 1)}: {probes:.2f} random lines"
-        row(label, f"{floor:.0f} ns", f"{ours:.0f} ns", f"{floor / ours:.0%}")
+        floor, ours = line * probes, time / len(length)
+        figures = Figure(probes, "mean"), duration(floor), duration(ours)
+        label = f"a token on {threads} thread{'s' * (threads > 1)}"
+        row(label, *figures, Figure(floor / ours, "share"))
 
 
-def run(workspace):
+def against_release(workspace):
+    """Each version scores the file that it wrote, since the formats may differ."""
+    corpus, old = corpora.english(), workspace.folder / "release.hgm"
+    lines, builds = corpus.test_lines, []
+    for _ in range(3):
+        theirs = release.train(corpus.train, old)
+        path, ours = workspace.train(corpus.train, "current.hgm")
+        builds.append((theirs.seconds, ours.seconds))
+
+    heading(f"Against the release ({release.COMMIT}), English, order 5", "the release")
+    with (
+        release.scorer(old, corpus.test, released=True) as released,
+        release.scorer(path, corpus.test, released=False) as current,
+    ):
+        for threads, label in enumerate(["`score_batch`, 1 thread", "`score_batch`, 2 threads"], 1):
+            sides = (functools.partial(score, threads) for score in (released, current))
+            speed(label, *race(*sides, rounds=21), token_count(lines))
+        totals = released(1), current(1)
+    speed("text to saved model", *map(statistics.median, zip(*builds, strict=True)))
+    size("model file", old.stat().st_size / 2**20, path.stat().st_size / 2**20)
+    figures = (Figure(10 ** (-total / token_count(lines)), "perplexity") for total in totals)
+    row("perplexity", *figures, "equal" if math.isclose(*totals, rel_tol=1e-7) else "DIFFERENT")
+    old.unlink()
+    path.unlink()
+
+
+def against_kenlm(workspace):
     corpus = corpora.english()
     lines, tokens = corpus.test_lines, token_count(corpus.test_lines)
     peer, (path, build) = workspace.peer(corpus, 5), workspace.own(corpus)
@@ -75,15 +115,18 @@ def run(workspace):
     first = subprocess.check_output([sys.executable, "-c", FIRST_SCORE, path])
     row("`load` and one `score`", "", duration(float(first)))
 
-    same = "equal" if ngram_counts(peer.arpa) == model.ngram_counts else "DIFFERENT"
-    row("n-grams", f"{sum(ngram_counts(peer.arpa)):,}", f"{sum(model.ngram_counts):,}", same)
-    row(
-        "perplexity",
-        f"{peer_perplexity(theirs, lines):.5f}",
-        f"{model.evaluate(lines).perplexity:.5f}",
-    )
+    same_counts(ngram_counts(peer.arpa), model.ngram_counts)
+    figures = peer_perplexity(theirs, lines), model.evaluate(lines).perplexity
+    row("perplexity", *(Figure(figure, "perplexity") for figure in figures))
     reread = kenlm.Model(str(arpa))
     gap = np.abs(model.score_batch(lines) - [reread.score(line) for line in lines]).max()
-    row("largest gap in a sentence's log10, KenLM reading our ARPA file", "", f"{gap:.1g}")
+    row("largest gap in a sentence's log10, KenLM reading our ARPA file", "", Figure(gap, "log10"))
     arpa.unlink()
     memory_limit(path, model, lines, times[:2])
+
+
+def run(workspace):
+    if workspace.wants("kenlm"):
+        against_kenlm(workspace)
+    if workspace.wants("release"):
+        against_release(workspace)

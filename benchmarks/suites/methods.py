@@ -10,17 +10,28 @@ from nltk.lm.preprocessing import padded_everygram_pipeline
 
 import corpora
 import hashgram
-from hashgram.smoothing import METHODS
-from measure import duration, heading, process, race, row, seconds, speed
+from measure import duration, heading, process, race, seconds, share, speed
+from results import Figure, row, table
 from workspace import token_count
 
 sys.path.append(str(corpora.HERE.parent / "tests"))
 from reference import Reference
 
+METHODS = [
+    "mle",
+    "laplace",
+    "add-k",
+    "stupid-backoff",
+    "katz",
+    "interpolation",
+    "witten-bell",
+    "absolute-discounting",
+]
+
 
 def against_kneser_ney(corpus):
-    print("\n### Every method, English, order 5\n")
-    print("| | `train` | against Kneser-Ney | `score_batch` likewise |\n|---|---:|---:|---:|")
+    columns = ["`train`", "share of Kneser-Ney's time", "the same for `score_batch`"]
+    table("Every method, English, order 5", *columns)
     base = hashgram.train(corpus.train)
 
     def measure(name):
@@ -34,18 +45,13 @@ def against_kneser_ney(corpus):
 
     # Kneser-Ney is built between the others, so that the machine's drift falls on both sides.
     results, base_builds = {}, []
-    for index, name in enumerate(name for name in METHODS if name != "kneser-ney"):
+    for index, name in enumerate(METHODS):
         if index % 3 == 1:
             base_builds.append(measure("kneser-ney")[0])
         results[name] = measure(name)
     results["kneser-ney"] = statistics.median(base_builds), 1
     for name, (build, scoring) in results.items():
-        row(
-            f"`{name}`",
-            duration(build),
-            f"{build / results['kneser-ney'][0]:.2f}",
-            f"{scoring:.2f}",
-        )
+        row(f"`{name}`", duration(build), share(results["kneser-ney"][0], build), share(1, scoring))
 
 
 def against_python(corpus):
@@ -96,7 +102,8 @@ def prediction(workspace, corpus):
         scanning / len(contexts),
         asking / len(contexts),
     )
-    row("contexts with the same ten words, ties aside", len(contexts), agreed)
+    counts = Figure(len(contexts), "count"), Figure(agreed, "count")
+    row("contexts with the same ten words, ties aside", *counts)
     row("the first call, which builds the index", "", duration(indexing))
 
 
@@ -104,13 +111,14 @@ def treebank_figures(workspace):
     train, valid, test = (
         corpora.treebank_folder() / f"{part}.txt" for part in ("train", "valid", "test")
     )
-    print("\n### Penn Treebank, order 5\n\n| | |\n|---|---:|")
+    table("Penn Treebank, order 5", "hashgram")
     for label, text in [
         ("Kneser-Ney", None),
         ("with discounts tuned on the validation text", valid),
     ]:
         result = hashgram.train(train, tune_on=text).evaluate(test)
-        print(f"| {label}: perplexity over {result.tokens:,} tokens | {result.perplexity:.2f} |")
+        label = f"{label}: perplexity over {result.tokens:,} tokens"
+        row(label, Figure(round(result.perplexity, 2), "perplexity"))
     usage = process(
         "hashgram",
         "compare",
@@ -121,7 +129,7 @@ def treebank_figures(workspace):
         "--plot",
         workspace.folder / "c.png",
     )
-    print(f"| `hashgram compare`, nine methods at orders 1 to 5 | {duration(usage.seconds)} |")
+    row("`hashgram compare`, nine methods at orders 1 to 5", duration(usage.seconds))
 
 
 def run(workspace):

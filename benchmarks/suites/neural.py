@@ -2,7 +2,8 @@
 
 import corpora
 import hashgram
-from measure import cells, process, race, table
+from measure import duration, process, race
+from results import Figure, row, table
 
 FLAGS = {
     "nnlm": ["--epochs", 7],
@@ -13,7 +14,7 @@ FLAGS = {
 
 def report(models, folder):
     """`models` has a neural model of each architecture."""
-    columns = ["test, as running text", "sentences apart", "trained for", "scores a second"]
+    columns = ["test, as running text", "sentences apart", "trained for", "scoring"]
     table("Neural models, Penn Treebank", *columns)
     counted = hashgram.train(folder / "train.txt")
     mixture = hashgram.mix(
@@ -25,12 +26,11 @@ def report(models, folder):
         running, apart = (model.evaluate(folder / "test.txt", carry_state=c) for c in (True, False))
         (time,) = race(lambda model=model: model.evaluate(folder / "test.txt"), rounds=1)
         history = getattr(model, "history", None)
-        cells(
+        row(
             label,
-            f"{running.perplexity:.1f}",
-            f"{apart.perplexity:.1f}",
-            f"{history.validations[-1].minutes:.0f} min" if history else "",
-            f"{float(f'{apart.tokens / time:.2g}'):,.0f} tokens",
+            *(Figure(round(each.perplexity, 1), "perplexity") for each in (running, apart)),
+            duration(60 * history.validations[-1].minutes) if history else "",
+            Figure(apart.tokens / time, "tokens/s"),
         )
 
 

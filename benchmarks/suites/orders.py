@@ -23,9 +23,13 @@ def measure(workspace, corpus, order):
         path.unlink(missing_ok=True)
 
 
+def run_on(workspace, corpus):
+    heading(f"{corpus.name}, order 5")
+    measure(workspace, corpus, 5)
+
+
 def run(workspace):
-    heading("Other orders and corpora")
-    for corpus in (corpora.treebank(), *workspace.extra_corpora):
-        measure(workspace, corpus, 5)
+    heading("The Penn Treebank, and other orders")
+    measure(workspace, corpora.treebank(), 5)
     for order in (3, 6):
         measure(workspace, corpora.english(), order)

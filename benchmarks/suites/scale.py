@@ -9,7 +9,8 @@ import distributed
 
 import corpora
 import hashgram
-from measure import cells, duration, heading, row, seconds, size, speed
+from measure import duration, heading, same_counts, seconds, share, size, speed
+from results import Figure, row, table
 from workspace import ngram_counts
 
 
@@ -36,14 +37,13 @@ def budgets(workspace, corpus):
             corpus.train, f"budget.{name.lower().strip('.')}", "--memory", "512M"
         )
         speed(f"text to {name} file", theirs.seconds, usage.seconds)
-        size("its peak memory", theirs.peak_mib, usage.peak_mib)
+        size(f"peak memory for the {name} file", theirs.peak_mib, usage.peak_mib)
         path.unlink()
 
 
 def growth(workspace, corpus):
-    print("\n### Ten times the corpus, order 5\n")
-    print("| tokens | n-grams | budget | peak memory | time | each token | peak disk | model |")
-    print("|---:" * 8 + "|")
+    columns = ["n-grams", "budget", "peak memory", "time", "each token", "peak disk", "model"]
+    table("Ten times the corpus, order 5", *columns)
     tokens = hashgram.count(corpus.train, 1).tokens
     for text, copies, memory in [
         (corpus.train, 1, "410M"),
@@ -54,15 +54,15 @@ def growth(workspace, corpus):
             lambda t=text, m=memory: workspace.train(t, "grown.hgm", "--memory", m),
         )
         n = tokens * copies
-        cells(
-            f"{n / 1e6:.0f} M",
-            f"{sum(hashgram.load(path).ngram_counts) / 1e6:.0f} M",
+        row(
+            f"{n / 1e6:.0f} M tokens",
+            Figure(sum(hashgram.load(path).ngram_counts) / 1e6, "million"),
             memory,
-            f"{usage.peak_mib:,.0f} MiB",
+            Figure(usage.peak_mib, "MiB"),
             duration(usage.seconds),
-            f"{usage.seconds / n * 1e9:.0f} ns",
-            f"{disk / n:.0f} B a token",
-            f"{path.stat().st_size / n:.0f} B a token",
+            duration(usage.seconds / n),
+            Figure(disk / n, "B/token"),
+            Figure(path.stat().st_size / n, "B/token"),
         )
         path.unlink()
 
@@ -73,20 +73,15 @@ def pruning(workspace, corpus):
     path, usage = workspace.train(corpus.train, "ours-pruned.arpa", "--prune", "0,0,1")
     counts = ngram_counts(path)
     speed("text to ARPA file, `--prune 0 0 1`", lmplz.seconds, usage.seconds)
-    row(
-        "n-grams",
-        f"{sum(ngram_counts(arpa)):,}",
-        f"{sum(counts):,}",
-        "equal" if counts == ngram_counts(arpa) else "DIFFERENT",
-    )
+    same_counts(ngram_counts(arpa), counts)
     by_entropy = hashgram.load(workspace.own(corpus)[0]).prune(max_ngrams=sum(counts))
     theirs = hashgram.load(arpa).evaluate(corpus.test).perplexity
     for label, model in [
         ("perplexity", hashgram.load(path)),
-        ("the same size by relative entropy", by_entropy),
+        ("perplexity, pruned to the same size by relative entropy", by_entropy),
     ]:
         ours = model.evaluate(corpus.test).perplexity
-        row(label, f"{theirs:.4f}", f"{ours:.4f}", f"{ours / theirs:.4f}")
+        row(label, Figure(theirs, "perplexity"), Figure(ours, "perplexity"), share(theirs, ours))
 
 
 def on_cluster(workspace, corpus, workers, spill):

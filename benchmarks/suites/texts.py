@@ -4,7 +4,8 @@ import random
 
 import corpora
 import hashgram
-from measure import cells, duration, race, ratio, seconds, table
+from measure import duration, race, ratio, seconds
+from results import row, table
 
 KENLM_MAX_ORDER = 6  # in its default build; lmplz has no such limit
 
@@ -38,7 +39,7 @@ def kinds_of_text(workspace, corpus):
             " ".join(words[i : i + 5000]) for i in range(0, len(words), 5000)
         ],
     }.items():
-        cells(label, *scoring(peer, model, texts))
+        row(label, *scoring(peer, model, texts))
 
 
 def spelled_out(line):
@@ -59,17 +60,20 @@ def one_model(workspace, corpus, tokenizer, order):
     lines = corpus.test_lines[:30_000], split.test_lines[:30_000]
     unit = "characters" if tokenizer == "characters" else "words"
     figures = scoring(peer.model, hashgram.load(output), *lines)
-    cells(f"{corpus.name}, {unit}, order {order}", *figures, duration(theirs), ratio(theirs, build))
+    row(f"{unit}, order {order}", *figures, duration(theirs), ratio(theirs, build))
     output.unlink()
     peer.arpa.unlink(missing_ok=True)
+
+
+def run_on(workspace, corpus):
+    columns = ["KenLM scores in", "`score_batch`", "`score`", "KenLM builds in", "`train`"]
+    table(f"Orders and tokens, {corpus.name}", *columns)
+    for tokenizer in ("whitespace", "characters"):
+        for order in (2, 3, 5, 8):
+            one_model(workspace, corpus, tokenizer, order)
 
 
 def run(workspace):
     english = corpora.english()
     kinds_of_text(workspace, english)
-    columns = ["KenLM scores in", "`score_batch`", "`score`", "KenLM builds in", "`train`"]
-    table("Orders, languages and tokens", *columns)
-    for corpus in (corpora.derived(english, "English (5%)", str, 20), *workspace.extra_corpora):
-        for tokenizer in ("whitespace", "characters"):
-            for order in (2, 3, 5, 8):
-                one_model(workspace, corpus, tokenizer, order)
+    run_on(workspace, corpora.derived(english, "English (5%)", str, 20))
