@@ -50,6 +50,7 @@ def parse_arguments():
     names = SUITES if arguments.suites == ["all"] else arguments.suites or ["engine"]
     if unknown := [name for name in names if name not in SUITES]:
         parser.error(f"no suite is called {unknown[0]}; there are {', '.join(SUITES)}")
+    names.sort(key=SUITES.index)  # later suites delete files that earlier ones need
     arguments.suites = {name: importlib.import_module(f"suites.{name}") for name in names}
     cases = [case for suite in arguments.suites.values() for case in getattr(suite, "CASES", ())]
     if unknown := [name for name in arguments.only if name not in cases]:
@@ -74,8 +75,8 @@ def main():
             for corpus in extra_corpora if hasattr(suite, "run_on") else ():
                 with results.recording(f"{name}.{corpus.name}", keep):
                     suite.run_on(workspace, corpus)
-    if keep:
-        report.write()
+            if keep:
+                report.write()
 
 
 if __name__ == "__main__":
