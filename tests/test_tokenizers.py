@@ -81,7 +81,9 @@ def test_a_model_repeats_what_training_did(kind, pieces, bpe, tmp_path, monkeypa
     bpe.save("tokenizer.json")
     split = Tokenizer(kind).split
     train = [line.title() for line in prose()[0][:300]]
-    plain = hashgram.train([split(line.lower()) for line in train], 3)
+    plain = hashgram.train(
+        [" ".join(split(line.lower())).replace("[UNK]", "<unk>") for line in train], 3
+    )
     hashgram.train(train, 3, tokenizer=kind, lowercase=True, output="m.hgm")
     plain.save_arpa("m.arpa")
     attached = hashgram.load("m.arpa", tokenizer=kind, lowercase=True)

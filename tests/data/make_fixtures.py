@@ -14,9 +14,9 @@ from pathlib import Path
 
 import kenlm
 import sentencepiece
+from hashgram.building.budget import Budget
 
 import hashgram
-from hashgram.building.budget import Budget
 
 HERE = Path(__file__).parent
 SUBJECTS = ["the fox", "a crow", "the old miller", "señor Ruiz", "여우가", "my sister", "nobody"]

@@ -1,12 +1,12 @@
 """Options and argument types that commands share."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 import hashgram
+from hashgram.corpus.reading import Files
 from hashgram.formats.registry import ROW_FORMATS
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.terminal import has_terminal
@@ -39,9 +39,9 @@ def parse_smoothing(text: str) -> Any:
     return method.from_numbers(values) if values else method
 
 
-def paths(names: Iterable[str]) -> list[Path]:
+def paths(names: Iterable[str]) -> Files:
     """The named files, or standard input if there are none."""
-    return [Path(name) for name in names] or [Path("-")]
+    return Files(list(names) or ["-"])
 
 
 def load_model(path: str, values: dict[str, Any] | None = None) -> LanguageModel:

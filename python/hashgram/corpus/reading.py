@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 
 from hashgram._core import Batch
 from hashgram.formats.detection import are_json_records
-from hashgram.formats.reading import CorpusFormat, first_lines, read_rows
+from hashgram.formats.reading import CorpusFormat, read_rows
 from hashgram.formats.registry import JSONL, PARQUET, TEXT, format_named_by
 from hashgram.formats.rows import DEFAULT_FIELD, Rows
 from hashgram.runtime.compression import compression_named_by
@@ -30,6 +30,10 @@ class KeptCorpus(NamedTuple):
     files: Sequence[PathLike] = ()
 
 
+class Files(list[Any]):
+    """A corpus that is a list of files, whose names may be `str`."""
+
+
 Corpus = PathLike | IO[Any] | Iterable[Sentence | os.PathLike[str] | None] | KeptCorpus
 
 
@@ -41,7 +45,7 @@ def files_of(corpus: Any) -> list[PathLike] | None:
     """The files that a corpus consists of, if it is known to be nothing else. They must exist."""
     if isinstance(corpus, str | os.PathLike):
         paths = [corpus]
-    elif (
+    elif isinstance(corpus, Files) or (
         type(corpus) in (list, tuple)
         and corpus
         and all(isinstance(item, os.PathLike) for item in corpus)
@@ -61,7 +65,7 @@ def files_read_by(corpus: Any) -> list[PathLike]:
         return list(corpus.files)
     if _is_file_object(corpus):
         return [name_of(corpus)]
-    if isinstance(corpus, list | tuple) and any(
+    if type(corpus) in (list, tuple) and any(
         issubclass(kind, os.PathLike) for kind in set(map(type, corpus))
     ):
         return [item for item in corpus if isinstance(item, os.PathLike)]
@@ -130,7 +134,7 @@ class _ItemReader:
     @staticmethod
     def _raw_texts(batch: Batch) -> list[str]:
         head = batch.select(np.arange(min(len(batch), FIRST_ITEMS)))
-        return first_lines(Batch(tuple(head.strings(raw_only=True))))
+        return [text for text in head.strings(raw_only=True) if text.strip()]
 
 
 def _column_blocks(batch: Batch, given: CorpusFormat) -> Iterator[Rows]:

@@ -6,12 +6,12 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hashgram import _core
 from hashgram.corpus.parts import map_parts
 from hashgram.documents.transfer import Inputs, Transfer
 from hashgram.formats.reading import CorpusFormat
 from hashgram.formats.rows import Rows
 from hashgram.models.base import LanguageModel
+from hashgram.models.evaluation import job_meter
 from hashgram.runtime.cluster import require_shared
 from hashgram.runtime.drafts import shared_folder
 from hashgram.runtime.files import STANDARD_STREAM, PathLike, Write
@@ -22,7 +22,7 @@ LENGTH = struct.Struct("<Q")
 
 def _scored(model: LanguageModel, transfer: Transfer, threads: int, rows: Rows) -> bytes:
     if transfer.is_text:
-        return _core.format_lines(model.score_batch(rows.documents, threads=threads))
+        return model.score_as_text(rows.documents, threads)
     scores = model.score_documents(rows.documents, threads=threads)
     return transfer.render(rows, np.arange(len(rows.documents)), scores)
 
@@ -49,7 +49,7 @@ def _score_on_cluster(
 ) -> None:
     import tempfile
 
-    model.job_meter(inputs.corpus, lambda total: None)
+    job_meter(model, inputs.corpus, lambda total: None)
     with shared_folder(os.path.abspath(spill or tempfile.gettempdir())) as folder:
         work = functools.partial(_score_part, model, transfer, folder)
         for path in map_parts(client, inputs.corpus, inputs.given, work, whole=True):

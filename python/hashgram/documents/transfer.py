@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from hashgram.corpus.reading import corpus_bytes
+from hashgram.corpus.reading import Files, corpus_bytes
 from hashgram.formats.outputs import plan_output
 from hashgram.formats.reading import CorpusFormat, format_of, open_rows
 from hashgram.formats.registry import JSONL, PARQUET, ROW_FORMATS, TEXT, Format
 from hashgram.formats.rows import DEFAULT_FIELD, Columns, Rows
 from hashgram.models.base import LanguageModel
+from hashgram.models.evaluation import job_meter
 from hashgram.models.results import DocumentScores
 from hashgram.runtime.files import PathLike, Write, display_name, is_standard_stream
 from hashgram.runtime.lazy import Integers
@@ -44,10 +45,8 @@ class Inputs:
         return self._format or TEXT
 
     @property
-    def corpus(self) -> Any:
-        from pathlib import Path
-
-        return list(map(Path, self.paths))
+    def corpus(self) -> Files:
+        return Files(self.paths)
 
     def _check(self, path: PathLike, format: Format | None) -> None:
         self._format = self._format or format
@@ -74,13 +73,19 @@ class Inputs:
         """Call `finish(work(rows))` for each block of rows, in order."""
         blocks, self._started = self._started or self._read(), None
         with progress_bar(progress, "scoring", corpus_bytes(self.corpus), "B") as report:
-            meter = model.job_meter(self.corpus, report)
+            meter = job_meter(model, self.corpus, report)
 
             def finish_and_report(result: tuple[Any, int]) -> None:
                 meter(result[1])
                 finish(result[0])
 
-            in_order(blocks, lambda rows: (work(rows), rows.nbytes), finish_and_report, workers)
+            def measured(rows: Rows) -> tuple[Any, int]:
+                return work(rows), rows.nbytes
+
+            # Threads take longer to start than a small input takes to score.
+            in_order(itertools.islice(blocks, 1), measured, finish_and_report, 0)
+            if (second := next(blocks, None)) is not None:
+                in_order(itertools.chain([second], blocks), measured, finish_and_report, workers)
 
 
 class Transfer(NamedTuple):

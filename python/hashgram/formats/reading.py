@@ -1,5 +1,6 @@
 """`read_rows`, the one reader of text and records."""
 
+import io
 import itertools
 import os
 from collections.abc import Iterator
@@ -43,8 +44,9 @@ class CorpusFormat(NamedTuple):
         return cls(encoding, None if field is None else str(field), input_format)
 
 
-def first_lines(batch: Batch) -> list[str]:
-    return batch.select(batch.non_blank()[:SAMPLED_LINES]).strings()
+def _first_lines(batch: Batch) -> list[str]:
+    lines = (line for line in io.BytesIO(batch.joined()) if line.strip())
+    return [line[:-1].decode() for line in itertools.islice(lines, SAMPLED_LINES)]
 
 
 def _format_from_outside(start: bytes, name: str) -> Format | None:
@@ -92,7 +94,7 @@ def open_rows(
     sample: list[str] = []
     while not sample and (lines := next(blocks, None)) is not None:
         seen.append(lines)
-        sample = first_lines(lines.batch)
+        sample = _first_lines(lines.batch)
     if is_start and format is JSONL:
         refuse_whole_json(sample, name)
     is_guessed = format is None

@@ -3,35 +3,28 @@
 They are all derived from two methods of a subclass: `score_tokens` and `distribution_after`.
 """
 
-import abc
-import functools
-import math
-import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from __future__ import annotations
 
+import abc
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from hashgram import _core
 from hashgram._core import Batch
-from hashgram.corpus.parts import map_parts
-from hashgram.corpus.reading import (
-    Corpus,
-    corpus_bytes,
-    corpus_name,
-    files_of,
-    in_blocks,
-    read_corpus,
-)
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.rows import Rows
-from hashgram.models.results import DocumentScores, Evaluation, TokenScores, sum_runs
 from hashgram.models.sampling import Sampler, best_first
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.files import is_ordinary_file
-from hashgram.runtime.lazy import Floats, cached_property, np
-from hashgram.runtime.progress import progress_bar
+from hashgram.runtime.lazy import Floats, LazyModule, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, is_instance_of, one_sentence
 from hashgram.text.markers import END, START
+
+if TYPE_CHECKING:
+    from hashgram.corpus.reading import Corpus
+    from hashgram.models import results
+else:
+    Corpus, results = Any, LazyModule("hashgram.models.results")
 
 LARGEST_TOKENIZER_CALL = 4 << 20  # bytes of raw text, so that Ctrl-C is soon heard
 LEAST_REAL_PROBABILITY = 1e-37  # below this are the zeros that ARPA files write as -99
@@ -81,14 +74,16 @@ class LanguageModel(Storable):
         """The id of one token, or 0 if it is unknown."""
 
     @abc.abstractmethod
-    def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
+    def score_tokens(
+        self, tokens: Batch, bos: bool, eos: bool, threads: int
+    ) -> results.TokenScores:
         """`token_scores` for sentences that are already split."""
 
     @abc.abstractmethod
     def distribution_after(self, context: list[str]) -> Floats:
         """`distribution` for a context that is already split. The entry for <s> may be anything."""
 
-    def for_running_text(self) -> "LanguageModel":
+    def for_running_text(self) -> LanguageModel:
         """The model itself, or a copy for one caller that remembers each sentence it scores."""
         return self
 
@@ -99,29 +94,6 @@ class LanguageModel(Storable):
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "order": self.order}
-
-    def job_meter(self, corpus: Corpus, report: Callable[[int], object]) -> Callable[[int], None]:
-        """A function that is told the size of each block of a corpus, and reports the total.
-
-        A model's file is verified once a job is larger than it, since that then costs little. For
-        files of known size, that happens here, before any result is written.
-        """
-        total = 0
-
-        def verify_smaller_than(size: int) -> None:
-            for file in self.mapped_files():
-                if len(file.content) <= size:
-                    file.verify()
-
-        def add(size: int) -> None:
-            nonlocal total
-            verify_smaller_than(total := total + size)
-            report(total)
-
-        verify_smaller_than(
-            sum(map(os.path.getsize, filter(is_ordinary_file, files_of(corpus) or ())))
-        )
-        return add
 
     @cached_property
     def rarest_log10(self) -> float:
@@ -135,32 +107,34 @@ class LanguageModel(Storable):
 
     def score_split(
         self, tokens: Batch, bos: bool, eos: bool, threads: int, unknown_ceiling: float
-    ) -> DocumentScores:
+    ) -> results.DocumentScores:
         """A total for each split sentence, in which no unknown word counts for over the ceiling."""
         scores = self.score_tokens(tokens, bos, eos, threads)
         log10 = np.minimum(scores.log10, np.where(scores.oov, unknown_ceiling, np.inf))
-        return DocumentScores(
-            sum_runs(log10, scores.offsets),
+        return results.DocumentScores(
+            results.sum_runs(log10, scores.offsets),
             np.diff(scores.offsets),
-            sum_runs(scores.oov, scores.offsets, np.int64),
+            results.sum_runs(scores.oov, scores.offsets, np.int64),
         )
 
     def _score_raw(
         self, batch: Batch, bos: bool, eos: bool, threads: int | None, ceiling: float = math.inf
-    ) -> DocumentScores:
-        def score(part: Batch, threads: int) -> DocumentScores:
+    ) -> results.DocumentScores:
+        def score(part: Batch, threads: int) -> results.DocumentScores:
             tokens = self._tokenizer.split_batch(part, threads)
             return self.score_split(tokens, bos, eos, threads, ceiling)
 
         if self._tokenizer.is_default or batch.nbytes <= LARGEST_TOKENIZER_CALL:
             scores = score(batch, thread_count(threads))
         else:
-            parts: list[DocumentScores] = []
+            from hashgram.corpus.reading import in_blocks
+
+            parts: list[results.DocumentScores] = []
             workers, each = self.share_threads(threads)
             in_order(
                 in_blocks(batch), lambda rows: score(rows.documents, each), parts.append, workers
             )
-            scores = DocumentScores.concatenate(parts)
+            scores = results.DocumentScores.concatenate(parts)
         if len(nulls := batch.nulls()):
             scores.log10[nulls], scores.tokens[nulls], scores.oovs[nulls] = np.nan, 0, 0
         return scores
@@ -189,9 +163,13 @@ class LanguageModel(Storable):
         if not carry_state:
             return self._score_raw(batch, bos, eos, threads).log10
         scores = self.token_scores(batch, bos, eos, carry_state=True, threads=threads)
-        log10 = sum_runs(scores.log10, scores.offsets)
+        log10 = results.sum_runs(scores.log10, scores.offsets)
         log10[batch.nulls()] = np.nan
         return log10
+
+    def score_as_text(self, batch: Batch, threads: int) -> bytes:
+        """`score_batch` as one number on each line."""
+        return _core.format_lines(self.score_batch(batch, threads=threads))
 
     def perplexity(self, sentence: Sentence) -> float:
         """The perplexity of a sentence, with </s> counted as one of its tokens."""
@@ -203,7 +181,7 @@ class LanguageModel(Storable):
 
     def score_documents(
         self, texts: Sentences, *, cap_unknown: bool = False, threads: int | None = None
-    ) -> DocumentScores:
+    ) -> results.DocumentScores:
         """Score each non-blank line of a text as a sentence, and add up the scores for the text.
 
         With `cap_unknown`, no unknown word scores more than the rarest known word does. That keeps
@@ -213,12 +191,12 @@ class LanguageModel(Storable):
         lines, offsets = batch.lines()
         ceiling = self.rarest_log10 if cap_unknown else math.inf
         scores = self._score_raw(lines, True, True, threads, ceiling)
-        log10 = sum_runs(scores.log10, offsets)
+        log10 = results.sum_runs(scores.log10, offsets)
         log10[batch.nulls()] = np.nan
-        return DocumentScores(
+        return results.DocumentScores(
             log10,
-            sum_runs(scores.tokens, offsets, np.int64),
-            sum_runs(scores.oovs, offsets, np.int64),
+            results.sum_runs(scores.tokens, offsets, np.int64),
+            results.sum_runs(scores.oovs, offsets, np.int64),
         )
 
     def token_scores(
@@ -229,7 +207,7 @@ class LanguageModel(Storable):
         *,
         carry_state: bool = False,
         threads: int | None = None,
-    ) -> TokenScores:
+    ) -> results.TokenScores:
         """The score of each token. A null has no tokens. See `evaluate` for `carry_state`."""
         if carry_state:
             return self.for_running_text().token_scores(sentences, bos, eos, threads=threads)
@@ -240,7 +218,7 @@ class LanguageModel(Storable):
         scores = self.token_scores(present, bos, eos, threads=threads)
         before = nulls - np.arange(len(nulls))
         offsets = np.insert(scores.offsets, before, scores.offsets[before])
-        return TokenScores(scores.log10, scores.ngram_length, scores.ids, offsets)
+        return results.TokenScores(scores.log10, scores.ngram_length, scores.ids, offsets)
 
     def evaluate(
         self,
@@ -254,30 +232,20 @@ class LanguageModel(Storable):
         client: Any = None,
         threads: int | None = None,
         progress: bool = False,
-    ) -> Evaluation:
+    ) -> results.Evaluation:
         """Perplexity and coverage on a corpus, which is read once and may be of any size.
 
         With `carry_state` the corpus is running text: a recurrent model reads each sentence after
         those before it. Other models score the same either way.
         """
-        given = CorpusFormat.checked(encoding, field, input_format)
+        from hashgram.formats.reading import CorpusFormat
+        from hashgram.models.evaluation import evaluate_corpus
+
         model = self.for_running_text() if carry_state else self
         if client is not None and model is not self:
             raise ValueError("running text must be read in order, so a cluster cannot share it")
-        with progress_bar(
-            progress and client is None, "scoring", corpus_bytes(corpus), "B"
-        ) as report:
-            meter = self.job_meter(corpus, report)
-            if client is None:
-                total = _evaluate(model, keep_empty, threads, read_corpus(corpus, given), meter)
-            else:
-                parts = map_parts(
-                    client, corpus, given, functools.partial(_evaluate, self, keep_empty, 1)
-                )
-                total = sum(parts, Evaluation(matches=(0,) * self.longest_ngram))
-        if total.tokens == 0:
-            raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to evaluate")
-        return total
+        given = CorpusFormat.checked(encoding, field, input_format)
+        return evaluate_corpus(model, corpus, given, keep_empty, client, threads, progress)
 
     def prob(self, word: str | int, context: Sentence = "") -> float:
         """The probability of one word after a context. Write <s> for a sentence's start."""
@@ -341,27 +309,3 @@ class LanguageModel(Storable):
                 break
             words.append(self.word_at(id))
         return self._tokenizer.join(words)
-
-
-def _evaluate(
-    model: LanguageModel,
-    keep_empty: bool,
-    threads: int | None,
-    blocks: Iterable[Rows],
-    meter: Callable[[int], object] = lambda size: None,
-) -> Evaluation:
-    total = Evaluation(matches=(0,) * model.longest_ngram)
-    workers, each = model.share_threads(threads)
-
-    def evaluate(rows: Rows) -> tuple[Evaluation, int]:
-        tokens = model.tokenizer.split_batch(rows.sentences(keep_empty), each)
-        scores = model.score_tokens(tokens, True, True, each)
-        return Evaluation.of(scores, model.longest_ngram), rows.nbytes
-
-    def add(result: tuple[Evaluation, int]) -> None:
-        nonlocal total
-        total += result[0]
-        meter(result[1])
-
-    in_order(blocks, evaluate, add, workers)
-    return total

@@ -1,5 +1,7 @@
 """`Model`, the n-gram model."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,15 +9,13 @@ from typing import TYPE_CHECKING, Any
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.formats import hgm
-from hashgram.formats.export import export, plan_model_output
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams
 from hashgram.formats.registry import ARPA, HGM, KENLM, Format
 from hashgram.models.base import LanguageModel
-from hashgram.models.results import DocumentScores, Explanation, TokenScores, probabilities_of
 from hashgram.runtime.checks import real_number, whole_number
 from hashgram.runtime.files import PathLike
-from hashgram.runtime.lazy import Array, Floats, Integers, cached_property, np
+from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, cached_property, np
 from hashgram.runtime.threads import thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
 from hashgram.text.markers import START
@@ -24,13 +24,17 @@ from hashgram.text.tokenizers import Tokenizer
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from hashgram.formats import export
+    from hashgram.models import results
     from hashgram.smoothing.methods import Smoothing
+else:
+    export, results = map(LazyModule, ["hashgram.formats.export", "hashgram.models.results"])
 
 # For a model with more n-grams, `next_words` indexes only the contexts that it is asked about.
 LARGEST_WHOLLY_INDEXED = 256_000_000
 
 
-def _whole_numbers(name: str, values: "ArrayLike") -> Array:
+def _whole_numbers(name: str, values: ArrayLike) -> Array:
     array = np.asarray(values)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise TypeError(f"{name} must be a flat array of integers")
@@ -55,7 +59,7 @@ class Model(_core.Shortcuts, LanguageModel):
         return Stored({**stored.metadata, "smoothing": self._method}, stored.sections)
 
     @classmethod
-    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> "Model":
+    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> Model:
         return cls(Ngrams.from_stored(stored), tokenizer, stored.metadata["smoothing"])
 
     def mapped_files(self) -> list[MappedFile]:
@@ -93,7 +97,7 @@ class Model(_core.Shortcuts, LanguageModel):
         return self.storage.layout == "compact"
 
     @cached_property
-    def smoothing(self) -> "Smoothing | None":
+    def smoothing(self) -> Smoothing | None:
         """The method and parameters that it was trained with. None if it was not trained here."""
         from hashgram.smoothing.methods import Smoothing
 
@@ -120,16 +124,18 @@ class Model(_core.Shortcuts, LanguageModel):
     def _seen_words(self, values: Floats) -> Floats:
         return values[: len(values) - self.storage.notes.unseen_words]
 
-    def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
+    def score_tokens(
+        self, tokens: Batch, bos: bool, eos: bool, threads: int
+    ) -> results.TokenScores:
         log10, lengths, ids, offsets = self.scorer.token_scores(
             tokens, bool(bos), bool(eos), threads
         )
-        return TokenScores(log10.astype(np.float64), lengths, ids, offsets)
+        return results.TokenScores(log10.astype(np.float64), lengths, ids, offsets)
 
     def score_split(
         self, tokens: Batch, bos: bool, eos: bool, threads: int, unknown_ceiling: float
-    ) -> DocumentScores:
-        return DocumentScores(
+    ) -> results.DocumentScores:
+        return results.DocumentScores(
             *self.scorer.sentence_scores(tokens, bool(bos), bool(eos), threads, unknown_ceiling)
         )
 
@@ -153,7 +159,7 @@ class Model(_core.Shortcuts, LanguageModel):
 
     def distribution_after(self, context: list[str]) -> Floats:
         every_word = self._predictor.all if self._predictor else self.scorer.score_every_word
-        return probabilities_of(every_word(self._context_ids(context)))
+        return results.probabilities_of(every_word(self._context_ids(context)))
 
     def _best_words(self, context: list[str], k: int, once: bool) -> list[tuple[int, float]]:
         if (predictor := self._predictor if once else self._indexed_predictor) is None:
@@ -161,17 +167,19 @@ class Model(_core.Shortcuts, LanguageModel):
         best = predictor.best(self._context_ids(context), min(k, self.scorer.size))
         return [(id, 10 ** min(log10, 300)) for id, log10 in best]
 
-    def explain(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> list[Explanation]:
+    def explain(
+        self, sentence: Sentence, bos: bool = True, eos: bool = True
+    ) -> list[results.Explanation]:
         """For each token: which n-gram matched, and what backing off to it cost."""
         tokens = self._tokenizer.split_batch(one_sentence(sentence), 1)
         return [
-            Explanation(token, tuple(map(self.word_at, ngram)), log10, backoff)
+            results.Explanation(token, tuple(map(self.word_at, ngram)), log10, backoff)
             for token, ngram, log10, backoff in self.scorer.explain(tokens, bool(bos), bool(eos))
         ]
 
     def with_tokenizer(
         self, tokenizer: Any, *, lowercase: bool = False, normalize: str | None = "nfc"
-    ) -> "Model":
+    ) -> Model:
         """The same n-grams, for raw text that `tokenizer` splits as their corpus was split."""
         attached = Tokenizer(tokenizer, lowercase=lowercase, normalize=normalize)
         model = Model(self.storage, attached, self._method)
@@ -191,7 +199,7 @@ class Model(_core.Shortcuts, LanguageModel):
         threshold: float | None = None,
         max_ngrams: int | None = None,
         threads: int | None = None,
-    ) -> "Model":
+    ) -> Model:
         """A smaller model, pruned by relative entropy. Every word stays.
 
         Args:
@@ -218,8 +226,8 @@ class Model(_core.Shortcuts, LanguageModel):
 
     def score_ids(
         self,
-        ids: "ArrayLike",
-        offsets: "ArrayLike",
+        ids: ArrayLike,
+        offsets: ArrayLike,
         bos: bool = True,
         eos: bool = True,
         *,
@@ -249,7 +257,7 @@ class Model(_core.Shortcuts, LanguageModel):
         A `compact` .hgm file is several times smaller, and scores nearly the same but more slowly.
         The old file at `path` stays whole until the new one is complete.
         """
-        if (format := plan_model_output(path, compact)) is not HGM:
+        if (format := export.plan_model_output(path, compact)) is not HGM:
             return self._export(format, path, threads, progress)
         convert = self.storage.compacted if compact else self.storage.expanded
         hgm.write(
@@ -260,12 +268,14 @@ class Model(_core.Shortcuts, LanguageModel):
         self, path: PathLike, *, threads: int | None = None, progress: bool = False
     ) -> None:
         """Write an ARPA file that scores as the model does, compressed if its name says so."""
-        self._export(plan_model_output(path, formats=[ARPA]), path, threads, progress)
+        self._export(export.plan_model_output(path, formats=[ARPA]), path, threads, progress)
 
     def save_kenlm(self, path: PathLike, *, threads: int | None = None) -> None:
         """Write a file in KenLM's probing format, for programs that link KenLM."""
-        self._export(plan_model_output(path, formats=[KENLM]), path, threads, False)
+        self._export(export.plan_model_output(path, formats=[KENLM]), path, threads, False)
 
     def _export(self, format: Format, path: PathLike, threads: int | None, progress: bool) -> None:
         threads = thread_count(threads)
-        export(self.storage, self.smoothing, self._tokenizer, format, path, threads, progress)
+        export.export(
+            self.storage, self.smoothing, self._tokenizer, format, path, threads, progress
+        )

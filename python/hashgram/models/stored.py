@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple
 from hashgram._core import FormatError
 from hashgram.formats import hgm
 from hashgram.formats.hgm import MappedFile, Stored
-from hashgram.formats.outputs import plan_output
 from hashgram.formats.registry import HGM
 from hashgram.runtime.checks import DeviceError
 from hashgram.runtime.files import PathLike
@@ -87,6 +86,8 @@ class Storable(abc.ABC):
 
     def save(self, path: PathLike, *, compact: bool = False) -> None:
         """Write a .hgm file. The old file at `path` stays whole until the new one is complete."""
+        from hashgram.formats.outputs import plan_output
+
         if compact:
             raise ValueError(f"{path}: only a single n-gram model can be compact")
         plan_output(path, [HGM], what=f"this {type(self).__name__} object")

@@ -8,12 +8,14 @@ import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-__all__ = ["Array", "Floats", "Integers", "cached_property", "np"]
+__all__ = ["Array", "Floats", "Integers", "LazyModule", "cached_property", "np"]
 
 Value = TypeVar("Value")
 
 
-class _LazyModule:
+class LazyModule:
+    """Stands for a module, and imports it when one of its names is first used."""
+
     def __init__(self, name: str) -> None:
         self._name = name
 
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     Floats = NDArray[np.float64]
     Integers = NDArray[np.int64]
 else:
-    np = _LazyModule("numpy")
+    np = LazyModule("numpy")
     Array = Floats = Integers = Any
 
 

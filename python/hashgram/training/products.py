@@ -2,10 +2,9 @@
 
 import dataclasses
 import os
-from pathlib import Path
 from typing import Any
 
-from hashgram.corpus.reading import Corpus, files_of
+from hashgram.corpus.reading import Corpus, Files, files_of
 from hashgram.formats import hgm
 from hashgram.formats.export import check_exportable, plan_model_output
 from hashgram.formats.ngrams import Ngrams
@@ -36,7 +35,7 @@ def _separate_counts(source: Any) -> tuple[Corpus | None, list[CountTable]]:
             raise ValueError(f"{path} holds a model; only text and counts can be trained on")
         loaded.append(counts)
     if stored:
-        source = [Path(path) for path in paths if path not in stored]
+        source = Files(path for path in paths if path not in stored)
     return None if loaded and not source else source, loaded
 
 

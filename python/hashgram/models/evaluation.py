@@ -1,0 +1,89 @@
+"""Running a model over a whole corpus."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from hashgram.corpus.parts import map_parts
+from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name, files_of, read_corpus
+from hashgram.formats.reading import CorpusFormat
+from hashgram.formats.rows import Rows
+from hashgram.models.results import Evaluation
+from hashgram.runtime.files import is_ordinary_file
+from hashgram.runtime.progress import progress_bar
+from hashgram.runtime.threads import in_order
+
+if TYPE_CHECKING:
+    from hashgram.models.base import LanguageModel
+
+
+def job_meter(
+    model: "LanguageModel", corpus: Corpus, report: Callable[[int], object]
+) -> Callable[[int], None]:
+    """A function that is told the size of each block of a corpus, and reports the total.
+
+    A model's file is verified once a job is larger than it, since that then costs little. For files
+    of known size, that happens here, before any result is written.
+    """
+    total, files = 0, model.mapped_files()
+
+    def verify_smaller_than(size: int) -> None:
+        for file in files:
+            if len(file.content) <= size:
+                file.verify()
+
+    def add(size: int) -> None:
+        nonlocal total
+        verify_smaller_than(total := total + size)
+        report(total)
+
+    verify_smaller_than(sum(map(os.path.getsize, filter(is_ordinary_file, files_of(corpus) or ()))))
+    return add
+
+
+def _evaluate(
+    model: "LanguageModel",
+    keep_empty: bool,
+    threads: int | None,
+    blocks: Iterable[Rows],
+    meter: Callable[[int], object] = lambda size: None,
+) -> Evaluation:
+    total = Evaluation(matches=(0,) * model.longest_ngram)
+    workers, each = model.share_threads(threads)
+
+    def evaluate(rows: Rows) -> tuple[Evaluation, int]:
+        tokens = model.tokenizer.split_batch(rows.sentences(keep_empty), each)
+        scores = model.score_tokens(tokens, True, True, each)
+        return Evaluation.of(scores, model.longest_ngram), rows.nbytes
+
+    def add(result: tuple[Evaluation, int]) -> None:
+        nonlocal total
+        total += result[0]
+        meter(result[1])
+
+    in_order(blocks, evaluate, add, workers)
+    return total
+
+
+def evaluate_corpus(
+    model: "LanguageModel",
+    corpus: Corpus,
+    given: CorpusFormat,
+    keep_empty: bool,
+    client: Any,
+    threads: int | None,
+    progress: bool,
+) -> Evaluation:
+    with progress_bar(progress and client is None, "scoring", corpus_bytes(corpus), "B") as report:
+        meter = job_meter(model, corpus, report)
+        if client is None:
+            total = _evaluate(model, keep_empty, threads, read_corpus(corpus, given), meter)
+        else:
+            parts = map_parts(
+                client, corpus, given, functools.partial(_evaluate, model, keep_empty, 1)
+            )
+            total = sum(parts, Evaluation(matches=(0,) * model.longest_ngram))
+    if total.tokens == 0:
+        raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to evaluate")
+    return total
