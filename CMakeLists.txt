@@ -41,8 +41,8 @@ list(FILTER core_sources EXCLUDE REGEX "/cpp/bindings/[^/]*$")
 add_library(hashgram_core STATIC ${core_sources})
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # Clang's `flatten` goes only one call deep, and would leave most of a kernel without AVX2.
-  set_source_files_properties(cpp/query/table_scorer.cpp cpp/compact/scorer.cpp
-    cpp/formats/kenlm_probing.cpp cpp/formats/kenlm_trie.cpp
+  set_source_files_properties(cpp/table/scorer.cpp cpp/compact/scorer.cpp
+    cpp/kenlm/probing.cpp cpp/kenlm/trie.cpp
     PROPERTIES COMPILE_OPTIONS "-mllvm;-inline-threshold=20000")
 endif()
 target_include_directories(hashgram_core PUBLIC cpp)

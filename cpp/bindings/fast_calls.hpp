@@ -5,7 +5,7 @@
 #include <array>
 
 #include "bindings/common.hpp"
-#include "query/scorer.hpp"
+#include "model/scorer.hpp"
 #include "text/tokenize.hpp"
 
 namespace hashgram::bindings {

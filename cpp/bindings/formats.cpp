@@ -1,10 +1,10 @@
 #include "bindings/batch.hpp"
-#include "formats/arpa_reader.hpp"
-#include "formats/arpa_writer.hpp"
-#include "formats/kenlm_probing.hpp"
-#include "formats/kenlm_trie.hpp"
-#include "formats/scores.hpp"
-#include "query/table_scorer.hpp"
+#include "arpa/reader.hpp"
+#include "arpa/writer.hpp"
+#include "kenlm/probing.hpp"
+#include "kenlm/trie.hpp"
+#include "query/score_text.hpp"
+#include "table/scorer.hpp"
 
 namespace hashgram::bindings {
 namespace {

@@ -1,8 +1,8 @@
 #include "bindings/batch.hpp"
-#include "formats/scores.hpp"
+#include "query/score_text.hpp"
 #include "query/explain.hpp"
-#include "query/relabelled_scorer.hpp"
-#include "vocab/normalizing_lexicon.hpp"
+#include "model/relabelled_scorer.hpp"
+#include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram::bindings {
 namespace {

@@ -2,13 +2,13 @@
 #include "table/table.hpp"
 
 #include "bindings/batch.hpp"
-#include "build/importer.hpp"
+#include "train/importer.hpp"
 #include "compact/convert.hpp"
 #include "compact/scorer.hpp"
 #include "query/counts.hpp"
-#include "query/predictor.hpp"
-#include "reshape/merging.hpp"
-#include "reshape/pruning.hpp"
+#include "table/predictor.hpp"
+#include "merge/merging.hpp"
+#include "prune/pruning.hpp"
 
 namespace hashgram::bindings {
 namespace {

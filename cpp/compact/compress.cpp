@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "compact/convert.hpp"
-#include "compact/rounding.hpp"
+#include "compact/quantizer.hpp"
 #include "compact/sorting.hpp"
 #include "platform/parallel.hpp"
 

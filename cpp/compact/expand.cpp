@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "build/importer.hpp"
+#include "train/importer.hpp"
 #include "compact/convert.hpp"
 #include "platform/parallel.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compact/trie.hpp"
-#include "query/kernel.hpp"
+#include "model/kernel.hpp"
 
 namespace hashgram::compact {
 

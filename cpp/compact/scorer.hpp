@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compact/layout.hpp"
-#include "query/layout_scorer.hpp"
+#include "model/layout_scorer.hpp"
 
 namespace hashgram::compact {
 

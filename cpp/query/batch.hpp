@@ -4,7 +4,7 @@
 #include <limits>
 #include <variant>
 
-#include "query/scorer.hpp"
+#include "model/scorer.hpp"
 #include "vocab/framing.hpp"
 
 namespace hashgram {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "vocab/lexicon.hpp"
+#include "vocab/word_map.hpp"
 
 namespace hashgram {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "vocab/lexicon.hpp"
+#include "vocab/word_map.hpp"
 #include "vocab/word_list.hpp"
 
 namespace hashgram {

@@ -7,22 +7,22 @@
 #include <set>
 #include <string>
 
-#include "build/builder.hpp"
-#include "build/corpus.hpp"
-#include "build/local_store.hpp"
-#include "build/trie.hpp"
+#include "train/builder.hpp"
+#include "train/corpus.hpp"
+#include "shuffle/local_store.hpp"
+#include "train/shard_trie.hpp"
 #include "compact/convert.hpp"
 #include "compact/scorer.hpp"
-#include "formats/arpa_reader.hpp"
-#include "formats/arpa_writer.hpp"
-#include "formats/kenlm_hashing.hpp"
-#include "formats/kenlm_probing.hpp"
+#include "arpa/reader.hpp"
+#include "arpa/writer.hpp"
+#include "kenlm/hashing.hpp"
+#include "kenlm/probing.hpp"
 #include "platform/log10.hpp"
 #include "platform/parallel.hpp"
 #include "platform/parse_float.hpp"
 #include "query/batch.hpp"
-#include "query/predictor.hpp"
-#include "reshape/pruning.hpp"
+#include "table/predictor.hpp"
+#include "prune/pruning.hpp"
 #include "table/placement.hpp"
 
 namespace hashgram {

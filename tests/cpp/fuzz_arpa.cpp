@@ -1,6 +1,6 @@
-#include "formats/arpa_reader.hpp"
+#include "arpa/reader.hpp"
 #include "fuzzing.hpp"
-#include "query/table_scorer.hpp"
+#include "table/scorer.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hashgram;

@@ -1,7 +1,7 @@
-#include "formats/kenlm_probing.hpp"
-#include "formats/kenlm_trie.hpp"
+#include "kenlm/probing.hpp"
+#include "kenlm/trie.hpp"
 #include "fuzzing.hpp"
-#include "query/table_scorer.hpp"
+#include "table/scorer.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hashgram;

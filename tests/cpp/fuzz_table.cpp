@@ -1,10 +1,10 @@
 // The table inside a .hgm file. What surrounds it is read by Python, under a checksum.
 #include "compact/convert.hpp"
-#include "formats/arpa_writer.hpp"
-#include "formats/kenlm_probing.hpp"
+#include "arpa/writer.hpp"
+#include "kenlm/probing.hpp"
 #include "fuzzing.hpp"
-#include "query/predictor.hpp"
-#include "reshape/pruning.hpp"
+#include "table/predictor.hpp"
+#include "prune/pruning.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hashgram;

@@ -1,0 +1,52 @@
+// Reads ARPA files as real toolkits write them. docs/files.md lists what is accepted.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "train/importer.hpp"
+
+namespace hashgram {
+
+// Takes a file's bytes in pieces of any size. Throws FormatError, starting "line N: ".
+class ArpaReader {
+ public:
+  explicit ArpaReader(unsigned threads) : threads_(threads) {}
+
+  void feed(std::string_view bytes);
+  Pages finish();
+  // After finish(): what was put right, in a few words each.
+  [[nodiscard]] const std::vector<std::string>& repairs() const { return repairs_; }
+
+ private:
+  enum class Part : std::uint8_t { kPreamble, kCounts, kEntries, kEnded };
+
+  [[noreturn]] void fail(const std::string& cause) const;
+  void read_lines(std::string_view text);
+  void read_structure(std::string_view line);
+  void read_count(std::string_view line);
+  void read_unigrams(std::string_view text);
+  void read_ngrams(std::string_view text);
+  void close_sections_before(unsigned order);
+  void start_import();
+
+  unsigned threads_;
+  Array<char> buffer_;
+  std::uint64_t line_ = 1;
+  std::uint64_t preamble_bytes_ = 0;
+  Part part_ = Part::kPreamble;
+  std::vector<std::uint64_t> declared_;
+  unsigned order_ = 0;  // of the section being read
+  std::uint64_t entries_ = 0;
+  std::uint64_t feeds_ = 0;
+  std::uint64_t duplicates_ = 0;
+  bool miscounted_ = false;
+  bool htk_boundaries_ = false;
+  GrowingVocabulary words_;
+  Array<Values> unigrams_;
+  std::unique_ptr<Importer> importer_;
+  std::vector<std::string> repairs_;
+};
+
+}  // namespace hashgram

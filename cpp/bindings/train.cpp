@@ -1,0 +1,183 @@
+#include "bindings/batch.hpp"
+#include "train/builder.hpp"
+#include "train/corpus.hpp"
+#include "shuffle/local_store.hpp"
+#include "shuffle/shared_store.hpp"
+#include "table/scorer.hpp"
+
+namespace hashgram::bindings {
+namespace {
+
+using WordsOrNone = std::optional<std::vector<std::string>>;
+
+void bind_storage(py::module_& module) {
+  const py::class_<Store, std::shared_ptr<Store>> store(module, "Store");
+  py::class_<LocalStore, Store, std::shared_ptr<LocalStore>>(module, "LocalStore")
+      .def(py::init<std::size_t, std::string>());
+
+  py::class_<SharedStore, Store, std::shared_ptr<SharedStore>>(module, "SharedStore")
+      .def(py::init<std::string>())
+      .def("accept", &SharedStore::accept, WithoutGil())
+      .def("commit", &SharedStore::commit, WithoutGil());
+
+  py::class_<Sink, std::shared_ptr<Sink>>(module, "Sink")
+      .def("write",
+           [](Sink& sink, std::uint64_t offset, const py::buffer& content) {
+             const HeldBytes held(content);
+             without_gil([&] { sink.write(offset, held.bytes()); });
+           })
+      .def("flush", &Sink::flush, WithoutGil());
+  py::class_<MemorySink, Sink, std::shared_ptr<MemorySink>>(module, "MemorySink")
+      .def(py::init<std::size_t>())
+      .def("pages", &MemorySink::pages);
+  py::class_<FileSink, Sink, std::shared_ptr<FileSink>>(module, "FileSink")
+      .def(py::init<std::string, std::uint64_t>())
+      .def("close", &FileSink::close, WithoutGil());
+}
+
+void bind_held_out(py::module_& module) {
+  py::class_<Statistics>(module, "Statistics")
+      .def_readonly("predictable_words", &Statistics::predictable_words)
+      .def_readonly("counts_of_counts", &Statistics::counts_of_counts)
+      .def("parameters", [](const Statistics& statistics, std::string_view name,
+                            const std::vector<double>& parameters) {
+        return make_smoothing(name, parameters, statistics)->parameters();
+      });
+  py::class_<HeldOut>(module, "HeldOut")
+      .def(py::init([](const Builder& builder, std::size_t rows, bool left_out) {
+        return HeldOut(builder.job(), rows, left_out);
+      }))
+      .def("counts",
+           [](const HeldOut& held, unsigned order) { return to_numpy(held.counts(order)); })
+      .def("totals",
+           [](const HeldOut& held, unsigned order) {
+             Array<double> totals(held.size());
+             std::ranges::transform(held.followers(order), totals.begin(), &Followers::total);
+             return to_numpy(std::move(totals));
+           })
+      .def("probabilities",
+           [](const HeldOut& held, std::string_view name, const std::vector<double>& parameters,
+              const Statistics& statistics, bool unseen) {
+             return to_numpy(held.probabilities(*make_smoothing(name, parameters, statistics),
+                                                statistics, unseen));
+           });
+}
+
+}  // namespace
+
+void bind_build(py::module_& module) {
+  bind_storage(module);
+  py::enum_<Stage>(module, "Stage")
+      .value("SHUFFLE", Stage::kScatter)
+      .value("COUNT", Stage::kCount)
+      .value("LOOK_UP", Stage::kAnswer)
+      .value("ESTIMATE", Stage::kEstimate)
+      .value("ASSEMBLE", Stage::kAssemble);
+
+  py::enum_<Separators>(module, "Separators")
+      .value("WHITESPACE", Separators::kWhitespace)
+      .value("WITHOUT_FORM_FEEDS", Separators::kWithoutFormFeeds);
+  py::class_<CorpusReader>(module, "CorpusReader")
+      .def(py::init([](std::shared_ptr<Store> store, std::uint32_t part, std::uint32_t index,
+                       bool boundaries, bool keep_empty, Separators separators) {
+        return std::make_unique<CorpusReader>(std::move(store), part << 14 | index, boundaries,
+                                              keep_empty, separators);
+      }))
+      .def_property_readonly("id", &CorpusReader::index)
+      .def(
+          "add",
+          [](CorpusReader& reader, std::uint64_t block, const Batch& batch) {
+            return reader.add((std::uint64_t{reader.index() >> 14} << 24) + block, batch.sentences);
+          },
+          WithoutGil())
+      .def("finish", &CorpusReader::finish, WithoutGil())
+      .def_property_readonly("vocabulary_bytes", &CorpusReader::vocabulary_bytes);
+
+  py::enum_<Product>(module, "Product")
+      .value("MODEL", Product::kModel)
+      .value("COUNTS", Product::kCounts);
+  py::class_<BuildOptions>(module, "BuildOptions")
+      .def(py::init<>())
+      .def_readwrite("order", &BuildOptions::order)
+      .def_readwrite("product", &BuildOptions::product)
+      .def_readwrite("boundaries", &BuildOptions::boundaries)
+      .def_readwrite("continuation_counts", &BuildOptions::adjusted_counts)
+      .def_readwrite("prune", &BuildOptions::prune)
+      .def_readwrite("sampled_rows", &BuildOptions::sampled_rows)
+      .def_readwrite("padded_words", &BuildOptions::padded_words)
+      .def_readwrite("interpolate_unigrams", &BuildOptions::interpolate_unigrams)
+      .def_readwrite("start_log10", &BuildOptions::start_log10)
+      .def_readwrite("max_shard_rows", &BuildOptions::max_piece_rows)
+      .def_readwrite("buffer_bytes", &BuildOptions::outbox_bytes);
+
+  py::class_<Builder>(module, "Builder")
+      .def(py::init<BuildOptions, std::shared_ptr<Store>>())
+      .def(
+          "add_counts",
+          [](Builder& builder, const TableScorer& counts, std::uint32_t reader) {
+            builder.add_counts(counts.table(), reader);
+          },
+          py::keep_alive<1, 2>())
+      .def(
+          "make_plan",
+          [](Builder& builder, const std::vector<std::uint32_t>& readers, std::uint64_t tokens,
+             WordsOrNone listed, std::optional<std::uint64_t> most_frequent,
+             std::uint64_t min_count, WordsOrNone unpruned, std::string unknown_token,
+             py::handle normalizer, std::uint64_t memory) {
+            builder.settle(readers, tokens,
+                           {std::move(listed), most_frequent.value_or(UINT64_MAX), min_count,
+                            std::move(unpruned), std::move(unknown_token), memory},
+                           as_normalizer(normalizer));
+          },
+          "readers"_a, "tokens"_a, py::kw_only(), "listed"_a, "most_frequent"_a, "min_count"_a,
+          "unpruned"_a, "unknown_token"_a, "normalizer"_a, "memory"_a, WithoutGil())
+      .def("load_plan", &Builder::join, WithoutGil())
+      .def("waves",
+           [](const Builder& builder, Stage stage) {
+             py::list waves;
+             for (const Range wave : builder.waves(stage))
+               waves.append(py::make_tuple(wave.begin, wave.end));
+             return waves;
+           })
+      .def(
+          "run",
+          [](Builder& builder, Stage stage, std::size_t begin, std::size_t end, unsigned threads,
+             py::handle progress) {
+            builder.run(stage, {begin, end}, threads, [progress](std::size_t done) {
+              const HeldGil held;
+              call_python(progress, py::int_(done));
+            });
+          },
+          WithoutGil())
+      .def_property_readonly("singleton_share",
+                             [](const Builder& builder) {
+                               const Numbering& numbering = builder.job().numbering;
+                               return static_cast<double>(numbering.singletons) /
+                                      static_cast<double>(numbering.rows);
+                             })
+      .def_property_readonly("unseen_words",
+                             [](const Builder& b) { return b.job().numbering.unseen_words; })
+      .def_property_readonly("other_forms",
+                             [](const Builder& b) { return b.job().numbering.other_forms; })
+      .def_property_readonly("merged_spellings",
+                             [](const Builder& b) { return b.job().numbering.merged_spellings; })
+      .def("statistics", &Builder::statistics)
+      .def("request_held_out",
+           [](Builder& builder, const Batch& batch, bool keep_empty, py::handle normalizer,
+              std::size_t limit) {
+             return to_numpy(without_gil([&] {
+               return builder.ask(batch.sentences, keep_empty, as_normalizer(normalizer), limit);
+             }));
+           })
+      .def("request_sample", [](Builder& builder) { return to_numpy(builder.ask_sample()); })
+      .def("choose_smoothing",
+           [](Builder& builder, std::string_view name, const std::vector<double>& parameters) {
+             return builder.choose_smoothing(name, parameters);
+           })
+      .def("image_size", &Builder::image_size)
+      .def("write_to", &Builder::write_to)
+      .def("finish", &Builder::finish, WithoutGil());
+  bind_held_out(module);
+}
+
+}  // namespace hashgram::bindings

@@ -1,0 +1,114 @@
+#include "kenlm/probing.hpp"
+
+#include <cmath>
+
+#include "kenlm/word_map.hpp"
+#include "platform/pipeline.hpp"
+#include "model/layout_scorer.hpp"
+
+namespace hashgram::kenlm {
+namespace {
+
+// The sign of a stored probability is a flag.
+Values values_at(const std::byte* stored, bool has_backoff) {
+  return {-std::fabs(load_unaligned<float>(stored)),
+          has_backoff ? load_unaligned<float>(stored + sizeof(float)) : kNoContext};
+}
+
+// A cursor is the n-gram's key.
+class ProbingLayout {
+ public:
+  struct Search {
+    Column<const std::byte*> home;
+  };
+
+  ProbingLayout(const Header& header, PartReader& parts)
+      : value_bytes_(header.layout == Layout::kRestProbing ? 12 : 8) {
+    unigrams_ = parts.take(header.counts[0] + 1, value_bytes_).data();
+    for (unsigned n = 2; n <= header.order(); ++n) {
+      const std::size_t stride = kKeyBytes + (n == header.order() ? sizeof(float) : value_bytes_);
+      tables_.emplace_back(parts.take(header.buckets(n), stride), stride);
+    }
+  }
+
+  [[nodiscard]] unsigned order() const { return static_cast<unsigned>(tables_.size()) + 1; }
+  static std::uint32_t root() { return 0; }
+  void unigrams(const WordId* words, std::size_t count, Values* values) const {
+    for (std::size_t i = 0; i < count; ++i)
+      values[i] = values_at(unigrams_ + words[i] * value_bytes_, true);
+  }
+
+  template <class Simd>
+  void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& level,
+              Search& search) const {
+    const ProbingTable<const std::byte> table = tables_[n - 2];
+    const bool has_backoff = n < order();
+    const auto key_of = [&](std::size_t k) {
+      return std::uint64_t{candidates.high[k]} << 32 | candidates.low[k];
+    };
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::uint64_t key = extend_key(key_of(k), candidates.word[k]);
+      candidates.high[k] = static_cast<std::uint32_t>(key >> 32);
+      candidates.low[k] = static_cast<std::uint32_t>(key);
+      search.home[k] = table.home(key);
+    }
+    // A search often runs on into the next line, which is in the same page and so costs little.
+    pipeline<2, kLongBurst>(
+        count, [&](std::size_t k) { return search.home[k]; },
+        [&](std::size_t k) {
+          const std::byte* record = table.seek(search.home[k], key_of(k));
+          candidates.found[k] = static_cast<std::uint32_t>(table.is_filled(record));
+          level.length[candidates.position[k]] += candidates.found[k];
+          if (record != nullptr)
+            level.values[candidates.position[k]] = values_at(record + kKeyBytes, has_backoff);
+        });
+  }
+
+  using Cursor = std::uint64_t;
+  static Cursor cursor(WordId word) { return word; }
+  template <class Simd>
+  bool extend_once(unsigned n, WordId word, Cursor& key, Values& values) const {
+    const auto& table = tables_[n - 2];
+    key = extend_key(key, word);
+    const std::byte* record = table.seek(table.home(key), key);
+    if (!table.is_filled(record)) return false;
+    values = values_at(record + kKeyBytes, n < order());
+    return true;
+  }
+
+ private:
+  std::size_t value_bytes_;
+  const std::byte* unigrams_;
+  std::vector<ProbingTable<const std::byte>> tables_;
+};
+
+class ProbingScorer final : public LayoutScorer<ProbingLayout> {
+ public:
+  ProbingScorer(const Header& header, std::span<const std::byte> word_table, WordId words,
+                PartReader parts)
+      : LayoutScorer(header, parts),
+        counts_(header.counts),
+        lexicon_(word_table, words,
+                 header.has_word_list ? HashedLexicon::WordList(parts.rest()) : std::nullopt) {
+    counts_[0] = words;
+  }
+
+  [[nodiscard]] const Lexicon& lexicon() const override { return lexicon_; }
+  [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override { return counts_; }
+
+ private:
+  std::vector<std::uint64_t> counts_;
+  HashedLexicon lexicon_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer> open_probing(const Header& header, PartReader parts) {
+  const auto version = parts.take_value<std::uint32_t>();
+  const auto words = parts.take_value<WordId>();
+  require(version == 0 && words >= 1 && words <= header.counts[0] + 1, "vocabulary");
+  const auto word_table = parts.take(header.buckets(1), kWordRecordBytes);
+  return std::make_unique<ProbingScorer>(header, word_table, words, parts);
+}
+
+}  // namespace hashgram::kenlm

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "kenlm/hashing.hpp"
+#include "vocab/word_map.hpp"
+
+namespace hashgram::kenlm {
+
+// Words known by their hashes, with a list of their spellings only if the file has one.
+class HashedLexicon final : public Lexicon {
+ public:
+  using WordList = std::optional<std::span<const std::byte>>;  // may run on into other data
+
+  HashedLexicon(std::span<const std::byte> table, WordId size, WordList word_list);
+
+  [[nodiscard]] WordId size() const override { return size_; }
+  [[nodiscard]] Boundaries boundaries() const override { return boundaries_; }
+  void find(const Words& words, WordId* ids) const override;
+  [[nodiscard]] std::string_view spelling(WordId id) const override;
+
+ private:
+  ProbingTable<const std::byte> table_;
+  WordId size_;
+  Boundaries boundaries_;
+  WordList word_list_;
+  Array<std::size_t> starts_;
+};
+
+// Enters a word into zeroed records.
+void enter_word(std::span<std::byte> table, std::uint64_t hash, WordId id);
+
+}  // namespace hashgram::kenlm

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "table/scorer.hpp"
+
+namespace hashgram {
+
+struct MixturePart {
+  const TableScorer* model;
+  double weight;                      // the weights of a mixture sum to 1
+  std::span<const WordId> union_ids;  // for each of the model's words, its id in the mixture
+};
+
+// One backoff model with every n-gram of every part, each at the mixture's probability. Each part
+// shares its <unk> probability equally among <unk> and those of `words` that it lacks.
+Pages merge_mixture(std::span<const MixturePart> parts, const WordList& words, unsigned threads);
+
+}  // namespace hashgram

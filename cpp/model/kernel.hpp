@@ -1,0 +1,214 @@
+// The backoff rule, written once for every layout.
+//
+// A window of tokens is matched one order at a time, across sentence boundaries, so that dozens of
+// cache misses are in flight at once. All else is loops over columns, which vectorize. A layout
+// has:
+//
+//   Search, its scratch space
+//   order()
+//   root(): the high half of every unigram's cursor; the low half is its word
+//   unigrams(words, count, values)
+//   extend<Simd>(n, count, candidates, level, search): looks for each candidate, the n-gram of its
+//     word and its cursor's words. Sets `found`; where that is 1, also the cursor and the level.
+//   Cursor, cursor(word), extend_once<Simd>(n, word, cursor, values) -> found: the same for one
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <numeric>
+
+#include "platform/cpu.hpp"
+#include "platform/parallel.hpp"
+#include "model/scorer.hpp"
+
+namespace hashgram {
+
+inline constexpr std::size_t kWindow = 2048;
+
+// With room for a vector's worth past the end, and a length that keeps columns in different cache
+// sets.
+template <class T>
+using Column = std::array<T, kWindow + 48>;
+
+inline constexpr auto kIndices = [] {
+  Column<std::uint32_t> indices{};
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}();
+
+// A cursor, `high` and `low`, is what a layout needs of a matched n-gram to extend it leftwards.
+struct Candidates {
+  Column<std::uint32_t> position;
+  Column<WordId> word;
+  Column<std::uint32_t> high;
+  Column<std::uint32_t> low;
+  Column<std::uint32_t> found;
+};
+
+// By position: the length of the longest match so far, and the values of the latest.
+struct Matched {
+  Column<std::uint32_t> length;
+  Column<Values> values;
+};
+
+template <class Layout>
+class Kernel {
+ public:
+  static void score(const Layout& layout, std::span<const Token> tokens, Matches& matches) {
+    thread_local const auto scratch = std::make_unique<Kernel>();
+    Kernel& kernel = *scratch;
+    matches.log10.room_for(tokens.size());
+    matches.length.room_for(tokens.size());
+    matches.backoff.room_for(tokens.size());
+
+    std::size_t windows = 0;
+    for (std::size_t done = 0; done < tokens.size();) {
+      const std::size_t overlap = std::min<std::size_t>(done, layout.order() - 1);  // context only
+      const auto window =
+          tokens.subspan(done - overlap, std::min(kWindow, tokens.size() - done + overlap));
+      dispatch([&]<class Simd>(Simd) {
+        kernel.template match<Simd>(layout, window);
+        std::copy(&kernel.log10_[overlap], &kernel.log10_[window.size()], &matches.log10[done]);
+        std::copy(&kernel.level_.length[overlap], &kernel.level_.length[window.size()],
+                  &matches.length[done]);
+        std::copy(&kernel.backoff_[overlap], &kernel.backoff_[window.size()],
+                  &matches.backoff[done]);
+      });
+      done += window.size() - overlap;
+      if (++windows % 512 == 0) poll_interrupt();
+    }
+  }
+
+ private:
+  template <class Simd>
+  void match(const Layout& layout, std::span<const Token> tokens) {
+    const std::size_t size = tokens.size();
+    Candidates* current = candidates_.data();
+    Candidates* next = current + 1;
+    start(layout, tokens.data(), size, *current, level_, wanted_);
+    std::fill_n(log10_.begin(), size, 0);
+    std::fill_n(backoff_.begin(), size, 0);
+
+    std::size_t count = size;
+    for (unsigned n = 1;; ++n) {
+      settle(n, n < layout.order(), size);
+      if (n == layout.order()) return;
+      count = select<Simd>(*current, count, *next);
+      if (count == 0) return;
+      std::swap(current, next);
+      layout.template extend<Simd>(n + 1, count, *current, level_, search_);
+      // An n-gram can be stored only if its suffix and its context both are.
+      for (std::size_t k = 1; k < count; ++k) {
+        const bool adjacent = current->position[k] == current->position[k - 1] + 1;
+        wanted_[k] =
+            current->found[k] & current->found[k - 1] & static_cast<std::uint32_t>(adjacent);
+      }
+    }
+  }
+
+  static void start(const Layout& __restrict layout, const Token* __restrict tokens,
+                    std::size_t size, Candidates& __restrict candidates, Matched& __restrict level,
+                    Column<std::uint32_t>& __restrict wanted) {
+    const std::uint32_t root = layout.root();
+    for (std::size_t i = 0; i < size; ++i) {
+      level.length[i] = static_cast<std::uint32_t>(tokens[i] != kNoWord);
+      candidates.position[i] = kIndices[i];
+      candidates.high[i] = root;
+      candidates.low[i] = candidates.word[i] = word_of(tokens[i]) & (0 - level.length[i]);
+    }
+    layout.unigrams(candidates.word.data(), size, level.values.data());
+    // Above all, this spares the probes after unknown words.
+    for (std::size_t i = 1; i < size; ++i) {
+      const bool follows_context = !is_no_context(level.values[i - 1].log10_backoff);
+      wanted[i] = static_cast<std::uint32_t>(extends(tokens[i], tokens[i - 1])) &
+                  static_cast<std::uint32_t>(follows_context);
+    }
+  }
+
+  // A match of order n replaces its token's score so far. Its backoff counts against the next
+  // token, unless that one is matched at the next order.
+  void settle(unsigned n, bool backs_off, std::size_t size) {
+    const unsigned context = backs_off ? n : kMaxOrder + 1;
+    HASHGRAM_INDEPENDENT
+    for (std::size_t i = 0; i < size; ++i) {
+      log10_[i] = choose(level_.length[i] == n, level_.values[i].log10, log10_[i]);
+      backoff_[i] =
+          choose(level_.length[i] == context, level_.values[i].log10_backoff, backoff_[i]);
+    }
+    for (std::size_t i = 1; i < size; ++i)
+      log10_[i] += choose(level_.length[i - 1] == context, backoff_[i - 1], 0);
+  }
+
+  // As a conditional expression, this is compiled to a branch.
+  static float choose(bool first, float a, float b) {
+    const std::uint32_t mask = 0 - static_cast<std::uint32_t>(first);
+    return std::bit_cast<float>((std::bit_cast<std::uint32_t>(a) & mask) |
+                                (std::bit_cast<std::uint32_t>(b) & ~mask));
+  }
+
+  // Carries the wanted candidates over. Each takes its new oldest word from the one before it.
+  template <class Simd>
+  std::size_t select(const Candidates& from, std::size_t count, Candidates& to) {
+    std::fill_n(&wanted_[count], 8, 0);
+    std::size_t chosen = 0;
+    for (std::size_t k = 1; k < count; k += 8) {
+      const unsigned mask = Simd::equal_lanes(&wanted_[k], 1);
+      Simd::compress(&from.position[k], mask, &to.position[chosen]);
+      Simd::compress(&from.word[k - 1], mask, &to.word[chosen]);
+      Simd::compress(&from.high[k], mask, &to.high[chosen]);
+      Simd::compress(&from.low[k], mask, &to.low[chosen]);
+      chosen += std::popcount(mask);
+    }
+    return chosen;
+  }
+
+  // By position.
+  Column<float> log10_;
+  Column<float> backoff_;
+  Matched level_;
+
+  std::array<Candidates, 2> candidates_;
+  Column<std::uint32_t> wanted_;
+  typename Layout::Search search_;
+};
+
+// The same rule for one token, whose contexts' backoffs a state already holds.
+template <class Layout>
+Step step_once(const Layout& layout, const State& in, WordId word, State& out) {
+  const unsigned context = std::min(in.length, layout.order() - 1);
+  std::array<Values, kMaxOrder> found;
+  unsigned length = 1;
+  layout.unigrams(&word, 1, found.data());
+  dispatch([&]<class Simd>(Simd) {
+    typename Layout::Cursor cursor = layout.cursor(word);
+    while (length <= context && layout.template extend_once<Simd>(length + 1, in.words[length - 1],
+                                                                  cursor, found[length]))
+      ++length;
+  });
+  float log10 = found[length - 1].log10;
+  for (unsigned n = length; n <= context; ++n) log10 += in.backoffs[n - 1];
+
+  unsigned kept = std::min(length, layout.order() - 1);
+  while (kept > 0 && is_no_context(found[kept - 1].log10_backoff)) --kept;
+  for (unsigned i = kept; i-- > 0;) {
+    out.words[i] = i == 0 ? word : in.words[i - 1];
+    out.backoffs[i] = found[i].log10_backoff;
+  }
+  out.length = kept;
+  return {log10, length};
+}
+
+template <class Layout>
+State state_after_start(const Layout& layout, WordId start) {
+  State state{};
+  if (start == kNoWord || layout.order() == 1) return state;
+  Values values{};
+  layout.unigrams(&start, 1, &values);
+  return {1, {start}, {values.log10_backoff}};
+}
+
+// Turns the kernel's backoff scores into those of a rule that differs in its last step.
+void apply_rule(Rule rule, unsigned order, std::span<const Token> tokens, Matches& matches);
+
+}  // namespace hashgram

@@ -1,0 +1,51 @@
+#include "platform/sink.hpp"
+
+#include <algorithm>
+
+namespace hashgram {
+
+void MemorySink::write(std::uint64_t offset, std::span<const std::byte> bytes) {
+  std::ranges::copy(bytes, pages_.bytes().subspan(offset).begin());
+}
+
+void FileSink::write_now(std::uint64_t position, std::span<const std::byte> bytes) const {
+  file_.write(position, bytes);
+  file_.start_writeback(position, bytes.size());
+}
+
+void FileSink::gather(std::uint64_t position, std::span<const std::byte> bytes) {
+  const std::uint64_t first = position / kHugePage * kHugePage;
+  std::unique_lock lock(mutex_);
+  Block& block = blocks_[first];
+  block.bytes.resize(kHugePage);
+  std::byte* at = &block.bytes[position - first];
+  lock.unlock();
+  std::ranges::copy(bytes, at);
+  lock.lock();
+  block.filled.emplace_back(at, bytes.size());
+  if ((block.size += bytes.size()) < kHugePage) return;
+  const auto complete = blocks_.extract(first);
+  lock.unlock();
+  write_now(first, complete.mapped().bytes);
+}
+
+void FileSink::write(std::uint64_t offset, std::span<const std::byte> bytes) {
+  for (std::uint64_t position = start_ + offset; !bytes.empty();) {
+    const auto part =
+        bytes.first(std::min<std::size_t>(bytes.size(), kHugePage - position % kHugePage));
+    part.size() == kHugePage ? write_now(position, part) : gather(position, part);
+    position += part.size();
+    bytes = bytes.subspan(part.size());
+  }
+}
+
+void FileSink::flush() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [first, block] : blocks_) {
+    for (const auto part : block.filled)
+      write_now(first + (part.data() - block.bytes.data()), part);
+  }
+  blocks_.clear();
+}
+
+}  // namespace hashgram

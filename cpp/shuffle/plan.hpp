@@ -1,0 +1,66 @@
+// How a model's n-grams are divided into pieces that can be estimated apart.
+//
+// The root holds the unigrams. Its children divide the rest by the last word of the context, and a
+// child that would be too large keeps only its lowest order and divides the rest by the word
+// before. An n-gram thus lies with all that share its context, and its suffix is in its piece or
+// the parent.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "shuffle/rows.hpp"
+
+namespace hashgram {
+
+struct Piece {
+  std::uint32_t parent;
+  std::uint32_t first_child;
+  std::uint32_t child_mask;  // a word's low bits choose the child
+  std::uint16_t first_order;
+  std::uint16_t last_order;  // the model's order, or first_order if there are children
+};
+
+struct Range {
+  std::size_t begin;
+  std::size_t end;
+};
+
+class Plan {
+ public:
+  Plan() = default;
+  explicit Plan(Array<Piece> pieces) : pieces_(std::move(pieces)) {}
+  // For `rows` rows in pieces of about `piece_rows`. With no sample, only the root is divided.
+  Plan(unsigned order, WordId words, std::uint64_t rows, std::uint64_t piece_rows,
+       const Rows& sample);
+
+  [[nodiscard]] const Array<Piece>& pieces() const { return pieces_; }
+  [[nodiscard]] std::size_t size() const { return pieces_.size(); }
+  const Piece& operator[](std::size_t index) const { return pieces_[index]; }
+  // The pieces at each depth, from the root down.
+  [[nodiscard]] std::vector<Range> generations() const;
+
+  // Calls visit(piece) from the root down to the piece that holds a row's n-gram, and returns that.
+  template <class Visit>
+  [[nodiscard]] std::uint32_t walk(std::span<const Token> row, const Visit& visit) const {
+    std::uint32_t index = 0;
+    visit(index);
+    for (std::size_t i = row.size() - 1; i > 0 && extends(row[i], row[i - 1]); --i) {
+      const Piece& piece = pieces_[index];
+      if (piece.first_child == 0) break;
+      visit(index = piece.first_child + (row[i - 1] & piece.child_mask));
+    }
+    return index;
+  }
+  [[nodiscard]] std::uint32_t owner(std::span<const Token> row) const {
+    return walk(row, [](std::uint32_t) {});
+  }
+  // owner() for rows whose last tokens lie `stride` apart, with no branch on the tokens. Each must
+  // reach back as far as the model's order, or to a token that ends its n-gram.
+  void find_owners(const Token* last, std::size_t stride, std::span<std::uint32_t> owners) const;
+
+ private:
+  Array<Piece> pieces_;
+};
+
+}  // namespace hashgram

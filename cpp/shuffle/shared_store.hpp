@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "shuffle/store.hpp"
+#include "platform/file.hpp"
+
+namespace hashgram {
+
+// Parcels in files that the machines of a cluster share. Each attempt at a task writes its own
+// file, and others read it only once they are told to, so a lost or repeated task leaves no trace.
+class SharedStore final : public Store {
+ public:
+  // `path` is this store's own file, which must be new.
+  explicit SharedStore(std::string path) : paths_{std::move(path)} {}
+
+  // Makes another store's committed parcels visible here.
+  void accept(const std::string& path);
+  // Makes all that has been posted here ready for accept(), beside the file as `path` + ".index".
+  void commit();
+
+  void post_bytes(Mailbox mailbox, Label label, std::span<const std::byte> bytes) override;
+  void read_bytes(const Parcel& parcel, std::size_t offset, std::span<std::byte> bytes) override;
+  std::vector<Parcel> parcels(Mailbox mailbox) override;
+  void discard(Mailbox /*mailbox*/) override {}  // a task may have to be run again
+
+ private:
+  struct Entry {
+    Mailbox mailbox;
+    Label label;
+    std::uint64_t offset;
+    std::uint64_t size;
+  };
+
+  // Mapped, so that a task reads only the parts that name its own mailboxes.
+  struct Index {
+    std::shared_ptr<const void> mapping;
+    std::span<const Entry> entries;  // by mailbox
+  };
+
+  void sort_own();
+
+  std::mutex mutex_;
+  std::vector<std::string> paths_;  // ours, then those accepted
+  std::vector<Index> accepted_;
+  Array<Entry> own_entries_;
+  bool own_sorted_ = true;
+  std::unique_ptr<File> own_;
+  std::uint64_t own_size_ = 0;
+  std::map<std::uint32_t, std::shared_ptr<File>> open_;
+};
+
+}  // namespace hashgram

@@ -1,0 +1,136 @@
+#include "train/estimate.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "train/count.hpp"
+#include "platform/log10.hpp"
+
+namespace hashgram {
+namespace {
+
+constexpr float kUnsent = std::numeric_limits<float>::quiet_NaN();
+
+// Most contexts occur once, and for most methods those share one backoff weight, which need not be
+// sent. That needs every n-gram that does not end a sentence to be a context. NaN if it may not be.
+double usual_weight(const Job& job, const Smoothing& smoothing, unsigned context_order) {
+  if (context_order == 1 || context_order == job.options.order || !job.options.boundaries ||
+      job.prunes()) {
+    return kUnsent;
+  }
+  const std::uint64_t count = 1;
+  const std::uint32_t context = 0;
+  const double lower = 1;
+  Followers followers;
+  followers.add(count);
+  double probability = 0;
+  double weight = 0;
+  smoothing.estimate(
+      {context_order + 1, {&count, 1}, {&context, 1}, {&lower, 1}, {}, {&followers, 1}},
+      {&probability, 1}, {&weight, 1});
+  return weight;
+}
+
+}  // namespace
+
+UnsentBackoffs unsent_backoffs(const Job& job, const Smoothing& smoothing, unsigned order) {
+  const Rule rule = smoothing.rule();
+  const float no_context = rule.kind == Rule::Kind::kNoBackoff ? rule.log10 : kNoContext;
+  const double weight = usual_weight(job, smoothing, order);
+  float usual = no_context;
+  if (!std::isnan(weight)) log10_all({&weight, 1}, &usual);
+  return {usual, no_context};
+}
+
+void send_backoffs(const Job& job, const Trie& trie, unsigned order,
+                   std::span<const std::uint32_t> context, std::span<const float> backoff,
+                   Outbox& outbox) {
+  Array<std::uint32_t> examples(backoff.size());  // an n-gram to spell each context by
+  for (std::uint32_t id = 0; id < context.size(); ++id) examples[context[id]] = id;
+  std::size_t count = 0;
+  for (std::size_t h = 0; h < backoff.size(); ++h) {
+    examples[count] = examples[h];
+    count += static_cast<std::size_t>(!std::isnan(backoff[h]));
+  }
+  // Spelled one word at a time for many rows, so that the cache misses overlap.
+  constexpr std::size_t kRun = 512;
+  const std::size_t top = job.options.order;
+  Array<Token> cells(1 + kRun * top + Outbox::kSlack, kNoWord);
+  Token* rows = &cells[1];
+  std::array<std::uint32_t, kRun> ids;
+  std::array<std::uint32_t, kRun> owners;
+  for (std::size_t first = 0; first < count; first += kRun) {
+    const std::size_t size = std::min(kRun, count - first);
+    std::copy_n(&examples[first], size, ids.begin());
+    for (std::size_t i = 0; i < size; ++i) rows[i * top + top - 1] = kNoWord;
+    for (unsigned n = order; n > 1; --n) {
+      const Name* names = trie.names(n).data();
+      for (std::size_t i = 0; i < size; ++i) {
+        rows[i * top + top - n] = names[ids[i]].word;
+        ids[i] = names[ids[i]].suffix;
+      }
+    }
+    job.plan.find_owners(rows + top - 2, top, {owners.data(), size});
+    for (std::size_t i = 0; i < size; ++i)
+      rows[i * top + top - 1] = std::bit_cast<Token>(backoff[context[examples[first + i]]]);
+    for (std::size_t i = 0; i < size; ++i) outbox.copy(owners[i], rows + i * top);
+  }
+}
+
+void estimate_piece(const Job& job, const Smoothing& smoothing, std::uint32_t index,
+                    Outbox& backoffs) {
+  Store& store = *job.store;
+  const Piece& piece = job.plan[index];
+  const Trie trie(store, {Topic::kTrie, index}, piece.last_order);
+  const auto kept = job.kept(index);
+  ColumnReader reader(store, {Topic::kCounts, index});
+  ColumnWriter writer(store, {Topic::kValues, index});
+
+  Array<double> probability = index == 0 ? Array<double>{1 / job.predictable_words()}
+                                         : store.read_all<double>({Topic::kLower, index});
+  StoredCounts counts;
+  Array<double> lower;
+  Array<double> weight;
+  Array<float> log10;
+  for (unsigned order = piece.first_order; order <= piece.last_order; ++order) {
+    const Array<Name>& names = trie.names(order);
+    poll_interrupt();
+    counts.read(reader);
+    lower.resize(names.size());
+    for (std::size_t id = 0; id < names.size(); ++id) lower[id] = probability[names[id].suffix];
+    if (order == 1 && !job.options.interpolate_unigrams) {
+      lower.assign(names.size(), 0);
+      lower[kUnknown] = 1;
+    }
+    probability.resize(names.size());
+    weight.resize(counts.followers.size());
+    smoothing.estimate({order, counts.count, counts.context, lower, kept[order], counts.followers},
+                       probability, weight);
+
+    log10.resize(names.size());
+    log10_all(probability, log10.data());
+    for (float& value : log10) value = std::min(value, 0.0F);  // a sum can round to just above 1
+    if (order == 1 && job.options.boundaries) log10[job.numbering.start] = job.options.start_log10;
+    writer.write(log10);
+    if (order == 1) continue;
+
+    log10.resize(weight.size());
+    log10_all(weight, log10.data());
+    const double usual = usual_weight(job, smoothing, order - 1);
+    for (std::size_t h = 0; h < weight.size(); ++h)
+      log10[h] = weight[h] == usual ? kUnsent : log10[h];
+    if (job.prunes()) {
+      Array<float> sent(log10.size(), kUnsent);
+      for (std::size_t id = 0; id < names.size(); ++id) {
+        if (kept[order][id] != 0) sent[counts.context[id]] = log10[counts.context[id]];
+      }
+      log10 = std::move(sent);
+    }
+    send_backoffs(job, trie, order, counts.context, log10, backoffs);
+  }
+  job.hand_down(index, Topic::kLower, probability);
+  store.discard({Topic::kCounts, index});
+  store.discard({Topic::kLower, index});
+}
+
+}  // namespace hashgram

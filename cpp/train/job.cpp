@@ -1,0 +1,26 @@
+#include "train/job.hpp"
+
+#include <algorithm>
+
+namespace hashgram {
+
+Outbox Job::outbox(Topic topic) const {
+  const std::uint64_t enough = numbering.rows * (options.order + 2) * sizeof(Token) + (64 << 10);
+  return {*store, topic, plan.size(), std::min(outbox_bytes(), enough)};
+}
+
+std::uint64_t Job::outbox_bytes() const {
+  return std::min<std::uint64_t>(
+      options.outbox_bytes, std::max<std::uint64_t>(32 << 20, std::uint64_t{plan.size()} << 14));
+}
+
+std::vector<Array<std::uint8_t>> Job::kept(std::uint32_t index) const {
+  std::vector<Array<std::uint8_t>> levels(plan[index].last_order + 1);
+  if (!prunes()) return levels;
+  ColumnReader reader(*store, {Topic::kKept, index});
+  for (unsigned order = plan[index].first_order; order < levels.size(); ++order)
+    reader.read(levels[order]);
+  return levels;
+}
+
+}  // namespace hashgram

@@ -1,0 +1,129 @@
+// A hashed trie small enough for the processor's cache, in which one piece's n-grams are counted.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "shuffle/rows.hpp"
+
+namespace hashgram {
+
+// An n-gram: the id of its suffix, one order down (0 for a unigram), and its oldest word.
+struct Name {
+  WordId word;
+  std::uint32_t suffix;
+};
+
+inline constexpr std::uint32_t kAbsent = ~std::uint32_t{0};
+
+// Numbers the distinct names that it is given, in order of appearance.
+class Interner {
+ public:
+  Interner() = default;
+  explicit Interner(Array<Name> names) : names_(std::move(names)) {}
+
+  [[nodiscard]] const Array<Name>& names() const { return names_; }
+  [[nodiscard]] std::size_t size() const { return names_.size(); }
+
+  void reserve(std::size_t names);
+  void intern(std::span<const Name> names, std::uint32_t* ids);
+  void find(std::span<const Name> names, std::uint32_t* ids);  // kAbsent where there is none
+  // The id here, or kAbsent, of each name of another trie, given that of each of its suffixes.
+  Array<std::uint32_t> match(std::span<const Name> names, std::span<const std::uint32_t> suffixes);
+  void drop_index() { slots_ = Array<std::uint32_t>(); }
+
+ private:
+  std::uint32_t& slot_of(Name name);  // or the empty one where it would go
+
+  Array<Name> names_;
+  Array<std::uint32_t> slots_;  // an id under the low bits of its hash, by linear probing
+  unsigned id_bits_ = 0;
+};
+
+class Trie {
+ public:
+  explicit Trie(unsigned orders) : levels_(orders) {}
+  Trie(Store& store, Mailbox mailbox, unsigned orders);
+  void post(Store& store, Mailbox mailbox) const;
+
+  [[nodiscard]] unsigned orders() const { return static_cast<unsigned>(levels_.size()); }
+  Interner& level(unsigned order) { return levels_[order - 1]; }
+  [[nodiscard]] const Array<Name>& names(unsigned order) const {
+    return levels_[order - 1].names();
+  }
+  [[nodiscard]] std::size_t size(unsigned order) const { return names(order).size(); }
+
+  // Writes an n-gram's `order` words, oldest first.
+  void spell(unsigned order, std::uint32_t id, WordId* words) const {
+    for (; order > 0; --order) {
+      const Name name = names(order)[id];
+      *words++ = name.word;
+      id = name.suffix;
+    }
+  }
+
+  // Walk each row's n-gram from its last word leftwards, as far as the trie's highest order, and
+  // call visit(order, row, id, whether it is the last step) for each suffix.
+  template <class Visit>
+  void insert(const Rows& rows, const Visit& visit) {
+    descend(rows, &Interner::intern, visit);
+  }
+  // The walk ends at the first suffix that is kAbsent.
+  template <class Visit>
+  void find(const Rows& rows, const Visit& visit) {
+    descend(rows, &Interner::find, visit);
+  }
+
+  // For each order, from 0, a hash of the words of each n-gram, or of its context.
+  [[nodiscard]] std::vector<Array<std::uint64_t>> hashes(bool of_contexts) const;
+  // For each order, from 0, the id of each n-gram's context.
+  [[nodiscard]] std::vector<Array<std::uint32_t>> context_ids() const;
+
+ private:
+  using Step = void (Interner::*)(std::span<const Name>, std::uint32_t*);
+  static constexpr std::size_t kBatch = 1024;
+
+  template <class Visit>
+  void descend(const Rows& rows, Step step, const Visit& visit) {
+    std::array<Name, kBatch> names;
+    std::array<std::uint32_t, kBatch> ids;
+    std::array<std::uint32_t, kBatch> active;
+    const std::size_t width = rows.shape.width();
+    const unsigned deepest = std::min<unsigned>(orders(), rows.shape.length);
+    for (std::size_t first = 0; first < rows.size(); first += kBatch) {
+      const Token* oldest = &rows.cells[first * width + rows.shape.length - 1];
+      std::size_t count = std::min(kBatch, rows.size() - first);
+      for (std::uint32_t i = 0; i < count; ++i) {
+        active[i] = i;
+        names[i] = {word_of(oldest[i * width]), 0};
+      }
+      for (unsigned order = 1; count > 0; ++order, --oldest) {
+        (level(order).*step)({names.data(), count}, ids.data());
+        if (order == deepest) {
+          for (std::size_t i = 0; i < count; ++i) visit(order, first + active[i], ids[i], true);
+          break;
+        }
+        std::array<std::uint32_t, kBatch> goes_on;
+        for (std::size_t i = 0; i < count; ++i) {
+          const Token* token = oldest + active[i] * width;
+          goes_on[i] = static_cast<std::uint32_t>(extends(token[0], token[-1])) &
+                       static_cast<std::uint32_t>(ids[i] != kAbsent);
+          names[i] = {word_of(token[-1]), ids[i]};
+        }
+        std::size_t left = 0;
+        for (std::size_t i = 0; i < count; ++i) {
+          visit(order, first + active[i], ids[i], goes_on[i] == 0);
+          if (goes_on[i] == 0) continue;
+          active[left] = active[i];
+          names[left++] = names[i];
+        }
+        count = left;
+      }
+    }
+  }
+
+  std::vector<Interner> levels_;
+};
+
+}  // namespace hashgram

@@ -1,0 +1,32 @@
+// A table of counts as a corpus: it gives the same rows as the text that it was counted from.
+#pragma once
+
+#include "train/job.hpp"
+#include "table/listing.hpp"
+
+namespace hashgram {
+
+class StoredCorpus {
+ public:
+  // Posts the table's words as those of reader `reader`. The table must outlive this object.
+  StoredCorpus(const Job& job, const Table& counts, std::uint32_t reader);
+
+  [[nodiscard]] std::uint64_t tokens() const { return tokens_; }
+  [[nodiscard]] std::uint64_t distinct_rows() const { return counts_->ngram_counts()[order_ - 1]; }
+  [[nodiscard]] std::size_t tasks() const { return tasks_.size(); }
+
+  // These need the words to have been numbered.
+  void renumber(const Job& job);
+  void sample(std::size_t rows, Array<Token>& cells) const;
+  void scatter(const Job& job, std::size_t task, Outbox& outbox) const;
+
+ private:
+  const Table* counts_;
+  std::uint32_t reader_;
+  unsigned order_;
+  std::uint64_t tokens_ = 0;
+  std::vector<std::vector<Slice>> tasks_;
+  Array<WordId> ids_;
+};
+
+}  // namespace hashgram
