@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "table/segment.hpp"
+#include "model/values.hpp"
 #include "text/words.hpp"
 
 namespace hashgram {

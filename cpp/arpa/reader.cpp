@@ -187,8 +187,9 @@ void ArpaReader::start_import() {
     htk_boundaries_ = true;
     repairs_.emplace_back("!ENTER and !EXIT are read as <s> and </s>");
   }
-  importer_ = std::make_unique<Importer>(declared_.size(), std::move(words), std::move(unigrams_),
-                                         expected);
+  importer_ = std::make_unique<Importer>(
+      ImportOptions{.order = static_cast<unsigned>(declared_.size()), .expected_ngrams = expected},
+      std::move(words), std::move(unigrams_));
   words_ = {};
   const Boundaries boundaries = importer_->vocabulary().boundaries();
   if (boundaries.start == kNoWord)
@@ -235,7 +236,7 @@ void ArpaReader::read_ngrams(std::string_view text) {
   const Vocabulary& vocabulary = importer_->vocabulary();
   parallel_for(tasks.size(), threads_, [&](std::size_t index) {
     Task& task = tasks[index];
-    Importer::Feed feed(*importer_, feeds_ + index, order_);
+    Importer::Feed feed(*importer_, {order_, feeds_ + index}, order_);
     Array<WordId> ids;
     const auto add = [&](const ArpaEntries& entries) {
       vocabulary.find(entries.words, ids.room_for(entries.words.count));

@@ -2,13 +2,13 @@
 
 #include <cstring>
 
-#include "text/decimal.hpp"
 #include "model/exported_values.hpp"
+#include "text/decimal.hpp"
 
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kPartNodes = 1 << 15;
+constexpr std::size_t kPartNgrams = 1 << 15;
 constexpr std::size_t kShortWord = 16;
 
 }  // namespace
@@ -22,7 +22,7 @@ ArpaWriter::ArpaWriter(const Table& table) : table_(&table) {
   parts_.push_back({heading, {}});
   for (unsigned order = 1; order <= table.order(); ++order) {
     parts_.push_back({"\n\\" + std::to_string(order) + "-grams:\n", {}});
-    for (auto& slices : slice_groups(table, order, kPartNodes))
+    for (auto& slices : slice_groups(table, order, kPartNgrams))
       parts_.push_back({{}, std::move(slices)});
   }
   parts_.push_back({"\n\\end\\\n", {}});

@@ -23,9 +23,9 @@ struct ArrowArray {
   void* private_data;
 };
 
-class Column {
+class ArrowColumn {
  public:
-  Column(const ArrowSchema& schema, const ArrowArray& array)
+  ArrowColumn(const ArrowSchema& schema, const ArrowArray& array)
       : schema_(&schema), array_(&array), format_(schema.format) {}
 
   [[nodiscard]] bool is_null(std::int64_t row) const {
@@ -41,7 +41,7 @@ class Column {
     if (schema_->dictionary != nullptr) return dictionary().add_sentence(integer(row), batch);
     if (is_text()) return batch.add(text(row), Batch::Kind::kText);
     if (format_ != "+l" && format_ != "+L" && !format_.starts_with("+w:")) refuse();
-    const Column words(*schema_->children[0], *array_->children[0]);
+    const ArrowColumn words(*schema_->children[0], *array_->children[0]);
     for (std::int64_t i = start(row), end = start(row + 1); i < end; ++i)
       words.write_word(i, batch);
     batch.add_written(Batch::Kind::kSplit);
@@ -55,7 +55,9 @@ class Column {
         std::string(format_) + "'");
   }
 
-  [[nodiscard]] Column dictionary() const { return {*schema_->dictionary, *array_->dictionary}; }
+  [[nodiscard]] ArrowColumn dictionary() const {
+    return {*schema_->dictionary, *array_->dictionary};
+  }
   [[nodiscard]] bool is_text() const { return format_ == "u" || format_ == "U" || format_ == "vu"; }
 
   template <class T>
@@ -136,7 +138,7 @@ py::capsule empty_capsule(const char* name) {
 
 void add_chunk(const py::handle& schema, const py::object& array, Batch& batch) {
   const auto& chunk = unwrap<ArrowArray>(array, "arrow_array");
-  const Column column(unwrap<ArrowSchema>(schema, "arrow_schema"), chunk);
+  const ArrowColumn column(unwrap<ArrowSchema>(schema, "arrow_schema"), chunk);
   batch.owners.push_back(array);
   if (batch.sentences.empty()) batch.sentences.reserve(chunk.length);
   for (std::int64_t row = 0; row < chunk.length; ++row) column.add_sentence(row, batch);

@@ -24,6 +24,13 @@ void deallocate(PyObject* self) {
 
 }  // namespace
 
+// pybind11 has no public call that translates an exception, but it translates whatever one of its
+// own functions throws.
+void set_python_error() {
+  const py::cpp_function rethrow([] { throw; });
+  PyObject_CallNoArgs(rethrow.ptr());
+}
+
 PyMethodDef attach_method() noexcept { return fast_method<attach>("_attach", nullptr); }
 
 py::object make_model_type(const char* name, PyMethodDef* methods, objobjproc contains) {

@@ -10,13 +10,16 @@
 
 namespace hashgram::bindings {
 
+// Sets the Python error for the C++ exception that is being handled. Call it inside a catch block.
+void set_python_error();
+
 // Runs the body of a CPython callback, turning its exceptions into Python's.
 template <class Body>
 auto guarded(const Body& body, decltype(body()) failure = {}) -> decltype(body()) {
   try {
     return body();
   } catch (...) {
-    py::detail::try_translate_exceptions();
+    set_python_error();
     return failure;
   }
 }

@@ -1,6 +1,6 @@
-#include "bindings/batch.hpp"
 #include "arpa/reader.hpp"
 #include "arpa/writer.hpp"
+#include "bindings/batch.hpp"
 #include "kenlm/probing.hpp"
 #include "kenlm/trie.hpp"
 #include "query/score_text.hpp"

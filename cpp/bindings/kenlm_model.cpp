@@ -13,7 +13,7 @@ std::pair<std::string_view, Framing> sentence_of(const Call& call) {
           {.bos = true_by_default(bos), .eos = true_by_default(eos), .literal_markers = true}};
 }
 
-py::object score(PyObject* self, const Call& call) {
+py::object kenlm_score(PyObject* self, const Call& call) {
   const auto [text, framing] = sentence_of(call);
   return py::float_(score_sentence(scorer_of(self), text, framing).log10);
 }
@@ -21,7 +21,7 @@ py::object score(PyObject* self, const Call& call) {
 py::object full_scores(PyObject* self, const Call& call) {
   const Scorer& scorer = scorer_of(self);
   const auto [text, framing] = sentence_of(call);
-  const bool closed = framing.eos && scorer.lexicon().boundaries().end != kNoWord;
+  const bool closed = framing.eos && scorer.word_map().boundaries().end != kNoWord;
   py::list entries;
   visit_sentence(scorer, text, framing, [&](std::span<const Token> tokens, const Matches& matches) {
     entries = py::list(tokens.size() - 1);
@@ -40,7 +40,7 @@ py::object full_scores(PyObject* self, const Call& call) {
 
 std::pair<Step, WordId> take_step(const Scorer& scorer, const Call& call) {
   const auto [in, word, out] = call.bind<3>({"in_state", "word", "out_state"}, 3);
-  const WordId id = scorer.lexicon().find_word(text_of(word));
+  const WordId id = scorer.word_map().find_word(text_of(word));
   return {scorer.step(state_of(in), id, state_of(out)), id};
 }
 
@@ -77,7 +77,7 @@ py::object step_batch(PyObject* self, const Call& call) {
   std::vector<WordId> ids;
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(states.ptr()); ++i) {
     in.push_back(&state_of(PyTuple_GET_ITEM(states.ptr(), i)));
-    ids.push_back(scorer.lexicon().find_word(text_of(PyTuple_GET_ITEM(words.ptr(), i))));
+    ids.push_back(scorer.word_map().find_word(text_of(PyTuple_GET_ITEM(words.ptr(), i))));
     PyObject* fresh = PyType_GenericAlloc(state_type(), 0);
     if (fresh == nullptr) throw py::error_already_set();
     PyList_SET_ITEM(results.ptr(), i, fresh);
@@ -88,10 +88,10 @@ py::object step_batch(PyObject* self, const Call& call) {
   return py::make_tuple(to_numpy(std::move(log10)).attr("astype")("float64"), results);
 }
 
-int contains(PyObject* self, PyObject* word) {
+int kenlm_contains(PyObject* self, PyObject* word) {
   return guarded(
       [&] {
-        return static_cast<int>(scorer_of(self).lexicon().find_word(text_of(word)) != kUnknown);
+        return static_cast<int>(scorer_of(self).word_map().find_word(text_of(word)) != kUnknown);
       },
       -1);
 }
@@ -101,7 +101,7 @@ int contains(PyObject* self, PyObject* word) {
 void bind_kenlm(py::module_& module) {
   bind_kenlm_state(module);
   static std::array methods{
-      fast_method<score>(
+      fast_method<kenlm_score>(
           "score",
           "score($self, sentence, bos=True, eos=True)\n--\n\nThe log10 probability of a sentence."),
       fast_method<full_scores>("full_scores",
@@ -122,7 +122,7 @@ void bind_kenlm(py::module_& module) {
       attach_method(),
       PyMethodDef{}};
   module.attr("KenlmModel") =
-      make_model_type("hashgram._core.KenlmModel", methods.data(), contains);
+      make_model_type("hashgram._core.KenlmModel", methods.data(), kenlm_contains);
 }
 
 }  // namespace hashgram::bindings

@@ -6,47 +6,47 @@
 namespace hashgram::bindings {
 namespace {
 
-PyTypeObject* type = nullptr;
+PyTypeObject* the_state_type = nullptr;
 
 std::string_view word_bytes(const State& state) {
   return {reinterpret_cast<const char*>(state.words.data()), state.length * sizeof(WordId)};
 }
 
-PyObject* compare(PyObject* self, PyObject* other, int operation) {
-  if (PyObject_TypeCheck(other, type) == 0) Py_RETURN_NOTIMPLEMENTED;
+PyObject* compare_states(PyObject* self, PyObject* other, int operation) {
+  if (PyObject_TypeCheck(other, the_state_type) == 0) Py_RETURN_NOTIMPLEMENTED;
   const auto key = [](PyObject* object) {
     return std::pair(state_of(object).length, word_bytes(state_of(object)));
   };
   Py_RETURN_RICHCOMPARE(key(self), key(other), operation);
 }
 
-Py_hash_t hash(PyObject* self) {
+Py_hash_t hash_state(PyObject* self) {
   return static_cast<Py_hash_t>(std::hash<std::string_view>{}(word_bytes(state_of(self))) >> 1);
 }
 
-PyObject* copy(PyObject* self, PyObject* /*memo*/) {
-  PyObject* twin = PyType_GenericAlloc(type, 0);
+PyObject* copy_state(PyObject* self, PyObject* /*memo*/) {
+  PyObject* twin = PyType_GenericAlloc(the_state_type, 0);
   if (twin != nullptr) state_of(twin) = state_of(self);
   return twin;
 }
 
 }  // namespace
 
-PyTypeObject* state_type() { return type; }
+PyTypeObject* state_type() { return the_state_type; }
 
 State& state_of(PyObject* object) {
-  if (PyObject_TypeCheck(object, type) == 0)
+  if (PyObject_TypeCheck(object, the_state_type) == 0)
     throw py::type_error(std::string("expected a State, not ") + Py_TYPE(object)->tp_name);
   return reinterpret_cast<StateObject*>(object)->state;
 }
 
 void bind_kenlm_state(py::module_& module) {
-  static std::array methods{method("__copy__", copy, METH_NOARGS, nullptr),
-                            method("__deepcopy__", copy, METH_O, nullptr), PyMethodDef{}};
+  static std::array methods{method("__copy__", copy_state, METH_NOARGS, nullptr),
+                            method("__deepcopy__", copy_state, METH_O, nullptr), PyMethodDef{}};
   std::array slots{
       slot(Py_tp_new, PyType_GenericNew),
-      slot(Py_tp_richcompare, compare),
-      slot(Py_tp_hash, hash),
+      slot(Py_tp_richcompare, compare_states),
+      slot(Py_tp_hash, hash_state),
       PyType_Slot{Py_tp_methods, methods.data()},
       PyType_Slot{Py_tp_doc,
                   const_cast<char*>(
@@ -54,9 +54,9 @@ void bind_kenlm_state(py::module_& module) {
       PyType_Slot{}};
   PyType_Spec spec{"hashgram.kenlm.State", sizeof(StateObject), 0,
                    Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots.data()};
-  type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
-  if (type == nullptr) throw py::error_already_set();
-  module.attr("State") = py::handle(reinterpret_cast<PyObject*>(type));
+  the_state_type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
+  if (the_state_type == nullptr) throw py::error_already_set();
+  module.attr("State") = py::handle(reinterpret_cast<PyObject*>(the_state_type));
 }
 
 }  // namespace hashgram::bindings

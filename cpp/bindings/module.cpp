@@ -73,7 +73,7 @@ PYBIND11_MODULE(_core, module) {
   bind_shortcuts(module);
   bind_table(module);
   bind_kenlm(module);
-  bind_build(module);
+  bind_train(module);
   bind_formats(module);
 }
 

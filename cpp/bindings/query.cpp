@@ -1,7 +1,7 @@
 #include "bindings/batch.hpp"
-#include "query/score_text.hpp"
+#include "model/relabel.hpp"
 #include "query/explain.hpp"
-#include "model/relabelled_scorer.hpp"
+#include "query/score_text.hpp"
 #include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram::bindings {
@@ -50,13 +50,14 @@ py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos,
 
 py::tuple encode(const Scorer& scorer, const Batch& batch, unsigned threads) {
   auto encoded = without_gil(
-      [&] { return encode_sentences(scorer.lexicon(), batch.sentences, {{}, threads}); });
+      [&] { return encode_sentences(scorer.word_map(), batch.sentences, {{}, threads}); });
   return py::make_tuple(to_numpy(std::move(encoded.ids)), to_numpy(std::move(encoded.offsets)));
 }
 
 py::tuple framed(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
-  auto [predicted, opened] = without_gil(
-      [&] { return frame_sentences(scorer.lexicon(), batch.sentences, options_for(bos, eos, 1)); });
+  auto [predicted, opened] = without_gil([&] {
+    return frame_sentences(scorer.word_map(), batch.sentences, options_for(bos, eos, 1));
+  });
   return py::make_tuple(to_numpy(std::move(predicted.ids)), to_numpy(std::move(predicted.offsets)),
                         to_numpy(std::move(opened)));
 }
@@ -73,38 +74,27 @@ py::list explanations(const Scorer& scorer, const Batch& batch, bool bos, bool e
 }
 
 py::tuple words(const Scorer& scorer) {
-  py::tuple all(scorer.lexicon().size());
-  for (WordId id = 0; id < all.size(); ++id) all[id] = to_str(scorer.lexicon().spelling(id));
+  py::tuple all(scorer.word_map().size());
+  for (WordId id = 0; id < all.size(); ++id) all[id] = to_str(scorer.word_map().spelling(id));
   return all;
 }
 
 // Each word's bytes, followed by a line feed.
 py::bytes joined_words(const Scorer& scorer) {
-  const Lexicon& lexicon = scorer.lexicon();
+  const WordMap& word_map = scorer.word_map();
   std::string text;
-  for (WordId id = 0; id < lexicon.size(); ++id) text.append(lexicon.spelling(id)).push_back('\n');
+  for (WordId id = 0; id < word_map.size(); ++id)
+    text.append(word_map.spelling(id)).push_back('\n');
   return text;
 }
 
 std::unique_ptr<Scorer> normalizing(const Scorer& scorer, py::handle normalizer, bool index) {
-  return std::make_unique<RelabelledScorer>(
-      scorer,
-      std::make_shared<NormalizingLexicon>(scorer.lexicon(), as_normalizer(normalizer), index));
+  return with_normalizer(scorer, as_normalizer(normalizer), index);
 }
 
 // `joined` has a new spelling for each word, in the form that joined_words() gives.
 std::unique_ptr<Scorer> respelled(const Scorer& scorer, const py::bytes& joined) {
-  struct Respelled {
-    Respelled(WordList words, const Lexicon& old)
-        : spellings(with_markers(std::move(words))),
-          vocabulary(spellings, old.size(), old.boundaries().end != kNoWord) {}
-    WordList spellings;
-    DraftVocabulary vocabulary;
-  };
-  const auto owner = std::make_shared<Respelled>(
-      WordList::from_lines(joined, scorer.lexicon().size()), scorer.lexicon());
-  return std::make_unique<RelabelledScorer>(
-      scorer, std::shared_ptr<const Lexicon>(owner, &*owner->vocabulary));
+  return with_spellings(scorer, WordList::from_lines(joined, scorer.word_map().size()));
 }
 
 std::optional<WordId> if_present(WordId id) {
@@ -117,24 +107,24 @@ void bind_query(py::module_& module) {
   py::class_<Scorer>(module, "Scorer")
       .def_property_readonly("order", &Scorer::order)
       .def_property_readonly("ngram_counts", &Scorer::ngram_counts)
-      .def_property_readonly("size", [](const Scorer& s) { return s.lexicon().size(); })
+      .def_property_readonly("size", [](const Scorer& s) { return s.word_map().size(); })
       .def_property_readonly(
-          "start", [](const Scorer& s) { return if_present(s.lexicon().boundaries().start); })
+          "start", [](const Scorer& s) { return if_present(s.word_map().boundaries().start); })
       .def_property_readonly(
-          "end", [](const Scorer& s) { return if_present(s.lexicon().boundaries().end); })
+          "end", [](const Scorer& s) { return if_present(s.word_map().boundaries().end); })
       .def("as_table", &Scorer::as_table, WithoutGil())
       .def("words", words)
-      .def("word", [](const Scorer& s, WordId id) { return to_str(s.lexicon().spelling(id)); })
+      .def("word", [](const Scorer& s, WordId id) { return to_str(s.word_map().spelling(id)); })
       .def("find_word",
-           [](const Scorer& s, std::string_view word) { return s.lexicon().find_word(word); })
+           [](const Scorer& s, std::string_view word) { return s.word_map().find_word(word); })
       .def("joined_words", joined_words)
       .def("normalizing", normalizing, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
       .def("respelled", respelled, py::keep_alive<0, 1>())
       .def_property_readonly("has_other_forms",
                              [](const Scorer& scorer) {
-                               const auto* lexicon =
-                                   dynamic_cast<const NormalizingLexicon*>(&scorer.lexicon());
-                               return lexicon != nullptr && lexicon->has_other_forms();
+                               const auto* word_map =
+                                   dynamic_cast<const NormalizingWordMap*>(&scorer.word_map());
+                               return word_map != nullptr && word_map->has_other_forms();
                              })
       .def("score_every_word",
            [](const Scorer& scorer, const std::vector<WordId>& context) {

@@ -85,7 +85,7 @@ int contains(PyObject* self, PyObject* word) {
   return guarded(
       [&] {
         if (const auto text = plain_text(self, word); text && *text != " ")
-          return static_cast<int>(scorer_of(self).lexicon().find_word(*text) != kUnknown);
+          return static_cast<int>(scorer_of(self).word_map().find_word(*text) != kUnknown);
         return static_cast<int>(pass_on(self, "__contains__", {&word, 1, nullptr}).cast<bool>());
       },
       -1);

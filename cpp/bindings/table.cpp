@@ -2,13 +2,13 @@
 #include "table/table.hpp"
 
 #include "bindings/batch.hpp"
-#include "train/importer.hpp"
 #include "compact/convert.hpp"
 #include "compact/scorer.hpp"
-#include "query/counts.hpp"
-#include "table/predictor.hpp"
 #include "merge/merging.hpp"
 #include "prune/pruning.hpp"
+#include "query/counts.hpp"
+#include "table/predictor.hpp"
+#include "train/importer.hpp"
 
 namespace hashgram::bindings {
 namespace {
@@ -31,7 +31,10 @@ py::tuple list_group(const TableScorer& scorer, const std::vector<Slice>& slices
 
 void bind_predictor(py::module_& module) {
   py::class_<Predictor>(module, "Predictor")
-      .def(py::init<const TableScorer&>(), py::keep_alive<1, 2>())
+      .def(py::init([](const TableScorer& scorer) {
+             return std::make_unique<Predictor>(scorer.table());
+           }),
+           py::keep_alive<1, 2>())
       .def("prepare", &Predictor::prepare, WithoutGil())
       .def(
           "best",
@@ -62,7 +65,7 @@ void bind_table(py::module_& module) {
   const py::class_<Slice> slice(module, "Slice");
   py::class_<TableScorer, Scorer>(module, "Table")
       .def(py::init([](const py::memoryview& image, bool transient) {
-             return std::make_unique<TableScorer>(HeldBytes(image).bytes(), transient);
+             return open_table(HeldBytes(image).bytes(), transient);
            }),
            "image"_a, "transient"_a = false, py::keep_alive<1, 2>())
       .def("slice_groups",
@@ -73,12 +76,13 @@ void bind_table(py::module_& module) {
       .def("with_words",
            [](const TableScorer& scorer, const py::bytes& joined) {
              return respelled_table(scorer.table(),
-                                    WordList::from_lines(joined, scorer.lexicon().size()));
+                                    WordList::from_lines(joined, scorer.word_map().size()));
            })
       .def("look_up_counts",
            [](const TableScorer& scorer, const Scorer& words, const Batch& batch) {
-             return to_numpy(without_gil(
-                 [&] { return look_up_counts(scorer.table(), words.lexicon(), batch.sentences); }));
+             return to_numpy(without_gil([&] {
+               return look_up_counts(scorer.table(), words.word_map(), batch.sentences);
+             }));
            })
       .def(
           "prune",

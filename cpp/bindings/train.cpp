@@ -1,9 +1,10 @@
 #include "bindings/batch.hpp"
-#include "train/builder.hpp"
-#include "train/corpus.hpp"
 #include "shuffle/local_store.hpp"
 #include "shuffle/shared_store.hpp"
 #include "table/scorer.hpp"
+#include "train/builder.hpp"
+#include "train/corpus.hpp"
+#include "train/held_out.hpp"
 
 namespace hashgram::bindings {
 namespace {
@@ -50,11 +51,7 @@ void bind_held_out(py::module_& module) {
       .def("counts",
            [](const HeldOut& held, unsigned order) { return to_numpy(held.counts(order)); })
       .def("totals",
-           [](const HeldOut& held, unsigned order) {
-             Array<double> totals(held.size());
-             std::ranges::transform(held.followers(order), totals.begin(), &Followers::total);
-             return to_numpy(std::move(totals));
-           })
+           [](const HeldOut& held, unsigned order) { return to_numpy(held.totals(order)); })
       .def("probabilities",
            [](const HeldOut& held, std::string_view name, const std::vector<double>& parameters,
               const Statistics& statistics, bool unseen) {
@@ -65,12 +62,12 @@ void bind_held_out(py::module_& module) {
 
 }  // namespace
 
-void bind_build(py::module_& module) {
+void bind_train(py::module_& module) {
   bind_storage(module);
   py::enum_<Stage>(module, "Stage")
-      .value("SHUFFLE", Stage::kScatter)
+      .value("SHUFFLE", Stage::kShuffle)
       .value("COUNT", Stage::kCount)
-      .value("LOOK_UP", Stage::kAnswer)
+      .value("LOOK_UP", Stage::kLookUp)
       .value("ESTIMATE", Stage::kEstimate)
       .value("ASSEMBLE", Stage::kAssemble);
 
@@ -80,14 +77,14 @@ void bind_build(py::module_& module) {
   py::class_<CorpusReader>(module, "CorpusReader")
       .def(py::init([](std::shared_ptr<Store> store, std::uint32_t part, std::uint32_t index,
                        bool boundaries, bool keep_empty, Separators separators) {
-        return std::make_unique<CorpusReader>(std::move(store), part << 14 | index, boundaries,
-                                              keep_empty, separators);
+        return std::make_unique<CorpusReader>(std::move(store), part, index, boundaries, keep_empty,
+                                              separators);
       }))
-      .def_property_readonly("id", &CorpusReader::index)
+      .def_property_readonly("id", &CorpusReader::id)
       .def(
           "add",
           [](CorpusReader& reader, std::uint64_t block, const Batch& batch) {
-            return reader.add((std::uint64_t{reader.index() >> 14} << 24) + block, batch.sentences);
+            return reader.add(block, batch.sentences);
           },
           WithoutGil())
       .def("finish", &CorpusReader::finish, WithoutGil())
@@ -101,14 +98,14 @@ void bind_build(py::module_& module) {
       .def_readwrite("order", &BuildOptions::order)
       .def_readwrite("product", &BuildOptions::product)
       .def_readwrite("boundaries", &BuildOptions::boundaries)
-      .def_readwrite("continuation_counts", &BuildOptions::adjusted_counts)
+      .def_readwrite("continuation_counts", &BuildOptions::continuation_counts)
       .def_readwrite("prune", &BuildOptions::prune)
       .def_readwrite("sampled_rows", &BuildOptions::sampled_rows)
       .def_readwrite("padded_words", &BuildOptions::padded_words)
       .def_readwrite("interpolate_unigrams", &BuildOptions::interpolate_unigrams)
       .def_readwrite("start_log10", &BuildOptions::start_log10)
-      .def_readwrite("max_shard_rows", &BuildOptions::max_piece_rows)
-      .def_readwrite("buffer_bytes", &BuildOptions::outbox_bytes);
+      .def_readwrite("max_shard_rows", &BuildOptions::max_shard_rows)
+      .def_readwrite("buffer_bytes", &BuildOptions::buffer_bytes);
 
   py::class_<Builder>(module, "Builder")
       .def(py::init<BuildOptions, std::shared_ptr<Store>>())
@@ -124,14 +121,14 @@ void bind_build(py::module_& module) {
              WordsOrNone listed, std::optional<std::uint64_t> most_frequent,
              std::uint64_t min_count, WordsOrNone unpruned, std::string unknown_token,
              py::handle normalizer, std::uint64_t memory) {
-            builder.settle(readers, tokens,
-                           {std::move(listed), most_frequent.value_or(UINT64_MAX), min_count,
-                            std::move(unpruned), std::move(unknown_token), memory},
-                           as_normalizer(normalizer));
+            builder.make_plan(readers, tokens,
+                              {std::move(listed), most_frequent.value_or(UINT64_MAX), min_count,
+                               std::move(unpruned), std::move(unknown_token), memory},
+                              as_normalizer(normalizer));
           },
           "readers"_a, "tokens"_a, py::kw_only(), "listed"_a, "most_frequent"_a, "min_count"_a,
           "unpruned"_a, "unknown_token"_a, "normalizer"_a, "memory"_a, WithoutGil())
-      .def("load_plan", &Builder::join, WithoutGil())
+      .def("load_plan", &Builder::load_plan, WithoutGil())
       .def("waves",
            [](const Builder& builder, Stage stage) {
              py::list waves;
@@ -150,11 +147,7 @@ void bind_build(py::module_& module) {
           },
           WithoutGil())
       .def_property_readonly("singleton_share",
-                             [](const Builder& builder) {
-                               const Numbering& numbering = builder.job().numbering;
-                               return static_cast<double>(numbering.singletons) /
-                                      static_cast<double>(numbering.rows);
-                             })
+                             [](const Builder& b) { return b.job().numbering.singleton_share(); })
       .def_property_readonly("unseen_words",
                              [](const Builder& b) { return b.job().numbering.unseen_words; })
       .def_property_readonly("other_forms",
@@ -166,17 +159,19 @@ void bind_build(py::module_& module) {
            [](Builder& builder, const Batch& batch, bool keep_empty, py::handle normalizer,
               std::size_t limit) {
              return to_numpy(without_gil([&] {
-               return builder.ask(batch.sentences, keep_empty, as_normalizer(normalizer), limit);
+               return request_held_out(builder.job(), builder.spellings(), batch.sentences,
+                                       keep_empty, as_normalizer(normalizer), limit);
              }));
            })
-      .def("request_sample", [](Builder& builder) { return to_numpy(builder.ask_sample()); })
+      .def("request_sample",
+           [](Builder& builder) { return to_numpy(request_sample(builder.job())); })
       .def("choose_smoothing",
            [](Builder& builder, std::string_view name, const std::vector<double>& parameters) {
              return builder.choose_smoothing(name, parameters);
            })
       .def("image_size", &Builder::image_size)
       .def("write_to", &Builder::write_to)
-      .def("finish", &Builder::finish, WithoutGil());
+      .def("finish", [](Builder& builder) { builder.finish(builder.spellings()); }, WithoutGil());
   bind_held_out(module);
 }
 

@@ -42,9 +42,9 @@ class EncodedLevel {
 
   [[nodiscard]] const LevelHeader& header() const { return header_; }
 
-  void write(const Layout::Level& at, std::byte* image) const {
-    std::ranges::copy(std::as_bytes(tally_.probabilities.dictionary()), image + at.probabilities);
-    std::ranges::copy(std::as_bytes(tally_.backoffs.dictionary()), image + at.backoffs);
+  void write(const Offsets::Level& at, std::byte* image) const {
+    std::ranges::copy(std::as_bytes(tally_.probabilities.codebook()), image + at.probabilities);
+    std::ranges::copy(std::as_bytes(tally_.backoffs.codebook()), image + at.backoffs);
     std::ranges::copy(std::as_bytes(std::span(directory_)), image + at.directory);
     std::byte* out = image + at.blocks;
     for (const Array<std::byte>& run : runs_) out = std::ranges::copy(run, out).out;
@@ -52,8 +52,8 @@ class EncodedLevel {
 
  private:
   struct alignas(kCacheLine) Tally {
-    Rounding probabilities;
-    Rounding backoffs;
+    Quantizer probabilities;
+    Quantizer backoffs;
     Array<std::uint64_t> labels;
     std::int64_t only_children = 0;  // n-grams with one child, less those with none
   };
@@ -102,10 +102,10 @@ class EncodedLevel {
       for (std::size_t i = 0; i < tally.labels.size(); ++i) tally_.labels[i] += tally.labels[i];
       tally_.only_children += tally.only_children;
     }
-    tally_.probabilities.settle();
-    tally_.backoffs.settle();
-    header_.probabilities = static_cast<std::uint32_t>(tally_.probabilities.dictionary().size());
-    header_.backoffs = static_cast<std::uint32_t>(tally_.backoffs.dictionary().size());
+    tally_.probabilities.build_codebook();
+    tally_.backoffs.build_codebook();
+    header_.probabilities = static_cast<std::uint32_t>(tally_.probabilities.codebook().size());
+    header_.backoffs = static_cast<std::uint32_t>(tally_.backoffs.codebook().size());
     header_.usual_children = tally_.only_children > 0 ? 1 : 0;
     header_.label_code = Code::fitting(tally_.labels);
     header_.probability_code = tally_.probabilities.code();
@@ -166,15 +166,15 @@ class EncodedLevel {
 }  // namespace
 
 Pages compress(const Table& table, unsigned threads) {
-  const WordId words = table.header().words;
-  SortedLevel shorter;
-  Sorter sorter(table, threads, shorter);
+  const WordId words = table.spec().words;
+  SortedLevel shorter = sorted_unigrams(table);
+  SuffixSorter sorter(table, threads);
   PagedArray<std::uint32_t> parents(2);  // the children of the empty n-gram
   parents[1] = words;
   Array<std::uint64_t> first_bigrams(words + 1, 0);
   std::vector<EncodedLevel> encoded;
   for (unsigned order = 2; order <= table.order(); ++order) {
-    SortedLevel level = sorter.sort_next(shorter, parents);
+    SortedLevel level = sort_order(sorter, order, shorter, parents, threads);
     if (order == 2) std::ranges::copy(shorter.first_child, first_bigrams.begin());
     if (order > 2) encoded.emplace_back(shorter, parents, threads);
     parents = std::move(shorter.first_child);
@@ -187,14 +187,14 @@ Pages compress(const Table& table, unsigned threads) {
   const Header header{table.order(), unigrams.bytes().size()};
   std::vector<LevelHeader> levels(encoded.size());
   std::ranges::transform(encoded, levels.begin(), &EncodedLevel::header);
-  const Layout layout(header, words, levels);
-  const Pages image(layout.size);
+  const Offsets offsets(header, words, levels);
+  const Pages image(offsets.size);
   std::byte* bytes = image.bytes().data();
   std::memcpy(bytes, &header, sizeof header);
   std::ranges::copy(std::as_bytes(std::span(levels)), bytes + sizeof header);
-  std::ranges::copy(unigrams.bytes(), bytes + Layout::unigrams_at(header));
-  std::ranges::copy(std::as_bytes(std::span(first_bigrams)), bytes + layout.first_bigrams);
-  for (std::size_t i = 0; i < encoded.size(); ++i) encoded[i].write(layout.levels[i], bytes);
+  std::ranges::copy(unigrams.bytes(), bytes + Offsets::unigrams_at(header));
+  std::ranges::copy(std::as_bytes(std::span(first_bigrams)), bytes + offsets.first_bigrams);
+  for (std::size_t i = 0; i < encoded.size(); ++i) encoded[i].write(offsets.levels[i], bytes);
   return image;
 }
 

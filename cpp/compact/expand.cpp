@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "train/importer.hpp"
 #include "compact/convert.hpp"
 #include "platform/parallel.hpp"
+#include "train/importer.hpp"
 
 namespace hashgram::compact {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kTaskParents = 1 << 15;
 
 // What spelling an n-gram takes.
-struct Name {
+struct NgramKey {
   std::uint64_t suffix : 38;
   std::uint64_t word : kLabelBits;
 };
@@ -24,12 +24,12 @@ struct Listed {
 class Expander {
  public:
   Expander(const Trie& trie, Importer& importer) : trie_(&trie), importer_(&importer) {
-    const WordId words = trie.unigrams().header().words;
+    const WordId words = trie.unigrams().spec().words;
     shorter_ = PagedArray<Listed>(words);
-    names_.emplace_back(words);
+    keys_.emplace_back(words);
     for (WordId word = 0; word < words; ++word) {
       shorter_[word] = {trie.unigram(word), {0, words}};
-      names_[0][word] = {0, word};
+      keys_[0][word] = {0, word};
     }
   }
 
@@ -44,17 +44,17 @@ class Expander {
 
     const std::uint64_t kept = order < trie_->order() ? level.size() : 0;
     listed_ = PagedArray<Listed>(kept);
-    names_.emplace_back(kept);
+    keys_.emplace_back(kept);
     parallel_runs(
         shorter_.size(), kTaskParents, threads, [&](std::size_t first, std::size_t end, unsigned) {
-          Importer::Feed feed(*importer_, senders_ + first / kTaskParents, order);
+          Importer::Feed feed(*importer_, {order, first / kTaskParents}, order);
           for (std::size_t parent = first; parent < end; ++parent) {
             prefetch(shorter_.data() + shorter_[std::min(parent + 8, end - 1)].middle.begin);
             add_children(order, parent, feed);
           }
           feed.close();
         });
-    senders_ += shorter_.size() / kTaskParents + 1;
+
     shorter_ = std::move(listed_);
   }
 
@@ -64,8 +64,8 @@ class Expander {
     const auto& [suffix, middle] = shorter_[parent];
     std::array<WordId, kMaxOrder> words;
     std::uint64_t at = parent;
-    for (unsigned n = order - 1; n > 0; at = names_[--n][at].suffix)
-      words[order - n] = names_[n - 1][at].word;
+    for (unsigned n = order - 1; n > 0; at = keys_[--n][at].suffix)
+      words[order - n] = keys_[n - 1][at].word;
 
     for (std::uint32_t rank = 0; rank < suffix.children.size; ++rank) {
       const std::uint32_t label = level.label(suffix.children, rank);
@@ -74,21 +74,20 @@ class Expander {
       Ngram ngram = level.ngram(Probe(suffix, context), rank);
       level.take_logarithms(std::array{&ngram});
       require_sound(!std::isnan(ngram.probability.log10));
-      words[0] = names_[order - 2][middle.begin + label].word;
+      words[0] = keys_[order - 2][middle.begin + label].word;
       feed.add({words.data(), order}, {ngram.probability.log10, ngram.backoff.log10});
       if (rank % 4096 == 4095) poll_interrupt();
       if (listed_.size() == 0) continue;
       listed_[suffix.children.begin + rank] = {ngram, context.children};
-      names_[order - 1][suffix.children.begin + rank] = {parent, words[0]};
+      keys_[order - 1][suffix.children.begin + rank] = {parent, words[0]};
     }
   }
 
   const Trie* trie_;
   Importer* importer_;
-  std::vector<PagedArray<Name>> names_;  // for each order so far
+  std::vector<PagedArray<NgramKey>> keys_;  // for each order so far
   PagedArray<Listed> shorter_;
   PagedArray<Listed> listed_;
-  std::uint64_t senders_ = 0;
 };
 
 }  // namespace
@@ -99,15 +98,16 @@ Pages expand(const Trie& trie, unsigned threads) {
   values.append(unigrams.unigrams().begin(), unigrams.unigrams().end());
   std::uint64_t ngrams = 0;
   for (unsigned order = 2; order <= trie.order(); ++order) ngrams += trie.level(order).size();
-  Importer importer(trie.order(), words_of(unigrams.vocabulary()), std::move(values), ngrams,
-                    unigrams.header().closes_sentences != 0);
+  Importer importer({.order = trie.order(),
+                     .expected_ngrams = ngrams,
+                     .closes_sentences = unigrams.spec().closes_sentences,
+                     .rule = unigrams.spec().rule},
+                    words_of(unigrams.vocabulary()), std::move(values));
   {
     Expander expander(trie, importer);
     for (unsigned order = 2; order <= trie.order(); ++order) expander.add_order(order, threads);
   }
-  const Pages image = importer.finish(threads).image;
-  std::memcpy(&image.bytes()[offsetof(ImageHeader, rule)], &unigrams.header().rule, sizeof(Rule));
-  return image;
+  return importer.finish(threads).image;
 }
 
 }  // namespace hashgram::compact

@@ -2,7 +2,7 @@
 
 namespace hashgram::compact {
 
-Layout::Layout(const Header& header, WordId words, std::span<const LevelHeader> levels)
+Offsets::Offsets(const Header& header, WordId words, std::span<const LevelHeader> levels)
     : size(unigrams_at(header) + header.unigram_bytes) {
   first_bigrams = append_lines(size, (words + std::size_t{1}) * sizeof(std::uint64_t));
   for (const LevelHeader& level : levels) {

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "compact/code.hpp"
-#include "table/image.hpp"
+#include "model/values.hpp"
+#include "platform/error.hpp"
+#include "vocab/ids.hpp"
 
 namespace hashgram::compact {
 
@@ -17,7 +19,7 @@ struct Header {
 struct LevelHeader {
   std::uint64_t ngrams;
   std::uint64_t block_bytes;
-  std::uint32_t probabilities;  // the sizes of the two dictionaries
+  std::uint32_t probabilities;  // the sizes of the two codebooks
   std::uint32_t backoffs;
   // Whether a stored probability is only what the n-gram adds to that of backing off.
   std::uint32_t interpolates;
@@ -30,7 +32,7 @@ struct LevelHeader {
 };
 static_assert(sizeof(LevelHeader) == 128);
 
-// A dictionary has each value both ways, so that a query computes no power.
+// A codebook has each value both ways, so that a query computes no power.
 struct Weight {
   float log10;
   float linear;
@@ -59,7 +61,7 @@ static_assert(sizeof(BlockHead) + (kBlock * (3 * kMaxCodeWidth + kMaxEndWidth) +
               kMaxBlockBytes);
 
 // The offset of each part. Each starts on a cache line.
-struct Layout {
+struct Offsets {
   struct Level {
     std::size_t probabilities;
     std::size_t backoffs;
@@ -67,7 +69,7 @@ struct Layout {
     std::size_t blocks;
   };
 
-  Layout(const Header& header, WordId words, std::span<const LevelHeader> levels);
+  Offsets(const Header& header, WordId words, std::span<const LevelHeader> levels);
   static std::size_t unigrams_at(const Header& header) {
     return round_up(sizeof header + (header.order - 1) * sizeof(LevelHeader), kCacheLine);
   }

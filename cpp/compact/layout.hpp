@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compact/trie.hpp"
-#include "model/kernel.hpp"
+#include "model/layout.hpp"
 
 namespace hashgram::compact {
 
@@ -63,7 +63,7 @@ class TrieLayout {
   }
   template <class Simd>
   bool extend_once(unsigned n, WordId word, Cursor& cursor, Values& values) const {
-    if (word >= trie_.unigrams().header().words) return false;
+    if (word >= trie_.unigrams().spec().words) return false;
     cursor[n - 1] = trie_.unigram(word);
     for (unsigned i = n - 1; i-- > 0;) {
       const Probe probe(cursor[i], cursor[i + 1]);

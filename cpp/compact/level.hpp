@@ -42,7 +42,7 @@ struct Probe {
 
 class Level {
  public:
-  Level(const LevelHeader& header, const std::byte* image, const Layout::Level& at,
+  Level(const LevelHeader& header, const std::byte* image, const Offsets::Level& at,
         const LevelHeader* next)
       : header_(header),
         probabilities_(reinterpret_cast<const Weight*>(image + at.probabilities)),
@@ -175,14 +175,14 @@ class Level {
       return load_unaligned<Planes>(entry.block + offset);
     };
     const auto each_weight = [&](const Code code, std::size_t offset,
-                                 std::span<const Weight> dictionary, const auto& use) {
+                                 std::span<const Weight> codebook, const auto& use) {
       for (std::size_t k = 0; k < entries.size(); ++k) {
         Entry& entry = entries[k];
         const Planes own = planes(entry, offset);
         const std::size_t symbol =
             code.read(own, entry.block + head_bytes_, entry.bit, entry.index);
         entry.bit += code.bits(own, kBlock);
-        use(*ngrams[k], dictionary[std::min(symbol, dictionary.size() - 1)]);
+        use(*ngrams[k], codebook[std::min(symbol, codebook.size() - 1)]);
       }
     };
     for (Entry& entry : entries)

@@ -4,7 +4,7 @@
 
 namespace hashgram::compact {
 
-void Rounding::add(const Rounding& other) {
+void Quantizer::add(const Quantizer& other) {
   tallies_.resize(std::max(tallies_.size(), other.tallies_.size()), {});
   for (std::size_t cell = 0; cell < other.tallies_.size(); ++cell) {
     tallies_[cell].count += other.tallies_[cell].count;
@@ -12,7 +12,7 @@ void Rounding::add(const Rounding& other) {
   }
 }
 
-float Rounding::value_of(std::uint32_t cell) const {
+float Quantizer::value_of(std::uint32_t cell) const {
   float value = 0;
   if (cell >= 2) {
     const auto [count, sum] = tallies_[cell];
@@ -25,7 +25,7 @@ float Rounding::value_of(std::uint32_t cell) const {
   return cell % 2 == 1 ? -value : value;
 }
 
-void Rounding::settle() {
+void Quantizer::build_codebook() {
   Array<std::uint32_t> cells;
   for (std::uint32_t cell = 0; cell < tallies_.size(); ++cell) {
     if (tallies_[cell].count > 0) cells.push_back(cell);
@@ -34,12 +34,12 @@ void Rounding::settle() {
   symbols_.assign(tallies_.size(), 0);
   Array<std::uint64_t> histogram;
   for (const std::uint32_t cell : cells) {
-    symbols_[cell] = static_cast<std::uint32_t>(dictionary_.size());
+    symbols_[cell] = static_cast<std::uint32_t>(codebook_.size());
     const float log10 = value_of(cell);
-    dictionary_.push_back({log10, static_cast<float>(std::pow(10.0, log10))});
+    codebook_.push_back({log10, static_cast<float>(std::pow(10.0, log10))});
     histogram.push_back(tallies_[cell].count);
   }
-  if (dictionary_.empty()) dictionary_.push_back({0, 1});
+  if (codebook_.empty()) codebook_.push_back({0, 1});
   code_ = Code::fitting(histogram);
 }
 

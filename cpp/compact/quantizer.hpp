@@ -1,4 +1,4 @@
-// Rounding logarithms to a dictionary, in which the commonest have the lowest symbols.
+// Rounding logarithms to a codebook, in which the commonest have the lowest symbols.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,7 @@ namespace hashgram::compact {
 
 // Values fall in cells 1/256 wide, or wider once they pass 8. Each cell stands for the mean of its
 // values, so one that dominates its cell, as those of rare n-grams do, stays nearly exact.
-class Rounding {
+class Quantizer {
  public:
   void add(float log10) {
     const std::uint32_t cell = cell_of(log10);
@@ -17,12 +17,12 @@ class Rounding {
     ++tallies_[cell].count;
     tallies_[cell].sum += magnitude(log10) & kWithinCell;
   }
-  void add(const Rounding& other);
+  void add(const Quantizer& other);
 
   // After the last add().
-  void settle();
+  void build_codebook();
   [[nodiscard]] std::uint32_t symbol(float log10) const { return symbols_[cell_of(log10)]; }
-  [[nodiscard]] std::span<const Weight> dictionary() const { return dictionary_; }
+  [[nodiscard]] std::span<const Weight> codebook() const { return codebook_; }
   [[nodiscard]] const Code& code() const { return code_; }
 
  private:
@@ -49,7 +49,7 @@ class Rounding {
 
   Array<Tally> tallies_;
   Array<std::uint32_t> symbols_;
-  Array<Weight> dictionary_;
+  Array<Weight> codebook_;
   Code code_{};
 };
 

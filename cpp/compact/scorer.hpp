@@ -10,8 +10,8 @@ class TrieScorer final : public LayoutScorer<TrieLayout> {
   explicit TrieScorer(std::span<const std::byte> image) : LayoutScorer(image) {}
 
   [[nodiscard]] const Trie& trie() const { return layout().trie(); }
-  [[nodiscard]] const Lexicon& lexicon() const override { return trie().unigrams().vocabulary(); }
-  [[nodiscard]] Rule rule() const override { return trie().unigrams().header().rule; }
+  [[nodiscard]] const WordMap& word_map() const override { return trie().unigrams().vocabulary(); }
+  [[nodiscard]] Rule rule() const override { return trie().unigrams().spec().rule; }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override;
   [[nodiscard]] std::optional<Pages> as_table(unsigned threads) const override;
 };

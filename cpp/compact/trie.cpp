@@ -7,7 +7,7 @@ std::span<const std::byte> unigram_image(std::span<const std::byte> image) {
   require_sound(image.size() >= sizeof(Header));
   const auto header = load_unaligned<Header>(image.data());
   require_sound(header.order >= 1 && header.order <= kMaxOrder);
-  const std::size_t start = Layout::unigrams_at(header);
+  const std::size_t start = Offsets::unigrams_at(header);
   require_sound(start <= image.size() && header.unigram_bytes <= image.size() - start);
   return image.subspan(start, header.unigram_bytes);
 }
@@ -26,14 +26,14 @@ Trie::Trie(std::span<const std::byte> image) : unigrams_(unigram_image(image)) {
   const auto header = load_unaligned<Header>(image.data());
   const std::span levels(reinterpret_cast<const LevelHeader*>(image.data() + sizeof header),
                          header.order - 1);
-  require_sound(unigrams_.order() == 1 && unigrams_.header().rule.kind != Rule::Kind::kCounts);
+  require_sound(unigrams_.order() == 1 && unigrams_.spec().rule.kind != Rule::Kind::kCounts);
   for (const LevelHeader& level : levels) check_level(level, image.size());
-  const Layout layout(header, unigrams_.header().words, levels);
-  require_sound(layout.size == image.size());
-  first_bigrams_ = reinterpret_cast<const std::uint64_t*>(image.data() + layout.first_bigrams);
+  const Offsets offsets(header, unigrams_.spec().words, levels);
+  require_sound(offsets.size == image.size());
+  first_bigrams_ = reinterpret_cast<const std::uint64_t*>(image.data() + offsets.first_bigrams);
   bigrams_ = levels.empty() ? 0 : levels[0].ngrams;
   for (std::size_t i = 0; i < levels.size(); ++i) {
-    levels_.emplace_back(levels[i], image.data(), layout.levels[i],
+    levels_.emplace_back(levels[i], image.data(), offsets.levels[i],
                          i + 1 < levels.size() ? &levels[i + 1] : nullptr);
   }
 }

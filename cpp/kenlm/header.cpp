@@ -24,9 +24,9 @@ static_assert(sizeof(Signature) == 88);
 struct Parameters {
   std::uint32_t order;  // one byte, and three of padding
   float multiplier;
-  std::uint32_t layout;
+  std::uint32_t structure;
   std::uint32_t has_word_list;  // likewise
-  std::uint32_t layout_version;
+  std::uint32_t structure_version;
 };
 static_assert(sizeof(Parameters) == 20);
 
@@ -49,15 +49,15 @@ Header Header::read(PartReader& parts) {
   }
   const auto stored = parts.take_value<Parameters>();
   const unsigned order = stored.order & 0xFF;
-  require(order >= 2 && stored.layout <= static_cast<unsigned>(Layout::kQuantisedArrayTrie),
+  require(order >= 2 && stored.structure <= static_cast<unsigned>(Structure::kQuantizedArrayTrie),
           "header");
   if (order > kMaxOrder)
     throw FormatError("the order is above the limit of " + std::to_string(kMaxOrder));
-  Header header{static_cast<Layout>(stored.layout),
+  Header header{static_cast<Structure>(stored.structure),
                 stored.multiplier,
                 (stored.has_word_list & 0xFF) != 0,
                 {}};
-  require(stored.layout_version == (header.is_probing() ? 0 : 1), "header");
+  require(stored.structure_version == (header.is_probing() ? 0 : 1), "header");
   require(!header.is_probing() || (header.multiplier >= 1 && header.multiplier < 1e4), "header");
   while (header.counts.size() < order) {
     header.counts.push_back(parts.take_value<std::uint64_t>());
@@ -75,7 +75,7 @@ Array<std::byte> Header::bytes() const {
     all.append(part.begin(), part.end());
   };
   put(Signature{});
-  put(Parameters{order(), multiplier, static_cast<std::uint32_t>(layout),
+  put(Parameters{order(), multiplier, static_cast<std::uint32_t>(structure),
                  static_cast<std::uint32_t>(has_word_list), 0});
   for (const std::uint64_t count : counts) put(count);
   put(std::uint32_t{0});

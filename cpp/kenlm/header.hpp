@@ -9,13 +9,13 @@
 
 namespace hashgram::kenlm {
 
-enum class Layout : std::uint8_t {
+enum class Structure : std::uint8_t {
   kProbing,
   kRestProbing,
   kTrie,
-  kQuantisedTrie,
+  kQuantizedTrie,
   kArrayTrie,
-  kQuantisedArrayTrie
+  kQuantizedArrayTrie
 };
 
 // Hands out a file's parts in order. Throws FormatError where the file is too short.
@@ -37,7 +37,7 @@ class PartReader {
 };
 
 struct Header {
-  Layout layout = Layout::kProbing;
+  Structure structure = Structure::kProbing;
   float multiplier = 1.5;
   bool has_word_list = true;
   std::vector<std::uint64_t> counts;
@@ -46,7 +46,7 @@ struct Header {
   [[nodiscard]] Array<std::byte> bytes() const;
 
   [[nodiscard]] unsigned order() const { return static_cast<unsigned>(counts.size()); }
-  [[nodiscard]] bool is_probing() const { return layout <= Layout::kRestProbing; }
+  [[nodiscard]] bool is_probing() const { return structure <= Structure::kRestProbing; }
   // The size of the probing table for an order; the first is the vocabulary's.
   [[nodiscard]] std::uint64_t buckets(unsigned order) const;
 };

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "kenlm/word_map.hpp"
-#include "platform/pipeline.hpp"
 #include "model/layout_scorer.hpp"
+#include "platform/pipeline.hpp"
 
 namespace hashgram::kenlm {
 namespace {
@@ -23,7 +23,7 @@ class ProbingLayout {
   };
 
   ProbingLayout(const Header& header, PartReader& parts)
-      : value_bytes_(header.layout == Layout::kRestProbing ? 12 : 8) {
+      : value_bytes_(header.structure == Structure::kRestProbing ? 12 : 8) {
     unigrams_ = parts.take(header.counts[0] + 1, value_bytes_).data();
     for (unsigned n = 2; n <= header.order(); ++n) {
       const std::size_t stride = kKeyBytes + (n == header.order() ? sizeof(float) : value_bytes_);
@@ -88,17 +88,17 @@ class ProbingScorer final : public LayoutScorer<ProbingLayout> {
                 PartReader parts)
       : LayoutScorer(header, parts),
         counts_(header.counts),
-        lexicon_(word_table, words,
-                 header.has_word_list ? HashedLexicon::WordList(parts.rest()) : std::nullopt) {
+        word_map_(word_table, words,
+                  header.has_word_list ? HashedWordMap::Spellings(parts.rest()) : std::nullopt) {
     counts_[0] = words;
   }
 
-  [[nodiscard]] const Lexicon& lexicon() const override { return lexicon_; }
+  [[nodiscard]] const WordMap& word_map() const override { return word_map_; }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override { return counts_; }
 
  private:
   std::vector<std::uint64_t> counts_;
-  HashedLexicon lexicon_;
+  HashedWordMap word_map_;
 };
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "model/exported_values.hpp"
-#include "kenlm/word_map.hpp"
 #include "kenlm/probing.hpp"
+#include "kenlm/word_map.hpp"
+#include "model/exported_values.hpp"
 #include "platform/parallel.hpp"
 #include "platform/pipeline.hpp"
 #include "table/listing.hpp"

@@ -1,8 +1,8 @@
 #include "kenlm/trie.hpp"
 
 #include "kenlm/trie_file.hpp"
-#include "platform/bisect.hpp"
 #include "model/layout_scorer.hpp"
+#include "platform/bisect.hpp"
 
 namespace hashgram::kenlm {
 namespace {
@@ -102,10 +102,10 @@ class TrieScorer final : public LayoutScorer<TrieLayout> {
  public:
   TrieScorer(const Header& header, PartReader parts)
       : LayoutScorer(header, parts), counts_(header.counts), spelled_(header.has_word_list) {
-    counts_[0] = lexicon().size();
+    counts_[0] = word_map().size();
   }
 
-  [[nodiscard]] const Lexicon& lexicon() const override { return layout().file().lexicon(); }
+  [[nodiscard]] const WordMap& word_map() const override { return layout().file().word_map(); }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override { return counts_; }
   [[nodiscard]] std::optional<Pages> as_table(unsigned threads) const override {
     return spelled_ ? std::optional(layout().file().import(threads)) : std::nullopt;

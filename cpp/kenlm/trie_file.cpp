@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "train/importer.hpp"
 #include "platform/parallel.hpp"
+#include "train/importer.hpp"
 
 namespace hashgram::kenlm {
 namespace {
@@ -74,20 +74,21 @@ TrieFile::TrieFile(const Header& header, PartReader parts) : levels_(header.orde
                   .backoff_bits = n < header.order() ? 32U : 0U,
                   .pointers = {}};
   }
-  if (header.layout == Layout::kQuantisedTrie || header.layout == Layout::kQuantisedArrayTrie)
-    read_quantiser(parts);
+  if (header.structure == Structure::kQuantizedTrie ||
+      header.structure == Structure::kQuantizedArrayTrie)
+    read_quantizer(parts);
   unigrams_ = parts.take(slots + 2, kUnigramBytes).data();
   for (unsigned n = 2; n <= header.order(); ++n) {
     PackedLevel& level = levels_[n];
     if (n < header.order()) level.next_bits = bits_for(header.counts[n]);
-    if (n < header.order() && header.layout >= Layout::kArrayTrie)
+    if (n < header.order() && header.structure >= Structure::kArrayTrie)
       read_pointers(level, header.counts[n], parts);
     level.records = parts.take(((level.count + 1) * level.width() + 7) / 8 + 8).data();
   }
   index_words(hashes);
-  lexicon_ = std::make_unique<HashedLexicon>(
+  word_map_ = std::make_unique<HashedWordMap>(
       word_table_, words,
-      header.has_word_list ? HashedLexicon::WordList(parts.rest()) : std::nullopt);
+      header.has_word_list ? HashedWordMap::Spellings(parts.rest()) : std::nullopt);
 }
 
 // A word that the ARPA file listed twice has two ids. KenLM finds the one that its n-grams use.
@@ -113,7 +114,7 @@ void TrieFile::index_words(std::span<const std::byte> hashes) {
   }
 }
 
-void TrieFile::read_quantiser(PartReader& parts) {
+void TrieFile::read_quantizer(PartReader& parts) {
   const auto head = parts.take_value<std::array<std::uint8_t, 8>>();
   require(head[0] == 2 && head[1] >= 1 && head[1] <= 25 && head[2] >= 1 && head[2] <= 25,
           "quantiser");
@@ -127,7 +128,7 @@ void TrieFile::read_quantiser(PartReader& parts) {
 }
 
 Pages TrieFile::import(unsigned threads) const {
-  const WordId words = lexicon_->size();
+  const WordId words = word_map_->size();
   WordList spellings;
   Array<Values> unigrams;
   Array<WordId> new_ids(words, kUnknown);  // the unused id of a repeated word is left out
@@ -136,9 +137,9 @@ Pages TrieFile::import(unsigned threads) const {
   for (const PackedLevel& level : levels_) ngrams += level.count;
   const std::uint64_t task_bigrams = levels_[2].count / (ngrams / Importer::kFeedSize + 1) + 1;
   for (WordId id = 0; id < words; ++id) {
-    const std::string_view word = lexicon_->spelling(id);
-    const WordId found = lexicon_->find_word(word);
-    require(lexicon_->spelling(found) == word, "word list");
+    const std::string_view word = word_map_->spelling(id);
+    const WordId found = word_map_->find_word(word);
+    require(word_map_->spelling(found) == word, "word list");
     if (found == id) {
       new_ids[id] = spellings.add(word);
       unigrams.push_back(checked(unigram(id)));
@@ -148,9 +149,10 @@ Pages TrieFile::import(unsigned threads) const {
   }
   cuts.push_back(words);
 
-  Importer importer(order(), std::move(spellings), std::move(unigrams), ngrams);
+  Importer importer({.order = order(), .expected_ngrams = ngrams}, std::move(spellings),
+                    std::move(unigrams));
   parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
-    Walk walk{Importer::Feed(importer, task, order()), new_ids};
+    Walk walk{Importer::Feed(importer, {0, task}, order()), new_ids};
     for (WordId id = cuts[task]; id < cuts[task + 1]; ++id) {
       walk.words.back() = new_ids[id];
       list(*this, 2, first_bigram(id), first_bigram(id + 1), walk);

@@ -6,7 +6,7 @@
 
 #include "kenlm/header.hpp"
 #include "kenlm/word_map.hpp"
-#include "table/segment.hpp"
+#include "model/values.hpp"
 
 namespace hashgram::kenlm {
 
@@ -18,7 +18,7 @@ struct PackedLevel {
   unsigned probability_bits = 0;
   unsigned backoff_bits = 0;  // 0 at the highest order
   unsigned next_bits = 0;
-  const std::byte* probabilities = nullptr;  // the quantiser's tables, if there is one
+  const std::byte* probabilities = nullptr;  // the quantizer's tables, if there is one
   const std::byte* backoffs = nullptr;
   std::span<const std::byte> pointers;  // where each value of a pointer's high bits begins
 
@@ -67,7 +67,7 @@ class TrieFile {
   TrieFile(const Header& header, PartReader parts);
 
   [[nodiscard]] unsigned order() const { return static_cast<unsigned>(levels_.size()) - 1; }
-  [[nodiscard]] const Lexicon& lexicon() const { return *lexicon_; }
+  [[nodiscard]] const WordMap& word_map() const { return *word_map_; }
   // From order 2.
   [[nodiscard]] const PackedLevel& level(unsigned order) const { return levels_[order]; }
   [[nodiscard]] Values unigram(WordId word) const {
@@ -84,10 +84,10 @@ class TrieFile {
   static constexpr std::size_t kUnigramBytes = 16;
 
   void index_words(std::span<const std::byte> hashes);
-  void read_quantiser(PartReader& parts);
+  void read_quantizer(PartReader& parts);
 
   Array<std::byte> word_table_;
-  std::unique_ptr<HashedLexicon> lexicon_;
+  std::unique_ptr<HashedWordMap> word_map_;
   const std::byte* unigrams_;
   std::vector<PackedLevel> levels_;  // by order
 };

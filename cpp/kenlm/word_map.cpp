@@ -8,7 +8,7 @@
 
 namespace hashgram::kenlm {
 
-HashedLexicon::HashedLexicon(std::span<const std::byte> table, WordId size, WordList word_list)
+HashedWordMap::HashedWordMap(std::span<const std::byte> table, WordId size, Spellings word_list)
     : table_(table, kWordRecordBytes), size_(size), word_list_(word_list) {
   if (const WordId start = find_word_or_marker(kStartText); start != kUnknown)
     boundaries_.start = boundaries_.start_marker = start;
@@ -27,7 +27,7 @@ HashedLexicon::HashedLexicon(std::span<const std::byte> table, WordId size, Word
   require(text.substr(0, starts_[1] - 1) == kUnknownText, "header or word list");
 }
 
-void HashedLexicon::find(const Words& words, WordId* ids) const {
+void HashedWordMap::find(const Words& words, WordId* ids) const {
   struct Probe {
     std::uint64_t hash;
     const std::byte* home;
@@ -48,7 +48,7 @@ void HashedLexicon::find(const Words& words, WordId* ids) const {
       });
 }
 
-std::string_view HashedLexicon::spelling(WordId id) const {
+std::string_view HashedWordMap::spelling(WordId id) const {
   if (!word_list_)
     throw FormatError(
         "this KenLM file has no word list, so its words can be scored but not listed");

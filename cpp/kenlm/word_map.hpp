@@ -8,11 +8,11 @@
 namespace hashgram::kenlm {
 
 // Words known by their hashes, with a list of their spellings only if the file has one.
-class HashedLexicon final : public Lexicon {
+class HashedWordMap final : public WordMap {
  public:
-  using WordList = std::optional<std::span<const std::byte>>;  // may run on into other data
+  using Spellings = std::optional<std::span<const std::byte>>;  // may run on into other data
 
-  HashedLexicon(std::span<const std::byte> table, WordId size, WordList word_list);
+  HashedWordMap(std::span<const std::byte> table, WordId size, Spellings word_list);
 
   [[nodiscard]] WordId size() const override { return size_; }
   [[nodiscard]] Boundaries boundaries() const override { return boundaries_; }
@@ -23,7 +23,7 @@ class HashedLexicon final : public Lexicon {
   ProbingTable<const std::byte> table_;
   WordId size_;
   Boundaries boundaries_;
-  WordList word_list_;
+  Spellings word_list_;
   Array<std::size_t> starts_;
 };
 

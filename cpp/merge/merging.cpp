@@ -6,9 +6,9 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "train/importer.hpp"
-#include "query/batch.hpp"
 #include "prune/graph.hpp"
+#include "query/batch.hpp"
+#include "train/importer.hpp"
 
 namespace hashgram {
 namespace {
@@ -29,7 +29,7 @@ Pages unite(std::span<const MixturePart> parts, const WordList& words, unsigned 
   unsigned top = 1;
   for (const MixturePart& part : parts) {
     const Table& table = part.model->table();
-    if (part.union_ids.size() != table.header().words ||
+    if (part.union_ids.size() != table.spec().words ||
         std::ranges::max(part.union_ids) >= words.size())
       throw std::invalid_argument("each word of a model needs an id in the mixture");
     top = std::max(top, table.order());
@@ -47,11 +47,13 @@ Pages unite(std::span<const MixturePart> parts, const WordList& words, unsigned 
       log10 = std::max(log10, part.model->table().unigrams()[id].log10);
     }
   }
-  Importer importer(top, words, std::move(unigrams), expected,
-                    parts[0].model->table().header().closes_sentences != 0);
+  Importer importer({.order = top,
+                     .expected_ngrams = expected,
+                     .closes_sentences = parts[0].model->table().spec().closes_sentences},
+                    words, std::move(unigrams));
   parallel_for(tasks.size(), threads, [&](std::size_t index) {
     const auto& [part, order, slices] = tasks[index];
-    Importer::Feed feed(importer, index, order);
+    Importer::Feed feed(importer, {0, index}, order);
     NgramList list;
     for (const Slice slice : slices) {
       list_ngrams(part->model->table(), slice, list);
@@ -66,7 +68,7 @@ Pages unite(std::span<const MixturePart> parts, const WordList& words, unsigned 
 bool has_unknown_in_bigrams(const Table& table) {
   if (table.order() == 1) return false;
   bool found = !is_no_context(table.unigrams()[kUnknown].log10_backoff);
-  for (WordId word = 0; word < table.header().words && !found; ++word)
+  for (WordId word = 0; word < table.spec().words && !found; ++word)
     found = table.find(std::array{word, kUnknown}).has_value();
   return found;
 }
@@ -85,7 +87,7 @@ struct Mixed {
 class PartView {
  public:
   PartView(const MixturePart& part, const Table& united, const Graph& graph, unsigned threads)
-      : part_(&part), graph_(&graph), threads_(threads), own_ids_(united.header().words, kUnknown) {
+      : part_(&part), graph_(&graph), threads_(threads), own_ids_(united.spec().words, kUnknown) {
     for (WordId id = 0; id < part.union_ids.size(); ++id) own_ids_[part.union_ids[id]] = id;
     const WordId start = united.vocabulary().boundaries().start;
     const auto sharing = std::ranges::count(own_ids_, kUnknown) -
@@ -136,11 +138,10 @@ class PartView {
         probability[indices[i]] = std::pow(10.0, log10[i]) * (unknown ? unknown_share_ : 1);
       }
       if (order >= table.order()) return;
-      Array<Table::Place> places(list.size());
-      table.find_all(ngrams.data(), order, order, places);
+      const auto found = table.find_all(ngrams, order);
       for (std::size_t i = 0; i < list.size(); ++i) {
-        if (places[i].node != kNoNode)
-          backoff[indices[i]] = std::pow(10.0, table.values(places[i]).log10_backoff);
+        if (const auto& values = found[i])
+          backoff[indices[i]] = std::pow(10.0, values->log10_backoff);
       }
     });
   }

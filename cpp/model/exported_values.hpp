@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "table/segment.hpp"
+#include "model/values.hpp"
 
 namespace hashgram {
 

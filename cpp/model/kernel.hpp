@@ -1,61 +1,26 @@
-// The backoff rule, written once for every layout.
+// The backoff rule, written once for all layouts.
 //
-// A window of tokens is matched one order at a time, across sentence boundaries, so that dozens of
-// cache misses are in flight at once. All else is loops over columns, which vectorize. A layout
-// has:
-//
-//   Search, its scratch space
-//   order()
-//   root(): the high half of every unigram's cursor; the low half is its word
-//   unigrams(words, count, values)
-//   extend<Simd>(n, count, candidates, level, search): looks for each candidate, the n-gram of its
-//     word and its cursor's words. Sets `found`; where that is 1, also the cursor and the level.
-//   Cursor, cursor(word), extend_once<Simd>(n, word, cursor, values) -> found: the same for one
+// The kernel takes a window of tokens and matches them one order at a time, across sentence
+// boundaries. That keeps dozens of cache misses in flight at once. Everything else is a loop over
+// columns, which the compiler vectorizes.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <numeric>
 
+#include "model/layout.hpp"
+#include "model/rule.hpp"
+#include "model/scorer.hpp"
 #include "platform/cpu.hpp"
 #include "platform/parallel.hpp"
-#include "model/scorer.hpp"
 
 namespace hashgram {
 
-inline constexpr std::size_t kWindow = 2048;
-
-// With room for a vector's worth past the end, and a length that keeps columns in different cache
-// sets.
-template <class T>
-using Column = std::array<T, kWindow + 48>;
-
-inline constexpr auto kIndices = [] {
-  Column<std::uint32_t> indices{};
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}();
-
-// A cursor, `high` and `low`, is what a layout needs of a matched n-gram to extend it leftwards.
-struct Candidates {
-  Column<std::uint32_t> position;
-  Column<WordId> word;
-  Column<std::uint32_t> high;
-  Column<std::uint32_t> low;
-  Column<std::uint32_t> found;
-};
-
-// By position: the length of the longest match so far, and the values of the latest.
-struct Matched {
-  Column<std::uint32_t> length;
-  Column<Values> values;
-};
-
-template <class Layout>
+template <Layout L>
 class Kernel {
  public:
-  static void score(const Layout& layout, std::span<const Token> tokens, Matches& matches) {
+  static void score(const L& layout, std::span<const Token> tokens, Matches& matches) {
     thread_local const auto scratch = std::make_unique<Kernel>();
     Kernel& kernel = *scratch;
     matches.log10.room_for(tokens.size());
@@ -82,7 +47,7 @@ class Kernel {
 
  private:
   template <class Simd>
-  void match(const Layout& layout, std::span<const Token> tokens) {
+  void match(const L& layout, std::span<const Token> tokens) {
     const std::size_t size = tokens.size();
     Candidates* current = candidates_.data();
     Candidates* next = current + 1;
@@ -92,7 +57,7 @@ class Kernel {
 
     std::size_t count = size;
     for (unsigned n = 1;; ++n) {
-      settle(n, n < layout.order(), size);
+      accumulate(n, n < layout.order(), size);
       if (n == layout.order()) return;
       count = select<Simd>(*current, count, *next);
       if (count == 0) return;
@@ -107,8 +72,8 @@ class Kernel {
     }
   }
 
-  static void start(const Layout& __restrict layout, const Token* __restrict tokens,
-                    std::size_t size, Candidates& __restrict candidates, Matched& __restrict level,
+  static void start(const L& __restrict layout, const Token* __restrict tokens, std::size_t size,
+                    Candidates& __restrict candidates, Matched& __restrict level,
                     Column<std::uint32_t>& __restrict wanted) {
     const std::uint32_t root = layout.root();
     for (std::size_t i = 0; i < size; ++i) {
@@ -128,7 +93,7 @@ class Kernel {
 
   // A match of order n replaces its token's score so far. Its backoff counts against the next
   // token, unless that one is matched at the next order.
-  void settle(unsigned n, bool backs_off, std::size_t size) {
+  void accumulate(unsigned n, bool backs_off, std::size_t size) {
     const unsigned context = backs_off ? n : kMaxOrder + 1;
     HASHGRAM_INDEPENDENT
     for (std::size_t i = 0; i < size; ++i) {
@@ -170,18 +135,18 @@ class Kernel {
 
   std::array<Candidates, 2> candidates_;
   Column<std::uint32_t> wanted_;
-  typename Layout::Search search_;
+  typename L::Search search_;
 };
 
 // The same rule for one token, whose contexts' backoffs a state already holds.
-template <class Layout>
-Step step_once(const Layout& layout, const State& in, WordId word, State& out) {
+template <Layout L>
+Step step_once(const L& layout, const State& in, WordId word, State& out) {
   const unsigned context = std::min(in.length, layout.order() - 1);
   std::array<Values, kMaxOrder> found;
   unsigned length = 1;
   layout.unigrams(&word, 1, found.data());
   dispatch([&]<class Simd>(Simd) {
-    typename Layout::Cursor cursor = layout.cursor(word);
+    typename L::Cursor cursor = layout.cursor(word);
     while (length <= context && layout.template extend_once<Simd>(length + 1, in.words[length - 1],
                                                                   cursor, found[length]))
       ++length;
@@ -199,8 +164,8 @@ Step step_once(const Layout& layout, const State& in, WordId word, State& out) {
   return {log10, length};
 }
 
-template <class Layout>
-State state_after_start(const Layout& layout, WordId start) {
+template <Layout L>
+State state_after_start(const L& layout, WordId start) {
   State state{};
   if (start == kNoWord || layout.order() == 1) return state;
   Values values{};

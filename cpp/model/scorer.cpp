@@ -7,7 +7,7 @@
 namespace hashgram {
 
 void Scorer::append_tokens(const State& state, WordId word, Array<Token>& tokens) const {
-  const WordId words = lexicon().size();
+  const WordId words = word_map().size();
   tokens.push_back(kNoWord);
   for (unsigned i = std::min(state.length, order() - 1); i-- > 0;) {
     tokens.push_back(state.words[i] < words ? state.words[i] : kUnknown);
@@ -27,7 +27,7 @@ Step Scorer::step_with_whole_context(const State& in, WordId word, State& out) c
 }
 
 Array<float> Scorer::score_every_word(std::span<const WordId> context) const {
-  Array<float> log10(lexicon().size());
+  Array<float> log10(word_map().size());
   State state;
   for (const WordId word : context) step(state, word < log10.size() ? word : kUnknown, state);
   State next;

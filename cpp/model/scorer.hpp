@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "table/image.hpp"
+#include "platform/memory.hpp"
 #include "vocab/word_map.hpp"
 
 namespace hashgram {
@@ -37,7 +37,7 @@ class Scorer {
   virtual ~Scorer() = default;
 
   [[nodiscard]] virtual unsigned order() const = 0;
-  [[nodiscard]] virtual const Lexicon& lexicon() const = 0;
+  [[nodiscard]] virtual const WordMap& word_map() const = 0;
   [[nodiscard]] virtual std::vector<std::uint64_t> ngram_counts() const = 0;
   // A copy in the default layout, of a model in another whose n-grams can be listed.
   [[nodiscard]] virtual std::optional<Pages> as_table(unsigned /*threads*/) const { return {}; }

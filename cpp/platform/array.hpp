@@ -50,7 +50,7 @@ class Array {
     if (capacity <= capacity_) return;
     if (capacity > SIZE_MAX / sizeof(T)) throw std::bad_alloc();
     T* larger = static_cast<T*>(::operator new(capacity * sizeof(T), kAlignment));
-    if (size_ > 0) std::memcpy(larger, data_, size_ * sizeof(T));
+    if (size_ > 0) std::memcpy(static_cast<void*>(larger), data_, size_ * sizeof(T));
     ::operator delete(std::exchange(data_, larger), kAlignment);
     capacity_ = capacity;
   }

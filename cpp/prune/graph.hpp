@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "platform/parallel.hpp"
-#include "table/listing.hpp"
+#include "table/ngram_index.hpp"
 
 namespace hashgram {
 
@@ -36,7 +36,7 @@ class Graph {
 
   [[nodiscard]] unsigned order() const { return static_cast<unsigned>(levels_.size()); }
   const GraphLevel& operator[](unsigned order) const { return levels_[order - 1]; }
-  [[nodiscard]] std::uint32_t index(Table::Place place) const;
+  [[nodiscard]] const NgramIndex& index() const { return index_; }
   // Calls visit(list, the index of each of its n-grams) for parts of one order, on many threads.
   void for_each_list(
       unsigned order, unsigned threads,
@@ -44,7 +44,7 @@ class Graph {
 
  private:
   const Table* table_;
-  Array<std::uint32_t> first_index_;  // for each bucket
+  NgramIndex index_;
   std::vector<GraphLevel> levels_;
 };
 
@@ -101,8 +101,5 @@ class UnlistedMass {
 // An n-gram whose log10 is NaN is left out.
 Pages with_values(const Table& table, const Graph& graph, std::uint64_t expected_ngrams,
                   const std::function<Array<Values>(unsigned)>& values, unsigned threads);
-
-// For each order from 0, the chance that the model's own text so far ends in each n-gram.
-std::vector<Array<float>> history_probabilities(const Graph& graph, const Boundaries& boundaries);
 
 }  // namespace hashgram

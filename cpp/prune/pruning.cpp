@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "prune/graph.hpp"
+#include "prune/history.hpp"
 
 namespace hashgram {
 namespace {
@@ -139,7 +140,7 @@ Pages keep_only(const Table& table, const Graph& graph, const Flags& kept, unsig
 Pages prune_by_entropy(const Table& table, double threshold, std::uint64_t max_ngrams,
                        unsigned threads) {
   const Graph graph(table, threads);
-  const std::uint64_t room = max_ngrams - std::min<std::uint64_t>(max_ngrams, table.header().words);
+  const std::uint64_t room = max_ngrams - std::min<std::uint64_t>(max_ngrams, table.spec().words);
   const Flags kept = choose(losses(graph, table.vocabulary().boundaries(), threads),
                             static_cast<float>(std::log1p(threshold)), room);
   return keep_only(table, graph, kept, threads);

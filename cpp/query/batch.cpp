@@ -90,7 +90,7 @@ std::vector<std::size_t> divide(const Sentences& sentences) {
 
 // Frames each task's sentences, and calls use(task, the workspace).
 template <class Use>
-void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
+void for_each_task(const WordMap& word_map, const Sentences& sentences,
                    const std::vector<std::size_t>& cuts, const BatchOptions& options,
                    const Use& use) {
   // Starting a thread costs as much as a task does.
@@ -102,13 +102,13 @@ void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
     const std::size_t count = cuts[task + 1] - cuts[task];
     EncodedView encoded;
     if (const auto* texts = std::get_if<Texts>(&sentences)) {
-      encoded = workspace.encoder.encode(texts->subspan(cuts[task], count), lexicon);
+      encoded = workspace.encoder.encode(texts->subspan(cuts[task], count), word_map);
     } else {
       encoded = std::get<EncodedView>(sentences);
       encoded.offsets = encoded.offsets.subspan(cuts[task], count + 1);
-      check_ids(encoded, lexicon.size());
+      check_ids(encoded, word_map.size());
     }
-    frame(encoded, lexicon.boundaries(), options.framing, workspace.stream);
+    frame(encoded, word_map.boundaries(), options.framing, workspace.stream);
     use(task, workspace);
   });
 }
@@ -187,7 +187,7 @@ SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
   scores.tokens.resize(cuts.back(), 0);
   scores.oovs.resize(cuts.back(), 0);
   for_each_task(
-      scorer.lexicon(), sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
+      scorer.word_map(), sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
         const TokenStream& stream = workspace.stream;
         scorer.score(stream.tokens, workspace.matches);
         if (std::isfinite(options.unknown_ceiling))
@@ -208,7 +208,7 @@ TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
                          const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
-  for_each_task(scorer.lexicon(), sentences, cuts, options,
+  for_each_task(scorer.word_map(), sentences, cuts, options,
                 [&](std::size_t task, Workspace& workspace) {
                   scorer.score(workspace.stream.tokens, workspace.matches);
                   TokenScores& part = parts[task] = predicted_words(workspace.stream);
@@ -222,8 +222,8 @@ void visit_sentence(const Scorer& scorer, std::string_view sentence, const Frami
                     const std::function<void(std::span<const Token>, const Matches&)>& visit) {
   const Lease lease;
   Workspace& workspace = *lease;
-  const Lexicon& lexicon = scorer.lexicon();
-  frame(workspace.encoder.encode({&sentence, 1}, lexicon), lexicon.boundaries(), framing,
+  const WordMap& word_map = scorer.word_map();
+  frame(workspace.encoder.encode({&sentence, 1}, word_map), word_map.boundaries(), framing,
         workspace.stream);
   scorer.score(workspace.stream.tokens, workspace.matches);
   visit(workspace.stream.tokens, workspace.matches);
@@ -243,7 +243,7 @@ Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
                           std::size_t length) {
   if (length == 0) throw std::invalid_argument("an n-gram needs a word");
   const std::array<std::int64_t, 2> all{0, static_cast<std::int64_t>(ngrams.size())};
-  check_ids({ngrams, all}, scorer.lexicon().size());
+  check_ids({ngrams, all}, scorer.word_map().size());
   Array<float> scores(ngrams.size() / length);
   Array<Token> tokens;
   Matches matches;
@@ -263,11 +263,11 @@ Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
   return scores;
 }
 
-Framed frame_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {
+Framed frame_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
   Array<std::uint8_t> opened(sentences.size());
-  for_each_task(lexicon, sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
+  for_each_task(word_map, sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
     const TokenStream& stream = workspace.stream;
     parts[task] = predicted_words(stream);
     for (std::size_t i = 0; i < stream.sentences(); ++i)
@@ -277,13 +277,13 @@ Framed frame_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptio
   return {{std::move(all.ids), std::move(all.offsets)}, std::move(opened)};
 }
 
-Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {
+Encoded encode_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
   BatchOptions closed = options;
   closed.framing.eos = true;
-  const bool has_end = lexicon.boundaries().end != kNoWord;
-  for_each_task(lexicon, sentences, cuts, closed, [&](std::size_t task, Workspace& workspace) {
+  const bool has_end = word_map.boundaries().end != kNoWord;
+  for_each_task(word_map, sentences, cuts, closed, [&](std::size_t task, Workspace& workspace) {
     const TokenStream& stream = workspace.stream;
     TokenScores& part = parts[task];
     for (std::size_t i = 0; i < stream.sentences(); ++i) {

@@ -59,9 +59,9 @@ struct Framed {
   Encoded predicted;
   Array<std::uint8_t> opened;
 };
-Framed frame_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options);
+Framed frame_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options);
 
 // The words of each sentence, without its boundaries.
-Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options);
+Encoded encode_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options);
 
 }  // namespace hashgram

@@ -15,11 +15,11 @@ std::size_t count_word(std::string_view sentence, std::string_view word) {
 
 }  // namespace
 
-Array<std::int64_t> look_up_counts(const Table& table, const Lexicon& lexicon, Texts texts) {
+Array<std::int64_t> look_up_counts(const Table& table, const WordMap& word_map, Texts texts) {
   Array<std::int64_t> counts(texts.size(), -1);
   const Boundaries boundaries = table.vocabulary().boundaries();
   Encoder encoder;
-  const EncodedView encoded = encoder.encode(texts, lexicon);
+  const EncodedView encoded = encoder.encode(texts, word_map);
   for (unsigned length = 1; length <= table.order(); ++length) {
     Array<WordId> ngrams;
     Array<std::size_t> rows;
@@ -30,7 +30,7 @@ Array<std::int64_t> look_up_counts(const Table& table, const Lexicon& lexicon, T
       counts[row] = 0;
       // An unknown word was never seen, whatever <unk> was.
       const auto unknown = static_cast<std::size_t>(std::ranges::count(ngram, kUnknown));
-      if (std::ranges::max(ngram) >= table.header().words ||
+      if (std::ranges::max(ngram) >= table.spec().words ||
           (unknown > 0 && unknown > count_word(texts[row], kUnknownText)))
         continue;
       ngrams.append(ngram.begin(), ngram.end());
@@ -38,11 +38,10 @@ Array<std::int64_t> look_up_counts(const Table& table, const Lexicon& lexicon, T
       // <s> is never predicted, and so never counted, but there is one for each </s>.
       if (length == 1 && ngram[0] == boundaries.start) ngrams[ngrams.size() - 1] = boundaries.end;
     }
-    Array<Table::Place> places(rows.size());
-    table.find_all(ngrams.data(), length, length, places);
+    const auto found = table.find_all(ngrams, length);
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      if (places[i].node != kNoNode)
-        counts[rows[i]] = static_cast<std::int64_t>(as_count(table.values(places[i])));
+      if (const auto& values = found[i])
+        counts[rows[i]] = static_cast<std::int64_t>(as_count(*values));
     }
   }
   return counts;

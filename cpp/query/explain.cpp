@@ -24,7 +24,7 @@ void explain(const Scorer& scorer, Texts sentences, const BatchOptions& options,
       for (auto at = scores.offsets[i]; at < scores.offsets[i + 1]; ++at) {
         ngrams.push_back(kNoWord);
         for (auto word = at + 1 - scores.ngram_length[at]; word <= at; ++word)
-          ngrams.push_back(word < scores.offsets[i] ? scorer.lexicon().boundaries().start
+          ngrams.push_back(word < scores.offsets[i] ? scorer.word_map().boundaries().start
                                                     : scores.ids[word]);
       }
     }

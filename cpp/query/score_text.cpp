@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include "text/decimal.hpp"
 #include "query/explain.hpp"
+#include "text/decimal.hpp"
 #include "text/lines.hpp"
 
 namespace hashgram {
@@ -44,7 +44,7 @@ std::string format_explanations(const Scorer& scorer, Texts sentences) {
       add_score(log10);
       add_score(backoff);
       for (std::size_t i = 0; i < ngram.size(); ++i)
-        text.append(1, i == 0 ? '\t' : ' ').append(scorer.lexicon().spelling(ngram[i]));
+        text.append(1, i == 0 ? '\t' : ' ').append(scorer.word_map().spelling(ngram[i]));
       text += '\n';
       total += log10;
     }

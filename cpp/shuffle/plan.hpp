@@ -1,8 +1,8 @@
-// How a model's n-grams are divided into pieces that can be estimated apart.
+// How a model's n-grams are divided into shards that can be estimated apart.
 //
 // The root holds the unigrams. Its children divide the rest by the last word of the context, and a
 // child that would be too large keeps only its lowest order and divides the rest by the word
-// before. An n-gram thus lies with all that share its context, and its suffix is in its piece or
+// before. An n-gram thus lies with all that share its context, and its suffix is in its shard or
 // the parent.
 #pragma once
 
@@ -13,7 +13,7 @@
 
 namespace hashgram {
 
-struct Piece {
+struct Shard {
   std::uint32_t parent;
   std::uint32_t first_child;
   std::uint32_t child_mask;  // a word's low bits choose the child
@@ -26,41 +26,41 @@ struct Range {
   std::size_t end;
 };
 
-class Plan {
+class ShardPlan {
  public:
-  Plan() = default;
-  explicit Plan(Array<Piece> pieces) : pieces_(std::move(pieces)) {}
-  // For `rows` rows in pieces of about `piece_rows`. With no sample, only the root is divided.
-  Plan(unsigned order, WordId words, std::uint64_t rows, std::uint64_t piece_rows,
-       const Rows& sample);
+  ShardPlan() = default;
+  explicit ShardPlan(Array<Shard> shards) : shards_(std::move(shards)) {}
+  // For `rows` rows in shards of about `shard_rows`. With no sample, only the root is divided.
+  ShardPlan(unsigned order, WordId words, std::uint64_t rows, std::uint64_t shard_rows,
+            const Rows& sample);
 
-  [[nodiscard]] const Array<Piece>& pieces() const { return pieces_; }
-  [[nodiscard]] std::size_t size() const { return pieces_.size(); }
-  const Piece& operator[](std::size_t index) const { return pieces_[index]; }
-  // The pieces at each depth, from the root down.
-  [[nodiscard]] std::vector<Range> generations() const;
+  [[nodiscard]] const Array<Shard>& shards() const { return shards_; }
+  [[nodiscard]] std::size_t size() const { return shards_.size(); }
+  const Shard& operator[](std::size_t index) const { return shards_[index]; }
+  // The shards at each depth, from the root down.
+  [[nodiscard]] std::vector<Range> depths() const;
 
-  // Calls visit(piece) from the root down to the piece that holds a row's n-gram, and returns that.
+  // Calls visit(shard) from the root down to the shard that holds a row's n-gram, and returns that.
   template <class Visit>
   [[nodiscard]] std::uint32_t walk(std::span<const Token> row, const Visit& visit) const {
     std::uint32_t index = 0;
     visit(index);
     for (std::size_t i = row.size() - 1; i > 0 && extends(row[i], row[i - 1]); --i) {
-      const Piece& piece = pieces_[index];
-      if (piece.first_child == 0) break;
-      visit(index = piece.first_child + (row[i - 1] & piece.child_mask));
+      const Shard& shard = shards_[index];
+      if (shard.first_child == 0) break;
+      visit(index = shard.first_child + (row[i - 1] & shard.child_mask));
     }
     return index;
   }
-  [[nodiscard]] std::uint32_t owner(std::span<const Token> row) const {
+  [[nodiscard]] std::uint32_t shard_of(std::span<const Token> row) const {
     return walk(row, [](std::uint32_t) {});
   }
   // owner() for rows whose last tokens lie `stride` apart, with no branch on the tokens. Each must
   // reach back as far as the model's order, or to a token that ends its n-gram.
-  void find_owners(const Token* last, std::size_t stride, std::span<std::uint32_t> owners) const;
+  void find_shards(const Token* last, std::size_t stride, std::span<std::uint32_t> shards) const;
 
  private:
-  Array<Piece> pieces_;
+  Array<Shard> shards_;
 };
 
 }  // namespace hashgram

@@ -1,7 +1,6 @@
-// N-grams on their way between stages.
+// Rows are the form in which n-grams travel between tasks.
 #pragma once
 
-#include <cstring>
 #include <span>
 
 #include "shuffle/store.hpp"
@@ -9,98 +8,67 @@
 
 namespace hashgram {
 
-// A row is `length` tokens, oldest first, then `extra` cells of payload. Its n-gram ends in the
-// last token and reaches back as far as extends() allows, so a window of a token stream is a row.
-struct RowShape {
-  static constexpr std::size_t kCellBytes = sizeof(Token);
-  std::uint16_t length;
-  std::uint16_t extra;
-
-  [[nodiscard]] unsigned width() const { return length + extra; }
-  [[nodiscard]] std::uint32_t packed() const { return std::bit_cast<std::uint32_t>(*this); }
-  static RowShape of(const Parcel& parcel) { return std::bit_cast<RowShape>(parcel.label.shape); }
-  template <class Payload>
-  static RowShape with(unsigned length) {
-    return {static_cast<std::uint16_t>(length), sizeof(Payload) / kCellBytes};
-  }
-  static RowShape bare(unsigned length) { return {static_cast<std::uint16_t>(length), 0}; }
-};
-
+// A row is `length` tokens, oldest first, followed by `extra` cells of payload. Its n-gram ends at
+// the last token and reaches back as far as extends() allows. So any window of a token stream is a
+// row, and a short n-gram is padded on the left with kNoWord.
 struct Rows {
   std::span<const Token> cells;
-  RowShape shape;
+  unsigned length;
+  unsigned extra = 0;
 
-  [[nodiscard]] std::size_t size() const { return cells.size() / shape.width(); }
+  [[nodiscard]] std::size_t width() const { return length + extra; }
+  [[nodiscard]] std::size_t size() const { return cells.size() / width(); }
   [[nodiscard]] std::span<const Token> tokens(std::size_t row) const {
-    return cells.subspan(row * shape.width(), shape.length);
+    return cells.subspan(row * width(), length);
   }
-  template <class Payload>
+  // Views the same rows without their last tokens.
+  [[nodiscard]] Rows contexts() const { return {cells, length - 1, extra + 1}; }
+};
+
+struct NoPayload {};
+
+// Rows whose payload has a known type. A channel that carries them is a Channel<RowsOf<Payload>>,
+// and the tag of each of its chunks is the rows' length.
+template <class Payload>
+struct RowsOf : Rows {
+  static constexpr unsigned kExtra = sizeof(Payload) / sizeof(Token);
+
+  RowsOf(std::span<const Token> cells, unsigned length) : Rows{cells, length, kExtra} {}
   [[nodiscard]] Payload payload(std::size_t row) const {
-    return load_unaligned<Payload>(&cells[row * shape.width() + shape.length]);
+    return load_unaligned<Payload>(&cells[row * width() + length]);
   }
 };
 
-// Calls use(rows, label) for each parcel of rows in a mailbox.
-template <class Use>
-void for_each_rows(Store& store, Mailbox mailbox, const Use& use) {
+template <class Payload>
+void write_rows(Store& store, Partition<RowsOf<Payload>> partition, Sender sender,
+                const std::type_identity_t<RowsOf<Payload>>& rows) {
+  store.write_bytes(partition, {{sender}, rows.length}, std::as_bytes(rows.cells));
+}
+
+// Calls use(rows, sender) for each chunk of a partition.
+template <class Payload, class Use>
+void for_each_chunk(Store& store, Partition<RowsOf<Payload>> partition, const Use& use) {
   Array<Token> cells;
-  for (const Parcel& parcel : store.parcels(mailbox)) {
-    store.read(parcel, cells);
-    use(Rows{cells, RowShape::of(parcel)}, parcel.label);
+  for (ChunkReader reader(store, Partition<Token>{partition}); !reader.done();) {
+    const Label label = reader.read(cells);
+    use(RowsOf<Payload>(cells, label.tag), label.sequence.sender);
   }
 }
 
-// Sorts rows by recipient, and posts them when it holds `capacity` bytes.
-class Outbox {
- public:
-  Outbox(Store& store, Topic topic, std::size_t recipients, std::size_t capacity);
+// Reads a whole partition, whose rows must all have this length, into `cells`.
+template <class Payload>
+RowsOf<Payload> read_rows(Store& store, Partition<RowsOf<Payload>> partition, unsigned length,
+                          Array<Token>& cells) {
+  cells = store.read_all(Partition<Token>{partition});
+  return {cells, length};
+}
 
-  // Posts what it holds; later rows have `shape` and follow all those of lower `sender`s.
-  void begin(RowShape shape, std::uint64_t sender);
-  void flush();
-
-  // Room for one row, to be filled before the next call. Up to kSlack cells may be overwritten.
-  Token* add(std::uint32_t recipient) {
-    Tray& tray = trays_[recipient];
-    if (tray.end - tray.next < width_) [[unlikely]]
-      refill(recipient);
-    return std::exchange(tray.next, tray.next + width_);
-  }
-  // Adds a row that is followed by kSlack readable cells.
-  void copy(std::uint32_t recipient, const Token* row) {
-    Token* out = add(recipient);
-    prefetch(out + 2 * kSlack);
-    for (std::ptrdiff_t k = 0; k < width_; k += kSlack)
-      std::memcpy(out + k, row + k, kSlack * sizeof(Token));
-  }
-  template <class Payload>
-  void add(std::uint32_t recipient, std::span<const Token> tokens, const Payload& payload) {
-    Token* row = add(recipient);
-    for (const Token token : tokens) *row++ = token;
-    std::memcpy(row, &payload, sizeof payload);
-  }
-
-  static constexpr std::size_t kSlack = 8;
-
- private:
-  struct Tray {
-    Token* next = nullptr;
-    Token* end = nullptr;
-  };
-
-  void refill(std::uint32_t recipient);
-
-  Store* store_;
-  Topic topic_;
-  std::size_t capacity_;
-  RowShape shape_{};
-  std::ptrdiff_t width_ = 0;
-  std::uint64_t sequence_ = 0;
-  std::vector<Tray> trays_;
-  std::vector<std::vector<Token*>> sheets_;  // each recipient's runs of rows in pool_
-  Pages pool_;
-  std::size_t sheet_cells_;
-  std::size_t sheets_used_ = 0;
-};
+template <class Payload>
+std::uint64_t count_rows(Store& store, Partition<RowsOf<Payload>> partition) {
+  std::uint64_t rows = 0;
+  for (const Chunk& chunk : store.chunks(partition))
+    rows += chunk.size / sizeof(Token) / (chunk.label.tag + RowsOf<Payload>::kExtra);
+  return rows;
+}
 
 }  // namespace hashgram

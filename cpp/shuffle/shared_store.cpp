@@ -20,7 +20,7 @@ void SharedStore::accept(const std::string& path) {
 
 void SharedStore::sort_own() {
   if (!std::exchange(own_sorted_, true))
-    std::ranges::stable_sort(own_entries_, {}, &Entry::mailbox);
+    std::ranges::stable_sort(own_entries_, {}, &Entry::partition);
 }
 
 void SharedStore::commit() {
@@ -33,36 +33,37 @@ void SharedStore::commit() {
   index.close();
 }
 
-void SharedStore::post_bytes(Mailbox mailbox, Label label, std::span<const std::byte> bytes) {
+void SharedStore::write_bytes(PartitionId partition, Label label,
+                              std::span<const std::byte> bytes) {
   const std::scoped_lock lock(mutex_);
   if (!own_) own_ = std::make_unique<File>(paths_[0], File::Mode::kWrite);
   own_->write(own_size_, bytes);
   own_entries_.push_back(
-      {mailbox, label, std::exchange(own_size_, own_size_ + bytes.size()), bytes.size()});
+      {partition, label, std::exchange(own_size_, own_size_ + bytes.size()), bytes.size()});
   own_sorted_ = false;
 }
 
-void SharedStore::read_bytes(const Parcel& parcel, std::size_t offset, std::span<std::byte> bytes) {
+void SharedStore::read_bytes(const Chunk& chunk, std::size_t offset, std::span<std::byte> bytes) {
   std::unique_lock lock(mutex_);
   if (open_.size() > kOpenFiles) open_.clear();
-  std::shared_ptr<File>& cached = open_[parcel.file];
-  if (!cached) cached = std::make_shared<File>(paths_[parcel.file], File::Mode::kRead);
+  std::shared_ptr<File>& cached = open_[chunk.file];
+  if (!cached) cached = std::make_shared<File>(paths_[chunk.file], File::Mode::kRead);
   const std::shared_ptr<File> file = cached;
   lock.unlock();
-  file->read(parcel.offset + offset, bytes);
+  file->read(chunk.offset + offset, bytes);
 }
 
-std::vector<Parcel> SharedStore::parcels(Mailbox mailbox) {
+std::vector<Chunk> SharedStore::chunks(PartitionId partition) {
   const std::scoped_lock lock(mutex_);
   sort_own();
-  std::vector<Parcel> found;
+  std::vector<Chunk> found;
   for (std::uint32_t file = 0; file < paths_.size(); ++file) {
     const std::span<const Entry> entries = file == 0 ? own_entries_ : accepted_[file - 1].entries;
-    auto entry = std::ranges::lower_bound(entries, mailbox, {}, &Entry::mailbox);
-    for (; entry != entries.end() && entry->mailbox == mailbox; ++entry)
+    auto entry = std::ranges::lower_bound(entries, partition, {}, &Entry::partition);
+    for (; entry != entries.end() && entry->partition == partition; ++entry)
       found.push_back({entry->label, file, entry->offset, entry->size, {}});
   }
-  std::ranges::stable_sort(found, {}, [](const Parcel& parcel) { return parcel.label.sequence; });
+  std::ranges::stable_sort(found, {}, [](const Chunk& chunk) { return chunk.label.sequence; });
   return found;
 }
 

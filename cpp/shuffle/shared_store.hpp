@@ -5,8 +5,8 @@
 #include <mutex>
 #include <string>
 
-#include "shuffle/store.hpp"
 #include "platform/file.hpp"
+#include "shuffle/store.hpp"
 
 namespace hashgram {
 
@@ -17,28 +17,28 @@ class SharedStore final : public Store {
   // `path` is this store's own file, which must be new.
   explicit SharedStore(std::string path) : paths_{std::move(path)} {}
 
-  // Makes another store's committed parcels visible here.
+  // Makes another store's committed chunks visible here.
   void accept(const std::string& path);
   // Makes all that has been posted here ready for accept(), beside the file as `path` + ".index".
   void commit();
 
-  void post_bytes(Mailbox mailbox, Label label, std::span<const std::byte> bytes) override;
-  void read_bytes(const Parcel& parcel, std::size_t offset, std::span<std::byte> bytes) override;
-  std::vector<Parcel> parcels(Mailbox mailbox) override;
-  void discard(Mailbox /*mailbox*/) override {}  // a task may have to be run again
+  void write_bytes(PartitionId partition, Label label, std::span<const std::byte> bytes) override;
+  void read_bytes(const Chunk& chunk, std::size_t offset, std::span<std::byte> bytes) override;
+  std::vector<Chunk> chunks(PartitionId partition) override;
+  void discard(PartitionId /*partition*/) override {}  // a task may have to be run again
 
  private:
   struct Entry {
-    Mailbox mailbox;
+    PartitionId partition;
     Label label;
     std::uint64_t offset;
     std::uint64_t size;
   };
 
-  // Mapped, so that a task reads only the parts that name its own mailboxes.
+  // Mapped, so that a task reads only the parts that key its own partitions.
   struct Index {
     std::shared_ptr<const void> mapping;
-    std::span<const Entry> entries;  // by mailbox
+    std::span<const Entry> entries;  // by partition
   };
 
   void sort_own();

@@ -1,117 +1,133 @@
-// Where a build's stages leave their results for each other: in memory, on disk, or in a folder
-// that a cluster shares. The stages do not know which.
+// Tasks hand data to each other through a store, which keeps it in memory, on disk, or in a folder
+// that a cluster shares. The tasks do not know which.
+//
+// Data travels on channels. A channel is divided into partitions, usually one for each shard, and a
+// partition is a list of chunks. Each write adds one chunk.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "platform/memory.hpp"
 
 namespace hashgram {
 
-// Unless said, the recipient is a piece of the plan.
-enum class Topic : std::uint8_t {
-  kTokens,     // to 0: each block of the corpus, in its reader's ids
-  kWords,      // to a reader: its words and their counts
-  kMergedIds,  // to a reader: the id of each of its words among all readers'
-  kRenumber,   // to a reader: the final id of each of its words
-  kPlan,       // to 0: the vocabulary and the pieces
-  kRows,       // n-grams to count
-  kTrie,       // the distinct n-grams
-  kCounts,     // their counts and contexts
-  kKept,       // which of them survive pruning
-  kLinks,      // from each child: the ids here of its lowest suffixes
-  kReport,     // to 0: sizes and counts of counts
-  kQuestions,  // held-out n-grams
-  kAnswers,    // to 0: their counts
-  kSample,     // to 0: n-grams sampled from the corpus
-  kLower,      // from the parent: the probabilities of the lowest suffixes
-  kValues,     // log probabilities, and backoffs if they are already known
-  kBackoffs,   // from the pieces in which the n-grams are contexts
-  kNodes,      // from the parent: the nodes of the lowest suffixes
-  kSeeds,      // to 0: each segment's seed
-  kUnigrams,   // to 0
-  kGaps,       // to 0: contexts that an imported model does not list
-  kBlanks,     // to 0: n-grams of an imported model that have no probability yet
+// Identifies the task that wrote a chunk, by its group and its number within that group.
+struct Sender {
+  Sender() = default;
+  Sender(std::size_t group, std::size_t task)
+      : group(static_cast<std::uint32_t>(group)), task(static_cast<std::uint32_t>(task)) {}
+  auto operator<=>(const Sender&) const = default;
+
+  std::uint32_t group = 0;
+  std::uint32_t task = 0;
 };
 
-struct Mailbox {
-  Topic topic;
-  std::uint32_t recipient = 0;
-  auto operator<=>(const Mailbox&) const = default;
+// The position of a chunk in its partition. Chunks are read in this order and not in the order of
+// their arrival, so that results do not depend on timing.
+struct Sequence {
+  Sender sender;
+  std::uint32_t chunk = 0;  // counts the sender's writes
+  auto operator<=>(const Sequence&) const = default;
 };
 
 struct Label {
-  std::uint64_t sequence = 0;  // orders a mailbox, so that results do not depend on timing
-  std::uint32_t shape = 0;     // for the stages' own use
+  Sequence sequence;
+  std::uint32_t tag = 0;  // each channel gives this its own meaning
 };
 
-struct Parcel {
+struct Chunk {
   Label label;
-  std::uint32_t file = 0;  // with `offset` and `pages`, the store's note of where the bytes are
+  std::uint32_t file = 0;  // with `offset` and `pages`, the store's record of where the bytes are
   std::uint64_t offset = 0;
-  std::uint64_t size = 0;
+  std::uint64_t size = 0;  // in bytes
   std::vector<std::byte*> pages;
 };
 
-// Safe for threads. A mailbox is read only once all posting to it has ended.
+struct PartitionId {
+  std::uint32_t channel;
+  std::uint32_t index;
+  auto operator<=>(const PartitionId&) const = default;
+};
+
+// A partition whose chunks are arrays of T.
+template <class T>
+struct Partition : PartitionId {};
+
+// A channel that carries arrays of T, so that its writers and readers cannot disagree on the type.
+// Channels that share a store need different ids.
+template <class T>
+struct Channel {
+  std::uint32_t id;
+  constexpr Partition<T> operator[](std::uint32_t index) const { return {{id, index}}; }
+};
+
+// Threads may share a store. A partition must not be read until all writing to it has ended.
 class Store {
  public:
   virtual ~Store() = default;
 
-  virtual void post_bytes(Mailbox mailbox, Label label, std::span<const std::byte> bytes) = 0;
-  virtual void read_bytes(const Parcel& parcel, std::size_t offset, std::span<std::byte> bytes) = 0;
-  // In order of sequence.
-  virtual std::vector<Parcel> parcels(Mailbox mailbox) = 0;
-  // The mailbox will not be read again.
-  virtual void discard(Mailbox mailbox) = 0;
+  virtual void write_bytes(PartitionId partition, Label label,
+                           std::span<const std::byte> bytes) = 0;
+  virtual void read_bytes(const Chunk& chunk, std::size_t offset, std::span<std::byte> bytes) = 0;
+  // Lists the chunks of a partition, in order of sequence.
+  virtual std::vector<Chunk> chunks(PartitionId partition) = 0;
+  // Tells the store that the partition will not be read again.
+  virtual void discard(PartitionId partition) = 0;
 
-  template <class Items>
-  void post(Mailbox mailbox, Label label, const Items& items) {
-    post_bytes(mailbox, label, std::as_bytes(std::span(items)));
-  }
   template <class T>
-  void read(const Parcel& parcel, Array<T>& items) {
-    items.resize(parcel.size / sizeof(T));
-    read_bytes(parcel, 0, std::as_writable_bytes(std::span(items)));
+  void write(Partition<T> partition, std::type_identity_t<std::span<const T>> items,
+             Label label = {}) {
+    write_bytes(partition, label, std::as_bytes(items));
   }
-  // The parcels of a mailbox, end to end.
+  // Reads all the chunks of a partition into one array.
   template <class T>
-  Array<T> read_all(Mailbox mailbox) {
+  Array<T> read_all(Partition<T> partition) {
     Array<T> items;
-    for (const Parcel& parcel : parcels(mailbox)) {
+    for (const Chunk& chunk : chunks(partition)) {
       const std::size_t before = items.size();
-      items.resize(before + parcel.size / sizeof(T));
-      read_bytes(parcel, 0, std::as_writable_bytes(std::span(items).subspan(before)));
+      items.resize(before + chunk.size / sizeof(T));
+      read_bytes(chunk, 0, std::as_writable_bytes(std::span(items).subspan(before)));
     }
     return items;
   }
 };
 
-// Arrays of different types in one mailbox, read back in the order written.
-class ColumnWriter {
+// The label for a task's only chunk in a partition that many tasks write to.
+inline Label from_task(std::size_t task) { return {{Sender(0, task)}}; }
+
+// Writes a series of chunks to a partition that has no other writer.
+template <class T>
+class ChunkWriter {
  public:
-  ColumnWriter(Store& store, Mailbox mailbox) : store_(&store), mailbox_(mailbox) {}
-  template <class Items>
-  void write(const Items& items) {
-    store_->post(mailbox_, {next_++}, items);
+  ChunkWriter(Store& store, Partition<T> partition) : store_(&store), partition_(partition) {}
+  void write(std::span<const T> items) {
+    store_->write(partition_, items, {{Sender(), written_++}});
   }
 
  private:
   Store* store_;
-  Mailbox mailbox_;
-  std::uint64_t next_ = 0;
+  Partition<T> partition_;
+  std::uint32_t written_ = 0;
 };
 
-class ColumnReader {
+// Reads the chunks of a partition one at a time.
+template <class T>
+class ChunkReader {
  public:
-  ColumnReader(Store& store, Mailbox mailbox) : store_(&store), parcels_(store.parcels(mailbox)) {}
-  template <class T>
-  void read(Array<T>& items) {
-    store_->read(parcels_.at(next_++), items);
+  ChunkReader(Store& store, Partition<T> partition)
+      : store_(&store), chunks_(store.chunks(partition)) {}
+
+  [[nodiscard]] bool done() const { return next_ == chunks_.size(); }
+  Label read(Array<T>& items) {
+    const Chunk& chunk = chunks_.at(next_++);
+    items.resize(chunk.size / sizeof(T));
+    store_->read_bytes(chunk, 0, std::as_writable_bytes(std::span(items)));
+    return chunk.label;
   }
-  template <class T>
   Array<T> next() {
     Array<T> items;
     read(items);
@@ -120,7 +136,7 @@ class ColumnReader {
 
  private:
   Store* store_;
-  std::vector<Parcel> parcels_;
+  std::vector<Chunk> chunks_;
   std::size_t next_ = 0;
 };
 

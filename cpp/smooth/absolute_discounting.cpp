@@ -13,10 +13,10 @@ class AbsoluteDiscounting final : public Smoothing {
                 std::span<double> backoff) const override {
     interpolate(
         level, probability, backoff,
-        [d = d_](std::uint64_t count, const Followers& h) {
+        [d = d_](std::uint64_t count, const ContextStatistics& h) {
           return (static_cast<double>(count) - d) / h.total;
         },
-        [d = d_](const Followers& h) { return d * h.types() / h.total; });
+        [d = d_](const ContextStatistics& h) { return d * h.types() / h.total; });
   }
 
   [[nodiscard]] std::vector<double> parameters() const override { return {d_}; }

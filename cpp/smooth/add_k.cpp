@@ -13,10 +13,10 @@ class AddK final : public Smoothing {
   // In place of a backoff weight, a context keeps the probability of a word that never follows it.
   void estimate(const Level& level, std::span<double> probability,
                 std::span<double> backoff) const override {
-    for (std::size_t h = 0; h < level.followers.size(); ++h)
-      backoff[h] = share(0, level.followers[h]);
+    for (std::size_t h = 0; h < level.contexts.size(); ++h)
+      backoff[h] = share(0, level.contexts[h]);
     for (std::size_t i = 0; i < level.count.size(); ++i) {
-      probability[i] = share(level.count[i], level.followers[level.context[i]]);
+      probability[i] = share(level.count[i], level.contexts[level.context[i]]);
     }
   }
 
@@ -26,7 +26,7 @@ class AddK final : public Smoothing {
   [[nodiscard]] std::vector<double> parameters() const override { return {k_}; }
 
  private:
-  [[nodiscard]] double share(std::uint64_t count, const Followers& h) const {
+  [[nodiscard]] double share(std::uint64_t count, const ContextStatistics& h) const {
     const double total = h.total + k_ * words_;
     return total > 0 ? (static_cast<double>(count) + k_) / total : 0;
   }

@@ -9,11 +9,11 @@ namespace hashgram {
 template <class Own, class Freed>
 void interpolate(const Level& level, std::span<double> probability, std::span<double> backoff,
                  const Own& own, const Freed& freed) {
-  for (std::size_t h = 0; h < level.followers.size(); ++h) {
-    backoff[h] = level.followers[h].total > 0 ? freed(level.followers[h]) : 1;
+  for (std::size_t h = 0; h < level.contexts.size(); ++h) {
+    backoff[h] = level.contexts[h].total > 0 ? freed(level.contexts[h]) : 1;
   }
   const auto own_mass = [&](std::size_t i) {
-    return level.count[i] > 0 ? own(level.count[i], level.followers[level.context[i]]) : 0;
+    return level.count[i] > 0 ? own(level.count[i], level.contexts[level.context[i]]) : 0;
   };
   for (std::size_t i = 0; i < level.kept.size(); ++i) {
     if (level.kept[i] == 0) backoff[level.context[i]] += own_mass(i);

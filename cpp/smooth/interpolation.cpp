@@ -20,10 +20,10 @@ class Interpolation final : public Smoothing {
     const double freed = sum > 0 ? below / sum : 0;
     interpolate(
         level, probability, backoff,
-        [own](std::uint64_t count, const Followers& h) {
+        [own](std::uint64_t count, const ContextStatistics& h) {
           return own * static_cast<double>(count) / h.total;
         },
-        [freed](const Followers&) { return freed; });
+        [freed](const ContextStatistics&) { return freed; });
   }
 
   [[nodiscard]] std::vector<double> parameters() const override { return weights_; }

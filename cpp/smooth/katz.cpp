@@ -10,16 +10,16 @@ constexpr unsigned kLargestDiscounted = 5;
 constexpr double kFixedDiscount = 0.5;
 constexpr double kNothingLeft = 1e-9;
 
-using Discounts = std::array<double, kLargestDiscounted + 2>;  // what each count gives up
+using KatzDiscounts = std::array<double, kLargestDiscounted + 2>;  // what each count gives up
 
-Discounts good_turing(const CountsOfCounts& counts) {
+KatzDiscounts good_turing(const CountsOfCounts& counts) {
   const auto n = [&](unsigned r) { return static_cast<double>(counts[r]); };
-  Discounts fixed{};
+  KatzDiscounts fixed{};
   std::fill(fixed.begin() + 1, fixed.end(), kFixedDiscount);
   if (std::count(&counts[1], &counts[kLargestDiscounted + 2], 0) > 0) return fixed;
   const double common = (kLargestDiscounted + 1) * n(kLargestDiscounted + 1) / n(1);
   if (common >= 1) return fixed;
-  Discounts discounts{};
+  KatzDiscounts discounts{};
   for (unsigned r = 1; r <= kLargestDiscounted; ++r) {
     const double ratio = ((r + 1) * n(r + 1) / (r * n(r)) - common) / (1 - common);
     if (ratio <= 0 || ratio >= 1) return fixed;
@@ -37,7 +37,7 @@ class Katz final : public Smoothing {
 
   void estimate(const Level& level, std::span<double> probability,
                 std::span<double> backoff) const override {
-    const Discounts& discounts = discounts_[level.order - 1];
+    const KatzDiscounts& discounts = discounts_[level.order - 1];
     const auto kept_count = [&](std::size_t i) {
       const double discount =
           discounts[std::min<std::uint64_t>(level.count[i], discounts.size() - 1)];
@@ -48,7 +48,7 @@ class Katz final : public Smoothing {
       double unseen;  // the lower order's mass on words that do not follow
       double scale;
     };
-    Array<Context> contexts(level.followers.size(), {0, 1, 0});
+    Array<Context> contexts(level.contexts.size(), {0, 1, 0});
     for (std::size_t i = 0; i < level.count.size(); ++i) {
       const double kept = kept_count(i);
       contexts[level.context[i]].freed += static_cast<double>(level.count[i]) - kept;
@@ -58,7 +58,7 @@ class Katz final : public Smoothing {
       Context& context = contexts[h];
       // Where no count is small enough to discount, one more event is supposed, and freed.
       const double extra = context.freed > 0 ? 0 : 1;
-      context.scale = 1 / (level.followers[h].total + extra);
+      context.scale = 1 / (level.contexts[h].total + extra);
       backoff[h] = (context.freed + extra) * context.scale;
       if (context.unseen > kNothingLeft) backoff[h] /= context.unseen;
     }
@@ -73,7 +73,7 @@ class Katz final : public Smoothing {
   }
 
  private:
-  std::vector<Discounts> discounts_;
+  std::vector<KatzDiscounts> discounts_;
 };
 
 }  // namespace

@@ -30,10 +30,10 @@ class KneserNey final : public Smoothing {
     const Discounts d = discounts_[level.order - 1];
     interpolate(
         level, probability, backoff,
-        [&](std::uint64_t count, const Followers& h) {
+        [&](std::uint64_t count, const ContextStatistics& h) {
           return (static_cast<double>(count) - d[std::min<std::uint64_t>(count, 3)]) / h.total;
         },
-        [&](const Followers& h) {
+        [&](const ContextStatistics& h) {
           return (d[1] * h.with_count[1] + d[2] * h.with_count[2] + d[3] * h.with_count[3]) /
                  h.total;
         });

@@ -9,7 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "table/image.hpp"
+#include "model/rule.hpp"
+#include "platform/array.hpp"
 
 namespace hashgram {
 
@@ -23,7 +24,7 @@ struct Statistics {
 };
 
 // The words that follow one context.
-struct Followers {
+struct ContextStatistics {
   double total = 0;                           // c(h·)
   std::array<std::uint32_t, 4> with_count{};  // how many have a count of 0, 1, 2, and 3 or more
 
@@ -38,10 +39,10 @@ struct Followers {
 struct Level {
   unsigned order;
   std::span<const std::uint64_t> count;
-  std::span<const std::uint32_t> context;  // an index into `followers`
+  std::span<const std::uint32_t> context;  // an index into `contexts`
   std::span<const double> lower;           // P(w | h′)
   std::span<const std::uint8_t> kept;      // 0 for a pruned n-gram; empty if none is
-  std::span<const Followers> followers;
+  std::span<const ContextStatistics> contexts;
 
   [[nodiscard]] bool is_kept(std::size_t i) const { return kept.empty() || kept[i] != 0; }
 };

@@ -16,7 +16,7 @@ class StupidBackoff final : public Smoothing {
     std::ranges::fill(backoff, 1);  // α applies to unseen contexts too, so the rule holds it
     for (std::size_t i = 0; i < level.count.size(); ++i) {
       const double count = level.count[i] > 0 ? static_cast<double>(level.count[i]) : alpha_;
-      probability[i] = count / level.followers[level.context[i]].total;
+      probability[i] = count / level.contexts[level.context[i]].total;
     }
   }
 

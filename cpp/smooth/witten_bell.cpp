@@ -11,10 +11,10 @@ class WittenBell final : public Smoothing {
                 std::span<double> backoff) const override {
     interpolate(
         level, probability, backoff,
-        [](std::uint64_t count, const Followers& h) {
+        [](std::uint64_t count, const ContextStatistics& h) {
           return static_cast<double>(count) / (h.total + h.types());
         },
-        [](const Followers& h) { return h.types() / (h.total + h.types()); });
+        [](const ContextStatistics& h) { return h.types() / (h.total + h.types()); });
   }
 };
 

@@ -4,7 +4,7 @@
 
 namespace hashgram {
 
-ImageLayout::ImageLayout(const ImageHeader& header) : size(round_up(sizeof header, kCacheLine)) {
+ImageOffsets::ImageOffsets(const ImageHeader& header) : size(round_up(sizeof header, kCacheLine)) {
   ngram_counts = append_lines(size, header.order * sizeof(std::uint64_t));
   segments = append_lines(size, header.segments * sizeof(Segment));
   unigrams = append_lines(size, header.words * sizeof(Values));
@@ -15,27 +15,33 @@ ImageLayout::ImageLayout(const ImageHeader& header) : size(round_up(sizeof heade
   buckets = append_lines(size, header.buckets * sizeof(Bucket));
 }
 
-void describe_vocabulary(ImageHeader& header, const WordList& spellings, WordId words) {
-  header.words = words;
-  header.spellings = spellings.size();
-  header.word_slots = 2 * std::uint64_t{spellings.size()};
-  header.text_bytes = spellings.text().size();
+ImageHeader header_for(const TableSpec& spec) {
+  return {.order = spec.order,
+          .words = spec.words,
+          .spellings = spec.spellings,
+          .closes_sentences = static_cast<std::uint32_t>(spec.closes_sentences),
+          .rule = spec.rule,
+          .word_slots = 2 * std::uint64_t{spec.spellings},
+          .text_bytes = spec.text_bytes,
+          .segments = 0,
+          .buckets = 0};
 }
 
 void write_front(const ImageHeader& header, std::span<const std::uint64_t> ngram_counts,
                  std::span<const Segment> segments, std::span<const Values> unigrams,
                  const WordList& spellings, std::span<std::byte> front) {
-  const ImageLayout layout(header);
+  const ImageOffsets offsets(header);
   const auto put = [&](std::size_t offset, auto items) {
     std::ranges::copy(std::as_bytes(items), &front[offset]);
   };
   put(0, std::span(&header, 1));
-  put(layout.ngram_counts, ngram_counts);
-  put(layout.segments, segments);
-  put(layout.unigrams, unigrams);
-  put(layout.word_offsets, spellings.offsets());
-  put(layout.word_text, spellings.text());
-  spellings.index_into({reinterpret_cast<WordSlot*>(&front[layout.word_slots]), header.word_slots});
+  put(offsets.ngram_counts, ngram_counts);
+  put(offsets.segments, segments);
+  put(offsets.unigrams, unigrams);
+  put(offsets.word_offsets, spellings.offsets());
+  put(offsets.word_text, spellings.text());
+  spellings.index_into(
+      {reinterpret_cast<WordSlot*>(&front[offsets.word_slots]), header.word_slots});
 }
 
 }  // namespace hashgram

@@ -7,23 +7,12 @@
 
 #include "platform/error.hpp"
 #include "table/segment.hpp"
+#include "table/spec.hpp"
 #include "vocab/word_list.hpp"
 
 namespace hashgram {
 
 static_assert(std::endian::native == std::endian::little);
-
-// What a query does when the n-gram with the whole context is absent.
-struct Rule {
-  enum class Kind : std::uint32_t {
-    kBackoff,       // the longest match, plus the backoffs of longer contexts
-    kFixedPenalty,  // the longest match, plus `log10` for each word of context given up
-    kNoBackoff,     // the whole context's backoff alone, or `log10` if that is absent too
-    kCounts,        // none: the table holds counts
-  };
-  Kind kind = Kind::kBackoff;
-  float log10 = 0;
-};
 
 struct ImageHeader {
   std::uint32_t order;
@@ -43,8 +32,8 @@ struct ImageHeader {
 static_assert(sizeof(ImageHeader) == 56);
 
 // The offset of each part. They follow the header in this order, each on a cache line.
-struct ImageLayout {
-  explicit ImageLayout(const ImageHeader& header);
+struct ImageOffsets {
+  explicit ImageOffsets(const ImageHeader& header);
 
   std::size_t ngram_counts;  // a u64 for each order
   std::size_t segments;      // the first stands for the unigrams
@@ -56,13 +45,8 @@ struct ImageLayout {
   std::size_t size;
 };
 
-// Throws FormatError if what must hold of stored n-grams does not.
-inline void require_sound(bool condition) {
-  if (!condition) throw FormatError("the n-gram table is damaged");
-}
-
-// Sets the header's fields that describe `spellings`, of which the first `words` are in the model.
-void describe_vocabulary(ImageHeader& header, const WordList& spellings, WordId words);
+// Makes the header of a table that has no segments yet.
+ImageHeader header_for(const TableSpec& spec);
 
 // Writes all that comes before the buckets into zeroed memory.
 void write_front(const ImageHeader& header, std::span<const std::uint64_t> ngram_counts,

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "model/layout.hpp"
 #include "platform/pipeline.hpp"
-#include "model/kernel.hpp"
-#include "table/table.hpp"
+#include "table/reader.hpp"
 
 namespace hashgram {
 
@@ -40,7 +40,7 @@ class TableLayout {
     Column<std::uint32_t> waiting;
   };
 
-  TableLayout(std::span<const std::byte> image, bool transient) : table_(image, transient) {
+  explicit TableLayout(const TableReader& table) : table_(table) {
     for (const Segment& segment : table_.segments()) {
       routes_.insert(routes_.end(), {static_cast<std::uint32_t>(segment.first_bucket),
                                      segment.buckets, segment.first_child << 5 | segment.child_bits,
@@ -49,7 +49,6 @@ class TableLayout {
     }
   }
 
-  [[nodiscard]] const Table& table() const { return table_; }
   [[nodiscard]] unsigned order() const { return table_.order(); }
   [[nodiscard]] std::uint32_t root() const { return routes_[kChildren]; }
   void unigrams(const WordId* words, std::size_t count, Values* values) const {
@@ -58,7 +57,7 @@ class TableLayout {
       std::memcpy(values + i, stored + words[i], sizeof(Values));
   }
 
-  using Cursor = Table::Place;
+  using Cursor = Place;
   static Cursor cursor(WordId word) { return {0, word}; }
   template <class Simd>
   bool extend_once(unsigned /*n*/, WordId word, Cursor& cursor, Values& values) const {
@@ -214,7 +213,7 @@ class TableLayout {
     search.moved[k] = filter_bit & bucket.overflowed;
   }
 
-  Table table_;
+  TableReader table_;
   std::vector<std::uint32_t> routes_;
 };
 

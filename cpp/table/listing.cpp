@@ -2,65 +2,26 @@
 
 #include <algorithm>
 
-#include "platform/pipeline.hpp"
+#include "table/nodes.hpp"
 
 namespace hashgram {
-namespace {
-
-constexpr std::uint64_t kSliceNodes = 1U << 16;
-
-}  // namespace
-
-void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> nodes, WordId* words,
-                      std::size_t stride) {
-  const Segment segment = table.segments()[index];
-  const Segment& parent = table.segments()[segment.parent];
-  const Bucket* buckets = &table.buckets()[segment.first_bucket];
-  const std::uint64_t limit = node_limit(parent, table.header().words);
-  const WordId low_bits = index - parent.first_child;
-  bool sound = true;
-  pipeline(
-      nodes.size(), [&](std::size_t i) { return buckets + (nodes[i] >> kLaneBits); },
-      [&](std::size_t i) {
-        const std::uint32_t bucket = nodes[i] >> kLaneBits;
-        const std::uint32_t stored = buckets[bucket].cells[lane_of(nodes[i])];
-        const std::uint32_t shift = segment.shift(segment.hash(stored));
-        const std::uint32_t row = bucket - shift + (bucket < shift ? segment.buckets : 0);
-        const std::uint32_t key = stored % segment.attempt_step;
-        const WordId word = ((key >> segment.tag_bits) - 1) << segment.word_shift | low_bits;
-        nodes[i] = row << segment.tag_bits | (key & ((1U << segment.tag_bits) - 1));
-        words[i * stride] = word;
-        sound &= nodes[i] < limit && (parent.order == 1 || lane_of(nodes[i]) < kLanes) &&
-                 word < table.header().words;
-      });
-  require_sound(sound);
-}
-
-std::vector<Slice> slices_of_segment(const Table& table, std::uint32_t segment) {
-  std::vector<Slice> slices;
-  const std::uint64_t limit = node_limit(table.segments()[segment], table.header().words);
-  for (std::uint64_t begin = 0; begin < limit; begin += kSliceNodes) {
-    slices.push_back({segment, static_cast<Node>(begin),
-                      static_cast<Node>(std::min(limit, begin + kSliceNodes))});
-  }
-  return slices;
-}
 
 std::vector<Slice> slices_of(const Table& table, unsigned order) {
+  const TableReader& reader = table.reader();
   std::vector<Slice> slices;
-  for (std::uint32_t index = 0; index < table.segments().size(); ++index) {
-    if (table.segments()[index].order != order) continue;
-    std::ranges::copy(slices_of_segment(table, index), std::back_inserter(slices));
+  for (std::uint32_t index = 0; index < reader.segments().size(); ++index) {
+    if (reader.segments()[index].order != order) continue;
+    std::ranges::copy(slices_of_segment(reader, index), std::back_inserter(slices));
   }
   return slices;
 }
 
 std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order,
-                                             std::size_t nodes) {
+                                             std::size_t capacity) {
   std::vector<std::vector<Slice>> groups;
-  std::size_t filled = nodes;
+  std::size_t filled = capacity;
   for (const Slice slice : slices_of(table, order)) {
-    if (filled >= nodes) {
+    if (filled >= capacity) {
       groups.emplace_back();
       filled = 0;
     }
@@ -70,42 +31,17 @@ std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order,
   return groups;
 }
 
-void spell_nodes(const Table& table, std::uint32_t segment, NgramList& list) {
-  const unsigned order = list.order = table.segments()[segment].order;
-  Array<Node> nodes = list.nodes;
-  list.values.resize(nodes.size());
-  list.words.resize(nodes.size() * order);
-  if (nodes.empty()) return;
-  for (std::size_t i = 0; i < nodes.size(); ++i) list.values[i] = table.values({segment, nodes[i]});
-  for (unsigned position = 0; position + 1 < order; ++position) {
-    step_to_suffixes(table, segment, nodes, &list.words[position], order);
-    segment = table.segments()[segment].parent;
-  }
-  for (std::size_t i = 0; i < nodes.size(); ++i) list.words[i * order + order - 1] = nodes[i];
-}
-
-void list_nodes(const Table& table, Slice slice, Array<Node>& nodes) {
-  const Segment& segment = table.segments()[slice.segment];
-  const unsigned lanes = table.header().lanes(segment.order);
-  nodes.resize(slice.end - slice.begin + 1);
-  std::size_t count = 0;
-  if (segment.order == 1) {
-    for (Node node = slice.begin; node < slice.end; ++node) nodes[count++] = node;
-  } else {
-    for (Node first = slice.begin; first < slice.end; first += 1U << kLaneBits) {
-      const Bucket& bucket = table.buckets()[segment.first_bucket + (first >> kLaneBits)];
-      for (unsigned lane = 0; lane < lanes; ++lane) {
-        nodes[count] = first + lane;
-        count += static_cast<std::size_t>(bucket.cells[lane] != 0);
-      }
-    }
-  }
-  nodes.resize(count);
+// Hashing spreads the n-grams evenly, so the first buckets of a slice are a fair sample of it.
+Slice sample_of(Slice slice, std::uint64_t one_in) {
+  slice.end = std::min<Node>(
+      slice.end, slice.begin + round_up((slice.end - slice.begin) / one_in, 1U << kLaneBits));
+  return slice;
 }
 
 void list_ngrams(const Table& table, Slice slice, NgramList& list) {
-  list_nodes(table, slice, list.nodes);
-  spell_nodes(table, slice.segment, list);
+  Array<Node> nodes;
+  list_nodes(table.reader(), slice, nodes);
+  spell_nodes(table.reader(), slice.region, nodes, list);
 }
 
 }  // namespace hashgram

@@ -7,44 +7,34 @@
 
 namespace hashgram {
 
-// N-grams of one order.
+// Some n-grams of one order.
 struct NgramList {
   unsigned order = 0;
-  Array<WordId> words;  // `order` for each n-gram, oldest first
+  Array<WordId> words;  // `order` ids for each n-gram, oldest first
   Array<Values> values;
-  Array<Node> nodes;
 
   [[nodiscard]] std::size_t size() const { return values.size(); }
   std::span<const WordId> operator[](std::size_t i) const { return {&words[i * order], order}; }
 };
 
-// A run of nodes in one segment: few enough to list in a millisecond or two.
+// A small part of one order, which a thread can list by itself. Only table/ interprets the fields.
 struct Slice {
-  std::uint32_t segment;
-  Node begin;
-  Node end;
+  std::uint32_t region;
+  std::uint32_t begin;
+  std::uint32_t end;
 };
 
-std::vector<Slice> slices_of_segment(const Table& table, std::uint32_t segment);
-
-// The slices that cover one order.
+// Gives the slices that together hold each n-gram of one order exactly once.
 std::vector<Slice> slices_of(const Table& table, unsigned order);
 
-// The same, in groups of about so many nodes.
-std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order, std::size_t nodes);
+// Gives the same slices in groups, each of which has room for about `capacity` n-grams.
+std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order,
+                                             std::size_t capacity);
 
-// The nodes of a slice that hold an n-gram.
-void list_nodes(const Table& table, Slice slice, Array<Node>& nodes);
+// Narrows a slice to a fair sample of about one n-gram in `one_in`.
+Slice sample_of(Slice slice, std::uint64_t one_in);
 
-// Replaces each node of a segment with its suffix's, and writes its oldest word. Throws FormatError
-// if a key names no n-gram.
-void step_to_suffixes(const Table& table, std::uint32_t index, std::span<Node> nodes, WordId* words,
-                      std::size_t stride);
-
-// Fills in the words and values of `list.nodes`, which are n-grams of one segment.
-void spell_nodes(const Table& table, std::uint32_t segment, NgramList& list);
-
-// Throws FormatError if a key names no n-gram.
+// Replaces the contents of `list`. Throws FormatError if the table is damaged.
 void list_ngrams(const Table& table, Slice slice, NgramList& list);
 
 }  // namespace hashgram

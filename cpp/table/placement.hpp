@@ -4,6 +4,7 @@
 #include <span>
 
 #include "table/segment.hpp"
+#include "table/writer.hpp"
 
 namespace hashgram {
 
@@ -11,13 +12,6 @@ namespace hashgram {
 // `suffix_nodes` and whose words lie below `words`. word_shift must be set.
 void size_segment(Segment& segment, std::uint64_t ngrams, unsigned lanes,
                   std::uint64_t suffix_nodes, WordId words);
-
-struct NgramColumns {
-  std::span<const Node> suffixes;  // kNoNode leaves the n-gram out
-  std::span<const WordId> words;
-  std::span<const float> log10;
-  std::span<const float> backoff;  // only read for buckets of kLanes
-};
 
 // Fills the buckets, and gives each n-gram's node, or kNoNode. Earlier n-grams are likelier to be
 // found at the first attempt. Sets the segment's seed.

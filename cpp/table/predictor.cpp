@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "platform/parallel.hpp"
+#include "table/nodes.hpp"
 
 namespace hashgram {
 namespace {
@@ -30,9 +31,9 @@ bool better(const Prediction& a, const Prediction& b) {
 }
 
 // What the model's rule makes of a stored probability, by the length of the context that it has.
-class Discounter {
+class BackoffPath {
  public:
-  Discounter(const Table& table, std::span<const WordId> context)
+  BackoffPath(const TableReader& table, std::span<const WordId> context)
       : rule_(table.header().rule), size_(context.size()) {
     while (stored_ < size_) {
       const auto place = table.find(context.last(stored_ + 1));
@@ -44,14 +45,11 @@ class Discounter {
   // The longest suffix of the context that can have followers.
   [[nodiscard]] std::size_t stored() const { return stored_; }
 
-  float operator()(float log10, std::size_t length) const {
+  // Gives the score of a word whose longest match has `length` words of context and this log10.
+  [[nodiscard]] float score(float log10, std::size_t length) const {
     if (length == size_) return log10;
-    if (rule_.kind == Rule::Kind::kNoBackoff)
-      return stored_ == size_ ? backoffs_[size_ - 1] : rule_.log10;
     for (std::size_t n = length; n < stored_; ++n) log10 += backoffs_[n];
-    return rule_.kind == Rule::Kind::kFixedPenalty
-               ? log10 + rule_.log10 * static_cast<float>(size_ - length)
-               : log10;
+    return rule_.apply(log10, size_ - length, stored_ == size_, backoffs_[size_ - 1]);
   }
 
  private:
@@ -63,8 +61,8 @@ class Discounter {
 
 }  // namespace
 
-Predictor::Predictor(const TableScorer& scorer)
-    : scorer_(&scorer), table_(&scorer.table()), indexes_(table_->segments().size()) {}
+Predictor::Predictor(const Table& table)
+    : table_(&table.reader()), indexes_(table_->segments().size()) {}
 
 void Predictor::prepare(unsigned threads) const {
   parallel_for(indexes_.size(), threads, [this](std::size_t segment) { index(segment); });
@@ -91,7 +89,9 @@ Predictor::Index Predictor::make_index(std::uint32_t segment) const {
   NgramList list;
   const auto limit =
       static_cast<Node>(node_limit(table_->segments()[segment], table_->header().words));
-  list_ngrams(*table_, {segment, 0, limit}, list);
+  Array<Node> nodes;
+  list_nodes(*table_, {segment, 0, limit}, nodes);
+  spell_nodes(*table_, segment, nodes, list);
   const std::size_t bins = list.size() / 4 + 1;
   Array<std::uint32_t> hashes(list.size());
   Array<std::uint32_t> starts(bins + 1, 0);
@@ -102,7 +102,7 @@ Predictor::Index Predictor::make_index(std::uint32_t segment) const {
   for (std::size_t i = 0; i < list.size(); ++i) {
     entries[--starts[bin_of(hashes[i], bins)]] = {
         std::uint64_t{hashes[i]} << 32 | falling_rank(list.values[i].log10), list[i].back(),
-        list.nodes[i]};
+        nodes[i]};
   }
   for (std::size_t bin = 0; bin < bins; ++bin) {
     std::ranges::sort(entries.data() + starts[bin], entries.data() + starts[bin + 1], {},
@@ -128,9 +128,7 @@ void Predictor::for_each_follower(std::span<const WordId> context, const Visit& 
 
   NgramList list;
   const auto spell = [&](const Node* first, std::size_t count) {
-    list.nodes.clear();
-    list.nodes.append(first, first + count);
-    spell_nodes(*table_, segment, list);
+    spell_nodes(*table_, segment, {first, count}, list);
   };
   const auto hash_at = [&](std::size_t i) { return hash_of(list[i].first(context.size())); };
   // The bin may start with another context that has many followers.
@@ -157,20 +155,20 @@ void Predictor::for_each_follower(std::span<const WordId> context, const Visit& 
 
 std::vector<Prediction> Predictor::best(std::span<const WordId> context, std::size_t k) const {
   context = context.last(std::min<std::size_t>(context.size(), table_->order() - 1));
-  const Discounter discounted(*table_, context);
-  const WordId start = scorer_->lexicon().boundaries().start;
+  const BackoffPath path(*table_, context);
+  const WordId start = table_->vocabulary().boundaries().start;
   std::vector<Prediction> heap;  // the worst on top
   std::array<WordId, kMaxOrder> ngram{};
   std::ranges::copy(context, ngram.begin());
 
-  for (std::size_t length = discounted.stored() + 1; k > 0 && length-- > 0;) {
+  for (std::size_t length = path.stored() + 1; k > 0 && length-- > 0;) {
     for_each_follower(context.last(length), [&](WordId word, float log10) {
-      const Prediction candidate{word, discounted(log10, length)};
+      const Prediction candidate{word, path.score(log10, length)};
       if (std::isinf(candidate.log10) && candidate.log10 < 0) return false;
       if (heap.size() == k && !better(candidate, heap.front())) return false;
       // A word that follows a longer context has its probability from there.
       ngram[context.size()] = word;
-      if (word == start || (length < discounted.stored() &&
+      if (word == start || (length < path.stored() &&
                             table_->find({&ngram[context.size() - length - 1], length + 2})))
         return true;
       heap.push_back(candidate);
@@ -188,13 +186,13 @@ std::vector<Prediction> Predictor::best(std::span<const WordId> context, std::si
 
 Array<float> Predictor::all(std::span<const WordId> context) const {
   context = context.last(std::min<std::size_t>(context.size(), table_->order() - 1));
-  const Discounter discounted(*table_, context);
+  const BackoffPath path(*table_, context);
   Array<float> scores(table_->header().words);
   for (std::size_t word = 0; word < scores.size(); ++word)
-    scores[word] = discounted(table_->unigrams()[word].log10, 0);
-  for (std::size_t length = 1; length <= discounted.stored(); ++length) {
+    scores[word] = path.score(table_->unigrams()[word].log10, 0);
+  for (std::size_t length = 1; length <= path.stored(); ++length) {
     for_each_follower(context.last(length), [&](WordId word, float log10) {
-      scores[word] = discounted(log10, length);
+      scores[word] = path.score(log10, length);
       return true;
     });
   }

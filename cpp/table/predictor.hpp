@@ -4,8 +4,7 @@
 #include <atomic>
 #include <vector>
 
-#include "table/scorer.hpp"
-#include "table/listing.hpp"
+#include "table/table.hpp"
 
 namespace hashgram {
 
@@ -18,7 +17,8 @@ struct Prediction {
 // takes about 5 bytes an n-gram. Safe for threads.
 class Predictor {
  public:
-  explicit Predictor(const TableScorer& scorer);
+  // The table must outlive the predictor.
+  explicit Predictor(const Table& table);
   Predictor(const Predictor&) = delete;
   Predictor& operator=(const Predictor&) = delete;
   ~Predictor();
@@ -34,7 +34,7 @@ class Predictor {
  private:
   // A segment's nodes, by the hash of their context and then by falling probability.
   struct Index {
-    Array<Node> nodes;
+    Array<std::uint32_t> nodes;
     Array<std::uint32_t> bins;  // where each range of hashes starts
   };
 
@@ -45,8 +45,7 @@ class Predictor {
   template <class Visit>
   void for_each_follower(std::span<const WordId> context, const Visit& visit) const;
 
-  const TableScorer* scorer_;
-  const Table* table_;
+  const TableReader* table_;
   // No lock guards these, since a forked child could inherit it while it is held.
   mutable std::vector<std::atomic<const Index*>> indexes_;
 };

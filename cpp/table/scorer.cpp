@@ -1,11 +1,30 @@
 #include "table/scorer.hpp"
 
+#include "model/layout_scorer.hpp"
+#include "table/layout.hpp"
+
 namespace hashgram {
+namespace {
 
-template class LayoutScorer<TableLayout>;
+class BucketScorer final : public LayoutScorer<TableLayout, TableScorer> {
+ public:
+  explicit BucketScorer(const Table& table) : LayoutScorer(table.reader()), table_(table) {}
 
-std::vector<std::uint64_t> TableScorer::ngram_counts() const {
-  return {table().ngram_counts().begin(), table().ngram_counts().end()};
+  [[nodiscard]] const Table& table() const override { return table_; }
+  [[nodiscard]] const WordMap& word_map() const override { return table_.vocabulary(); }
+  [[nodiscard]] Rule rule() const override { return table_.spec().rule; }
+  [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override {
+    return {table_.ngram_counts().begin(), table_.ngram_counts().end()};
+  }
+
+ private:
+  Table table_;
+};
+
+}  // namespace
+
+std::unique_ptr<TableScorer> open_table(std::span<const std::byte> image, bool transient) {
+  return std::make_unique<BucketScorer>(Table(image, transient));
 }
 
 }  // namespace hashgram

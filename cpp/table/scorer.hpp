@@ -1,21 +1,19 @@
 #pragma once
 
-#include "model/layout_scorer.hpp"
-#include "table/layout.hpp"
+#include <memory>
+
+#include "model/scorer.hpp"
+#include "table/table.hpp"
 
 namespace hashgram {
 
-class TableScorer final : public LayoutScorer<TableLayout> {
+// A scorer whose n-grams are in a table, and so can also be listed.
+class TableScorer : public Scorer {
  public:
-  explicit TableScorer(std::span<const std::byte> image, bool transient = false)
-      : LayoutScorer(image, transient) {}
-
-  [[nodiscard]] const Table& table() const { return layout().table(); }
-  [[nodiscard]] const Lexicon& lexicon() const override { return table().vocabulary(); }
-  [[nodiscard]] Rule rule() const override { return table().header().rule; }
-  [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override;
+  [[nodiscard]] virtual const Table& table() const = 0;
 };
 
-extern template class LayoutScorer<TableLayout>;
+// The arguments are those of Table's constructor.
+std::unique_ptr<TableScorer> open_table(std::span<const std::byte> image, bool transient = false);
 
 }  // namespace hashgram

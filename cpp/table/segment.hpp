@@ -5,24 +5,11 @@
 #include <bit>
 #include <cstdint>
 
+#include "model/values.hpp"
 #include "platform/memory.hpp"
 #include "vocab/ids.hpp"
 
 namespace hashgram {
-
-// The two numbers that an n-gram keeps. A table of counts holds their low and high halves instead.
-struct Values {
-  float log10;
-  float log10_backoff;
-};
-
-inline std::uint64_t as_count(Values values) { return std::bit_cast<std::uint64_t>(values); }
-
-// The backoff of an n-gram that is the context of no other. A context's zero backoff is +0.
-inline constexpr float kNoContext = -0.0F;
-inline bool is_no_context(float backoff) {
-  return std::bit_cast<std::uint32_t>(backoff) == 1U << 31;
-}
 
 inline constexpr unsigned kLanes = 5;     // keys, probabilities and backoffs
 inline constexpr unsigned kTopLanes = 7;  // keys and probabilities only

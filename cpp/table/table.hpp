@@ -1,74 +1,62 @@
+// The table is the default layout: a hash table with exact keys. Nothing outside this folder knows
+// how its bytes are arranged. tests/check_includes.py lists the headers that other folders may use.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
-#include "platform/system.hpp"
-#include "table/image.hpp"
+#include "model/values.hpp"
+#include "platform/error.hpp"
+#include "table/spec.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace hashgram {
 
-// A read-only view of an image. Opening checks the header and the segments, which is enough to
-// keep every later read inside the image, whatever the rest holds.
+class TableReader;
+
+// A read-only view of a table's bytes, which are called its image. Threads may share it.
 class Table {
  public:
-  struct Place {
-    std::uint32_t segment;
-    Node node;
-  };
-
-  // `image` must start on a cache line and outlive the table. Throws FormatError.
-  // With `transient`, it must be a mapped file, which release_pages() then keeps out of memory.
+  // `image` must start on a cache line and outlive the table. Throws FormatError if it is damaged.
+  // Pass `transient` only for a mapped file, to make release_pages() take effect.
   explicit Table(std::span<const std::byte> image, bool transient = false);
 
-  // For those who read the whole table once under a memory budget, to call as they go.
-  void release_pages() const {
-    if (transient_) system::release_mapped_pages(std::as_bytes(buckets_));
-  }
-
-  [[nodiscard]] const ImageHeader& header() const { return header_; }
-  [[nodiscard]] unsigned order() const { return header_.order; }
-  [[nodiscard]] const Vocabulary& vocabulary() const { return vocabulary_; }
-  [[nodiscard]] std::span<const std::uint64_t> ngram_counts() const { return ngram_counts_; }
-  [[nodiscard]] std::span<const Segment> segments() const { return segments_; }
+  [[nodiscard]] const TableSpec& spec() const { return spec_; }
+  [[nodiscard]] unsigned order() const { return spec_.order; }
+  [[nodiscard]] const Vocabulary& vocabulary() const { return *vocabulary_; }
+  // The values of each word, by id.
   [[nodiscard]] std::span<const Values> unigrams() const { return unigrams_; }
-  [[nodiscard]] std::span<const Bucket> buckets() const { return buckets_; }
+  // The number of n-grams of each order, starting with the unigrams.
+  [[nodiscard]] std::span<const std::uint64_t> ngram_counts() const;
 
-  // The n-gram of `word` and a stored one below the highest order. If absent, its node is kNoNode.
-  template <class Simd>
-  [[nodiscard]] Place extend(Place suffix, WordId word) const {
-    const std::uint32_t index = segments_[suffix.segment].child(word);
-    const Segment& segment = segments_[index];
-    return {index, find_node<Simd>(segment, &buckets_[segment.first_bucket],
-                                   header_.lanes(segment.order), suffix.node, word)};
-  }
-  // One n-gram, oldest word first. Ids must lie below header().words.
-  [[nodiscard]] std::optional<Place> find(std::span<const WordId> ngram) const;
-  // The same for many n-grams of one length, `stride` ids apart. An absent one gets kNoNode.
-  void find_all(const WordId* ngrams, unsigned length, std::size_t stride,
-                std::span<Place> places) const;
-  // At the highest order the backoff is kNoContext.
-  [[nodiscard]] Values values(Place place) const;
+  // Looks up one n-gram, given oldest word first. Its ids must be below spec().words. At the
+  // highest order, the backoff is always kNoContext.
+  [[nodiscard]] std::optional<Values> find(std::span<const WordId> ngram) const;
+  // Looks up many n-grams of one length, given end to end. Their cache misses overlap.
+  [[nodiscard]] Array<std::optional<Values>> find_all(std::span<const WordId> ngrams,
+                                                      unsigned length) const;
+
+  // Drops the n-grams' pages from resident memory. Code that reads a whole table under a memory
+  // budget calls this as it goes.
+  void release_pages() const;
+
+  // For the other files of this folder.
+  [[nodiscard]] const TableReader& reader() const { return *reader_; }
 
  private:
-  void check_segments() const;
-
-  ImageHeader header_;
-  ImageLayout layout_;
-  std::span<const std::uint64_t> ngram_counts_;
-  std::span<const Segment> segments_;
+  std::shared_ptr<const TableReader> reader_;
+  TableSpec spec_;
+  const Vocabulary* vocabulary_;
   std::span<const Values> unigrams_;
-  std::span<const Bucket> buckets_;
-  Vocabulary vocabulary_;
   bool transient_;
 };
 
-// The image of a table with the same words, unigrams and rule, and no longer n-grams. Its index of
-// words is fuller, and so smaller.
+// Makes a table that has only the words, the unigrams and the rule of `table`. To save space, its
+// index of words is fuller than usual.
 Pages unigram_table(const Table& table);
 
-// The image of the same table with a new spelling for each word.
+// Makes a copy of a table with a new spelling for each word.
 Pages respelled_table(const Table& table, WordList words);
 
 }  // namespace hashgram

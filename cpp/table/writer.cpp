@@ -1,40 +1,100 @@
 #include "table/writer.hpp"
 
 #include <bit>
+#include <stdexcept>
 
 #include "table/placement.hpp"
+#include "table/reader.hpp"
 
 namespace hashgram {
+namespace {
 
-Blueprint::Blueprint(const Job& job, const ImageHeader& header, std::span<const Report> reports)
-    : header(header), ngram_counts(job.options.order), segments(job.plan.size()) {
-  std::uint64_t buckets = 0;
-  std::uint32_t previous = 0;
-  for (const Report& report : reports) {
-    const Piece& piece = job.plan[report.piece];
-    const bool lowest = report.order == piece.first_order;
-    const auto index = static_cast<std::uint32_t>(lowest ? report.piece : segments.size());
-    if (!lowest) {
-      segments[previous].first_child = index;
-      segments.emplace_back();
+static_assert(kNoAddress == kNoNode, "an address is a node");
+
+// A receipt says which seed a segment's n-grams were placed with.
+struct SegmentSeed {
+  std::uint32_t segment;
+  std::uint32_t seed;
+};
+
+}  // namespace
+
+// Each order of each shard is one segment. The segment of a shard's lowest order has the shard's
+// own index, and each further order is the only child of the one before.
+struct TablePlan::Parts {
+  ImageHeader header;
+  std::vector<std::uint64_t> ngram_counts;
+  std::vector<Segment> segments;
+};
+
+TablePlan::TablePlan(const TableSpec& spec, std::span<const TableShard> shards) {
+  ImageHeader header = header_for(spec);
+  std::vector<std::uint64_t> ngram_counts(spec.order);
+  std::vector<Segment> segments(shards.size());
+  for (std::uint32_t first = 0; first < shards.size(); ++first) {
+    const TableShard& shard = shards[first];
+    std::uint32_t index = first;
+    std::uint32_t parent = shard.parent;
+    for (unsigned order = shard.first_order; const std::uint64_t ngrams : shard.ngrams) {
+      if (order > shard.first_order) {
+        parent = index;
+        index = segments[parent].first_child = static_cast<std::uint32_t>(segments.size());
+        segments.emplace_back();
+      }
+      Segment& segment = segments[index];
+      segment.order = static_cast<std::uint16_t>(order++);
+      segment.parent = parent;
+      segment.first_child = shard.first_child;
+      segment.child_bits = static_cast<std::uint16_t>(shard.child_bits);
+      ngram_counts[segment.order - 1] += ngrams;
+      if (index == 0) continue;  // the unigrams have no buckets
+
+      segment.word_shift = segments[parent].child_bits;
+      size_segment(segment, ngrams, header.lanes(segment.order),
+                   node_limit(segments[parent], header.words), header.words);
+      segment.first_bucket = header.buckets;
+      header.buckets += segment.buckets;
     }
-    Segment& segment = segments[index];
-    segment.order = static_cast<std::uint16_t>(report.order);
-    segment.parent = lowest ? piece.parent : previous;
-    segment.first_child = piece.first_child;
-    segment.child_bits = static_cast<std::uint16_t>(std::popcount(piece.child_mask));
-    ngram_counts[report.order - 1] += report.ngrams;
-    previous = index;
-    if (index == 0) continue;
-
-    const Segment& parent = segments[segment.parent];
-    segment.word_shift = parent.child_bits;
-    size_segment(segment, report.ngrams, header.lanes(report.order),
-                 node_limit(parent, header.words), header.words);
-    segment.first_bucket = std::exchange(buckets, buckets + segment.buckets);
   }
-  this->header.segments = segments.size();
-  this->header.buckets = buckets;
+  header.segments = segments.size();
+  parts_ = std::make_shared<Parts>(Parts{header, std::move(ngram_counts), std::move(segments)});
+}
+
+std::size_t TablePlan::image_size() const { return ImageOffsets(parts_->header).size; }
+
+Receipt TablePlan::write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
+                         std::span<Address> addresses, Sink& sink) const {
+  std::uint32_t index = shard;
+  while (parts_->segments[index].order < order) index = parts_->segments[index].first_child;
+  Segment segment = parts_->segments[index];
+  Array<Bucket> buckets(segment.buckets);
+  place_ngrams(segment, parts_->header.lanes(order), ngrams, buckets, addresses);
+  sink.write(ImageOffsets(parts_->header).buckets + segment.first_bucket * sizeof(Bucket),
+             std::as_bytes(std::span(buckets)));
+  return std::bit_cast<Receipt>(SegmentSeed{index, segment.seed});
+}
+
+void TablePlan::finish(std::span<const Receipt> receipts, std::span<const Values> unigrams,
+                       const WordList& spellings, Sink& sink) const {
+  std::vector<Segment> segments = parts_->segments;
+  for (const Receipt receipt : receipts) {
+    const auto [segment, seed] = std::bit_cast<SegmentSeed>(receipt);
+    segments[segment].seed = seed;
+  }
+  const Pages front(ImageOffsets(parts_->header).buckets);
+  write_front(parts_->header, parts_->ngram_counts, segments, unigrams, spellings, front.bytes());
+  sink.write(0, front.bytes());
+  sink.flush();
+}
+
+void DraftTable::set_log10(std::span<const WordId> ngram, float log10) {
+  const TableReader& reader = table_.reader();
+  const auto place = reader.find(ngram);
+  if (!place || ngram.size() < 2) throw std::logic_error("the draft table has no such n-gram");
+  auto* buckets = reinterpret_cast<Bucket*>(&image_.bytes()[ImageOffsets(reader.header()).buckets]);
+  buckets[reader.bucket_index(*place)].set_values(lane_of(place->node),
+                                                  reader.header().lanes(ngram.size()),
+                                                  {log10, reader.values(*place).log10_backoff});
 }
 
 }  // namespace hashgram

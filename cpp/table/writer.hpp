@@ -1,20 +1,76 @@
+// Writing a table, one shard at a time, from any thread or machine.
 #pragma once
 
-#include "train/job.hpp"
-#include "table/image.hpp"
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "platform/sink.hpp"
+#include "table/table.hpp"
 
 namespace hashgram {
 
-// Where everything will lie in the image. It follows from the counting reports alone, so that
-// pieces can be written in any order, by anyone.
-struct Blueprint {
-  // `header` must describe the vocabulary and the rule.
-  Blueprint(const Job& job, const ImageHeader& header, std::span<const Report> reports);
+// One shard of a table's n-grams. Shards form a tree, as shuffle/plan.hpp describes. The root comes
+// first and holds the unigrams, and every other shard comes after its parent.
+struct TableShard {
+  std::uint32_t parent;
+  std::uint32_t first_child;
+  unsigned child_bits;  // this many low bits of a word choose among the children
+  unsigned first_order;
+  std::vector<std::uint64_t> ngrams;  // how many it holds of each order, from first_order up
+};
 
-  ImageHeader header;
-  std::vector<std::uint64_t> ngram_counts;
-  // A piece's lowest order has the piece's own index, and each next one is the first child.
-  std::vector<Segment> segments;
+// Where an n-gram was written. It is needed in order to write the n-grams that have it as their
+// suffix. A unigram's address is its word id.
+using Address = std::uint32_t;
+inline constexpr Address kNoAddress = ~Address{0};
+
+// The n-grams of one order in one shard. Those that come first are the quickest to find.
+struct NgramColumns {
+  std::span<const Address> suffixes;  // kNoAddress leaves the n-gram out
+  std::span<const WordId> words;      // the oldest word of each
+  std::span<const float> log10;
+  std::span<const float> backoff;  // not read at the highest order, except in a table of counts
+};
+
+// What writing some n-grams has decided, which TablePlan::finish() must record.
+enum class Receipt : std::uint64_t {};
+
+// Fixes the position of everything in a table from the sizes of its shards alone. Workers that make
+// the same plan can therefore write their shards into one file without talking to each other.
+class TablePlan {
+ public:
+  TablePlan(const TableSpec& spec, std::span<const TableShard> shards);
+
+  [[nodiscard]] std::size_t image_size() const;
+
+  // Writes one order, from 2 up, of one shard. Gives the address of each n-gram, or kNoAddress if
+  // it was left out. Threads may call this at the same time.
+  [[nodiscard]] Receipt write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
+                              std::span<Address> addresses, Sink& sink) const;
+  // Writes the rest of the table, given the receipts of all calls to write().
+  void finish(std::span<const Receipt> receipts, std::span<const Values> unigrams,
+              const WordList& spellings, Sink& sink) const;
+
+ private:
+  struct Parts;
+  std::shared_ptr<const Parts> parts_;
+};
+
+// A table in memory in which some probabilities are still to be set, because they depend on other
+// n-grams of the same table.
+class DraftTable {
+ public:
+  explicit DraftTable(Pages image) : image_(std::move(image)), table_(image_.bytes()) {}
+
+  [[nodiscard]] const Table& table() const { return table_; }
+  // The n-gram must be in the table, and have at least two words.
+  void set_log10(std::span<const WordId> ngram, float log10);
+  Pages finish() && { return std::move(image_); }
+
+ private:
+  Pages image_;
+  Table table_;
 };
 
 }  // namespace hashgram

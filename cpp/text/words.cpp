@@ -10,12 +10,12 @@
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kChunk = 64;
-constexpr std::size_t kPadding = 2 * kChunk;
+constexpr std::size_t kBlockBytes = 64;
+constexpr std::size_t kPadding = 2 * kBlockBytes;
 
 std::uint64_t form_feeds(const char* bytes) {
   std::uint64_t mask = 0;
-  for (std::size_t i = 0; i < kChunk; ++i)
+  for (std::size_t i = 0; i < kBlockBytes; ++i)
     mask |= static_cast<std::uint64_t>(bytes[i] == '\v' || bytes[i] == '\f') << i;
   return mask;
 }
@@ -32,8 +32,8 @@ std::size_t WordSplitter::append(std::string_view text) {
 
 Words WordSplitter::split() {
   std::memset(text_.room_for(size_ + kPadding) + size_, ' ', kPadding);
-  const std::size_t chunk_count = size_ / kChunk + 1;
-  Chunk* chunks = chunks_.room_for(chunk_count);
+  const std::size_t block_count = size_ / kBlockBytes + 1;
+  Block* blocks = blocks_.room_for(block_count);
   const char* text = text_.data();
   std::size_t total = 0;
   unsigned char all_bits = 0;
@@ -41,7 +41,7 @@ Words WordSplitter::split() {
   dispatch([&](auto simd) {
     unsigned char bits_seen = 0;
     unsigned char nearest_form_feed = 2;
-    for (std::size_t i = 0; i < chunk_count * kChunk; ++i) {
+    for (std::size_t i = 0; i < block_count * kBlockBytes; ++i) {
       bits_seen |= static_cast<unsigned char>(text[i]);
       nearest_form_feed = std::min(nearest_form_feed, static_cast<unsigned char>(text[i] - '\v'));
     }
@@ -49,23 +49,23 @@ Words WordSplitter::split() {
     const bool keeps_some = separators_ == Separators::kWithoutFormFeeds && nearest_form_feed < 2;
 
     std::uint64_t after_space = 1;
-    for (std::size_t i = 0; i < chunk_count; ++i) {
-      std::uint64_t spaces = simd.whitespace(text + i * kChunk);
+    for (std::size_t i = 0; i < block_count; ++i) {
+      std::uint64_t spaces = simd.whitespace(text + i * kBlockBytes);
       if (keeps_some) [[unlikely]]
-        spaces &= ~form_feeds(text + i * kChunk);
-      chunks[i] = {spaces ^ (spaces << 1 | after_space), total};
-      total += std::popcount(chunks[i].edges);
+        spaces &= ~form_feeds(text + i * kBlockBytes);
+      blocks[i] = {spaces ^ (spaces << 1 | after_space), total};
+      total += std::popcount(blocks[i].edges);
       after_space = spaces >> 63;
     }
 
-    std::uint32_t* edges = edges_.room_for(total + kChunk);
-    for (std::size_t i = 0; i < chunk_count; ++i) {
-      std::uint64_t bits = chunks[i].edges;
-      std::uint32_t* out = edges + chunks[i].edges_before;
+    std::uint32_t* edges = edges_.room_for(total + kBlockBytes);
+    for (std::size_t i = 0; i < block_count; ++i) {
+      std::uint64_t bits = blocks[i].edges;
+      std::uint32_t* out = edges + blocks[i].edges_before;
       // Sixteen at a time, wanted or not: a loop that stopped exactly would be mispredicted.
       do {
         for (int k = 0; k < 16; ++k) {
-          *out++ = static_cast<std::uint32_t>(i * kChunk + std::countr_zero(bits));
+          *out++ = static_cast<std::uint32_t>(i * kBlockBytes + std::countr_zero(bits));
           bits &= bits - 1;
         }
       } while (bits != 0);

@@ -50,13 +50,13 @@ class WordSplitter {
 
   // After split(): the number of words that lie before an offset that follows a separator.
   [[nodiscard]] std::size_t words_before(std::size_t offset) const {
-    const Chunk& chunk = chunks_[offset / 64];
-    return (chunk.edges_before + std::popcount(chunk.edges & ~(~std::uint64_t{0} << offset % 64))) /
+    const Block& block = blocks_[offset / 64];
+    return (block.edges_before + std::popcount(block.edges & ~(~std::uint64_t{0} << offset % 64))) /
            2;
   }
 
  private:
-  struct Chunk {
+  struct Block {
     std::uint64_t edges;  // a bit for each byte that starts a word or follows one
     std::uint64_t edges_before;
   };
@@ -64,7 +64,7 @@ class WordSplitter {
   Separators separators_;
   Array<char> text_;
   std::size_t size_ = 0;
-  Array<Chunk> chunks_;
+  Array<Block> blocks_;
   Array<std::uint32_t> edges_;
 };
 

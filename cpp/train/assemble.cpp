@@ -2,17 +2,11 @@
 
 #include <numeric>
 
-#include "train/estimate.hpp"
 #include "platform/parallel.hpp"
-#include "table/placement.hpp"
+#include "train/estimate.hpp"
 
 namespace hashgram {
 namespace {
-
-struct Seed {
-  std::uint32_t segment;
-  std::uint32_t seed;
-};
 
 struct Columns {
   Array<float> log10;
@@ -20,123 +14,123 @@ struct Columns {
 };
 
 std::vector<Columns> read_values(const Job& job, const Smoothing* smoothing, std::uint32_t index,
-                                 const Trie& trie) {
+                                 const ShardTrie& trie) {
   std::vector<Columns> levels(trie.orders() + 1);
-  ColumnReader reader(*job.store, {Topic::kValues, index});
+  ChunkReader log10(*job.store, channels::kLog10[index]);
+  ChunkReader given_backoffs(*job.store, channels::kGivenBackoffs[index]);
   Array<std::uint8_t> ends;  // whether each n-gram ends a sentence
   Array<std::uint8_t> shorter;
   for (unsigned order = 1; order <= trie.orders(); ++order) {
-    const Array<Name>& names = trie.names(order);
+    const Array<NgramKey>& keys = trie.keys(order);
     const bool owned = order >= job.plan[index].first_order;
-    if (owned) reader.read(levels[order].log10);
-    if (owned && smoothing == nullptr) reader.read(levels[order].backoff);
+    if (owned) log10.read(levels[order].log10);
+    if (owned && smoothing == nullptr) given_backoffs.read(levels[order].backoff);
     if (smoothing == nullptr || (order == job.options.order && order > 1)) continue;
 
     std::swap(ends, shorter);
-    ends.resize(names.size());
-    for (std::size_t id = 0; id < names.size(); ++id) {
-      ends[id] = order == 1 ? static_cast<std::uint8_t>(names[id].word == job.numbering.end)
-                            : shorter[names[id].suffix];
+    ends.resize(keys.size());
+    for (std::size_t id = 0; id < keys.size(); ++id) {
+      ends[id] = order == 1 ? static_cast<std::uint8_t>(keys[id].word == job.numbering.end)
+                            : shorter[keys[id].suffix];
     }
     if (!owned) continue;
     const auto [usual, after_end] = unsent_backoffs(job, *smoothing, order);
-    levels[order].backoff.resize(names.size());
-    for (std::size_t id = 0; id < names.size(); ++id)
+    levels[order].backoff.resize(keys.size());
+    for (std::size_t id = 0; id < keys.size(); ++id)
       levels[order].backoff[id] = ends[id] != 0 ? after_end : usual;
   }
   return levels;
 }
 
 // An import's n-grams have their backoffs, and only learn here that they are contexts.
-void receive_backoffs(const Job& job, std::uint32_t index, Trie& trie,
+void receive_backoffs(const Job& job, std::uint32_t index, ShardTrie& trie,
                       std::vector<Columns>& levels) {
   const bool imports = job.options.product == Product::kImport;
-  Array<Token> gaps;
-  for_each_rows(*job.store, {Topic::kBackoffs, index}, [&](const Rows& rows, Label) {
+  Array<Token> missing;
+  for_each_chunk(*job.store, channels::kBackoffs[index], [&](const RowsOf<float>& rows, Sender) {
     trie.find(rows, [&](unsigned order, std::size_t row, std::uint32_t id, bool last) {
       if (!last) return;
       if (id == kAbsent) {
-        gaps.append(rows.tokens(row).begin(), rows.tokens(row).end());
+        missing.append(rows.tokens(row).begin(), rows.tokens(row).end());
       } else if (float& backoff = levels[order].backoff[id]; !imports || is_no_context(backoff)) {
-        backoff = rows.payload<float>(row);
+        backoff = rows.payload(row);
       }
     });
   });
-  if (!gaps.empty()) job.store->post({Topic::kGaps}, {index}, gaps);
+  if (!missing.empty())
+    write_rows(*job.store, channels::kMissingContexts[0], {0, index},
+               {missing, job.options.order - 1});
   for (unsigned order = 1; order <= trie.orders(); ++order) trie.level(order).drop_index();
 }
 
-// In the root, nodes are word ids.
-Array<Node> post_unigrams(const Job& job, const Columns& columns) {
+// Sets the unigrams aside for finish_table(), and returns their addresses.
+Array<Address> save_unigrams(const Job& job, const Columns& columns) {
   Array<Values> unigrams(job.numbering.words);
   for (std::size_t id = 0; id < unigrams.size(); ++id)
     unigrams[id] = {columns.log10[id], columns.backoff[id]};
-  job.store->post({Topic::kUnigrams}, {}, unigrams);
-  Array<Node> nodes(job.numbering.ids, kNoNode);
-  std::iota(nodes.begin(), nodes.begin() + job.numbering.words, 0);
-  return nodes;
-}
-
-// Replaces the nodes of the order below with this order's.
-void fill_segment(Segment& segment, unsigned lanes, const Array<Name>& names,
-                  const Array<std::uint8_t>& kept, const Columns& columns, Array<Node>& nodes,
-                  std::span<Bucket> buckets) {
-  Array<Node> suffixes(names.size());
-  Array<WordId> words(names.size());
-  for (std::size_t id = 0; id < names.size(); ++id) {
-    suffixes[id] = kept.empty() || kept[id] != 0 ? nodes[names[id].suffix] : kNoNode;
-    words[id] = names[id].word;
-  }
-  nodes.resize(names.size());
-  place_ngrams(segment, lanes, {suffixes, words, columns.log10, columns.backoff}, buckets, nodes);
+  job.store->write(channels::kUnigrams[0], unigrams);
+  Array<Address> addresses(job.numbering.ids, kNoAddress);
+  std::iota(addresses.begin(), addresses.begin() + job.numbering.words, 0);
+  return addresses;
 }
 
 }  // namespace
 
-void assemble_piece(const Job& job, const Blueprint& blueprint, const Smoothing* smoothing,
+TablePlan plan_table(const Job& job) {
+  std::vector<TableShard> shards;
+  for (const Shard& shard : job.plan.shards()) {
+    shards.push_back({shard.parent,
+                      shard.first_child,
+                      static_cast<unsigned>(std::popcount(shard.child_mask)),
+                      shard.first_order,
+                      {}});
+  }
+  for (const ShardReport& report : job.store->read_all(channels::kReports[0]))
+    shards[report.shard].ngrams.push_back(report.ngrams);
+  return {job.table, shards};
+}
+
+void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smoothing,
                     std::uint32_t index, Sink& sink) {
   Store& store = *job.store;
-  const Piece& piece = job.plan[index];
-  Trie trie(store, {Topic::kTrie, index}, piece.last_order);
+  const Shard& shard = job.plan[index];
+  ShardTrie trie(store, index, shard.last_order);
   std::vector<Columns> levels = read_values(job, smoothing, index, trie);
   receive_backoffs(job, index, trie, levels);
   const auto kept = job.kept(index);
 
-  Array<Node> nodes =
-      index == 0 ? post_unigrams(job, levels[1]) : store.read_all<Node>({Topic::kNodes, index});
-  Array<Bucket> buckets;
-  std::vector<Seed> seeds;
-  for (unsigned order = piece.first_order, at = index; index > 0 && order <= piece.last_order;
-       ++order) {
+  // Each round replaces the addresses of the order below with those of its own order.
+  Array<Address> addresses = index == 0 ? save_unigrams(job, levels[1])
+                                        : store.read_all(channels::kSuffixAddresses[index]);
+  std::vector<Receipt> receipts;
+  for (unsigned order = shard.first_order; index > 0 && order <= shard.last_order; ++order) {
     poll_interrupt();
-    Segment segment = blueprint.segments[at];
-    buckets.clear();
-    buckets.resize(segment.buckets);
-    fill_segment(segment, blueprint.header.lanes(order), trie.names(order), kept[order],
-                 levels[order], nodes, buckets);
-    sink.write(ImageLayout(blueprint.header).buckets + segment.first_bucket * sizeof(Bucket),
-               std::as_bytes(std::span(buckets)));
-    if (segment.seed != 0) seeds.push_back({at, segment.seed});
-    at = segment.first_child;
+    const std::span<const NgramKey> keys = trie.keys(order);
+    const std::span<const std::uint8_t> survives = kept[order];
+    Array<Address> suffixes(keys.size());
+    Array<WordId> words(keys.size());
+    for (std::size_t id = 0; id < keys.size(); ++id) {
+      suffixes[id] =
+          survives.empty() || survives[id] != 0 ? addresses[keys[id].suffix] : kNoAddress;
+      words[id] = keys[id].word;
+    }
+    addresses.resize(keys.size());
+    receipts.push_back(table.write(index, order,
+                                   {suffixes, words, levels[order].log10, levels[order].backoff},
+                                   addresses, sink));
   }
-  store.post({Topic::kSeeds}, {index}, seeds);
-  job.hand_down(index, Topic::kNodes, nodes);
-  for (const Topic topic : {Topic::kTrie, Topic::kValues, Topic::kBackoffs, Topic::kKept,
-                            Topic::kNodes, Topic::kLinks}) {
-    store.discard({topic, index});
-  }
+  store.write(channels::kReceipts[0], receipts, from_task(index));
+  job.send_to_children(index, channels::kSuffixAddresses, addresses);
+
+  using namespace channels;
+  for (const std::uint32_t spent : {kKeys.id, kLog10.id, kGivenBackoffs.id, kBackoffs.id, kKept.id,
+                                    kSuffixAddresses.id, kChildLinks.id})
+    store.discard({spent, index});
 }
 
-void assemble_front(const Job& job, const Blueprint& blueprint, const WordList& spellings,
-                    Sink& sink) {
-  std::vector<Segment> segments = blueprint.segments;
-  for (const Seed seed : job.store->read_all<Seed>({Topic::kSeeds}))
-    segments[seed.segment].seed = seed.seed;
-  const Pages front(ImageLayout(blueprint.header).buckets);
-  write_front(blueprint.header, blueprint.ngram_counts, segments,
-              job.store->read_all<Values>({Topic::kUnigrams}), spellings, front.bytes());
-  sink.write(0, front.bytes());
-  sink.flush();
+void finish_table(const Job& job, const TablePlan& table, const WordList& spellings, Sink& sink) {
+  table.finish(job.store->read_all(channels::kReceipts[0]),
+               job.store->read_all(channels::kUnigrams[0]), spellings, sink);
 }
 
 }  // namespace hashgram

@@ -1,17 +1,19 @@
-// A piece's n-grams and values to its segments of the table. Parents go before their children.
+// The assemble stage, which writes a shard's n-grams and their values into the table. Parents run
+// before their children.
 #pragma once
 
-#include "table/writer.hpp"
-#include "platform/sink.hpp"
+#include "train/job.hpp"
 
 namespace hashgram {
 
+// Plans the table, once every shard has reported its size.
+TablePlan plan_table(const Job& job);
+
 // `smoothing` is null unless the product is a model.
-void assemble_piece(const Job& job, const Blueprint& blueprint, const Smoothing* smoothing,
+void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smoothing,
                     std::uint32_t index, Sink& sink);
 
-// Once all pieces are written: the header, the segments, the unigrams and the vocabulary.
-void assemble_front(const Job& job, const Blueprint& blueprint, const WordList& spellings,
-                    Sink& sink);
+// Writes the header, the unigrams and the vocabulary, once every shard has been assembled.
+void finish_table(const Job& job, const TablePlan& table, const WordList& spellings, Sink& sink);
 
 }  // namespace hashgram

@@ -2,32 +2,41 @@
 
 #include <algorithm>
 
+#include "train/insert.hpp"
+
 namespace hashgram {
 namespace {
 
 constexpr std::uint8_t kLargeCount = 255;  // stored apart
 
-// As a row's payload, either `raw` alone or both.
-struct Tally {
-  std::uint64_t raw;
-  std::uint64_t left_words;  // distinct words seen just before the n-gram
-};
-using Tallies = std::vector<Array<Tally>>;  // by order
+using Tallies = std::vector<Array<NgramCounts>>;  // by order
 
-// Of the piece's own rows. What its children report, of its one order, goes into `reported`.
-Tallies tally_rows(const Job& job, std::uint32_t index, Trie& trie, Array<Tally>& reported) {
+// Of the shard's own rows. What its children report, of its one order, goes into `reported`.
+Tallies tally_rows(const Job& job, std::uint32_t index, ShardTrie& trie,
+                   Array<NgramCounts>& reported) {
   Tallies tallies(trie.orders() + 1);
   for (unsigned order = 1; order <= trie.orders(); ++order)
-    tallies[order].reserve(trie.names(order).capacity());
-  enter_rows(job, index, trie,
-             [&](const Rows& rows, std::size_t row, unsigned order, std::uint32_t id) {
-               const bool from_child = rows.shape.extra > 2;
-               Array<Tally>& level = from_child ? reported : tallies[order];
-               if (id >= level.size()) [[unlikely]]
-                 level.resize(trie.size(order), {});
-               level[id].raw += rows.shape.extra == 0 ? 1 : rows.payload<std::uint64_t>(row);
-               if (from_child) level[id].left_words += rows.payload<Tally>(row).left_words;
-             });
+    tallies[order].reserve(trie.keys(order).capacity());
+  const auto entry = [&](Array<NgramCounts>& level, unsigned order, std::uint32_t id) -> auto& {
+    if (id >= level.size()) [[unlikely]]
+      level.resize(trie.size(order), {});
+    return level[id];
+  };
+  insert_rows(job, channels::kTextRows[index], trie,
+              [&](const Rows&, std::size_t, unsigned order, std::uint32_t id) {
+                ++entry(tallies[order], order, id).raw;
+              });
+  insert_rows(job, channels::kWeightedRows[index], trie,
+              [&](const auto& rows, std::size_t row, unsigned order, std::uint32_t id) {
+                entry(tallies[order], order, id).raw += rows.payload(row);
+              });
+  insert_child_rows(job, channels::kChildCounts[index], trie,
+                    [&](const auto& rows, std::size_t row, unsigned order, std::uint32_t id) {
+                      NgramCounts& counts = entry(reported, order, id);
+                      counts.raw += rows.payload(row).raw;
+                      counts.continuation += rows.payload(row).continuation;
+                    });
+  finish_trie(job, index, trie);
   for (unsigned order = 1; order <= trie.orders(); ++order)
     tallies[order].resize(trie.size(order), {});
   return tallies;
@@ -35,7 +44,8 @@ Tallies tally_rows(const Job& job, std::uint32_t index, Trie& trie, Array<Tally>
 
 // Sets aside whole rows by a hash of their words, so that the choice does not depend on the plan.
 // A row of weight w below the stride stands for `stride` tokens, with chance w / stride.
-void sample_rows(const Job& job, std::uint32_t index, const Trie& trie, const Tallies& tallies) {
+void sample_rows(const Job& job, std::uint32_t index, const ShardTrie& trie,
+                 const Tallies& tallies) {
   const unsigned top = job.options.order;
   const std::uint64_t stride = job.numbering.rows / job.options.sampled_rows + 1;
   Array<Token> cells;
@@ -50,26 +60,26 @@ void sample_rows(const Job& job, std::uint32_t index, const Trie& trie, const Ta
       std::memcpy(&cells[cells.size() - 2], &stands_for, sizeof stands_for);
     }
   }
-  job.store->post({Topic::kSample}, {index}, cells);
+  write_rows(*job.store, channels::kSampledRows[0], {0, index}, {cells, top});
 }
 
-void add_to_suffixes(const Trie& trie, unsigned first_order, Tallies& tallies) {
+void add_to_suffixes(const ShardTrie& trie, unsigned first_order, Tallies& tallies) {
   for (unsigned order = trie.orders(); order >= std::max(first_order, 2U); --order) {
-    const Name* names = trie.names(order).data();
-    const Tally* level = tallies[order].data();
-    Tally* suffixes = tallies[order - 1].data();
+    const NgramKey* keys = trie.keys(order).data();
+    const NgramCounts* level = tallies[order].data();
+    NgramCounts* suffixes = tallies[order - 1].data();
     for (std::size_t id = 0; id < trie.size(order); ++id) {
-      suffixes[names[id].suffix].raw += level[id].raw;
-      ++suffixes[names[id].suffix].left_words;
+      suffixes[keys[id].suffix].raw += level[id].raw;
+      ++suffixes[keys[id].suffix].continuation;
     }
   }
 }
 
 // Posts which n-grams survive, and returns how many do at each order.
-std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const Trie& trie,
+std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const ShardTrie& trie,
                                  const Tallies& tallies) {
   std::vector<std::uint64_t> survivors(trie.orders() + 1);
-  ColumnWriter writer(*job.store, {Topic::kKept, index});
+  ChunkWriter writer(*job.store, channels::kKept[index]);
   Array<std::uint8_t> kept(1, 1);
   Array<std::uint8_t> shorter;
   for (unsigned order = 1; order <= trie.orders(); ++order) {
@@ -80,10 +90,9 @@ std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const Trie
     std::swap(kept, shorter);
     kept.resize(trie.size(order));
     for (std::size_t id = 0; id < kept.size(); ++id) {
-      const Name name = trie.names(order)[id];
+      const NgramKey key = trie.keys(order)[id];
       const bool frequent = !limited || tallies[order][id].raw > job.options.prune[order - 1];
-      kept[id] =
-          shorter[name.suffix] & static_cast<int>(frequent && name.word < job.numbering.words);
+      kept[id] = shorter[key.suffix] & static_cast<int>(frequent && key.word < job.numbering.words);
     }
     survivors[order] = std::ranges::count(kept, 1);
     if (owned) writer.write(kept);
@@ -92,23 +101,25 @@ std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const Trie
 }
 
 // Posts the counts that the smoothing method works on, a byte each.
-CountsOfCounts post_counts(const Job& job, unsigned order, const Array<Name>& names,
-                           const Array<Tally>& tallies, ColumnWriter& writer) {
-  const bool adjusted = job.options.adjusted_counts && order < job.options.order;
+CountsOfCounts write_counts(const Job& job, unsigned order, const Array<NgramKey>& keys,
+                            const Array<NgramCounts>& tallies,
+                            ChunkWriter<std::uint8_t>& small_writer,
+                            ChunkWriter<std::uint64_t>& large_writer) {
+  const bool adjusted = job.options.continuation_counts && order < job.options.order;
   const WordId start = job.numbering.start;
-  Array<std::uint8_t> small(names.size());
+  Array<std::uint8_t> small(keys.size());
   Array<std::uint64_t> large;
-  std::array<CountsOfCounts, 4>
-      partial{};  // so that equal counts in a row do not wait on each other
-  for (std::size_t id = 0; id < names.size(); ++id) {
+  // With four histograms, a run of equal counts does not make each increment wait for the last.
+  std::array<CountsOfCounts, 4> partial{};
+  for (std::size_t id = 0; id < keys.size(); ++id) {
     const std::uint64_t count =
-        adjusted && names[id].word != start ? tallies[id].left_words : tallies[id].raw;
+        adjusted && keys[id].word != start ? tallies[id].continuation : tallies[id].raw;
     small[id] = static_cast<std::uint8_t>(std::min<std::uint64_t>(count, kLargeCount));
     if (count >= kLargeCount) large.push_back(count);
     ++partial[id % partial.size()][std::min<std::uint64_t>(count, 7)];
   }
-  writer.write(small);
-  writer.write(large);
+  small_writer.write(small);
+  large_writer.write(large);
   CountsOfCounts total{};
   for (const CountsOfCounts& part : partial) {
     std::ranges::transform(total, part, total.begin(), std::plus{});
@@ -116,81 +127,76 @@ CountsOfCounts post_counts(const Job& job, unsigned order, const Array<Name>& na
   return total;
 }
 
-void post_counts_as_values(const Array<Tally>& tallies, ColumnWriter& writer) {
-  Array<std::uint32_t> halves(tallies.size());
-  for (const unsigned shift : {0, 32}) {
-    for (std::size_t id = 0; id < halves.size(); ++id) {
-      halves[id] = static_cast<std::uint32_t>(tallies[id].raw >> shift);
-    }
-    writer.write(halves);
-  }
+// A table of counts has no estimate stage, so the two halves of each count take the place of the
+// probability and the backoff.
+void write_counts_as_values(const Array<NgramCounts>& tallies, ChunkWriter<float>& low,
+                            ChunkWriter<float>& high) {
+  Array<float> halves(tallies.size());
+  for (std::size_t id = 0; id < halves.size(); ++id) halves[id] = from_count(tallies[id].raw).log10;
+  low.write(halves);
+  for (std::size_t id = 0; id < halves.size(); ++id)
+    halves[id] = from_count(tallies[id].raw).log10_backoff;
+  high.write(halves);
 }
 
 }  // namespace
 
-Trie start_trie(const Job& job, std::uint32_t index) {
-  const Piece& piece = job.plan[index];
-  Trie trie(piece.last_order);
-  if (index == 0) {
-    Array<Name> words(job.numbering.ids);
-    for (WordId word = 0; word < words.size(); ++word) words[word] = {word, 0};
-    trie.level(1) = Interner(std::move(words));
-    return trie;
-  }
-  std::uint64_t rows = 0;
-  for (const Parcel& parcel : job.store->parcels({Topic::kRows, index})) {
-    rows += parcel.size / sizeof(Token) / RowShape::of(parcel).width();
-  }
-  rows = std::min(rows, job.numbering.piece_rows * 2);
-  // A guess at the share that is distinct; a level grows if it is wrong.
-  for (unsigned order = 1; order <= trie.orders(); ++order) {
-    trie.level(order).reserve(rows * std::min(order, 5U) / 7);
-  }
-  return trie;
-}
-
-void count_piece(const Job& job, std::uint32_t index) {
-  const Piece& piece = job.plan[index];
-  Trie trie = start_trie(job, index);
-  Array<Tally> reported;
+void count_shard(const Job& job, std::uint32_t index) {
+  const Shard& shard = job.plan[index];
+  Store& store = *job.store;
+  ShardTrie trie = start_trie(job, index,
+                              count_rows(store, channels::kTextRows[index]) +
+                                  count_rows(store, channels::kWeightedRows[index]) +
+                                  count_rows(store, channels::kChildCounts[index]));
+  Array<NgramCounts> reported;
   Tallies tallies = tally_rows(job, index, trie, reported);
   if (job.options.sampled_rows > 0) sample_rows(job, index, trie, tallies);
   for (std::size_t id = 0; id < reported.size(); ++id) {
-    tallies.back()[id] = {tallies.back()[id].raw + reported[id].raw, reported[id].left_words};
+    tallies.back()[id] = {tallies.back()[id].raw + reported[id].raw, reported[id].continuation};
   }
-  add_to_suffixes(trie, piece.first_order, tallies);
-  send_suffixes(job, index, trie,
-                [&](std::uint32_t id) { return tallies[piece.first_order - 1][id]; });
+  add_to_suffixes(trie, shard.first_order, tallies);
+  send_suffixes(job, index, trie, channels::kChildCounts, tallies[shard.first_order - 1]);
   const std::vector<std::uint64_t> survivors = prune(job, index, trie, tallies);
 
   const bool estimates = job.options.product == Product::kModel;
   std::vector<Array<std::uint32_t>> context_ids;
   if (estimates) context_ids = trie.context_ids();
-  ColumnWriter writer(*job.store, {estimates ? Topic::kCounts : Topic::kValues, index});
-  std::vector<Report> reports;
-  for (unsigned order = piece.first_order; order <= piece.last_order; ++order) {
-    Report& report = reports.emplace_back(Report{index, order, survivors[order], {}});
+  ChunkWriter small_counts(store, channels::kSmallCounts[index]);
+  ChunkWriter large_counts(store, channels::kLargeCounts[index]);
+  ChunkWriter contexts(store, channels::kContextIds[index]);
+  ChunkWriter low_halves(store, channels::kLog10[index]);
+  ChunkWriter high_halves(store, channels::kGivenBackoffs[index]);
+  std::vector<ShardReport> reports;
+  for (unsigned order = shard.first_order; order <= shard.last_order; ++order) {
+    ShardReport& report = reports.emplace_back(ShardReport{index, order, survivors[order], {}});
     if (estimates) {
-      report.counts_of_counts = post_counts(job, order, trie.names(order), tallies[order], writer);
-      writer.write(context_ids[order]);
+      report.counts_of_counts =
+          write_counts(job, order, trie.keys(order), tallies[order], small_counts, large_counts);
+      contexts.write(context_ids[order]);
     } else {
-      post_counts_as_values(tallies[order], writer);
+      write_counts_as_values(tallies[order], low_halves, high_halves);
     }
   }
-  job.store->post({Topic::kReport}, {index}, reports);
+  store.write(channels::kReports[0], reports, from_task(index));
 }
 
-void StoredCounts::read(ColumnReader& reader) {
-  const auto small = reader.next<std::uint8_t>();
-  const auto large = reader.next<std::uint64_t>();
-  reader.read(context);
+CountReader::CountReader(Store& store, std::uint32_t index)
+    : small_(store, channels::kSmallCounts[index]),
+      large_(store, channels::kLargeCounts[index]),
+      context_ids_(store, channels::kContextIds[index]) {}
+
+void CountReader::read(CountedOrder& counted) {
+  auto& [count, context, contexts] = counted;
+  const auto small = small_.next();
+  const auto large = large_.next();
+  context_ids_.read(context);
   count.resize(small.size());
-  std::uint32_t contexts = 0;
-  for (const std::uint32_t id : context) contexts = std::max(contexts, id + 1);
-  followers.assign(contexts, {});
+  std::uint32_t distinct = 0;
+  for (const std::uint32_t id : context) distinct = std::max(distinct, id + 1);
+  contexts.assign(distinct, {});
   for (std::size_t id = 0, next_large = 0; id < small.size(); ++id) {
     count[id] = small[id] < kLargeCount ? small[id] : large[next_large++];
-    followers[context[id]].add(count[id]);
+    contexts[context[id]].add(count[id]);
   }
 }
 

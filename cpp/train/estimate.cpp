@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "train/count.hpp"
 #include "platform/log10.hpp"
+#include "train/count.hpp"
 
 namespace hashgram {
 namespace {
@@ -21,12 +21,12 @@ double usual_weight(const Job& job, const Smoothing& smoothing, unsigned context
   const std::uint64_t count = 1;
   const std::uint32_t context = 0;
   const double lower = 1;
-  Followers followers;
-  followers.add(count);
+  ContextStatistics seen_once;
+  seen_once.add(count);
   double probability = 0;
   double weight = 0;
   smoothing.estimate(
-      {context_order + 1, {&count, 1}, {&context, 1}, {&lower, 1}, {}, {&followers, 1}},
+      {context_order + 1, {&count, 1}, {&context, 1}, {&lower, 1}, {}, {&seen_once, 1}},
       {&probability, 1}, {&weight, 1});
   return weight;
 }
@@ -42,9 +42,11 @@ UnsentBackoffs unsent_backoffs(const Job& job, const Smoothing& smoothing, unsig
   return {usual, no_context};
 }
 
-void send_backoffs(const Job& job, const Trie& trie, unsigned order,
+void send_backoffs(const Job& job, const ShardTrie& trie, unsigned order,
                    std::span<const std::uint32_t> context, std::span<const float> backoff,
-                   Outbox& outbox) {
+                   ShuffleBuffer& buffer) {
+  // All tasks use the same sender, since the order in which backoffs arrive does not matter.
+  const RowWriter writer(buffer, channels::kBackoffs, job.options.order - 1, {});
   Array<std::uint32_t> examples(backoff.size());  // an n-gram to spell each context by
   for (std::uint32_t id = 0; id < context.size(); ++id) examples[context[id]] = id;
   std::size_t count = 0;
@@ -55,59 +57,59 @@ void send_backoffs(const Job& job, const Trie& trie, unsigned order,
   // Spelled one word at a time for many rows, so that the cache misses overlap.
   constexpr std::size_t kRun = 512;
   const std::size_t top = job.options.order;
-  Array<Token> cells(1 + kRun * top + Outbox::kSlack, kNoWord);
+  Array<Token> cells(1 + kRun * top + ShuffleBuffer::kSlack, kNoWord);
   Token* rows = &cells[1];
   std::array<std::uint32_t, kRun> ids;
-  std::array<std::uint32_t, kRun> owners;
+  std::array<std::uint32_t, kRun> shards;
   for (std::size_t first = 0; first < count; first += kRun) {
     const std::size_t size = std::min(kRun, count - first);
     std::copy_n(&examples[first], size, ids.begin());
     for (std::size_t i = 0; i < size; ++i) rows[i * top + top - 1] = kNoWord;
     for (unsigned n = order; n > 1; --n) {
-      const Name* names = trie.names(n).data();
+      const NgramKey* keys = trie.keys(n).data();
       for (std::size_t i = 0; i < size; ++i) {
-        rows[i * top + top - n] = names[ids[i]].word;
-        ids[i] = names[ids[i]].suffix;
+        rows[i * top + top - n] = keys[ids[i]].word;
+        ids[i] = keys[ids[i]].suffix;
       }
     }
-    job.plan.find_owners(rows + top - 2, top, {owners.data(), size});
+    job.plan.find_shards(rows + top - 2, top, {shards.data(), size});
     for (std::size_t i = 0; i < size; ++i)
       rows[i * top + top - 1] = std::bit_cast<Token>(backoff[context[examples[first + i]]]);
-    for (std::size_t i = 0; i < size; ++i) outbox.copy(owners[i], rows + i * top);
+    for (std::size_t i = 0; i < size; ++i) writer.copy(shards[i], rows + i * top);
   }
 }
 
-void estimate_piece(const Job& job, const Smoothing& smoothing, std::uint32_t index,
-                    Outbox& backoffs) {
+void estimate_shard(const Job& job, const Smoothing& smoothing, std::uint32_t index,
+                    ShuffleBuffer& buffer) {
   Store& store = *job.store;
-  const Piece& piece = job.plan[index];
-  const Trie trie(store, {Topic::kTrie, index}, piece.last_order);
+  const Shard& shard = job.plan[index];
+  const ShardTrie trie(store, index, shard.last_order);
   const auto kept = job.kept(index);
-  ColumnReader reader(store, {Topic::kCounts, index});
-  ColumnWriter writer(store, {Topic::kValues, index});
+  CountReader reader(store, index);
+  ChunkWriter writer(store, channels::kLog10[index]);
 
   Array<double> probability = index == 0 ? Array<double>{1 / job.predictable_words()}
-                                         : store.read_all<double>({Topic::kLower, index});
-  StoredCounts counts;
+                                         : store.read_all(channels::kSuffixProbabilities[index]);
+  CountedOrder counts;
   Array<double> lower;
   Array<double> weight;
   Array<float> log10;
-  for (unsigned order = piece.first_order; order <= piece.last_order; ++order) {
-    const Array<Name>& names = trie.names(order);
+  for (unsigned order = shard.first_order; order <= shard.last_order; ++order) {
+    const Array<NgramKey>& keys = trie.keys(order);
     poll_interrupt();
-    counts.read(reader);
-    lower.resize(names.size());
-    for (std::size_t id = 0; id < names.size(); ++id) lower[id] = probability[names[id].suffix];
+    reader.read(counts);
+    lower.resize(keys.size());
+    for (std::size_t id = 0; id < keys.size(); ++id) lower[id] = probability[keys[id].suffix];
     if (order == 1 && !job.options.interpolate_unigrams) {
-      lower.assign(names.size(), 0);
+      lower.assign(keys.size(), 0);
       lower[kUnknown] = 1;
     }
-    probability.resize(names.size());
-    weight.resize(counts.followers.size());
-    smoothing.estimate({order, counts.count, counts.context, lower, kept[order], counts.followers},
+    probability.resize(keys.size());
+    weight.resize(counts.contexts.size());
+    smoothing.estimate({order, counts.count, counts.context, lower, kept[order], counts.contexts},
                        probability, weight);
 
-    log10.resize(names.size());
+    log10.resize(keys.size());
     log10_all(probability, log10.data());
     for (float& value : log10) value = std::min(value, 0.0F);  // a sum can round to just above 1
     if (order == 1 && job.options.boundaries) log10[job.numbering.start] = job.options.start_log10;
@@ -121,16 +123,18 @@ void estimate_piece(const Job& job, const Smoothing& smoothing, std::uint32_t in
       log10[h] = weight[h] == usual ? kUnsent : log10[h];
     if (job.prunes()) {
       Array<float> sent(log10.size(), kUnsent);
-      for (std::size_t id = 0; id < names.size(); ++id) {
+      for (std::size_t id = 0; id < keys.size(); ++id) {
         if (kept[order][id] != 0) sent[counts.context[id]] = log10[counts.context[id]];
       }
       log10 = std::move(sent);
     }
-    send_backoffs(job, trie, order, counts.context, log10, backoffs);
+    send_backoffs(job, trie, order, counts.context, log10, buffer);
   }
-  job.hand_down(index, Topic::kLower, probability);
-  store.discard({Topic::kCounts, index});
-  store.discard({Topic::kLower, index});
+  job.send_to_children(index, channels::kSuffixProbabilities, probability);
+  store.discard(channels::kSmallCounts[index]);
+  store.discard(channels::kLargeCounts[index]);
+  store.discard(channels::kContextIds[index]);
+  store.discard(channels::kSuffixProbabilities[index]);
 }
 
 }  // namespace hashgram

@@ -1,4 +1,4 @@
-// A piece's counts to probabilities and backoffs. Parents go before their children.
+// A shard's counts to probabilities and backoffs. Parents go before their children.
 #pragma once
 
 #include "train/job.hpp"
@@ -7,8 +7,8 @@
 namespace hashgram {
 
 // Backoffs are computed where an n-gram is a context, and sent to where it is stored.
-void estimate_piece(const Job& job, const Smoothing& smoothing, std::uint32_t index,
-                    Outbox& backoffs);
+void estimate_shard(const Job& job, const Smoothing& smoothing, std::uint32_t index,
+                    ShuffleBuffer& buffer);
 
 // The backoff of an n-gram for which none is sent.
 struct UnsentBackoffs {
@@ -17,14 +17,9 @@ struct UnsentBackoffs {
 };
 UnsentBackoffs unsent_backoffs(const Job& job, const Smoothing& smoothing, unsigned order);
 
-// A row of the backoffs outbox: the n-gram, padded on the left, and its backoff.
-inline RowShape backoff_shape(const Job& job) {
-  return RowShape::with<float>(job.options.order - 1);
-}
-
 // Sends the backoff of each context of one order, unless it is NaN.
-void send_backoffs(const Job& job, const Trie& trie, unsigned order,
+void send_backoffs(const Job& job, const ShardTrie& trie, unsigned order,
                    std::span<const std::uint32_t> context, std::span<const float> backoff,
-                   Outbox& outbox);
+                   ShuffleBuffer& buffer);
 
 }  // namespace hashgram

@@ -3,17 +3,14 @@
 #include <numeric>
 
 #include "train/count.hpp"
+#include "train/shard_trie.hpp"
+#include "vocab/framing.hpp"
+#include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram {
 namespace {
 
-struct Answer {
-  std::uint32_t row;
-  std::uint32_t order;
-  std::uint64_t count;
-  Followers followers;
-};
-
+// Gives the order of the whole n-gram that ends a row.
 unsigned reach_of(std::span<const Token> row) {
   unsigned order = 1;
   while (order < row.size() && extends(row[row.size() - order], row[row.size() - order - 1]))
@@ -21,92 +18,135 @@ unsigned reach_of(std::span<const Token> row) {
   return order;
 }
 
-}  // namespace
-
-void ask_about(const Job& job, const Rows& rows) {
-  Outbox outbox = job.outbox(Topic::kQuestions);
-  outbox.begin(RowShape::with<std::uint32_t>(job.options.order), 0);
+// Sends each row to every shard that holds one of its suffixes.
+void request_lookups(const Job& job, const Rows& rows) {
+  ShuffleBuffer buffer = job.make_buffer();
+  const RowWriter writer(buffer, channels::kHeldOutRows, job.options.order, {});
   for (std::uint32_t row = 0; row < rows.size(); ++row) {
     (void)job.plan.walk(rows.tokens(row),
-                        [&](std::uint32_t piece) { outbox.add(piece, rows.tokens(row), row); });
+                        [&](std::uint32_t shard) { writer.add(shard, rows.tokens(row), row); });
   }
-  outbox.flush();
+  buffer.flush();
 }
 
-void answer_piece(const Job& job, std::uint32_t index) {
-  Store& store = *job.store;
-  const Piece& piece = job.plan[index];
-  const auto cells = store.read_all<Token>({Topic::kQuestions, index});
-  if (cells.empty()) return;
-  const Rows asked{cells, RowShape::with<std::uint32_t>(job.options.order)};
-  const Rows asked_contexts{cells, RowShape::with<std::uint64_t>(job.options.order - 1)};
+}  // namespace
 
-  // The questions are few, so they are indexed, and the piece's n-grams matched against them.
-  const std::size_t orders = piece.last_order;
-  Trie ngrams(orders);
-  Trie contexts(orders - 1);
-  Array<std::uint32_t> ngram_ids(asked.size() * orders, kAbsent);
-  Array<std::uint32_t> context_ids(asked.size() * orders, 0);
-  ngrams.insert(asked, [&](unsigned order, std::size_t row, std::uint32_t id, bool) {
+Array<double> request_held_out(const Job& job, const WordList& spellings,
+                               std::span<const std::string_view> sentences, bool keep_empty,
+                               const Normalizer& normalizer, std::size_t limit) {
+  const unsigned order = job.options.order;
+  const DraftVocabulary vocabulary(spellings, job.numbering.words, job.options.boundaries);
+  Encoder encoder;
+  TokenStream stream;
+  std::optional<NormalizingWordMap> normalizing;
+  const WordMap* word_map = &*vocabulary;
+  if (normalizer)
+    word_map = &normalizing.emplace(*vocabulary, normalizer, job.numbering.other_forms > 0);
+  frame(encoder.encode(sentences, *word_map), word_map->boundaries(), {.keep_empty = keep_empty},
+        stream);
+  const std::size_t stride = (stream.tokens.size() - stream.sentences()) / limit + 1;
+  Array<Token> tokens(order, kNoWord);
+  tokens.append(stream.tokens.begin(), stream.tokens.end());
+  Array<Token> cells;
+  std::uint64_t random = 0;
+  for (const Token& token : tokens) {
+    if (opens_sentence(token) || ((random += kGoldenRatio) >> 32) * stride >> 32 != 0) continue;
+    cells.append(&token + 1 - order, &token + 1);
+  }
+  request_lookups(job, {cells, order});
+  Array<double> weights(cells.size() / order, 1);
+  return weights;
+}
+
+Array<double> request_sample(const Job& job) {
+  Array<Token> cells;
+  const auto rows = read_rows(*job.store, channels::kSampledRows[0], job.options.order, cells);
+  request_lookups(job, rows);
+  Array<double> weights(rows.size());
+  for (std::size_t row = 0; row < rows.size(); ++row)
+    weights[row] = static_cast<double>(rows.payload(row));
+  return weights;
+}
+
+void look_up_shard(const Job& job, std::uint32_t index) {
+  Store& store = *job.store;
+  const Shard& shard = job.plan[index];
+  Array<Token> cells;
+  const auto requested = read_rows(store, channels::kHeldOutRows[index], job.options.order, cells);
+  if (cells.empty()) return;
+
+  // The questions are few, so they are indexed, and the shard's n-grams matched against them.
+  const std::size_t orders = shard.last_order;
+  ShardTrie ngrams(orders);
+  ShardTrie contexts(orders - 1);
+  Array<std::uint32_t> ngram_ids(requested.size() * orders, kAbsent);
+  Array<std::uint32_t> context_ids(requested.size() * orders, 0);
+  ngrams.insert(requested, [&](unsigned order, std::size_t row, std::uint32_t id, bool) {
     ngram_ids[row * orders + order - 1] = id;
   });
   if (orders > 1) {
-    contexts.insert(asked_contexts, [&](unsigned order, std::size_t row, std::uint32_t id, bool) {
-      context_ids[row * orders + order] = id;
-    });
+    contexts.insert(requested.contexts(), [&](unsigned order, std::size_t row, std::uint32_t id,
+                                              bool) { context_ids[row * orders + order] = id; });
   }
 
-  const Trie trie(store, {Topic::kTrie, index}, orders);
-  ColumnReader reader(store, {Topic::kCounts, index});
+  const ShardTrie trie(store, index, orders);
+  CountReader reader(store, index);
   Array<std::uint32_t> same_ngram(1, 0);
   Array<std::uint32_t> same_context;
-  StoredCounts stored;
-  std::vector<Answer> answers;
+  CountedOrder stored;
+  std::vector<HeldOutCounts> lookups;
   for (unsigned order = 1; order <= orders; ++order) {
-    const Array<Name>& names = trie.names(order);
-    same_ngram = ngrams.level(order).match(names, same_ngram);
-    same_context = order == 1 ? Array<std::uint32_t>(names.size(), 0)
-                              : contexts.level(order - 1).match(names, same_context);
-    if (order < piece.first_order) continue;
+    const Array<NgramKey>& keys = trie.keys(order);
+    same_ngram = ngrams.level(order).match(keys, same_ngram);
+    same_context = order == 1 ? Array<std::uint32_t>(keys.size(), 0)
+                              : contexts.level(order - 1).match(keys, same_context);
+    if (order < shard.first_order) continue;
 
-    stored.read(reader);
+    reader.read(stored);
     Array<std::uint64_t> counts(ngrams.size(order), 0);
-    Array<Followers> followers(order == 1 ? 1 : contexts.size(order - 1), Followers{});
-    for (std::size_t id = 0; id < names.size(); ++id) {
+    Array<ContextStatistics> statistics(order == 1 ? 1 : contexts.size(order - 1),
+                                        ContextStatistics{});
+    for (std::size_t id = 0; id < keys.size(); ++id) {
       if (same_context[id] == kAbsent) continue;
-      followers[same_context[id]] = stored.followers[stored.context[id]];
+      statistics[same_context[id]] = stored.contexts[stored.context[id]];
       if (same_ngram[id] != kAbsent) counts[same_ngram[id]] = stored.count[id];
     }
-    for (std::size_t row = 0; row < asked.size(); ++row) {
+    for (std::size_t row = 0; row < requested.size(); ++row) {
       const std::size_t at = row * orders + order - 1;
-      if (order > reach_of(asked.tokens(row))) continue;
-      answers.push_back({asked.payload<std::uint32_t>(row), order, counts[ngram_ids[at]],
-                         followers[context_ids[at]]});
+      if (order > reach_of(requested.tokens(row))) continue;
+      lookups.push_back(
+          {requested.payload(row), order, counts[ngram_ids[at]], statistics[context_ids[at]]});
     }
   }
-  store.post({Topic::kAnswers}, {index}, answers);
-  store.discard({Topic::kQuestions, index});
+  store.write(channels::kHeldOutCounts[0], lookups, from_task(index));
+  store.discard(channels::kHeldOutRows[index]);
 }
 
 HeldOut::HeldOut(const Job& job, std::size_t rows, bool left_out)
     : reach_(rows, 0),
       counts_(job.options.order, Array<std::uint64_t>(rows, 0)),
-      followers_(job.options.order, Array<Followers>(rows, Followers{})) {
-  Array<Answer> answers;
-  for (const Parcel& parcel : job.store->parcels({Topic::kAnswers})) {
-    job.store->read(parcel, answers);
-    for (Answer& answer : answers) {
+      followers_(job.options.order, Array<ContextStatistics>(rows, ContextStatistics{})) {
+  Array<HeldOutCounts> lookups;
+  for (ChunkReader reader(*job.store, channels::kHeldOutCounts[0]); !reader.done();) {
+    reader.read(lookups);
+    for (HeldOutCounts& lookup : lookups) {
       if (left_out) {
-        --answer.followers.with_count[std::min<std::uint64_t>(answer.count--, 3)];
-        ++answer.followers.with_count[std::min<std::uint64_t>(answer.count, 3)];
-        --answer.followers.total;
+        --lookup.context.with_count[std::min<std::uint64_t>(lookup.count--, 3)];
+        ++lookup.context.with_count[std::min<std::uint64_t>(lookup.count, 3)];
+        --lookup.context.total;
       }
-      counts_[answer.order - 1][answer.row] = answer.count;
-      followers_[answer.order - 1][answer.row] = answer.followers;
-      reach_[answer.row] = std::max(reach_[answer.row], static_cast<std::uint8_t>(answer.order));
+      counts_[lookup.order - 1][lookup.row] = lookup.count;
+      followers_[lookup.order - 1][lookup.row] = lookup.context;
+      reach_[lookup.row] = std::max(reach_[lookup.row], static_cast<std::uint8_t>(lookup.order));
     }
   }
-  job.store->discard({Topic::kAnswers});
+  job.store->discard(channels::kHeldOutCounts[0]);
+}
+
+Array<double> HeldOut::totals(unsigned order) const {
+  Array<double> totals(size());
+  std::ranges::transform(contexts(order), totals.begin(), &ContextStatistics::total);
+  return totals;
 }
 
 Array<double> HeldOut::probabilities(const Smoothing& smoothing, const Statistics& statistics,
@@ -119,7 +159,7 @@ Array<double> HeldOut::probabilities(const Smoothing& smoothing, const Statistic
   Array<double> backoff(size());
   for (unsigned order = 1; order <= counts_.size(); ++order) {
     smoothing.estimate(
-        {order, unseen ? zeros : counts(order), own_context, lower, {}, followers(order)},
+        {order, unseen ? zeros : counts(order), own_context, lower, {}, contexts(order)},
         probability, backoff);
     for (std::size_t i = 0; i < size(); ++i)
       lower[i] = order <= reach_[i] ? probability[i] : lower[i];

@@ -1,15 +1,22 @@
 // What the counts say of held-out tokens: all that is needed to try a method's parameters on them.
 #pragma once
 
+#include <string_view>
+
+#include "text/nfc.hpp"
 #include "train/job.hpp"
 
 namespace hashgram {
 
-// Sends each row, of the model's order, to the pieces that hold its suffixes.
-void ask_about(const Job& job, const Rows& rows);
+// Chooses at most `limit` tokens of a text for the look-up stage. Returns the weight of each.
+Array<double> request_held_out(const Job& job, const WordList& spellings,
+                               std::span<const std::string_view> sentences, bool keep_empty,
+                               const Normalizer& normalizer, std::size_t limit);
+// Does the same for the rows that the count stage sampled from the corpus itself.
+Array<double> request_sample(const Job& job);
 
-// After counting, in any order.
-void answer_piece(const Job& job, std::uint32_t index);
+// Shards may be looked up in any order, once all have been counted.
+void look_up_shard(const Job& job, std::uint32_t index);
 
 class HeldOut {
  public:
@@ -21,9 +28,12 @@ class HeldOut {
   [[nodiscard]] const Array<std::uint64_t>& counts(unsigned order) const {
     return counts_.at(order - 1);
   }
-  [[nodiscard]] const Array<Followers>& followers(unsigned order) const {
+  [[nodiscard]] const Array<ContextStatistics>& contexts(unsigned order) const {
     return followers_.at(order - 1);
   }
+
+  // Gives the total count of each token's context.
+  [[nodiscard]] Array<double> totals(unsigned order) const;
 
   // Each token's probability; with `unseen`, that of a word never seen, in the token's place.
   [[nodiscard]] Array<double> probabilities(const Smoothing& smoothing,
@@ -32,7 +42,7 @@ class HeldOut {
  private:
   Array<std::uint8_t> reach_;  // the order of each token's whole n-gram
   std::vector<Array<std::uint64_t>> counts_;
-  std::vector<Array<Followers>> followers_;
+  std::vector<Array<ContextStatistics>> followers_;
 };
 
 }  // namespace hashgram

@@ -1,110 +1,18 @@
 #include "train/importer.hpp"
 
 #include <cmath>
-#include <limits>
-#include <numeric>
 
-#include "train/assemble.hpp"
-#include "train/count.hpp"
-#include "train/estimate.hpp"
+#include "platform/parallel.hpp"
 #include "shuffle/local_store.hpp"
+#include "train/collect.hpp"
+#include "train/runner.hpp"
 
 namespace hashgram {
 namespace {
 
-constexpr Values kBlank{std::numeric_limits<float>::quiet_NaN(), kNoContext};
-
-void post_values(const Job& job, std::uint32_t index, const Trie& trie, unsigned order,
-                 const Array<Values>& values, ColumnWriter& writer) {
-  const unsigned top = job.options.order;
-  Array<float> log10(values.size());
-  Array<float> backoff(values.size());
-  Array<Token> blanks;
-  for (std::uint32_t id = 0; id < values.size(); ++id) {
-    log10[id] = values[id].log10;
-    backoff[id] =
-        values[id].log10_backoff == 0 || order == top ? kNoContext : values[id].log10_backoff;
-    if (!std::isnan(log10[id]) || order == 1) continue;
-    blanks.resize(blanks.size() + top, kNoWord);
-    trie.spell(order, id, blanks.end() - order);
-  }
-  writer.write(log10);
-  writer.write(backoff);
-  job.store->post({Topic::kBlanks}, {index}, blanks);
-}
-
-// What gathering a piece finds out. For each order, `balance` is the sum of the hashes of the
-// contexts, less those of the n-grams that have a backoff. Over all pieces it is 0 only if those
-// are the same n-grams, as in most files; and then no context need be looked for.
-struct Findings {
-  std::uint64_t duplicates = 0;
-  std::array<std::uint64_t, kMaxOrder + 1> balance{};
-};
-
-void weigh_contexts(const Job& job, const Piece& piece, const Trie& trie,
-                    const std::vector<Array<Values>>& levels, Findings& findings) {
-  const auto context_ids = trie.context_ids();
-  const auto context_hashes = trie.hashes(true);
-  const auto hashes = trie.hashes(false);
-  Array<std::uint64_t> distinct;
-  for (unsigned order = piece.first_order; order <= piece.last_order; ++order) {
-    distinct.assign(trie.size(order), 0);
-    std::uint64_t with_backoff = 0;
-    for (std::size_t id = 0; id < trie.size(order); ++id) {
-      distinct[context_ids[order][id]] = context_hashes[order][id];
-      with_backoff +=
-          hashes[order][id] * static_cast<std::uint64_t>(levels[order][id].log10_backoff != 0);
-    }
-    findings.balance[order - 1] += std::reduce(distinct.begin(), distinct.end());
-    if (order < job.options.order) findings.balance[order] -= with_backoff;
-  }
-}
-
-// Tells the contexts of the orders that do not balance that they are contexts.
-void send_contexts(const Job& job, std::uint32_t index, const Findings& findings, Outbox& outbox) {
-  const Piece& piece = job.plan[index];
-  const Trie trie(*job.store, {Topic::kTrie, index}, piece.last_order);
-  const auto context_ids = trie.context_ids();
-  for (unsigned order = piece.first_order; order <= piece.last_order; ++order) {
-    if (findings.balance[order - 1] == 0 || trie.size(order) == 0) continue;
-    const Array<float> zeros(std::ranges::max(context_ids[order]) + 1, 0);
-    send_backoffs(job, trie, order, context_ids[order], zeros, outbox);
-  }
-}
-
-// In place of counting and estimating.
-void gather_piece(const Job& job, std::uint32_t index, const Array<Values>& unigrams,
-                  Findings& findings) {
-  const Piece& piece = job.plan[index];
-  Trie trie = start_trie(job, index);
-  std::vector<Array<Values>> levels(trie.orders() + 1);
-  enter_rows(job, index, trie,
-             [&](const Rows& rows, std::size_t row, unsigned order, std::uint32_t id) {
-               if (order == 1) return;
-               if (id >= levels[order].size()) levels[order].resize(trie.size(order), kBlank);
-               const auto given = rows.payload<Values>(row);
-               if (std::isnan(levels[order][id].log10)) {
-                 levels[order][id] = given;
-               } else if (!std::isnan(given.log10)) {
-                 ++findings.duplicates;
-               }
-             });
-  send_suffixes(job, index, trie, [](std::uint32_t) { return kBlank; });
-  if (index == 0) levels[1] = unigrams;
-
-  ColumnWriter writer(*job.store, {Topic::kValues, index});
-  std::vector<Report> reports;
-  for (unsigned order = piece.first_order; order <= piece.last_order; ++order) {
-    reports.push_back({index, order, trie.size(order), {}});
-    levels[order].resize(trie.size(order), kBlank);
-    post_values(job, index, trie, order, levels[order], writer);
-  }
-  job.store->post({Topic::kReport}, {index}, reports);
-  weigh_contexts(job, piece, trie, levels, findings);
-}
-
-// Rows of words drawn by their probabilities, which shows well enough which pieces will be large.
-Array<Token> imagine_rows(const Array<Values>& unigrams, std::size_t cells, WordId start) {
+// Draws words by their unigram probabilities. The shards must be planned before any longer n-gram
+// is known, and rows of such words show well enough which shards will be large.
+Array<Token> draw_words(const Array<Values>& unigrams, std::size_t cells, WordId start) {
   Array<double> running(unigrams.size());
   double total = 0;
   for (WordId word = 0; word < unigrams.size(); ++word) {
@@ -126,29 +34,20 @@ std::span<const WordId> unpadded(std::span<const Token> row) {
   return row.subspan(std::ranges::count(row, kNoWord));
 }
 
-// Shortest first, since one blank may back off to another.
-void fill_blanks(const Table& table, const Rows& blanks) {
-  for (unsigned order = 2; order <= table.order(); ++order) {
-    for (std::size_t row = 0; row < blanks.size(); ++row) {
-      const auto ngram = unpadded(blanks.tokens(row));
+// Gives each placeholder the probability that backing off would give it. Shorter n-grams go first,
+// because one placeholder may back off to another.
+void fill_placeholders(DraftTable& draft, const Rows& placeholders) {
+  const auto values = [&](std::span<const WordId> ngram) {
+    const auto found = draft.table().find(ngram);
+    if (!found) throw std::logic_error("an imported n-gram lacks its context or suffix");
+    return *found;
+  };
+  for (unsigned order = 2; order <= draft.table().order(); ++order) {
+    for (std::size_t row = 0; row < placeholders.size(); ++row) {
+      const auto ngram = unpadded(placeholders.tokens(row));
       if (ngram.size() != order) continue;
-      const auto place_of = [&](std::span<const WordId> words) {
-        const auto found = table.find(words);
-        if (!found) throw std::logic_error("an imported n-gram lacks its context or suffix");
-        return *found;
-      };
-      const auto values = [&](std::span<const WordId> words) {
-        return table.values(place_of(words));
-      };
-      const Table::Place place = place_of(ngram);
-      const float log10 =
-          values(ngram.subspan(1)).log10 + values(ngram.first(order - 1)).log10_backoff;
-      // The image is still this thread's own.
-      auto& bucket = const_cast<Bucket&>(
-          table
-              .buckets()[table.segments()[place.segment].first_bucket + (place.node >> kLaneBits)]);
-      bucket.set_values(lane_of(place.node), table.header().lanes(order),
-                        {log10, table.values(place).log10_backoff});
+      draft.set_log10(
+          ngram, values(ngram.subspan(1)).log10 + values(ngram.first(order - 1)).log10_backoff);
       if (row % 4096 == 0) poll_interrupt();
     }
   }
@@ -156,22 +55,14 @@ void fill_blanks(const Table& table, const Rows& blanks) {
 
 }  // namespace
 
-WordList words_of(const Lexicon& lexicon) {
-  WordList words;
-  for (WordId id = 0; id < lexicon.size(); ++id) words.add(lexicon.spelling(id));
-  return words;
-}
-
-Importer::Feed::Feed(Importer& importer, std::uint64_t sender, unsigned length)
-    : importer_(&importer), length_(length), cells_(1 + kRun * width() + Outbox::kSlack, kNoWord) {
+Importer::Feed::Feed(Importer& importer, Sender sender, unsigned length)
+    : importer_(&importer),
+      length_(length),
+      cells_(1 + kRun * width() + ShuffleBuffer::kSlack, kNoWord),
+      buffer_(importer.borrow_buffer()),
+      writer_(*buffer_, channels::kImportedRows, length, sender) {
   if (length < 2 || length > importer.job_.options.order)
     throw std::invalid_argument("the n-grams' length is out of range");
-  const std::scoped_lock lock(importer.mutex_);
-  if (importer.idle_.empty())
-    importer.idle_.push_back(std::make_unique<Outbox>(importer.job_.outbox(Topic::kRows)));
-  outbox_ = std::move(importer.idle_.back());
-  importer.idle_.pop_back();
-  outbox_->begin(RowShape::with<Values>(length), sender);
 }
 
 void Importer::Feed::add_all(std::span<const WordId> ngrams, std::span<const Values> values) {
@@ -180,87 +71,69 @@ void Importer::Feed::add_all(std::span<const WordId> ngrams, std::span<const Val
 }
 
 void Importer::Feed::send() {
-  std::array<std::uint32_t, kRun> owners;
-  importer_->job_.plan.find_owners(&cells_[length_], width(), {owners.data(), rows_});
-  for (std::size_t i = 0; i < rows_; ++i) outbox_->copy(owners[i], &cells_[1 + i * width()]);
+  std::array<std::uint32_t, kRun> shards;
+  importer_->job_.plan.find_shards(&cells_[length_], width(), {shards.data(), rows_});
+  for (std::size_t i = 0; i < rows_; ++i) writer_.copy(shards[i], &cells_[1 + i * width()]);
   rows_ = 0;
 }
 
 void Importer::Feed::close() {
   send();
-  outbox_->flush();
+  buffer_->flush();
   const std::scoped_lock lock(importer_->mutex_);
-  importer_->idle_.push_back(std::move(outbox_));
+  importer_->idle_buffers_.push_back(std::move(buffer_));
 }
 
-Importer::Importer(unsigned order, WordList words, Array<Values> unigrams, std::uint64_t expected,
-                   bool closes_sentences)
+std::unique_ptr<ShuffleBuffer> Importer::borrow_buffer() {
+  const std::scoped_lock lock(mutex_);
+  if (idle_buffers_.empty()) return std::make_unique<ShuffleBuffer>(job_.make_buffer());
+  auto buffer = std::move(idle_buffers_.back());
+  idle_buffers_.pop_back();
+  return buffer;
+}
+
+Importer::Importer(const ImportOptions& options, WordList words, Array<Values> unigrams)
     : spellings_(with_markers(std::move(words))),
       unigrams_(std::move(unigrams)),
-      vocabulary_(spellings_, unigrams_.size(), closes_sentences) {
-  job_.options.order = order;
+      vocabulary_(spellings_, unigrams_.size(), options.closes_sentences) {
+  job_.options.order = job_.table.order = options.order;
   job_.options.product = Product::kImport;
-  job_.options.boundaries = closes_sentences;
+  job_.options.boundaries = job_.table.closes_sentences = options.closes_sentences;
+  job_.table.rule = options.rule;
+  job_.table.set_vocabulary(spellings_, unigrams_.size());
   job_.store = std::make_shared<LocalStore>();
   Numbering& numbering = job_.numbering;
   numbering.words = numbering.ids = unigrams_.size();
-  numbering.rows = std::min(expected, std::uint64_t{1} << 40);
-  numbering.piece_rows = std::max(job_.options.piece_rows, numbering.rows / 1000 + 1);
-  const std::size_t samples = numbering.rows / numbering.piece_rows * 32;
+  numbering.rows = std::min(options.expected_ngrams, std::uint64_t{1} << 40);
+  numbering.shard_rows = std::max(job_.options.shard_rows, numbering.rows / kPreferredShards + 1);
+  const std::size_t samples = numbering.rows / numbering.shard_rows * 32;
   const Array<Token> sample =
-      imagine_rows(unigrams_, samples * order, vocabulary().boundaries().start);
-  job_.plan = Plan(order, numbering.words, numbering.rows, numbering.piece_rows,
-                   {sample, RowShape::bare(order)});
+      draw_words(unigrams_, samples * options.order, vocabulary().boundaries().start);
+  job_.plan = ShardPlan(options.order, numbering.words, numbering.rows, numbering.shard_rows,
+                        {sample, options.order});
 }
 
-Pages Importer::assemble(unsigned threads, std::uint64_t& duplicates) {
-  idle_.clear();
-  const std::vector<Range> generations = job_.plan.generations();
-  threads = std::clamp<std::size_t>(threads, 1, job_.plan.size());
-  std::vector<Findings> findings(threads);
-  for (auto wave = generations.rbegin(); wave != generations.rend(); ++wave) {
-    parallel_for(wave->end - wave->begin, threads, [&](std::size_t i, unsigned worker) {
-      gather_piece(job_, wave->begin + i, unigrams_, findings[worker]);
-    });
-  }
-  Findings all;
-  for (const Findings& part : findings) {
-    duplicates += part.duplicates;
-    std::ranges::transform(all.balance, part.balance, all.balance.begin(), std::plus{});
-  }
-  if (all.balance != Findings{}.balance) {
-    std::vector<Outbox> outboxes;
-    while (outboxes.size() < threads)
-      outboxes.emplace_back(job_.outbox(Topic::kBackoffs)).begin(backoff_shape(job_), 0);
-    parallel_for(job_.plan.size(), threads, [&](std::size_t index, unsigned worker) {
-      send_contexts(job_, index, all, outboxes[worker]);
-    });
-    for (Outbox& outbox : outboxes) outbox.flush();
-  }
-
-  ImageHeader header{};
-  header.order = job_.options.order;
-  header.closes_sentences = static_cast<std::uint32_t>(job_.options.boundaries);
-  describe_vocabulary(header, spellings_, job_.numbering.words);
-  const Blueprint blueprint(job_, header, job_.store->read_all<Report>({Topic::kReport}));
-  MemorySink sink(ImageLayout(blueprint.header).size);
-  for (const Range wave : generations) {
-    parallel_for(wave.end - wave.begin, threads, [&](std::size_t i) {
-      assemble_piece(job_, blueprint, nullptr, wave.begin + i, sink);
-    });
-  }
-  assemble_front(job_, blueprint, spellings_, sink);
-  return sink.pages();
+Pages Importer::run_stages(unsigned threads) {
+  idle_buffers_.clear();
+  job_.store->write(channels::kImportedUnigrams[0], unigrams_);
+  StageRunner runner(job_);
+  runner.run_all(Stage::kCollect, threads);
+  runner.run_all(Stage::kMarkContexts, threads);
+  const auto sink = std::make_shared<MemorySink>(runner.image_size());
+  runner.write_to(sink);
+  runner.run_all(Stage::kAssemble, threads);
+  runner.finish(spellings_);
+  return sink->pages();
 }
 
-void Importer::add_again(const Table& table, std::span<const Token> missing_contexts,
-                         unsigned threads) {
+// Starts afresh with the n-grams of `table`, and a placeholder for each prefix of a missing
+// context.
+void Importer::feed_again(const Table& table, const Rows& missing_contexts, unsigned threads) {
   job_.store = std::make_shared<LocalStore>();
-  std::uint64_t sender = 0;
   for (unsigned order = 2; order <= table.order(); ++order) {
     const auto groups = slice_groups(table, order, kFeedSize);
     parallel_for(groups.size(), threads, [&](std::size_t group) {
-      Feed feed(*this, sender + group, order);
+      Feed feed(*this, {order, group}, order);
       NgramList list;
       for (const Slice slice : groups[group]) {
         list_ngrams(table, slice, list);
@@ -268,38 +141,38 @@ void Importer::add_again(const Table& table, std::span<const Token> missing_cont
       }
       feed.close();
     });
-    sender += groups.size();
   }
 
-  // In a fixed order, so that the table does not depend on the threads.
-  const Rows rows{missing_contexts, RowShape::bare(table.order() - 1)};
+  // The contexts are sorted so that the table does not depend on the timing of threads.
   std::vector<std::span<const WordId>> contexts;
-  for (std::size_t row = 0; row < rows.size(); ++row)
-    contexts.push_back(unpadded(rows.tokens(row)));
+  for (std::size_t row = 0; row < missing_contexts.size(); ++row)
+    contexts.push_back(unpadded(missing_contexts.tokens(row)));
   std::ranges::sort(contexts, std::ranges::lexicographical_compare);
-  Feed feed(*this, sender, table.order());
+  Feed feed(*this, {table.order() + 1, 0}, table.order());
   for (const auto context : contexts) {
     for (std::size_t length = 2; length <= context.size(); ++length)
-      feed.add(context.first(length), kBlank);
+      feed.add(context.first(length), kPlaceholder);
   }
   feed.close();
 }
 
-// Missing suffixes appear as the n-grams are entered. Missing contexts show only once the table is
-// laid out, and are rare enough that it is then simply built again with them.
+// Missing suffixes are added while the n-grams are collected. Missing contexts are only discovered
+// while the table is assembled. They are rare enough that it is then simply built a second time.
 Imported Importer::finish(unsigned threads) {
-  Imported result;
-  result.image = assemble(threads, result.duplicates);
-  if (const auto gaps = job_.store->read_all<Token>({Topic::kGaps}); !gaps.empty()) {
-    add_again(Table(std::exchange(result.image, {}).bytes()), gaps, threads);
-    result.image = assemble(threads, result.duplicates);
+  const unsigned order = job_.options.order;
+  Pages image = run_stages(threads);
+  const std::uint64_t duplicates = import_statistics(job_).duplicates;
+  Array<Token> cells;
+  const auto missing = read_rows(*job_.store, channels::kMissingContexts[0], order - 1, cells);
+  if (!cells.empty()) {
+    feed_again(Table(std::exchange(image, {}).bytes()), missing, threads);
+    image = run_stages(threads);
   }
-  const auto cells = job_.store->read_all<Token>({Topic::kBlanks});
-  const Rows blanks{cells, RowShape::bare(job_.options.order)};
-  result.filled = blanks.size();
-  fill_blanks(Table(result.image.bytes()), blanks);
+  const auto placeholders = read_rows(*job_.store, channels::kPlaceholders[0], order, cells);
   job_.store.reset();
-  return result;
+  DraftTable draft(std::move(image));
+  fill_placeholders(draft, placeholders);
+  return {std::move(draft).finish(), duplicates, placeholders.size()};
 }
 
 }  // namespace hashgram

@@ -1,29 +1,39 @@
-// A table from n-grams whose values are known: those of a file, a mixture or a pruned model.
+// Makes a table from n-grams whose values are already known, such as those of an ARPA file, a
+// mixture or a pruned model.
 #pragma once
 
 #include <mutex>
 
-#include "train/job.hpp"
 #include "table/listing.hpp"
+#include "train/job.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace hashgram {
 
+struct ImportOptions {
+  unsigned order;
+  std::uint64_t expected_ngrams;  // only used to plan the shards, so a guess will do
+  bool closes_sentences = true;
+  Rule rule{};
+};
+
 struct Imported {
   Pages image;
-  std::uint64_t duplicates = 0;  // entries dropped for an earlier one
-  std::uint64_t filled = 0;      // missing suffixes and contexts, added so that no score changes
+  std::uint64_t duplicates = 0;  // entries that were dropped because they repeat an earlier one
+  std::uint64_t filled = 0;      // missing suffixes and contexts, added without changing any score
 };
 
 class Importer {
  public:
-  // Adds n-grams above order 1, on one thread. Of duplicates the first counts, by `sender`.
+  // Adds n-grams of order 2 and up, from one thread. Each feed needs its own sender. If an n-gram
+  // is added twice, the entry with the lower sender wins, and within one feed the earlier entry.
   class Feed {
    public:
     // No n-gram may be longer than `length`.
-    Feed(Importer& importer, std::uint64_t sender, unsigned length);
+    Feed(Importer& importer, Sender sender, unsigned length);
 
-    // Words must lie below the number of unigrams. A log10 of NaN means "as backing off gives".
+    // Word ids must be below the number of unigrams. If the log10 is NaN, the n-gram gets the
+    // probability that backing off would give it.
     void add(std::span<const WordId> ngram, Values values) {
       Token* row = &cells_[1 + rows_ * width()];
       for (std::size_t i = ngram.size(); i < length_; ++i) *row++ = kNoWord;
@@ -31,13 +41,14 @@ class Importer {
       std::memcpy(row, &values, sizeof values);
       if (++rows_ == kRun) send();
     }
-    // N-grams of the full length, end to end.
+    // Adds n-grams of the full length, given end to end.
     void add_all(std::span<const WordId> ngrams, std::span<const Values> values);
     void close();
 
    private:
     static constexpr std::size_t kRun = 512;
-    // A row's words, its values, and a kNoWord that ends the next row's n-gram.
+    // Each row has its words and its values, and then a kNoWord. That stops find_shards() from
+    // reading further back than the first word of the next row.
     [[nodiscard]] std::size_t width() const { return length_ + 3; }
     void send();
 
@@ -45,32 +56,31 @@ class Importer {
     unsigned length_;
     Array<Token> cells_;
     std::size_t rows_ = 0;
-    std::unique_ptr<Outbox> outbox_;
+    std::unique_ptr<ShuffleBuffer> buffer_;
+    RowWriter<Values> writer_;
   };
 
-  // How many n-grams a feed should be given, for parcels of a good size.
+  // A feed that is given about this many n-grams writes chunks of an efficient size.
   static constexpr std::size_t kFeedSize = 1 << 19;
 
-  // `words` starts with <unk>, and has a unigram each. `expected` n-grams need only be a guess.
-  Importer(unsigned order, WordList words, Array<Values> unigrams, std::uint64_t expected,
-           bool closes_sentences = true);
+  // `words` must start with <unk>, and `unigrams` must have an entry for each word.
+  Importer(const ImportOptions& options, WordList words, Array<Values> unigrams);
 
   [[nodiscard]] const Vocabulary& vocabulary() const { return *vocabulary_; }
+  // Call this once every feed has been closed.
   Imported finish(unsigned threads);
 
  private:
-  Pages assemble(unsigned threads, std::uint64_t& duplicates);
-  void add_again(const Table& table, std::span<const Token> missing_contexts, unsigned threads);
+  std::unique_ptr<ShuffleBuffer> borrow_buffer();
+  Pages run_stages(unsigned threads);
+  void feed_again(const Table& table, const Rows& missing_contexts, unsigned threads);
 
   Job job_;
   WordList spellings_;
   Array<Values> unigrams_;
   DraftVocabulary vocabulary_;
   std::mutex mutex_;
-  std::vector<std::unique_ptr<Outbox>> idle_;
+  std::vector<std::unique_ptr<ShuffleBuffer>> idle_buffers_;
 };
-
-// The words of a model, without the markers that it may hold after them.
-WordList words_of(const Lexicon& lexicon);
 
 }  // namespace hashgram

@@ -4,20 +4,20 @@
 
 namespace hashgram {
 
-Outbox Job::outbox(Topic topic) const {
+ShuffleBuffer Job::make_buffer() const {
   const std::uint64_t enough = numbering.rows * (options.order + 2) * sizeof(Token) + (64 << 10);
-  return {*store, topic, plan.size(), std::min(outbox_bytes(), enough)};
+  return {*store, plan.size(), std::min(buffer_bytes(), enough)};
 }
 
-std::uint64_t Job::outbox_bytes() const {
+std::uint64_t Job::buffer_bytes() const {
   return std::min<std::uint64_t>(
-      options.outbox_bytes, std::max<std::uint64_t>(32 << 20, std::uint64_t{plan.size()} << 14));
+      options.buffer_bytes, std::max<std::uint64_t>(32 << 20, std::uint64_t{plan.size()} << 14));
 }
 
 std::vector<Array<std::uint8_t>> Job::kept(std::uint32_t index) const {
   std::vector<Array<std::uint8_t>> levels(plan[index].last_order + 1);
   if (!prunes()) return levels;
-  ColumnReader reader(*store, {Topic::kKept, index});
+  ChunkReader reader(*store, channels::kKept[index]);
   for (unsigned order = plan[index].first_order; order < levels.size(); ++order)
     reader.read(levels[order]);
   return levels;

@@ -1,57 +1,47 @@
-// What every stage of a build knows. docs/architecture.md follows a corpus through the stages.
+// What every stage of a build is given. docs/architecture.md follows a corpus through the stages.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-#include "shuffle/plan.hpp"
-#include "smooth/smoothing.hpp"
+#include "shuffle/row_writer.hpp"
+#include "train/channels.hpp"
 
 namespace hashgram {
 
+// With many more shards than this, the chunks of a shuffle get too small to be efficient.
+inline constexpr std::uint64_t kPreferredShards = 1000;
+
 enum class Product : std::uint8_t {
-  kModel,   // rows are counted, and probabilities estimated
-  kCounts,  // rows are counted
-  kImport,  // rows bring their values
+  kModel,   // n-grams are counted, and their probabilities are estimated
+  kCounts,  // n-grams are only counted
+  kImport,  // n-grams arrive with their probabilities
 };
 
 struct BuildOptions {
   unsigned order = 5;
   Product product = Product::kModel;
-  bool boundaries = true;
-  bool adjusted_counts = false;      // Kneser-Ney's: below the top order, distinct left neighbours
-  std::vector<std::uint64_t> prune;  // for each order, the highest count to drop; or empty
-  std::uint64_t sampled_rows = 0;    // about how many to set aside for deleted interpolation
-  std::uint64_t padded_words = 0;    // V is at least this
-  bool interpolate_unigrams = true;  // otherwise <unk> gets all that the unigrams free
+  bool boundaries = true;            // whether sentences get <s> and </s>
+  bool continuation_counts = false;  // whether the lower orders use them, as in Kneser-Ney
+  std::vector<std::uint64_t> prune;  // for each order, the highest count to drop; may be empty
+  std::uint64_t sampled_rows = 0;    // about how many rows to sample for deleted interpolation
+  std::uint64_t padded_words = 0;    // the least vocabulary size that smoothing assumes
+  bool interpolate_unigrams = true;  // if false, <unk> gets all the mass that unigrams give up
   float start_log10 = -99;           // what is stored for <s>, which is never predicted
-  // Counting is fastest in pieces that fit the cache; a large corpus gets larger ones, up to the
-  // limit.
-  std::uint64_t piece_rows = 1 << 14;
-  std::uint64_t max_piece_rows = 1 << 26;
-  std::size_t outbox_bytes = 32 << 20;
-};
-
-// The ids that a build has settled on.
-struct Numbering {
-  WordId words = 0;  // in the model
-  WordId ids = 0;    // with those that are counted and then pruned
-  WordId start = kNoWord;
-  WordId end = kNoWord;
-  std::uint64_t rows = 0;
-  std::uint64_t piece_rows = 0;    // the size that the plan aims at
-  std::uint64_t singletons = 0;    // words seen once
-  std::uint64_t unseen_words = 0;  // listed words that the corpus lacks, which have the last ids
-  std::uint64_t other_forms = 0;   // words whose stored spelling is not their NFC
-  std::uint64_t merged_spellings = 0;  // words that the corpus spells in more than one way
+  // Counting is fastest in shards that fit the cache. A large corpus gets larger shards, so that
+  // there are not too many, but only up to `max_shard_rows`.
+  std::uint64_t shard_rows = 1 << 14;
+  std::uint64_t max_shard_rows = 1 << 26;
+  std::size_t buffer_bytes = 32 << 20;  // the most that one thread's ShuffleBuffer may take
 };
 
 struct Job {
   BuildOptions options;
   std::shared_ptr<Store> store;
   Numbering numbering;
-  Plan plan;
+  ShardPlan plan;
+  TableSpec table;
 
   [[nodiscard]] bool prunes() const {
     return !options.prune.empty() || numbering.ids > numbering.words;
@@ -60,32 +50,25 @@ struct Job {
     return static_cast<double>(std::max<std::uint64_t>(
         options.padded_words, numbering.words - (options.boundaries ? 1 : 0)));
   }
-  // Within the options' bound, it grows with the pieces, so that parcels do not get small.
-  [[nodiscard]] std::uint64_t outbox_bytes() const;
-  [[nodiscard]] Outbox outbox(Topic topic) const;
-  // Which of a piece's n-grams survive, for each order that it holds; empty arrays if all do.
+  // Within the limit in the options, buffers grow with the number of shards, so that chunks do not
+  // get too small.
+  [[nodiscard]] std::uint64_t buffer_bytes() const;
+  [[nodiscard]] ShuffleBuffer make_buffer() const;
+  // Reads which n-grams of a shard survive pruning, by order. The arrays are empty if all do.
   [[nodiscard]] std::vector<Array<std::uint8_t>> kept(std::uint32_t index) const;
 
-  // Gives each child of a piece the entries of `column` for the child's lowest suffixes.
+  // Sends each child of a shard the entries of `column` for the suffixes that the child reported.
   template <class T>
-  void hand_down(std::uint32_t index, Topic topic, const Array<T>& column) const {
+  void send_to_children(std::uint32_t index, Channel<T> channel, const Array<T>& column) const {
     Array<std::uint32_t> links;
     Array<T> gathered;
-    for (const Parcel& parcel : store->parcels({Topic::kLinks, index})) {
-      store->read(parcel, links);
+    for (ChunkReader reader(*store, channels::kChildLinks[index]); !reader.done();) {
+      const std::uint32_t child = reader.read(links).sequence.sender.task;
       gathered.resize(links.size());
       for (std::size_t i = 0; i < links.size(); ++i) gathered[i] = column[links[i]];
-      store->post({topic, static_cast<std::uint32_t>(parcel.label.sequence)}, {}, gathered);
+      store->write(channel[child], gathered);
     }
   }
-};
-
-// What counting tells of one order of one piece.
-struct Report {
-  std::uint32_t piece;
-  std::uint32_t order;
-  std::uint64_t ngrams;  // after pruning
-  CountsOfCounts counts_of_counts;
 };
 
 }  // namespace hashgram

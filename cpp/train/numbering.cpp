@@ -16,9 +16,9 @@ constexpr WordId kSpecials = 3;
 constexpr std::uint64_t kBytesPerWord = 160;  // measured at its peak, in any stage
 
 // The words of all readers, with their total counts.
-class Census {
+class MergedVocabulary {
  public:
-  Census() {
+  MergedVocabulary() {
     for (const auto special : {kUnknownText, kStartText, kEndText}) vocabulary_.intern(special);
   }
 
@@ -71,7 +71,7 @@ class Census {
     return with_several;
   }
 
-  [[nodiscard]] WordId merged(WordId id) const { return merged_[id]; }
+  [[nodiscard]] WordId canonical(WordId id) const { return merged_[id]; }
   [[nodiscard]] WordId commonest_form(WordId id) const { return commonest_[id]; }
   [[nodiscard]] const WordList& words() const { return vocabulary_.words(); }
   [[nodiscard]] std::uint64_t count(WordId id) const { return counts_[id]; }
@@ -109,9 +109,10 @@ class Census {
   Array<WordId> commonest_;
 };
 
-std::vector<bool> membership(const Census& census, std::span<const WordId> ids, bool otherwise) {
-  std::vector<bool> member(census.words().size(), otherwise);
-  for (const WordId id : ids) member[census.merged(id)] = true;
+std::vector<bool> membership(const MergedVocabulary& merged, std::span<const WordId> ids,
+                             bool otherwise) {
+  std::vector<bool> member(merged.words().size(), otherwise);
+  for (const WordId id : ids) member[merged.canonical(id)] = true;
   return member;
 }
 
@@ -120,15 +121,17 @@ std::vector<bool> membership(const Census& census, std::span<const WordId> ids, 
 WordList number_words(Job& job, std::span<const std::uint32_t> readers, const VocabularyRule& rule,
                       const Normalizer& normalizer) {
   Store& store = *job.store;
-  Census census;
+  MergedVocabulary merged;
   for (const std::uint32_t reader : readers) {
-    ColumnReader columns(store, {Topic::kWords, reader});
-    const auto offsets = columns.next<std::uint64_t>();
-    const WordList words = WordList::from_parts(offsets, columns.next<char>());
-    store.post({Topic::kMergedIds, reader}, {}, census.add(words, columns.next<std::uint64_t>()));
-    store.discard({Topic::kWords, reader});
+    const WordList words = WordList::from_parts(store.read_all(channels::kWordOffsets[reader]),
+                                                store.read_all(channels::kWordText[reader]));
+    store.write(channels::kMergedIds[reader],
+                merged.add(words, store.read_all(channels::kWordCounts[reader])));
+    store.discard(channels::kWordOffsets[reader]);
+    store.discard(channels::kWordText[reader]);
+    store.discard(channels::kWordCounts[reader]);
     if (const std::uint64_t bytes =
-            census.words().size() * kBytesPerWord + 4 * census.words().text().size();
+            merged.words().size() * kBytesPerWord + 4 * merged.words().text().size();
         bytes > rule.memory) {
       throw std::length_error(
           "the memory budget is too small for the corpus's vocabulary, which alone needs " +
@@ -136,16 +139,16 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
           std::to_string(((bytes - rule.memory) >> 20) + 1) + "M at least");
     }
   }
-  const WordId read = census.words().size();
+  const WordId read = merged.words().size();
   const std::vector<std::string> none;
-  const auto listed_ids = census.add(rule.listed ? *rule.listed : none, {});
-  const auto unpruned_ids = census.add(rule.unpruned ? *rule.unpruned : none, {});
-  const WordId given = census.words().size();
+  const auto listed_ids = merged.add(rule.listed ? *rule.listed : none, {});
+  const auto unpruned_ids = merged.add(rule.unpruned ? *rule.unpruned : none, {});
+  const WordId given = merged.words().size();
   Numbering& numbering = job.numbering;
-  numbering.merged_spellings = census.merge_forms(normalizer);
-  const WordId size = census.words().size();
-  const auto listed = membership(census, listed_ids, !rule.listed);
-  const auto unpruned = membership(census, unpruned_ids, !rule.unpruned);
+  numbering.merged_spellings = merged.merge_forms(normalizer);
+  const WordId size = merged.words().size();
+  const auto listed = membership(merged, listed_ids, !rule.listed);
+  const auto unpruned = membership(merged, unpruned_ids, !rule.unpruned);
   const std::uint64_t threshold = job.options.prune.empty() ? 0 : job.options.prune[0];
 
   WordList spellings;
@@ -157,19 +160,19 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
   }
   std::vector<WordId> pruned;
   std::uint64_t taken = 0;
-  for (const WordId id : census.ranked()) {
-    const std::uint64_t count = census.count(id);
+  for (const WordId id : merged.ranked()) {
+    const std::uint64_t count = merged.count(id);
     const bool only_unpruned = id >= read && id < given && count == 0 && !rule.listed;
     if (!listed[id] || only_unpruned || count < rule.min_count ||
-        census.words()[id] == rule.unknown_token)
+        merged.words()[id] == rule.unknown_token)
       continue;
     if (taken++ == rule.most_frequent) break;
     numbering.singletons += count == 1 ? 1 : 0;
     if (!unpruned[id] || (threshold > 0 && count <= threshold)) {
       pruned.push_back(id);
     } else {
-      final_ids[id] = spellings.add(census.words()[census.commonest_form(id)]);
-      numbering.other_forms += census.commonest_form(id) != id ? 1 : 0;
+      final_ids[id] = spellings.add(merged.words()[merged.commonest_form(id)]);
+      numbering.other_forms += merged.commonest_form(id) != id ? 1 : 0;
       numbering.unseen_words += count == 0 ? 1 : 0;
     }
   }
@@ -181,10 +184,10 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
   }
 
   for (const std::uint32_t reader : readers) {
-    auto ids = store.read_all<WordId>({Topic::kMergedIds, reader});
-    for (WordId& id : ids) id = final_ids[census.merged(id)];
-    store.discard({Topic::kMergedIds, reader});
-    store.post({Topic::kRenumber, reader}, {}, ids);
+    auto ids = store.read_all(channels::kMergedIds[reader]);
+    for (WordId& id : ids) id = final_ids[merged.canonical(id)];
+    store.discard(channels::kMergedIds[reader]);
+    store.write(channels::kFinalIds[reader], ids);
     poll_interrupt();
   }
   return spellings;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "train/job.hpp"
 #include "text/nfc.hpp"
+#include "train/job.hpp"
 #include "vocab/word_list.hpp"
 
 namespace hashgram {

@@ -1,4 +1,4 @@
-// A hashed trie small enough for the processor's cache, in which one piece's n-grams are counted.
+// A hashed trie small enough for the processor's cache, in which one shard's n-grams are counted.
 #pragma once
 
 #include <algorithm>
@@ -6,60 +6,57 @@
 #include <vector>
 
 #include "shuffle/rows.hpp"
+#include "train/channels.hpp"
 
 namespace hashgram {
 
-// An n-gram: the id of its suffix, one order down (0 for a unigram), and its oldest word.
-struct Name {
-  WordId word;
-  std::uint32_t suffix;
-};
-
 inline constexpr std::uint32_t kAbsent = ~std::uint32_t{0};
 
-// Numbers the distinct names that it is given, in order of appearance.
+// Numbers the distinct keys that it is given, in order of appearance.
 class Interner {
  public:
   Interner() = default;
-  explicit Interner(Array<Name> names) : names_(std::move(names)) {}
+  explicit Interner(Array<NgramKey> keys) : keys_(std::move(keys)) {}
 
-  [[nodiscard]] const Array<Name>& names() const { return names_; }
-  [[nodiscard]] std::size_t size() const { return names_.size(); }
+  [[nodiscard]] const Array<NgramKey>& keys() const { return keys_; }
+  [[nodiscard]] std::size_t size() const { return keys_.size(); }
 
-  void reserve(std::size_t names);
-  void intern(std::span<const Name> names, std::uint32_t* ids);
-  void find(std::span<const Name> names, std::uint32_t* ids);  // kAbsent where there is none
-  // The id here, or kAbsent, of each name of another trie, given that of each of its suffixes.
-  Array<std::uint32_t> match(std::span<const Name> names, std::span<const std::uint32_t> suffixes);
+  void reserve(std::size_t keys);
+  void intern(std::span<const NgramKey> keys, std::uint32_t* ids);
+  void find(std::span<const NgramKey> keys, std::uint32_t* ids);  // kAbsent where there is none
+  // The id here, or kAbsent, of each key of another trie, given that of each of its suffixes.
+  Array<std::uint32_t> match(std::span<const NgramKey> keys,
+                             std::span<const std::uint32_t> suffixes);
   void drop_index() { slots_ = Array<std::uint32_t>(); }
 
  private:
-  std::uint32_t& slot_of(Name name);  // or the empty one where it would go
+  std::uint32_t& slot_of(NgramKey key);  // or the empty one where it would go
 
-  Array<Name> names_;
+  Array<NgramKey> keys_;
   Array<std::uint32_t> slots_;  // an id under the low bits of its hash, by linear probing
   unsigned id_bits_ = 0;
 };
 
-class Trie {
+class ShardTrie {
  public:
-  explicit Trie(unsigned orders) : levels_(orders) {}
-  Trie(Store& store, Mailbox mailbox, unsigned orders);
-  void post(Store& store, Mailbox mailbox) const;
+  explicit ShardTrie(unsigned orders) : levels_(orders) {}
+  // Loads the trie that save() wrote for a shard.
+  ShardTrie(Store& store, std::uint32_t shard, unsigned orders);
+  void save(Store& store, std::uint32_t shard) const;
 
   [[nodiscard]] unsigned orders() const { return static_cast<unsigned>(levels_.size()); }
   Interner& level(unsigned order) { return levels_[order - 1]; }
-  [[nodiscard]] const Array<Name>& names(unsigned order) const {
-    return levels_[order - 1].names();
+  [[nodiscard]] const Array<NgramKey>& keys(unsigned order) const {
+    return levels_[order - 1].keys();
   }
-  [[nodiscard]] std::size_t size(unsigned order) const { return names(order).size(); }
+  [[nodiscard]] std::size_t size(unsigned order) const { return keys(order).size(); }
 
   // Writes an n-gram's `order` words, oldest first.
   void spell(unsigned order, std::uint32_t id, WordId* words) const {
     for (; order > 0; --order) {
-      const Name name = names(order)[id];
-      *words++ = name.word;
-      id = name.suffix;
+      const NgramKey key = keys(order)[id];
+      *words++ = key.word;
+      id = key.suffix;
     }
   }
 
@@ -81,25 +78,25 @@ class Trie {
   [[nodiscard]] std::vector<Array<std::uint32_t>> context_ids() const;
 
  private:
-  using Step = void (Interner::*)(std::span<const Name>, std::uint32_t*);
+  using Step = void (Interner::*)(std::span<const NgramKey>, std::uint32_t*);
   static constexpr std::size_t kBatch = 1024;
 
   template <class Visit>
   void descend(const Rows& rows, Step step, const Visit& visit) {
-    std::array<Name, kBatch> names;
+    std::array<NgramKey, kBatch> keys;
     std::array<std::uint32_t, kBatch> ids;
     std::array<std::uint32_t, kBatch> active;
-    const std::size_t width = rows.shape.width();
-    const unsigned deepest = std::min<unsigned>(orders(), rows.shape.length);
+    const std::size_t width = rows.width();
+    const unsigned deepest = std::min<unsigned>(orders(), rows.length);
     for (std::size_t first = 0; first < rows.size(); first += kBatch) {
-      const Token* oldest = &rows.cells[first * width + rows.shape.length - 1];
+      const Token* oldest = &rows.cells[first * width + rows.length - 1];
       std::size_t count = std::min(kBatch, rows.size() - first);
       for (std::uint32_t i = 0; i < count; ++i) {
         active[i] = i;
-        names[i] = {word_of(oldest[i * width]), 0};
+        keys[i] = {word_of(oldest[i * width]), 0};
       }
       for (unsigned order = 1; count > 0; ++order, --oldest) {
-        (level(order).*step)({names.data(), count}, ids.data());
+        (level(order).*step)({keys.data(), count}, ids.data());
         if (order == deepest) {
           for (std::size_t i = 0; i < count; ++i) visit(order, first + active[i], ids[i], true);
           break;
@@ -109,14 +106,14 @@ class Trie {
           const Token* token = oldest + active[i] * width;
           goes_on[i] = static_cast<std::uint32_t>(extends(token[0], token[-1])) &
                        static_cast<std::uint32_t>(ids[i] != kAbsent);
-          names[i] = {word_of(token[-1]), ids[i]};
+          keys[i] = {word_of(token[-1]), ids[i]};
         }
         std::size_t left = 0;
         for (std::size_t i = 0; i < count; ++i) {
           visit(order, first + active[i], ids[i], goes_on[i] == 0);
           if (goes_on[i] == 0) continue;
           active[left] = active[i];
-          names[left++] = names[i];
+          keys[left++] = keys[i];
         }
         count = left;
       }

@@ -1,8 +1,8 @@
 // A table of counts as a corpus: it gives the same rows as the text that it was counted from.
 #pragma once
 
-#include "train/job.hpp"
 #include "table/listing.hpp"
+#include "train/job.hpp"
 
 namespace hashgram {
 
@@ -18,7 +18,7 @@ class StoredCorpus {
   // These need the words to have been numbered.
   void renumber(const Job& job);
   void sample(std::size_t rows, Array<Token>& cells) const;
-  void scatter(const Job& job, std::size_t task, Outbox& outbox) const;
+  void shuffle(const Job& job, std::size_t task, ShuffleBuffer& buffer) const;
 
  private:
   const Table* counts_;

@@ -44,8 +44,8 @@ EncodedView Encoder::encode(std::span<const std::string_view> sentences, const L
   return encoded_.view();
 }
 
-EncodedView Encoder::encode(std::span<const std::string_view> sentences, const Lexicon& lexicon) {
-  return encode(sentences, [&](const Words& words, WordId* ids) { lexicon.find(words, ids); });
+EncodedView Encoder::encode(std::span<const std::string_view> sentences, const WordMap& word_map) {
+  return encode(sentences, [&](const Words& words, WordId* ids) { word_map.find(words, ids); });
 }
 
 }  // namespace hashgram

@@ -33,7 +33,7 @@ class Encoder {
 
   // The result is valid until the next call.
   EncodedView encode(std::span<const std::string_view> sentences, const Lookup& lookup);
-  EncodedView encode(std::span<const std::string_view> sentences, const Lexicon& lexicon);
+  EncodedView encode(std::span<const std::string_view> sentences, const WordMap& word_map);
 
  private:
   void flush(const Lookup& lookup);

@@ -50,7 +50,7 @@ std::vector<OtherForm> find_other_forms(WordId size,
   return found;
 }
 
-NormalizingLexicon::NormalizingLexicon(const Lexicon& words, Normalizer normalizer,
+NormalizingWordMap::NormalizingWordMap(const WordMap& words, Normalizer normalizer,
                                        bool index_other_forms)
     : words_(&words), normalizer_(std::move(normalizer)) {
   if (!index_other_forms) return;
@@ -60,14 +60,14 @@ NormalizingLexicon::NormalizingLexicon(const Lexicon& words, Normalizer normaliz
   }
 }
 
-void NormalizingLexicon::find(const Words& words, WordId* ids) const {
+void NormalizingWordMap::find(const Words& words, WordId* ids) const {
   words_->find(words, ids);
   if (has_other_forms() || (!words.ascii && words.count > 0 &&
                             !is_surely_nfc({words.text, words.edges[2 * words.count - 1]})))
     find_again(words, ids);
 }
 
-void NormalizingLexicon::find_again(const Words& words, WordId* ids) const {
+void NormalizingWordMap::find_again(const Words& words, WordId* ids) const {
   std::string text;
   std::vector<std::size_t> positions;
   bool changes = false;

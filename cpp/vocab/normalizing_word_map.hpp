@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "text/nfc.hpp"
-#include "vocab/word_map.hpp"
 #include "vocab/vocabulary.hpp"
+#include "vocab/word_map.hpp"
 
 namespace hashgram {
 
@@ -23,11 +23,11 @@ std::vector<OtherForm> find_other_forms(WordId size,
                                         const Normalizer& normalizer);
 
 // Looks each word up as typed, and then in NFC.
-class NormalizingLexicon final : public Lexicon {
+class NormalizingWordMap final : public WordMap {
  public:
   // With `index_other_forms`, the model's words that are not in NFC are found by their NFC too.
   // That reads every word once. `words` must outlive this object.
-  NormalizingLexicon(const Lexicon& words, Normalizer normalizer, bool index_other_forms);
+  NormalizingWordMap(const WordMap& words, Normalizer normalizer, bool index_other_forms);
 
   [[nodiscard]] WordId size() const override { return words_->size(); }
   [[nodiscard]] Boundaries boundaries() const override { return words_->boundaries(); }
@@ -38,7 +38,7 @@ class NormalizingLexicon final : public Lexicon {
  private:
   void find_again(const Words& words, WordId* ids) const;
 
-  const Lexicon* words_;
+  const WordMap* words_;
   Normalizer normalizer_;
   GrowingVocabulary other_forms_;  // the NFC of each word that is not in NFC
   Array<WordId> other_ids_;        // the model's id for each of those

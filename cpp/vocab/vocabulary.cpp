@@ -55,4 +55,10 @@ DraftVocabulary::DraftVocabulary(const WordList& spellings, WordId size, bool cl
       vocabulary_(index_words(spellings, slots_), spellings.offsets(), spellings.text(), size,
                   closes_sentences) {}
 
+WordList words_of(const WordMap& word_map) {
+  WordList words;
+  for (WordId id = 0; id < word_map.size(); ++id) words.add(word_map.spelling(id));
+  return words;
+}
+
 }  // namespace hashgram

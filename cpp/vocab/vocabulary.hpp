@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <span>
 
-#include "vocab/word_map.hpp"
 #include "vocab/word_list.hpp"
+#include "vocab/word_map.hpp"
 
 namespace hashgram {
 
 // A read-only vocabulary over a model's bytes, which it does not trust.
-class Vocabulary final : public Lexicon {
+class Vocabulary final : public WordMap {
  public:
   // The first `size` spellings are the model's words. "<s>" and "</s>" follow them if the model
   // lacks them, so that they are still told apart in a text.
@@ -44,5 +44,8 @@ class DraftVocabulary {
   Pages slots_;
   Vocabulary vocabulary_;
 };
+
+// Copies a model's words. Sentence markers that are not among those words are left out.
+WordList words_of(const WordMap& word_map);
 
 }  // namespace hashgram

@@ -4,7 +4,7 @@
 
 namespace hashgram {
 
-WordId Lexicon::find_word_or_marker(std::string_view word) const {
+WordId WordMap::find_word_or_marker(std::string_view word) const {
   if (word.empty() || word.size() > kMaxWordBytes) return kUnknown;
   thread_local Array<char> padded;
   word.copy(padded.room_for(word.size() + 16), word.size());
@@ -14,7 +14,7 @@ WordId Lexicon::find_word_or_marker(std::string_view word) const {
   return id;
 }
 
-WordId Lexicon::find_word(std::string_view word) const {
+WordId WordMap::find_word(std::string_view word) const {
   const WordId id = find_word_or_marker(word);
   return id < size() ? id : kUnknown;
 }

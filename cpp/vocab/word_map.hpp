@@ -18,9 +18,9 @@ struct Boundaries {
 };
 
 // Whatever turns a model's words into ids: our own vocabulary, or another toolkit's.
-class Lexicon {
+class WordMap {
  public:
-  virtual ~Lexicon() = default;
+  virtual ~WordMap() = default;
 
   [[nodiscard]] virtual WordId size() const = 0;
   [[nodiscard]] virtual Boundaries boundaries() const = 0;

@@ -7,23 +7,26 @@
 #include <set>
 #include <string>
 
-#include "train/builder.hpp"
-#include "train/corpus.hpp"
-#include "shuffle/local_store.hpp"
-#include "train/shard_trie.hpp"
-#include "compact/convert.hpp"
-#include "compact/scorer.hpp"
 #include "arpa/reader.hpp"
 #include "arpa/writer.hpp"
+#include "compact/convert.hpp"
+#include "compact/scorer.hpp"
 #include "kenlm/hashing.hpp"
 #include "kenlm/probing.hpp"
 #include "platform/log10.hpp"
 #include "platform/parallel.hpp"
 #include "platform/parse_float.hpp"
-#include "query/batch.hpp"
-#include "table/predictor.hpp"
 #include "prune/pruning.hpp"
+#include "query/batch.hpp"
+#include "shuffle/local_store.hpp"
 #include "table/placement.hpp"
+#include "table/predictor.hpp"
+#include "table/scorer.hpp"
+#include "train/builder.hpp"
+#include "train/corpus.hpp"
+#include "train/count.hpp"
+#include "train/estimate.hpp"
+#include "train/shard_trie.hpp"
 
 namespace hashgram {
 namespace {
@@ -63,16 +66,14 @@ Pages build(const BuildOptions& options, std::string_view method,
   const std::array<std::uint32_t, 3> readers{0, 1, 2};
   std::array<std::uint64_t, 3> tokens{};
   parallel_for(readers.size(), kThreads, [&](std::size_t i) {
-    CorpusReader reader(store, readers[i], options.boundaries, true);
+    CorpusReader reader(store, 0, readers[i], options.boundaries, true);
     tokens[i] = reader.add(i, std::span(lines).subspan(i * lines.size() / 3, lines.size() / 3));
     reader.finish();
   });
   Builder builder(options, store);
-  builder.settle(readers, tokens[0] + tokens[1] + tokens[2], {}, {});
-  const auto run = [&](Stage stage) {
-    for (const Range wave : builder.waves(stage)) builder.run(stage, wave, kThreads);
-  };
-  run(Stage::kScatter);
+  builder.make_plan(readers, tokens[0] + tokens[1] + tokens[2], {}, {});
+  const auto run = [&](Stage stage) { builder.run_all(stage, kThreads); };
+  run(Stage::kShuffle);
   run(Stage::kCount);
   if (options.product == Product::kModel) {
     builder.choose_smoothing(method, parameters);
@@ -81,23 +82,23 @@ Pages build(const BuildOptions& options, std::string_view method,
   const auto sink = std::make_shared<MemorySink>(builder.image_size());
   builder.write_to(sink);
   run(Stage::kAssemble);
-  builder.finish();
+  builder.finish(builder.spellings());
   return sink->pages();
 }
 
-BuildOptions options_for(unsigned order, std::uint64_t piece_rows,
+BuildOptions options_for(unsigned order, std::uint64_t shard_rows,
                          Product product = Product::kModel) {
   BuildOptions options;
   options.order = order;
   options.product = product;
-  options.adjusted_counts = true;
-  options.max_piece_rows = piece_rows;
-  options.outbox_bytes = 1 << 16;
+  options.continuation_counts = true;
+  options.max_shard_rows = shard_rows;
+  options.buffer_bytes = 1 << 16;
   return options;
 }
 
-Pages kneser_ney(unsigned order, std::uint64_t piece_rows = 2000, std::size_t memory = SIZE_MAX) {
-  return build(options_for(order, piece_rows), "kneser-ney", {0.5, 1, 1.5}, memory);
+Pages kneser_ney(unsigned order, std::uint64_t shard_rows = 2000, std::size_t memory = SIZE_MAX) {
+  return build(options_for(order, shard_rows), "kneser-ney", {0.5, 1, 1.5}, memory);
 }
 
 Array<double> scores_of(const Scorer& scorer, unsigned threads = kThreads) {
@@ -110,8 +111,8 @@ void counts_are_those_of_a_map() {
   const Table table(image.bytes());
   Encoder encoder;
   TokenStream stream;
-  frame(encoder.encode(views(corpus()), table.vocabulary(), {}), table.vocabulary().boundaries(),
-        {}, stream);
+  frame(encoder.encode(views(corpus()), table.vocabulary()), table.vocabulary().boundaries(), {},
+        stream);
   std::map<std::vector<WordId>, std::uint64_t> expected;
   for (std::size_t s = 0; s < stream.sentences(); ++s) {
     for (std::size_t last = stream.starts[s] + 1; last < stream.starts[s + 1]; ++last) {
@@ -136,11 +137,11 @@ void counts_are_those_of_a_map() {
   expect(listed == expected);
 }
 
-void scores_do_not_depend_on_pieces_memory_or_threads() {
+void scores_do_not_depend_on_shards_memory_or_threads() {
   for (const unsigned order : {1, 2, 5, 20}) {
-    const auto whole = scores_of(TableScorer(kneser_ney(order, 1 << 20).bytes()), 1);
+    const auto whole = scores_of(*open_table(kneser_ney(order, 1 << 20).bytes()), 1);
     expect(std::ranges::equal(whole,
-                              scores_of(TableScorer(kneser_ney(order, 500, 100 << 10).bytes()))));
+                              scores_of(*open_table(kneser_ney(order, 500, 100 << 10).bytes()))));
   }
 }
 
@@ -148,8 +149,9 @@ void probabilities_sum_to_one() {
   const std::array images{kneser_ney(4),
                           prune_by_entropy(Table(kneser_ney(4).bytes()), 0, 5000, kThreads)};
   for (const Pages& image : images) {
-    const TableScorer scorer(image.bytes());
-    const Predictor predictor(scorer);
+    const auto opened = open_table(image.bytes());
+    const TableScorer& scorer = *opened;
+    const Predictor predictor(scorer.table());
     parallel_for(12, kThreads, [&](std::size_t i) {
       const std::vector<WordId> context(i % 4, static_cast<WordId>(3 + i / 4));
       const Array<float> all = predictor.all(context);
@@ -163,14 +165,15 @@ void probabilities_sum_to_one() {
 
 void other_formats_score_the_same() {
   const Pages image = kneser_ney(4);
-  const TableScorer scorer(image.bytes());
+  const auto opened = open_table(image.bytes());
+  const TableScorer& scorer = *opened;
   const ArpaWriter writer(scorer.table());
   ArpaReader reader(kThreads);
   for (std::size_t part = 0; part < writer.parts(); ++part) {
     const Array<char> text = writer.format(part);
     reader.feed({text.data(), text.size()});
   }
-  expect(std::ranges::equal(scores_of(scorer), scores_of(TableScorer(reader.finish().bytes()))));
+  expect(std::ranges::equal(scores_of(scorer), scores_of(*open_table(reader.finish().bytes()))));
 
   const Pages file = kenlm::write_probing(scorer.table(), kThreads);
   kenlm::PartReader parts(file.bytes());
@@ -181,7 +184,8 @@ void other_formats_score_the_same() {
 void compact_tries_score_nearly_the_same_and_expand_exactly() {
   for (const unsigned order : {1, 2, 5}) {
     const Pages image = kneser_ney(order);
-    const TableScorer exact(image.bytes());
+    const auto opened = open_table(image.bytes());
+    const TableScorer& exact = *opened;
     const Pages compressed = compact::compress(exact.table(), kThreads);
     const Pages undivided = compact::compress(Table(kneser_ney(order, 1 << 20).bytes()), 1);
     expect(std::ranges::equal(compressed.bytes(), undivided.bytes()));
@@ -190,7 +194,81 @@ void compact_tries_score_nearly_the_same_and_expand_exactly() {
     expect(std::ranges::equal(scores, scores_of(exact),
                               [](double a, double b) { return std::abs(a - b) < 0.03; }));
     expect(std::ranges::equal(
-        scores, scores_of(TableScorer(compact::expand(scorer.trie(), kThreads).bytes()))));
+        scores, scores_of(*open_table(compact::expand(scorer.trie(), kThreads).bytes()))));
+  }
+}
+
+// A job of order 2 over the words 0 to 3. Shard 0 holds the unigrams, and shard 1 the bigrams.
+Job two_shard_job() {
+  Job job;
+  job.options.order = 2;
+  job.options.boundaries = false;
+  job.store = std::make_shared<LocalStore>();
+  job.numbering.words = job.numbering.ids = 4;
+  job.numbering.shard_rows = 100;
+  job.plan = ShardPlan(2, 4, 5, 100, {{}, 2});
+  return job;
+}
+
+template <class T>
+bool holds(const Array<T>& items, std::initializer_list<T> expected) {
+  return std::ranges::equal(items, expected);
+}
+
+void the_count_stage_runs_alone() {
+  const Job job = two_shard_job();
+  Store& store = *job.store;
+  const Array<Token> text{1, 2, 3, 2, 1, 2, 1, 3};
+  const Array<Token> weighted{1, 3, 300, 0};
+  write_rows(store, channels::kTextRows[1], {}, {text, 2});
+  write_rows(store, channels::kWeightedRows[1], {}, {weighted, 2});
+  count_shard(job, 1);
+
+  // Ids follow the first appearance of each bigram: "1 2", "3 2", "1 3".
+  CountedOrder bigrams;
+  CountReader(store, 1).read(bigrams);
+  expect(holds<std::uint64_t>(bigrams.count, {2, 1, 301}));
+  expect(holds<std::uint32_t>(bigrams.context, {0, 1, 0}));
+  expect(bigrams.contexts[0].total == 303 && bigrams.contexts[0].types() == 2);
+
+  Array<Token> cells;
+  const auto suffixes = read_rows(store, channels::kChildCounts[0], 1, cells);
+  expect(suffixes.size() == 2 && suffixes.tokens(0)[0] == 2 && suffixes.tokens(1)[0] == 3);
+  expect(suffixes.payload(0).raw == 3 && suffixes.payload(0).continuation == 2);
+  expect(suffixes.payload(1).raw == 301 && suffixes.payload(1).continuation == 1);
+}
+
+// The shard holds only "1 2", seen three times. Witten-Bell gives it 3/4 + 1/4 * P(2).
+void the_estimate_stage_runs_alone() {
+  const Job job = two_shard_job();
+  Store& store = *job.store;
+  ChunkWriter keys(store, channels::kKeys[1]);
+  keys.write(Array<NgramKey>{{2, 0}});
+  keys.write(Array<NgramKey>{{1, 0}});
+  store.write(channels::kSmallCounts[1], Array<std::uint8_t>{3});
+  store.write(channels::kLargeCounts[1], {});
+  store.write(channels::kContextIds[1], Array<std::uint32_t>{0});
+  store.write(channels::kSuffixProbabilities[1], Array<double>{0.2});
+  ShuffleBuffer buffer = job.make_buffer();
+  estimate_shard(job, *make_smoothing("witten-bell", {}, {}), 1, buffer);
+  buffer.flush();
+
+  expect(std::abs(store.read_all(channels::kLog10[1])[0] - std::log10(0.8)) < 1e-6);
+  Array<Token> cells;
+  const auto backoffs = read_rows(store, channels::kBackoffs[0], 1, cells);
+  expect(backoffs.size() == 1 && backoffs.tokens(0)[0] == 1);
+  expect(std::abs(backoffs.payload(0) - std::log10(0.25)) < 1e-6);
+}
+
+void a_skipped_step_is_an_error() {
+  for (const Stage stage : {Stage::kEstimate, Stage::kAssemble}) {
+    std::string message;
+    try {
+      StageRunner(two_shard_job()).run_all(stage, 1);
+    } catch (const std::logic_error& error) {
+      message = error.what();
+    }
+    expect(message.starts_with("the build has skipped a step"));
   }
 }
 
@@ -210,22 +288,21 @@ void kenlm_hashes_have_their_known_values() {
   expect(kenlm::extend_key(kenlm::extend_key(5, 4), 3) == 0x97c01e511bee84be);
 }
 
-// With so many names, some share all 32 bits of their hash.
-void names_with_equal_hashes_are_told_apart() {
+// With so many keys, some share all 32 bits of their hash.
+void keys_with_equal_hashes_are_told_apart() {
   std::mt19937 random(3);
-  std::vector<Name> names(400'000);
-  for (std::uint32_t i = 0; i < names.size(); ++i) names[i] = {static_cast<WordId>(random()), i};
+  std::vector<NgramKey> keys(400'000);
+  for (std::uint32_t i = 0; i < keys.size(); ++i) keys[i] = {static_cast<WordId>(random()), i};
   Interner interner;
-  std::vector<std::uint32_t> ids(names.size());
+  std::vector<std::uint32_t> ids(keys.size());
   for (int pass = 0; pass < 2; ++pass) {
-    for (std::size_t i = 0; i < names.size(); i += 1000)
-      interner.intern({&names[i], 1000}, &ids[i]);
-    expect(interner.size() == names.size());
-    for (std::uint32_t i = 0; i < names.size(); ++i) expect(ids[i] == i);
+    for (std::size_t i = 0; i < keys.size(); i += 1000) interner.intern({&keys[i], 1000}, &ids[i]);
+    expect(interner.size() == keys.size());
+    for (std::uint32_t i = 0; i < keys.size(); ++i) expect(ids[i] == i);
   }
 }
 
-void keys_stay_exact_with_the_largest_vocabulary() {
+void table_keys_stay_exact_with_the_largest_vocabulary() {
   std::mt19937 random(4);
   std::set<std::pair<Node, WordId>> stored;
   while (stored.size() < 20'000)
@@ -266,11 +343,13 @@ int main() {
   int failed = 0;
   for (const std::string& name : instruction_sets()) {
     for (const auto test :
-         {counts_are_those_of_a_map, scores_do_not_depend_on_pieces_memory_or_threads,
+         {counts_are_those_of_a_map, scores_do_not_depend_on_shards_memory_or_threads,
           probabilities_sum_to_one, other_formats_score_the_same,
-          compact_tries_score_nearly_the_same_and_expand_exactly, numbers_are_read_as_written,
-          kenlm_hashes_have_their_known_values, names_with_equal_hashes_are_told_apart,
-          keys_stay_exact_with_the_largest_vocabulary, logarithms_are_those_of_the_c_library}) {
+          compact_tries_score_nearly_the_same_and_expand_exactly, the_count_stage_runs_alone,
+          the_estimate_stage_runs_alone, a_skipped_step_is_an_error, numbers_are_read_as_written,
+          kenlm_hashes_have_their_known_values, keys_with_equal_hashes_are_told_apart,
+          table_keys_stay_exact_with_the_largest_vocabulary,
+          logarithms_are_those_of_the_c_library}) {
       try {
         use_instruction_set(name);
         test();

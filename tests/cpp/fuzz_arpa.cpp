@@ -14,6 +14,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const FormatError&) {
     return 0;
   }
-  exercise(TableScorer(image.bytes()));  // whatever is accepted must give a sound table
+  exercise(*open_table(image.bytes()));  // whatever is accepted must give a sound table
   return 0;
 }

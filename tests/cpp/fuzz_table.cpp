@@ -1,19 +1,21 @@
 // The table inside a .hgm file. What surrounds it is read by Python, under a checksum.
-#include "compact/convert.hpp"
 #include "arpa/writer.hpp"
-#include "kenlm/probing.hpp"
+#include "compact/convert.hpp"
 #include "fuzzing.hpp"
-#include "table/predictor.hpp"
+#include "kenlm/probing.hpp"
 #include "prune/pruning.hpp"
+#include "table/predictor.hpp"
+#include "table/scorer.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hashgram;
   const AlignedCopy image(data, size);
   try {
-    const TableScorer scorer(image.bytes());
+    const auto opened = open_table(image.bytes());
+    const TableScorer& scorer = *opened;
     exercise(scorer);
-    const std::array context{scorer.lexicon().find_word("a"), scorer.lexicon().find_word("b")};
-    const Predictor predictor(scorer);
+    const std::array context{scorer.word_map().find_word("a"), scorer.word_map().find_word("b")};
+    const Predictor predictor(scorer.table());
     (void)predictor.best(context, 3);
     (void)predictor.all(context);
     const ArpaWriter writer(scorer.table());

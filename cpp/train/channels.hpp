@@ -1,0 +1,132 @@
+// Everything that the stages of a build send to each other. Unless a comment says otherwise, a
+// channel has one partition for each shard. docs/architecture.md says which stage uses which.
+#pragma once
+
+#include <array>
+
+#include "model/values.hpp"
+#include "shuffle/plan.hpp"
+#include "smooth/smoothing.hpp"
+#include "table/writer.hpp"
+
+namespace hashgram {
+
+// The word ids that a build has chosen, and what it learned about the corpus in choosing them.
+struct Numbering {
+  WordId words = 0;  // the ids below this are the model's words
+  WordId ids = 0;    // the ids from `words` up to this are counted, and then pruned
+  WordId start = kNoWord;
+  WordId end = kNoWord;
+  std::uint64_t rows = 0;          // the number of predicted tokens, or of imported n-grams
+  std::uint64_t shard_rows = 0;    // the size of shard that the plan aims at
+  std::uint64_t singletons = 0;    // words seen once
+  std::uint64_t unseen_words = 0;  // listed words that the corpus lacks, which have the last ids
+  std::uint64_t other_forms = 0;   // words whose stored spelling is not in NFC
+  std::uint64_t merged_spellings = 0;  // words that the corpus spells in more than one way
+
+  [[nodiscard]] double singleton_share() const {
+    return static_cast<double>(singletons) / static_cast<double>(rows);
+  }
+};
+
+// Identifies an n-gram within a shard, by its oldest word and the id of its suffix in the order
+// below. A unigram's suffix is 0.
+struct NgramKey {
+  WordId word;
+  std::uint32_t suffix;
+};
+
+struct NgramCounts {
+  std::uint64_t raw;
+  std::uint64_t continuation;  // the number of distinct words seen just before the n-gram
+};
+
+// Describes one order of one shard.
+struct ShardReport {
+  std::uint32_t shard;
+  std::uint32_t order;
+  std::uint64_t ngrams;  // after pruning
+  CountsOfCounts counts_of_counts;
+};
+
+// What the corpus says about the n-gram of one order that ends at one held-out token.
+struct HeldOutCounts {
+  std::uint32_t row;
+  std::uint32_t order;
+  std::uint64_t count;
+  ContextStatistics context;
+};
+
+struct ImportStatistics {
+  std::uint64_t duplicates = 0;
+  // For each order, this is the sum of the hashes of the n-grams that are contexts, minus the sum
+  // for those that have a backoff. In most files the two sets are the same. The total over all
+  // shards is then 0, and the contexts of that order need not be looked for.
+  std::array<std::uint64_t, kMaxOrder + 1> balance{};
+};
+
+namespace channels {
+
+// Partition 0 has one chunk for each block of text. Its tag is the id of the reader, whose own word
+// ids the tokens use.
+inline constexpr Channel<Token> kTokens{1};
+
+// These have one partition for each reader. The first three list its words and their counts.
+inline constexpr Channel<std::uint64_t> kWordOffsets{2};
+inline constexpr Channel<char> kWordText{3};
+inline constexpr Channel<std::uint64_t> kWordCounts{4};
+inline constexpr Channel<WordId> kMergedIds{5};  // each word's id in the merged vocabulary
+inline constexpr Channel<WordId> kFinalIds{6};   // each word's id in the model
+
+// Partition 0 of these holds the plan, for the workers of a cluster to load.
+inline constexpr Channel<TableSpec> kTableSpec{7};
+inline constexpr Channel<Numbering> kNumbering{8};
+inline constexpr Channel<Shard> kShards{9};
+
+// These bring n-grams to the shard that holds them.
+inline constexpr Channel<RowsOf<NoPayload>> kTextRows{10};          // one for each token
+inline constexpr Channel<RowsOf<std::uint64_t>> kWeightedRows{11};  // from stored counts
+inline constexpr Channel<RowsOf<Values>> kImportedRows{12};
+
+// Each child sends its parent the suffixes of its lowest order, with their counts unless this is an
+// import. The parent notes in kChildLinks its own id for each, in one chunk for each child.
+inline constexpr Channel<RowsOf<NgramCounts>> kChildCounts{13};
+inline constexpr Channel<RowsOf<NoPayload>> kChildSuffixes{14};
+inline constexpr Channel<std::uint32_t> kChildLinks{15};
+// The parent later sends back these columns, with one entry for each of those suffixes.
+inline constexpr Channel<double> kSuffixProbabilities{16};
+inline constexpr Channel<Address> kSuffixAddresses{17};
+
+// These are the columns that a shard keeps for its own later stages, with one chunk for each order.
+// kKeys starts at order 1, and the others at the lowest order that the shard holds.
+inline constexpr Channel<NgramKey> kKeys{18};
+inline constexpr Channel<std::uint8_t> kSmallCounts{19};
+inline constexpr Channel<std::uint64_t> kLargeCounts{20};  // only those that do not fit a byte
+inline constexpr Channel<std::uint32_t> kContextIds{21};
+inline constexpr Channel<std::uint8_t> kKept{22};  // 0 if pruned; not written if nothing is pruned
+inline constexpr Channel<float> kLog10{23};
+inline constexpr Channel<float> kGivenBackoffs{24};  // only for an import or a table of counts
+
+// This carries the backoff of a context to the shard that stores the context as an n-gram.
+inline constexpr Channel<RowsOf<float>> kBackoffs{25};
+// This carries held-out n-grams, each with its row number, to the shards that hold their suffixes.
+inline constexpr Channel<RowsOf<std::uint32_t>> kHeldOutRows{26};
+
+// All shards write to partition 0 of the remaining channels.
+inline constexpr Channel<ShardReport> kReports{27};
+inline constexpr Channel<HeldOutCounts> kHeldOutCounts{28};
+inline constexpr Channel<RowsOf<std::uint64_t>> kSampledRows{29};  // each with its weight
+inline constexpr Channel<Values> kUnigrams{30};
+inline constexpr Channel<Receipt> kReceipts{31};
+inline constexpr Channel<ImportStatistics> kImportStatistics{32};
+// An imported model needs these as contexts, but does not list them.
+inline constexpr Channel<RowsOf<NoPayload>> kMissingContexts{33};
+// These were added to an imported model, and have no probability yet.
+inline constexpr Channel<RowsOf<NoPayload>> kPlaceholders{34};
+
+// The importer writes the unigrams that it is given to partition 0, for the root shard.
+inline constexpr Channel<Values> kImportedUnigrams{35};
+
+}  // namespace channels
+
+}  // namespace hashgram

@@ -1,0 +1,29 @@
+#include "train/insert.hpp"
+
+#include <algorithm>
+
+namespace hashgram {
+
+ShardTrie start_trie(const Job& job, std::uint32_t index, std::uint64_t rows) {
+  const Shard& shard = job.plan[index];
+  ShardTrie trie(shard.last_order);
+  if (index == 0) {
+    Array<NgramKey> words(job.numbering.ids);
+    for (WordId word = 0; word < words.size(); ++word) words[word] = {word, 0};
+    trie.level(1) = Interner(std::move(words));
+    return trie;
+  }
+  rows = std::min(rows, job.numbering.shard_rows * 2);
+  // A guess at the share that is distinct; a level grows if it is wrong.
+  for (unsigned order = 1; order <= trie.orders(); ++order) {
+    trie.level(order).reserve(rows * std::min(order, 5U) / 7);
+  }
+  return trie;
+}
+
+void finish_trie(const Job& job, std::uint32_t index, ShardTrie& trie) {
+  for (unsigned order = 1; order <= trie.orders(); ++order) trie.level(order).drop_index();
+  trie.save(*job.store, index);
+}
+
+}  // namespace hashgram

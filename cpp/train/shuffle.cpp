@@ -1,0 +1,111 @@
+#include "train/shuffle.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "platform/cpu.hpp"
+#include "platform/parallel.hpp"
+
+namespace hashgram {
+namespace {
+
+constexpr std::size_t kCachedReaders = 4;
+constexpr std::size_t kRunTokens = 1 << 12;
+
+// Reads chunks of tokens in the final ids.
+class TokenReader {
+ public:
+  explicit TokenReader(const Job& job) : store_(job.store.get()), context_(job.options.order - 1) {}
+
+  // Tokens [begin, end) of a block. They can be read from order - 1 before to kSlack after.
+  std::span<const Token> read(const Chunk& block, std::size_t begin, std::size_t end) {
+    if (renumberings_.size() > kCachedReaders) renumberings_.clear();
+    auto [entry, is_new] = renumberings_.try_emplace(block.label.tag);
+    if (is_new) entry->second = store_->read_all(channels::kFinalIds[block.label.tag]);
+    const WordId* renumbered = entry->second.data();
+
+    const std::size_t lead = std::min(begin, context_);
+    tokens_.resize(context_ + end - begin + ShuffleBuffer::kSlack);
+    std::fill_n(tokens_.begin(), context_, kNoWord);
+    const std::span<Token> stored(&tokens_[context_ - lead], lead + end - begin);
+    store_->read_bytes(block, (begin - lead) * sizeof(Token), std::as_writable_bytes(stored));
+    for (Token& token : stored) {
+      if (token != kNoWord) token = renumbered[word_of(token)] | (token & kOpens);
+    }
+    return stored.subspan(lead);
+  }
+
+ private:
+  Store* store_;
+  std::size_t context_;
+  std::map<std::uint32_t, Array<WordId>> renumberings_;
+  Array<Token> tokens_;
+};
+
+}  // namespace
+
+Array<Token> sample_corpus(const Job& job, std::size_t rows) {
+  constexpr std::size_t kRun = 16;
+  const std::size_t order = job.options.order;
+  const std::uint64_t stride = std::max<std::uint64_t>(kRun, job.numbering.rows * kRun / rows);
+  TokenReader reader(job);
+  Array<Token> sample;
+  std::uint64_t random = 0;
+  std::uint64_t next = 0;
+  for (const Chunk& block : job.store->chunks(channels::kTokens[0])) {
+    const std::size_t size = block.size / sizeof(Token);
+    // Uneven steps, so that a periodic corpus is sampled fairly.
+    for (; next < size; next += stride / 2 + ((random += kGoldenRatio) >> 16) % stride) {
+      for (const Token& token :
+           reader.read(block, next, std::min<std::size_t>(size, next + kRun))) {
+        if (!opens_sentence(token)) sample.append(&token + 1 - order, &token + 1);
+      }
+    }
+    next -= size;
+    poll_interrupt();
+  }
+  return sample;
+}
+
+std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks) {
+  std::vector<Range> tasks;
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const std::uint64_t size = blocks[i].size * job.options.order;
+    // Small plans take small tasks, to share among threads; large ones need large chunks.
+    const std::uint64_t limit =
+        std::min<std::uint64_t>(job.buffer_bytes() * 7 / 8, job.plan.size() << 16);
+    if (tasks.empty() || bytes + size > limit) {
+      tasks.push_back({i, i});
+      bytes = 0;
+    }
+    ++tasks.back().end;
+    bytes += size;
+  }
+  return tasks;
+}
+
+void shuffle_text(const Job& job, std::span<const Chunk> blocks, ShuffleBuffer& buffer) {
+  const std::size_t order = job.options.order;
+  TokenReader reader(job);
+  Array<std::uint32_t> shards;
+  const RowWriter writer(buffer, channels::kTextRows, order, blocks.front().label.sequence.sender);
+  for (const Chunk& block : blocks) {
+    const std::size_t size = block.size / sizeof(Token);
+    for (std::size_t begin = 0; begin < size; begin += kRunTokens) {
+      const auto tokens = reader.read(block, begin, std::min(size, begin + kRunTokens));
+      shards.resize(tokens.size());
+      job.plan.find_shards(tokens.data(), 1, shards);
+      dispatch([&, writer](auto) {
+        for (std::size_t i = 0; i < tokens.size(); ++i) {
+          if (opens_sentence(tokens[i])) continue;
+          writer.copy(shards[i], &tokens[i] + 1 - order);
+        }
+      });
+      poll_interrupt();
+    }
+  }
+  buffer.flush();
+}
+
+}  // namespace hashgram

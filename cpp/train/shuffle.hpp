@@ -1,0 +1,16 @@
+// The shuffle stage, which sends the n-gram that ends at each token to the shard that holds it.
+#pragma once
+
+#include "train/job.hpp"
+
+namespace hashgram {
+
+// Draws about `rows` rows from all over the corpus, from which the shards are planned.
+Array<Token> sample_corpus(const Job& job, std::size_t rows);
+
+// Groups the chunks of channels::kTokens into tasks, each of which about fills one buffer.
+std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks);
+
+void shuffle_text(const Job& job, std::span<const Chunk> blocks, ShuffleBuffer& buffer);
+
+}  // namespace hashgram
