@@ -1,4 +1,4 @@
-// The lines of one section of an ARPA file.
+// Parses the lines of one section of an ARPA file.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +12,13 @@
 
 namespace hashgram {
 
-// A fault, by its line within the text that was given.
+// An error, with its line number within the text that was parsed.
 struct LineFault : std::runtime_error {
   LineFault(std::uint64_t line, const std::string& cause) : std::runtime_error(cause), line(line) {}
   std::uint64_t line;  // from 0
 };
 
-// Some consecutive entries: `order` words for each.
+// Some consecutive entries. `words` has `order` words for each.
 struct ArpaEntries {
   Words words;
   Array<Values> values;
@@ -30,7 +30,7 @@ struct ArpaEntries {
 std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
                                  const std::function<void(const ArpaEntries&)>& use);
 
-// Text from a file, fit to be shown in a message.
+// Quotes text from a file for an error message, shortened and without control characters.
 std::string quoted(std::string_view text);
 
 }  // namespace hashgram

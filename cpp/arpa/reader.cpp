@@ -38,7 +38,7 @@ std::optional<std::uint64_t> take_number(std::string_view& text) {
   return number;
 }
 
-// The start of the first line whose first character, but for spaces, is a backslash.
+// Finds the start of the first line that begins with a backslash, ignoring indentation.
 std::size_t next_marker(std::string_view text, unsigned threads) {
   std::vector<std::size_t> found(text.size() / kSearchBytes + 1, text.size());
   const auto search = [&](std::size_t part) {
@@ -58,7 +58,8 @@ std::size_t next_marker(std::string_view text, unsigned threads) {
   return std::ranges::min(found);
 }
 
-// HTK's models have their own names for the boundaries. Gives nothing for any other model.
+// Replaces HTK's names for the sentence boundaries with ours. Returns nothing if the model does not
+// use them.
 std::optional<WordList> with_htk_boundaries_renamed(const WordList& words) {
   unsigned found = 0;
   for (WordId id = 0; id < words.size(); ++id) {
@@ -87,7 +88,8 @@ void ArpaReader::feed(std::string_view bytes) {
   const std::size_t batch = order_ > 1 ? std::min(threads_, 16U) * kTaskBytes : 0;
   if (const std::size_t last = bytes.rfind('\n');
       last != std::string_view::npos && buffer_.size() + bytes.size() >= batch) {
-    // Large pieces are read where they lie, but for the line that the one before began.
+    // A large portion is parsed in place. Only the line that began in the previous portion is
+    // copied.
     const std::size_t joined = (bytes.size() >= kTaskBytes ? bytes.find('\n') : last) + 1;
     buffer_.append(bytes.begin(), bytes.begin() + joined);
     read_lines({buffer_.data(), buffer_.size()});

@@ -9,14 +9,15 @@
 
 namespace hashgram {
 
-// Takes a file's bytes in pieces of any size. Throws FormatError, starting "line N: ".
+// A file's bytes may be fed in portions of any size. Errors are thrown as FormatError, with a
+// message that starts "line N: ".
 class ArpaReader {
  public:
   explicit ArpaReader(unsigned threads) : threads_(threads) {}
 
   void feed(std::string_view bytes);
   Pages finish();
-  // After finish(): what was put right, in a few words each.
+  // After finish(), this describes each fault in the file that was repaired.
   [[nodiscard]] const std::vector<std::string>& repairs() const { return repairs_; }
 
  private:

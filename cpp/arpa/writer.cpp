@@ -41,7 +41,8 @@ void ArpaWriter::append(const NgramList& list, Array<char>& text) const {
   text.resize(before + bytes);
   char* out = &text[before];
 
-  // Tools find a model's words by the backoff on their unigram, so even order 1 has them.
+  // Some tools find a model's words by the backoffs on its unigrams, so even a model of order 1 has
+  // them.
   const bool backoffs = list.order < table_->order() || list.order == 1;
   const std::string_view* word = words.data();
   for (const Values stored : list.values) {

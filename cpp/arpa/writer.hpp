@@ -7,7 +7,8 @@
 
 namespace hashgram {
 
-// A table as ARPA text, in parts that threads can format at once and that are written in order.
+// Writes a table as ARPA text. Threads may format its parts at the same time, and the caller writes
+// them in order.
 class ArpaWriter {
  public:
   explicit ArpaWriter(const Table& table);

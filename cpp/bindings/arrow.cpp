@@ -127,7 +127,7 @@ struct ArrowArrayStream {
   void* private_data;
 };
 
-// A capsule that releases its struct, as the interface asks of whoever holds one.
+// Makes a capsule that releases its struct, as the Arrow interface requires of the struct's holder.
 template <class Struct>
 py::capsule empty_capsule(const char* name) {
   return {new Struct{}, name, [](void* pointer) {

@@ -83,7 +83,7 @@ void write_split(Batch& batch, PyObject* item) {
   batch.add_written(Kind::kSplit);
 }
 
-// None, NaN, or the missing value of pandas.
+// Recognises None, NaN and the missing value of pandas.
 bool is_null(PyObject* item) {
   return item == Py_None || (PyFloat_Check(item) && std::isnan(PyFloat_AS_DOUBLE(item))) ||
          std::string_view(Py_TYPE(item)->tp_name).ends_with("NAType");
@@ -117,7 +117,7 @@ Batch from_lines(const py::bytes& text) {
   return batch;
 }
 
-// Rewrites each raw sentence.
+// Tokenizes each sentence that is not split already.
 Batch tokenized(const Splitter& split, const py::object& self) {
   const auto& source = self.cast<const Batch&>();
   Batch batch;
@@ -137,8 +137,8 @@ Batch tokenized(const Splitter& split, const py::object& self) {
   return batch;
 }
 
-// Replaces the raw sentences, in order, by `rows`: text, lists of words, or lists of indices into
-// `pieces`.
+// Replaces the sentences that are not yet split with `rows`, in order. A row is a text, or a list
+// of indices into a subword tokenizer's `pieces`.
 Batch replaced(const py::object& self, const py::list& rows, const py::tuple& pieces) {
   const auto& source = self.cast<const Batch&>();
   Batch batch;
@@ -163,8 +163,8 @@ Batch replaced(const py::object& self, const py::list& rows, const py::tuple& pi
   return batch;
 }
 
-// The non-blank lines of all texts, and where each text's lines start. With `keep_empty`, a blank
-// text gives one empty line.
+// Returns the non-blank lines of all texts, and where each text's lines start. With `keep_empty`, a
+// blank text gives one empty line.
 py::tuple lines_of(const py::object& self, bool keep_empty) {
   const auto& source = self.cast<const Batch&>();
   Batch batch;

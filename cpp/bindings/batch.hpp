@@ -7,7 +7,8 @@
 
 namespace hashgram::bindings {
 
-// Sentences as UTF-8, lying in Python objects or in the batch itself, for use without the GIL.
+// Sentences as UTF-8 that can be read without the GIL. The text lies in Python objects that the
+// batch keeps alive, or in the batch itself.
 struct Batch {
   enum class Kind : std::uint8_t { kText, kSplit, kNull };
 
@@ -18,8 +19,8 @@ struct Batch {
   [[nodiscard]] Kind kind(std::size_t i) const { return kinds.empty() ? Kind::kText : kinds[i]; }
   void add(std::string_view sentence, Kind kind);
 
-  // For a sentence that has to be put together: append to text(), then call add_written(). Call
-  // seal() after the last.
+  // To put a sentence together, append to text() and then call add_written(). Call seal() after the
+  // last sentence.
   std::string& text() { return *text_; }
   void write_word(std::string_view word);
   void write_id(std::int64_t id);
@@ -31,7 +32,7 @@ struct Batch {
   std::vector<std::pair<std::size_t, std::size_t>> written_;  // sentence, and where its text ends
 };
 
-// From an object with __arrow_c_array__ or __arrow_c_stream__. Strings are used where they lie.
+// Reads an object that has __arrow_c_array__ or __arrow_c_stream__. Its strings are not copied.
 Batch batch_from_arrow(const py::object& column);
 
 }  // namespace hashgram::bindings

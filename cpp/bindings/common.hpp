@@ -33,7 +33,8 @@ py::array_t<T> to_numpy(Array<T> items) {
   return py::array_t<T>(static_cast<py::ssize_t>(array->size()), array->data(), owner);
 }
 
-// The bytes of a Python buffer, which stays alive and unchanged in size as long as this does.
+// Holds the bytes of a Python buffer. The buffer stays alive, and cannot be resized, while this
+// exists.
 class HeldBytes {
  public:
   explicit HeldBytes(const py::buffer& buffer) : info_(buffer.request()) {
@@ -59,7 +60,7 @@ inline std::string_view utf8(PyObject* text) {
   return {data, static_cast<std::size_t>(size)};
 }
 
-// Bytes that are not UTF-8, as another toolkit's words may be, become escapes.
+// Another toolkit's words may not be valid UTF-8. Such bytes become backslash escapes.
 inline py::str to_str(std::string_view text) {
   PyObject* decoded =
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");

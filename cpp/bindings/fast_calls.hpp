@@ -1,5 +1,5 @@
-// Calls for one word or sentence race against Cython's, so they use CPython's own interface, and
-// not pybind11's.
+// Support for calls that handle one word or sentence. They must be as quick as KenLM's Cython
+// calls, so they use CPython's own interface instead of pybind11's.
 #pragma once
 
 #include <array>
@@ -39,8 +39,8 @@ struct Call {
   Py_ssize_t positional;
   PyObject* keywords;
 
-  // The arguments in the order of `names`; null for those left out, of all but the first
-  // `required`.
+  // Returns the arguments in the order of `names`. The first `required` must be present, and any
+  // other that was left out is null.
   template <std::size_t N>
   std::array<PyObject*, N> bind(const std::array<const char*, N>& names,
                                 std::size_t required) const {
@@ -89,7 +89,7 @@ inline const Scorer& scorer_of(PyObject* self) {
   return *scorer;
 }
 
-// `methods` must last, and include attach_method().
+// `methods` must outlive the type, and must include attach_method().
 py::object make_model_type(const char* name, PyMethodDef* methods, objobjproc contains);
 PyMethodDef attach_method() noexcept;
 

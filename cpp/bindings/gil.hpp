@@ -1,7 +1,8 @@
-// Releasing and taking the GIL, safely at interpreter exit.
+// Releases and takes the GIL in a way that is safe while the interpreter exits.
 //
-// Before 3.14, Python ends a daemon thread that wants the GIL after exit has begun by unwinding its
-// stack, which aborts the process if there are C++ frames on it. Such a thread sleeps here instead.
+// Before 3.14, if a daemon thread asks for the GIL after exit has begun, Python ends the thread by
+// unwinding its stack. That aborts the process if the stack has C++ frames. So here such a thread
+// sleeps forever instead.
 #pragma once
 
 #include <pybind11/pybind11.h>

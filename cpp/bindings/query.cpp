@@ -7,7 +7,7 @@
 namespace hashgram::bindings {
 namespace {
 
-// A Batch, or a tuple of ids and offsets.
+// Accepts either a Batch or a tuple of ids and offsets.
 class Input {
  public:
   explicit Input(const py::object& source) {
@@ -62,7 +62,7 @@ py::tuple framed(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
                         to_numpy(std::move(opened)));
 }
 
-// For each token: its text, the ids of its n-gram, its log10 and its backoff.
+// Returns a tuple for each token, with its text, the ids of its n-gram, its log10 and its backoff.
 py::list explanations(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
   py::list steps;
   explain(scorer, batch.sentences, options_for(bos, eos, 1), [&](std::span<const Explanation> all) {
@@ -79,7 +79,7 @@ py::tuple words(const Scorer& scorer) {
   return all;
 }
 
-// Each word's bytes, followed by a line feed.
+// Returns the bytes of all words, each followed by a line feed.
 py::bytes joined_words(const Scorer& scorer) {
   const WordMap& word_map = scorer.word_map();
   std::string text;

@@ -1,5 +1,5 @@
-// A base of hashgram.Model that answers the small calls without a Python frame, where the text is a
-// short str. Every other case goes on to the next base class.
+// A base class of hashgram.Model. It answers the small calls without a Python frame when the text
+// is a short str, and passes every other case on to the next base class.
 #include <cmath>
 
 #include "bindings/fast_calls.hpp"
@@ -8,7 +8,7 @@
 namespace hashgram::bindings {
 namespace {
 
-constexpr Py_ssize_t kLongestText = 4096;  // for more, releasing the GIL is worth its cost
+constexpr Py_ssize_t kLongestText = 4096;  // above this, it pays to release the GIL
 
 PyObject* shortcuts_type = nullptr;
 
@@ -21,7 +21,7 @@ std::optional<std::string_view> short_text(PyObject* text) {
   return std::nullopt;
 }
 
-// The same, if the model has no tokenizer of its own.
+// Works like short_text(), but only for a model without a tokenizer.
 std::optional<std::string_view> plain_text(PyObject* self, PyObject* text) {
   return reinterpret_cast<ModelObject*>(self)->split == Py_None ? short_text(text) : std::nullopt;
 }

@@ -1,4 +1,4 @@
-// What only our own layouts can do: list, count, predict and be reshaped.
+// The calls that only our own layouts have: listing, counting, predicting, pruning and merging.
 #include "table/table.hpp"
 
 #include "bindings/batch.hpp"
@@ -13,7 +13,7 @@
 namespace hashgram::bindings {
 namespace {
 
-// One row of ids for each n-gram, and its values as a count.
+// Returns a row of ids for each n-gram, and an array of their counts.
 py::tuple list_group(const TableScorer& scorer, const std::vector<Slice>& slices) {
   NgramList list;
   Array<WordId> words;

@@ -9,7 +9,7 @@ Code Code::fitting(std::span<const std::uint64_t> histogram) {
   while (!histogram.empty() && histogram.back() == 0)
     histogram = histogram.first(histogram.size() - 1);
   const auto end = static_cast<std::uint32_t>(histogram.size());
-  Array<std::uint64_t> from(end + 1, 0);  // how many numbers are at least so large
+  Array<std::uint64_t> from(end + 1, 0);  // from[k] counts the numbers that are k or more
   std::partial_sum(histogram.rbegin(), histogram.rend(), std::reverse_iterator(from.end() - 1));
 
   Code best{};

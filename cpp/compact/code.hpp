@@ -1,7 +1,9 @@
-// A code for 64 numbers, most of them small, any one of which can be read without the others.
+// A code for a block of 64 numbers, most of them small. Any one can be read without decoding the
+// others.
 //
-// A number falls in one of four classes, each with its own width. Two 64-bit planes hold the
-// classes, so three population counts give the place of a number's remaining bits.
+// Each number falls in one of four classes, and each class has its own width in bits. Two 64-bit
+// planes hold the two bits of every number's class. Three population counts then give the position
+// of a number's remaining bits.
 #pragma once
 
 #include <array>
@@ -16,7 +18,7 @@ namespace hashgram::compact {
 inline constexpr unsigned kBlock = 64;
 inline constexpr unsigned kMaxCodeWidth = 27;
 
-// Appends bits to memory that has room for eight bytes more than they take.
+// Appends bits to memory, which must have room for eight bytes more than the bits take.
 class BitWriter {
  public:
   explicit BitWriter(std::byte* out) : out_(out) {}
@@ -45,10 +47,11 @@ struct Code {
   std::array<std::uint32_t, 4> widths;
   std::array<std::uint32_t, 4> firsts;  // the least number of each class
 
-  // The shortest code for numbers that occur so often.
+  // Returns the shortest code for numbers with this histogram.
   static Code fitting(std::span<const std::uint64_t> histogram);
 
-  // The bits that the first `count` numbers take, given planes that hold no others.
+  // Returns how many bits the first `count` numbers take. The planes must be 0 for all later
+  // numbers.
   [[nodiscard]] unsigned bits(Planes planes, unsigned count) const {
     return widths[0] * count + (widths[1] - widths[0]) * std::popcount(planes.low) +
            (widths[2] - widths[0]) * std::popcount(planes.high) +
@@ -56,7 +59,7 @@ struct Code {
                std::popcount(planes.low & planes.high);
   }
 
-  // The numbers' bits start at bit `start` of `bytes`.
+  // Reads number i. The bits of the block's numbers start at bit `start` of `bytes`.
   [[nodiscard]] std::uint32_t read(Planes planes, const std::byte* bytes, unsigned start,
                                    unsigned i) const {
     const std::uint64_t before = ~(~std::uint64_t{0} << i);

@@ -10,10 +10,11 @@ namespace {
 
 constexpr std::size_t kTaskNgrams = std::size_t{kBlock} * 4096;  // so that each run starts a block
 
-// One order as its part of the image.
+// Encodes one order into its part of the image.
 class EncodedLevel {
  public:
-  // Changes the level's labels to what is stored of them. `parents` are the ranges of siblings.
+  // This overwrites the level's labels with their stored form. `parents` is the `first_child` of
+  // the order below, which shows which n-grams are siblings.
   EncodedLevel(SortedLevel& level, std::span<const std::uint32_t> parents, unsigned threads)
       : directory_((level.entries.size() + kBlock - 1) / kBlock + 2, 0),
         runs_((level.entries.size() + kTaskNgrams - 1) / kTaskNgrams) {
@@ -55,7 +56,7 @@ class EncodedLevel {
     Quantizer probabilities;
     Quantizer backoffs;
     Array<std::uint64_t> labels;
-    std::int64_t only_children = 0;  // n-grams with one child, less those with none
+    std::int64_t only_children = 0;  // n-grams with one child, minus those with none
   };
 
   static bool is_top(const SortedLevel& level) { return level.first_child.size() == 0; }
@@ -63,7 +64,7 @@ class EncodedLevel {
     return level.own_log10.size() > 0 ? level.own_log10[i] : level.entries[i].values.log10;
   }
 
-  // The reverse of Level::label().
+  // This is the inverse of Level::label().
   void shorten_labels(SortedLevel& level, std::span<const std::uint32_t> parents, std::size_t first,
                       std::size_t end) {
     const std::uint32_t* parent = &*std::ranges::upper_bound(parents, first) - 1;
@@ -137,7 +138,8 @@ class EncodedLevel {
     return bits.end();
   }
 
-  // The reverse of Level::children(). Returns which n-grams are unusual.
+  // This is the inverse of Level::children(). Returns a mask of the n-grams with an unusual number
+  // of children.
   std::uint64_t write_children(std::span<const std::uint32_t> firsts, BitWriter& bits) const {
     const std::uint64_t usual = header_.usual_children;
     std::array<std::uint64_t, kBlock> ends;

@@ -1,14 +1,14 @@
-// From a table to a compact image, and back.
+// Converts between a table and a compact trie.
 #pragma once
 
 #include "compact/trie.hpp"
 
 namespace hashgram::compact {
 
-// The bytes do not depend on the threads, nor on how the table is divided.
+// The result does not depend on the number of threads, or on how the table is sharded.
 Pages compress(const Table& table, unsigned threads);
 
-// A table that scores exactly as the trie does. Throws FormatError if the trie is damaged.
+// Makes a table that scores exactly as the trie does. Throws FormatError if the trie is damaged.
 Pages expand(const Trie& trie, unsigned threads);
 
 }  // namespace hashgram::compact

@@ -9,16 +9,17 @@ namespace {
 
 constexpr std::size_t kTaskParents = 1 << 15;
 
-// What spelling an n-gram takes.
+// Identifies an n-gram by its suffix and its oldest word, which is enough to spell it out.
 struct NgramKey {
   std::uint64_t suffix : 38;
   std::uint64_t word : kLabelBits;
 };
 
-// What reading the next order takes.
+// What must be kept of an n-gram in order to read its children.
 struct Listed {
   Ngram ngram;
-  Children middle;  // the children of its context, one of which is each of its children's context
+  // These are the children of its context. Each of its own children has one of them as its context.
+  Children middle;
 };
 
 class Expander {

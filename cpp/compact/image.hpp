@@ -1,4 +1,4 @@
-// The bytes of a compact model. docs/file-format.md describes the scheme as a whole.
+// The parts of a compact model's image. docs/file-format.md explains the scheme.
 #pragma once
 
 #include <vector>
@@ -15,13 +15,14 @@ struct Header {
   std::uint64_t unigram_bytes;  // of a table of order 1, which has the words and the rule
 };
 
-// One for each order from 2, after the header.
+// One of these follows the header for each order from 2 up.
 struct LevelHeader {
   std::uint64_t ngrams;
   std::uint64_t block_bytes;
   std::uint32_t probabilities;  // the sizes of the two codebooks
   std::uint32_t backoffs;
-  // Whether a stored probability is only what the n-gram adds to that of backing off.
+  // If this is 1, a stored probability is only what the n-gram adds to the probability of backing
+  // off.
   std::uint32_t interpolates;
   std::uint32_t usual_children;  // 0 or 1
   Code label_code;
@@ -32,30 +33,33 @@ struct LevelHeader {
 };
 static_assert(sizeof(LevelHeader) == 128);
 
-// A codebook has each value both ways, so that a query computes no power.
+// A codebook holds each value both as a logarithm and as itself, so that a query never computes a
+// power.
 struct Weight {
   float log10;
   float linear;
 };
 
-// A directory entry is a block's offset, above the label of its first n-gram.
+// A directory entry is a block's offset << kLabelBits | the label of its first n-gram.
 inline constexpr unsigned kLabelBits = 26;
 inline constexpr std::uint64_t kLabelMask = (std::uint64_t{1} << kLabelBits) - 1;
 static_assert(kMaxWords == kLabelMask + 1);
 
-// A block's fixed part. At the highest order it ends before `backoffs`.
+// The fixed part of a block. At the highest order it ends before `backoffs`.
 struct BlockHead {
   Planes labels;
   Planes probabilities;
   Planes backoffs;
-  std::uint64_t unusual;  // the n-grams that have other than the usual number of children
+  std::uint64_t unusual;  // a bit for each n-gram with an unusual number of children
 };
 inline constexpr std::size_t kTopHeadBytes = offsetof(BlockHead, backoffs);
-// The block's bits end with these two, and an end of that width for each unusual n-gram.
+// After its columns, a block has the index of its first child and a width. Then, in that width, it
+// has the end of the children of each unusual n-gram.
 inline constexpr unsigned kFirstChildBits = 40;
 inline constexpr unsigned kEndWidthBits = 6;
 inline constexpr unsigned kMaxEndWidth = 33;
-// As much as can be read from a block's offset, whatever it holds. The blocks are padded by this.
+// No read goes further than this from a block's offset, even if the block is damaged. This much
+// padding follows the last block.
 inline constexpr std::size_t kMaxBlockBytes = 1024;
 static_assert(sizeof(BlockHead) + (kBlock * (3 * kMaxCodeWidth + kMaxEndWidth) + 64) / 8 + 8 <=
               kMaxBlockBytes);

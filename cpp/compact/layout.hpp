@@ -5,7 +5,7 @@
 
 namespace hashgram::compact {
 
-// A compact trie, as the kernel sees it.
+// A compact trie as a Layout for the kernel.
 class TrieLayout {
  public:
   struct Search {
@@ -24,8 +24,8 @@ class TrieLayout {
     for (std::size_t i = 0; i < count; ++i) values[i] = stored[words[i]];
   }
 
-  // A candidate's suffix is what was last matched at its position, and its context is what was
-  // matched at the one before. So the kernel's cursors are needed only for the words of bigrams.
+  // A candidate's suffix is the last match at its own position, and its context is the last match
+  // at the position before. So the kernel's cursors are only needed for the words of bigrams.
   template <class Simd>
   void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& matched,
               Search& search) const {
@@ -36,7 +36,8 @@ class TrieLayout {
                  : Probe(search.matched[position], search.matched[position - 1]);
       candidates.found[k] = 0;
     }
-    const Level level = trie_.level(n);  // a copy, which no store can be taken to change
+    // This is a copy, so the compiler knows that no store below can change it.
+    const Level level = trie_.level(n);
     std::size_t found = 0;
     for (std::size_t first = 0; first < count; first += kSearches) {
       level.find(
@@ -54,7 +55,7 @@ class TrieLayout {
     }
   }
 
-  // Entry i is the n-gram that runs from the oldest word so far up to the i-th newest.
+  // Entry i is the n-gram matched so far, without its newest i words.
   using Cursor = std::array<Ngram, kMaxOrder>;
   [[nodiscard]] Cursor cursor(WordId word) const {
     Cursor cursor;

@@ -1,4 +1,5 @@
-// The n-grams of one order in a compact model. No content can make these reads leave the image.
+// Reads the n-grams of one order in a compact model. Even if the content is damaged, no read leaves
+// the image.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 
 namespace hashgram::compact {
 
-// The n-grams that extend one leftwards, in the order of their labels.
+// The children of an n-gram are those that have it as their suffix. They are sorted by label.
 struct Children {
   std::uint64_t begin;
   std::uint32_t size;
@@ -27,7 +28,8 @@ struct Ngram {
   Weight backoff;
 };
 
-// An n-gram is one of its suffix's children, and its label there is the rank of its context.
+// A request to find an n-gram among the children of its suffix. Its label is the rank of its
+// context.
 struct Probe {
   Probe() = default;
   Probe(const Ngram& suffix, const Ngram& context)
@@ -35,7 +37,7 @@ struct Probe {
         label(context.rank),
         backed_off(suffix.probability.linear * context.backoff.linear) {}
 
-  Children among;  // labels rise from 0, so no rank is above its label
+  Children among;  // cut short, since a rank is never above its label
   std::uint32_t label;
   float backed_off;  // the probability that it would have if it were absent
 };
@@ -54,8 +56,8 @@ class Level {
 
   [[nodiscard]] std::uint64_t size() const { return header_.ngrams; }
 
-  // For up to kSearches probes. Each that is stored is written to place(i). If the level
-  // interpolates, a probability's logarithm is left to take_logarithms().
+  // Runs up to kSearches probes. If probe i finds its n-gram, that is written to place(i). If the
+  // level interpolates, take_logarithms() must then be called to get the log10 probabilities.
   template <class Place>
   void find(std::span<const Probe> probes, const Place& place) const {
     struct BlockSearch {
@@ -94,7 +96,7 @@ class Level {
                      probes[i].label - label_offset(begin, start), block_at(start)};
       ends[i] = block_at(start + kBlock);
     }
-    // Loads, since the processor drops prefetches that come so thickly.
+    // These are real loads, because the processor drops prefetches that come so close together.
     for (std::size_t i = 0; i < probes.size(); ++i) fetch(searches[i].block);
     for (std::size_t i = 0; i < probes.size(); ++i) {
       for (std::size_t line = 1; line < kFetchedLines; ++line)
@@ -128,7 +130,8 @@ class Level {
     read({entries.data(), count}, ngrams.data());
   }
 
-  // For those who list the level: the label of one of `siblings`, and then its n-gram.
+  // These two are for listing a level. They give the label of one of `siblings`, and then its
+  // n-gram.
   [[nodiscard]] std::uint32_t label(Children siblings, std::uint32_t rank) const {
     const std::uint64_t index = siblings.begin + rank;
     const auto i = static_cast<std::uint32_t>(index % kBlock);
@@ -159,17 +162,17 @@ class Level {
     return blocks_ + std::min(directory_[index / kBlock] >> kLabelBits, header_.block_bytes);
   }
 
-  // Siblings' labels rise, so each is stored less the number of its siblings before it in the
-  // block, and less the block's first label if that is a sibling's. This undoes both, but for the
-  // n-gram's place in the block.
+  // The labels of siblings rise, so they can be stored as smaller numbers. The number of earlier
+  // siblings in the block is subtracted, and so is the block's first label if it belongs to a
+  // sibling. To undo both, add this offset and the n-gram's index in the block.
   [[nodiscard]] std::uint32_t label_offset(std::uint64_t begin, std::uint64_t block_start) const {
     const std::uint64_t leads = 0 - static_cast<std::uint64_t>(begin <= block_start);
     return static_cast<std::uint32_t>((directory_[block_start / kBlock] & kLabelMask & leads) |
                                       ((block_start - begin) & ~leads));
   }
 
-  // Each n-gram comes with what its stored probability adds to. One column at a time, since short
-  // loops overlap better.
+  // Decodes the entries. Each n-gram must already hold the probability to which its stored one is
+  // added. This reads one column at a time, because the iterations of short loops overlap better.
   void read(std::span<Entry> entries, Ngram* const* ngrams) const {
     const auto planes = [](const Entry& entry, std::size_t offset) {
       return load_unaligned<Planes>(entry.block + offset);
@@ -202,8 +205,9 @@ class Level {
     }
   }
 
-  // Ends are stored as if every later n-gram of the block had the usual number of children. The
-  // first is that of no n-gram at all.
+  // Decodes the range of an n-gram's children. Each end is stored as if all later n-grams in the
+  // block had the usual number of children. Before the first unusual n-gram, the end is that of a
+  // block with none.
   [[nodiscard]] Children children(std::uint64_t unusual, const std::byte* bits, unsigned at,
                                   unsigned i) const {
     const std::uint64_t lead = read_bits(bits, at, kFirstChildBits + kEndWidthBits);

@@ -18,7 +18,7 @@ float Quantizer::value_of(std::uint32_t cell) const {
     const auto [count, sum] = tallies_[cell];
     const auto mean = static_cast<std::uint32_t>((sum + count / 2) / count);
     const std::uint32_t bits = ((cell / 2 - 1) << kCellShift) + mean;
-    // Not quite zero, which would say that the n-gram is no context.
+    // The value must not round to zero, because -0 would say that the n-gram is not a context.
     value =
         std::max(std::bit_cast<float>(bits + std::bit_cast<std::uint32_t>(kBias)) - kBias, 1e-9F);
   }

@@ -1,4 +1,4 @@
-// Rounding logarithms to a codebook, in which the commonest have the lowest symbols.
+// Quantizes logarithms to a codebook, in which the commonest values have the lowest symbols.
 #pragma once
 
 #include <cmath>
@@ -7,8 +7,9 @@
 
 namespace hashgram::compact {
 
-// Values fall in cells 1/256 wide, or wider once they pass 8. Each cell stands for the mean of its
-// values, so one that dominates its cell, as those of rare n-grams do, stays nearly exact.
+// Values fall into cells that are 1/256 wide, or wider beyond a magnitude of 8. A cell is
+// represented by the mean of its values. So a value that dominates its cell stays nearly exact, as
+// those of rare n-grams do.
 class Quantizer {
  public:
   void add(float log10) {
@@ -19,7 +20,7 @@ class Quantizer {
   }
   void add(const Quantizer& other);
 
-  // After the last add().
+  // Call this after the last add(), and before the three calls below.
   void build_codebook();
   [[nodiscard]] std::uint32_t symbol(float log10) const { return symbols_[cell_of(log10)]; }
   [[nodiscard]] std::span<const Weight> codebook() const { return codebook_; }
@@ -30,7 +31,7 @@ class Quantizer {
   static constexpr unsigned kCellShift = 12;
   static constexpr std::uint32_t kWithinCell = (1U << kCellShift) - 1;
 
-  // In integers, so that a mean does not depend on the order of its terms.
+  // The sum is an integer, so that a mean does not depend on the order of its terms.
   struct Tally {
     std::uint64_t count;
     std::uint64_t sum;
@@ -40,7 +41,7 @@ class Quantizer {
     return std::bit_cast<std::uint32_t>(std::fabs(log10) + kBias) -
            std::bit_cast<std::uint32_t>(kBias);
   }
-  // The two zeros, which mean more than their value, have cells 0 and 1 to themselves.
+  // +0 and -0 have cells 0 and 1 to themselves, because the sign of a zero backoff has a meaning.
   static std::uint32_t cell_of(float log10) {
     const std::uint32_t step = (magnitude(log10) >> kCellShift) + static_cast<unsigned>(log10 != 0);
     return 2 * step + static_cast<unsigned>(std::signbit(log10));

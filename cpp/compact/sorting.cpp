@@ -12,11 +12,12 @@ namespace {
 
 constexpr std::size_t kSearchTask = 1 << 16;
 
-// Finds the contexts of the entries from `first` up to `end`, among the children of their middles.
-// Returns whether each has at least the probability that backing off would give it.
+// Finds the context of each entry from `first` up to `end`. An n-gram's middle is the context of
+// its suffix, and its own context is one of the middle's children. Returns true if every entry has
+// at least the probability that backing off would give it.
 bool find_contexts(const SortedLevel& shorter, std::span<const std::uint32_t> middles,
                    SortedLevel& level, std::size_t first, std::size_t end) {
-  // Less than this is rounding, in the model or in an ARPA file.
+  // A shortfall below kSlack comes from rounding, in the model or in an ARPA file.
   constexpr double kSlack = 1e-3;
   constexpr double kNothing = 1e-5;
   constexpr float kFloatRange = 30;

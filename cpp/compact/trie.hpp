@@ -5,7 +5,7 @@
 
 namespace hashgram::compact {
 
-// A read-only view of a compact image. Opening checks the headers, and reads nothing else.
+// A read-only view of a compact image. The constructor checks the headers, and reads nothing else.
 class Trie {
  public:
   // `image` must start on a cache line and outlive the trie. Throws FormatError.
@@ -13,10 +13,11 @@ class Trie {
 
   [[nodiscard]] unsigned order() const { return static_cast<unsigned>(levels_.size()) + 1; }
   [[nodiscard]] const Table& unigrams() const { return unigrams_; }
-  // From order 2.
+  // `order` must be at least 2.
   [[nodiscard]] const Level& level(unsigned order) const { return levels_[order - 2]; }
 
-  // Its weights are given as logarithms alone, since bigrams never interpolate.
+  // Only the logarithms of its weights are set. The linear values are not needed, since bigrams
+  // never interpolate.
   [[nodiscard]] Ngram unigram(WordId word) const {
     const Values values = unigrams_.unigrams()[word];
     return {Children::between(first_bigrams_[word], first_bigrams_[word + 1], bigrams_),

@@ -23,7 +23,7 @@ inline std::uint64_t hash_padded_word(std::string_view word) {
   return fold(fold((hash ^ tail) * (word.empty() ? 1 : kFactor)) * kFactor);
 }
 
-// An n-gram's key starts as its last word's id, and takes in each earlier word.
+// An n-gram's key starts as the id of its last word, and this mixes in each earlier word.
 constexpr std::uint64_t extend_key(std::uint64_t key, WordId word) {
   return key * 8978948897894561157U ^ (word + std::uint64_t{1}) * 17894857484156487943U;
 }
@@ -31,7 +31,8 @@ constexpr std::uint64_t extend_key(std::uint64_t key, WordId word) {
 inline constexpr std::size_t kKeyBytes = 8;
 inline constexpr std::size_t kWordRecordBytes = 12;
 
-// Records of `stride` bytes that start with their key, which is 0 if they are empty.
+// A linear-probing table of records of `stride` bytes. Each starts with its key, which is 0 if the
+// record is empty.
 template <class Byte>
 class ProbingTable {
  public:
@@ -43,7 +44,8 @@ class ProbingTable {
     return bytes_.data() + key % buckets_ * stride_;
   }
 
-  // From the key's home: its record, or the empty one where it would go. Null if the table is full.
+  // Probes from the key's home. Returns the key's record, or the empty one where it would go, or
+  // null if the table is full.
   [[nodiscard]] Byte* seek(Byte* record, std::uint64_t key) const {
     for (std::uint64_t left = buckets_; left > 0; --left) {
       const auto stored = load_unaligned<std::uint64_t>(record);

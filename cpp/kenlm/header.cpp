@@ -10,7 +10,7 @@
 namespace hashgram::kenlm {
 namespace {
 
-// The format's name, then numbers by which to tell a file of another byte order.
+// The format's name, followed by numbers that reveal a file of another byte order.
 struct Signature {
   std::array<char, 56> text{"mmap lm http://kheafield.com/code format version 5\n"};
   std::array<float, 3> floats{0, 1, -0.5};

@@ -47,7 +47,7 @@ struct Header {
 
   [[nodiscard]] unsigned order() const { return static_cast<unsigned>(counts.size()); }
   [[nodiscard]] bool is_probing() const { return structure <= Structure::kRestProbing; }
-  // The size of the probing table for an order; the first is the vocabulary's.
+  // Returns the size of an order's probing table. For order 1, that is the vocabulary's table.
   [[nodiscard]] std::uint64_t buckets(unsigned order) const;
 };
 

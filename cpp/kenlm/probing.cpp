@@ -9,7 +9,7 @@
 namespace hashgram::kenlm {
 namespace {
 
-// The sign of a stored probability is a flag.
+// The sign bit of a stored probability is used as a flag, so the true sign has to be restored.
 Values values_at(const std::byte* stored, bool has_backoff) {
   return {-std::fabs(load_unaligned<float>(stored)),
           has_backoff ? load_unaligned<float>(stored + sizeof(float)) : kNoContext};
@@ -52,7 +52,8 @@ class ProbingLayout {
       candidates.low[k] = static_cast<std::uint32_t>(key);
       search.home[k] = table.home(key);
     }
-    // A search often runs on into the next line, which is in the same page and so costs little.
+    // Two lines are prefetched. A search often runs on into the second, which is in the same page
+    // and so costs little.
     pipeline<2, kLongBurst>(
         count, [&](std::size_t k) { return search.home[k]; },
         [&](std::size_t k) {

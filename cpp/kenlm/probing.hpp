@@ -1,4 +1,5 @@
-// KenLM's probing layout. It holds only hashes of its n-grams, so it is queried where it lies.
+// KenLM's probing layout. It holds only hashes of its n-grams, so it can be queried but not
+// converted.
 #pragma once
 
 #include <memory>
@@ -9,10 +10,11 @@
 
 namespace hashgram::kenlm {
 
-// `parts` stands just after the header. The file's bytes must outlive the result.
+// `parts` must be positioned just after the header. The file's bytes must outlive the result.
 std::unique_ptr<Scorer> open_probing(const Header& header, PartReader parts);
 
-// The bytes of a probing file. Throws std::invalid_argument if it could not score as `table` does.
+// Returns the bytes of a probing file. Throws std::invalid_argument if such a file could not score
+// as `table` does.
 Pages write_probing(const Table& table, unsigned threads);
 
 }  // namespace hashgram::kenlm

@@ -15,7 +15,8 @@ namespace {
 
 using Records = ProbingTable<std::byte>;
 
-// The sign starts out set, which says that no longer n-gram ends in this one.
+// The probability's sign bit starts out set, which says that this n-gram is not the suffix of a
+// longer one.
 void put_values(std::byte* at, Values values, bool has_backoff) {
   values.log10 = without_rounding_excess(values.log10);
   if (values.log10 > 0)

@@ -59,7 +59,7 @@ class TrieLayout {
   }
 
  private:
-  // Leaves each lookup's size at 1 if its first record is the one, and else at 0.
+  // Sets each lookup's `size` to 1 if the n-gram was found, at record `first`, and otherwise to 0.
   void find(unsigned n, std::span<Lookup> lookups) const {
     const PackedLevel level = file_.level(n);
     const auto search_between = [&](Lookup& lookup, std::uint64_t begin, std::uint64_t end) {

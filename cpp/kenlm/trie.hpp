@@ -8,7 +8,7 @@
 
 namespace hashgram::kenlm {
 
-// `parts` stands just after the header. The file must outlive the scorer.
+// `parts` must be positioned just after the header. The file must outlive the scorer.
 std::unique_ptr<Scorer> open_trie(const Header& header, PartReader parts);
 
 }  // namespace hashgram::kenlm

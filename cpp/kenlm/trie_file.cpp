@@ -10,7 +10,7 @@ namespace {
 
 unsigned bits_for(std::uint64_t value) { return std::bit_width(value); }
 
-// The number of a pointer's high bits that the file keeps in an array.
+// Returns how many of a pointer's high bits the file keeps in a separate array.
 unsigned array_bits(std::uint64_t records, std::uint64_t targets, unsigned limit) {
   const unsigned all = bits_for(targets);
   const auto cost = [&](unsigned k) {
@@ -43,7 +43,8 @@ Values checked(Values values) {
   return values;
 }
 
-// Pointers must never go back, so no record is visited twice, whatever the damage.
+// Feeds some records and all their descendants to the importer. It checks that pointers never go
+// back, so even in a damaged file no record is visited twice.
 void list(const TrieFile& file, unsigned n, std::uint64_t begin, std::uint64_t end, Walk& walk) {
   const PackedLevel& level = file.level(n);
   require(walk.reached[n] <= begin && begin <= end && end <= level.count, "trie");

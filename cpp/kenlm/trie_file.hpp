@@ -10,7 +10,7 @@
 
 namespace hashgram::kenlm {
 
-// The records of one order above the first, packed bit to bit.
+// The bit-packed records of one order, from 2 up.
 struct PackedLevel {
   const std::byte* records = nullptr;
   std::uint64_t count = 0;
@@ -52,7 +52,8 @@ struct PackedLevel {
     return static_cast<WordId>(field(record, 0, word_bits));
   }
 
-  // `high` is the high bits for an earlier record, and is moved on to this one's.
+  // Returns the index of a record's first child. `high` must hold the high bits of that index for
+  // some earlier record, and is advanced to this record's.
   [[nodiscard]] std::uint64_t next(std::uint64_t record, std::uint64_t& high) const {
     while ((high + 1) * 8 < pointers.size() &&
            load_unaligned<std::uint64_t>(&pointers[(high + 1) * 8]) <= record)
@@ -63,12 +64,12 @@ struct PackedLevel {
 
 class TrieFile {
  public:
-  // `parts` stands just after the header.
+  // `parts` must be positioned just after the header.
   TrieFile(const Header& header, PartReader parts);
 
   [[nodiscard]] unsigned order() const { return static_cast<unsigned>(levels_.size()) - 1; }
   [[nodiscard]] const WordMap& word_map() const { return *word_map_; }
-  // From order 2.
+  // `order` must be at least 2.
   [[nodiscard]] const PackedLevel& level(unsigned order) const { return levels_[order]; }
   [[nodiscard]] Values unigram(WordId word) const {
     return load_unaligned<Values>(unigrams_ + word * kUnigramBytes);
@@ -77,7 +78,7 @@ class TrieFile {
     return load_unaligned<std::uint64_t>(unigrams_ + word * kUnigramBytes + sizeof(Values));
   }
 
-  // The same n-grams as a table of our own. The file must have its word list.
+  // Converts the file to a table. The file must have its word list.
   [[nodiscard]] Pages import(unsigned threads) const;
 
  private:

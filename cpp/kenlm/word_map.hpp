@@ -7,7 +7,7 @@
 
 namespace hashgram::kenlm {
 
-// Words known by their hashes, with a list of their spellings only if the file has one.
+// Finds words by their hashes. It can spell them only if the file has a word list.
 class HashedWordMap final : public WordMap {
  public:
   using Spellings = std::optional<std::span<const std::byte>>;  // may run on into other data

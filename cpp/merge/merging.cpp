@@ -17,7 +17,7 @@ constexpr double kRounding = 1e-6;
 // Below this, 1 minus a sum of stored probabilities is mostly rounding error.
 constexpr double kLeastReliableRemainder = 1e-4;
 
-// A table of all the parts' n-grams, without values.
+// Makes a table of the n-grams of all parts, with dummy values.
 Pages unite(std::span<const MixturePart> parts, const WordList& words, unsigned threads) {
   struct Task {
     const MixturePart* part;
@@ -83,7 +83,7 @@ struct Mixed {
   Array<double> backoff;
 };
 
-// One part's view of the united n-grams, one order at a time.
+// Scores the n-grams of all parts under one of them, one order at a time.
 class PartView {
  public:
   PartView(const MixturePart& part, const Table& united, const Graph& graph, unsigned threads)
@@ -151,8 +151,9 @@ class PartView {
   unsigned threads_;
   Array<WordId> own_ids_;
   double unknown_share_;
-  // An n-gram with <unk> also stands for n-grams with the words that the model lacks. Those are not
-  // among the united ones, so what a context leaves can then only be found by subtraction.
+  // An n-gram with <unk> also stands for n-grams with the words that this model lacks. Those are
+  // not in the united table, so the mass that a context leaves can then only be found by
+  // subtraction.
   bool lists_more_words_;
   Array<double> probability_;
   Array<double> backoff_;

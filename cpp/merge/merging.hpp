@@ -10,8 +10,9 @@ struct MixturePart {
   std::span<const WordId> union_ids;  // for each of the model's words, its id in the mixture
 };
 
-// One backoff model with every n-gram of every part, each at the mixture's probability. Each part
-// shares its <unk> probability equally among <unk> and those of `words` that it lacks.
+// Makes one backoff model that has every n-gram of every part, each with the probability that the
+// mixture gives it. Each part divides its <unk> probability equally among <unk> and the `words`
+// that it lacks.
 Pages merge_mixture(std::span<const MixturePart> parts, const WordList& words, unsigned threads);
 
 }  // namespace hashgram

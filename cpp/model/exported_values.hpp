@@ -7,7 +7,7 @@
 
 namespace hashgram {
 
-// A compact model's rounding can lift a probability just above 1, which other toolkits refuse.
+// Quantizing a compact model can lift a probability just above 1, which other toolkits refuse.
 inline float without_rounding_excess(float log10) {
   constexpr float kLargestExcess = 0.02F;
   return log10 > 0 && log10 < kLargestExcess ? 0 : log10;

@@ -8,7 +8,7 @@ void apply_rule(Rule rule, unsigned order, std::span<const Token> tokens, Matche
   float* log10 = matches.log10.data();
   const std::uint8_t* length = matches.length.data();
   const float* backoff = matches.backoff.data();
-  unsigned seen = 0;  // tokens of this sentence so far
+  unsigned seen = 0;  // the number of tokens so far in this sentence
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (i == 0 || opens_sentence(tokens[i])) {
       seen = tokens[i] == kNoWord ? 0 : 1;

@@ -29,7 +29,7 @@ class Kernel {
 
     std::size_t windows = 0;
     for (std::size_t done = 0; done < tokens.size();) {
-      const std::size_t overlap = std::min<std::size_t>(done, layout.order() - 1);  // context only
+      const std::size_t overlap = std::min<std::size_t>(done, layout.order() - 1);  // as context
       const auto window =
           tokens.subspan(done - overlap, std::min(kWindow, tokens.size() - done + overlap));
       dispatch([&]<class Simd>(Simd) {
@@ -63,7 +63,8 @@ class Kernel {
       if (count == 0) return;
       std::swap(current, next);
       layout.template extend<Simd>(n + 1, count, *current, level_, search_);
-      // An n-gram can be stored only if its suffix and its context both are.
+      // An n-gram can only be in the model if both its suffix and its context are, so only those
+      // are wanted.
       for (std::size_t k = 1; k < count; ++k) {
         const bool adjacent = current->position[k] == current->position[k - 1] + 1;
         wanted_[k] =
@@ -83,7 +84,8 @@ class Kernel {
       candidates.low[i] = candidates.word[i] = word_of(tokens[i]) & (0 - level.length[i]);
     }
     layout.unigrams(candidates.word.data(), size, level.values.data());
-    // Above all, this spares the probes after unknown words.
+    // A bigram is only wanted if its first word is a context. Above all, that saves the lookups
+    // after unknown words.
     for (std::size_t i = 1; i < size; ++i) {
       const bool follows_context = !is_no_context(level.values[i - 1].log10_backoff);
       wanted[i] = static_cast<std::uint32_t>(extends(tokens[i], tokens[i - 1])) &
@@ -91,8 +93,9 @@ class Kernel {
     }
   }
 
-  // A match of order n replaces its token's score so far. Its backoff counts against the next
-  // token, unless that one is matched at the next order.
+  // Adds the matches of order n to the scores. A match replaces the score of its own token, and its
+  // backoff is added to the score of the next token. If that token is then matched at order n + 1,
+  // the backoff is replaced along with the rest.
   void accumulate(unsigned n, bool backs_off, std::size_t size) {
     const unsigned context = backs_off ? n : kMaxOrder + 1;
     HASHGRAM_INDEPENDENT
@@ -105,14 +108,15 @@ class Kernel {
       log10_[i] += choose(level_.length[i - 1] == context, backoff_[i - 1], 0);
   }
 
-  // As a conditional expression, this is compiled to a branch.
+  // This uses masks because the compiler would turn a conditional expression into a branch.
   static float choose(bool first, float a, float b) {
     const std::uint32_t mask = 0 - static_cast<std::uint32_t>(first);
     return std::bit_cast<float>((std::bit_cast<std::uint32_t>(a) & mask) |
                                 (std::bit_cast<std::uint32_t>(b) & ~mask));
   }
 
-  // Carries the wanted candidates over. Each takes its new oldest word from the one before it.
+  // Copies the wanted candidates to the next order. Each takes its new oldest word from its left
+  // neighbour, which is its context.
   template <class Simd>
   std::size_t select(const Candidates& from, std::size_t count, Candidates& to) {
     std::fill_n(&wanted_[count], 8, 0);
@@ -128,7 +132,7 @@ class Kernel {
     return chosen;
   }
 
-  // By position.
+  // These three are indexed by position in the window.
   Column<float> log10_;
   Column<float> backoff_;
   Matched level_;
@@ -138,7 +142,7 @@ class Kernel {
   typename L::Search search_;
 };
 
-// The same rule for one token, whose contexts' backoffs a state already holds.
+// Applies the same rule to one word. The state already holds the backoffs of its contexts.
 template <Layout L>
 Step step_once(const L& layout, const State& in, WordId word, State& out) {
   const unsigned context = std::min(in.length, layout.order() - 1);
@@ -173,7 +177,7 @@ State state_after_start(const L& layout, WordId start) {
   return {1, {start}, {values.log10_backoff}};
 }
 
-// Turns the kernel's backoff scores into those of a rule that differs in its last step.
+// The kernel always scores by ARPA's rule. This converts its scores to the model's own rule.
 void apply_rule(Rule rule, unsigned order, std::span<const Token> tokens, Matches& matches);
 
 }  // namespace hashgram

@@ -4,7 +4,7 @@
 
 namespace hashgram {
 
-// A scorer over any layout that the kernel can read.
+// Makes a Scorer from a layout. `Base` is Scorer or a class derived from it.
 template <Layout L, class Base = Scorer>
 class LayoutScorer : public Base {
  public:

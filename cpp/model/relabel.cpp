@@ -7,10 +7,10 @@
 namespace hashgram {
 namespace {
 
-// Another scorer's n-grams, behind a lexicon that finds or spells their words differently.
+// Puts a different word map in front of another scorer's n-grams.
 class RelabelledScorer final : public Scorer {
  public:
-  // The lexicon must give the same ids as the scorer's own. `scorer` must outlive this object.
+  // The word map must give the same ids as the scorer's own.
   RelabelledScorer(const Scorer& scorer, std::shared_ptr<const WordMap> word_map)
       : scorer_(&scorer), word_map_(std::move(word_map)) {}
 

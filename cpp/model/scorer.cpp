@@ -45,7 +45,8 @@ void Scorer::step_all(std::span<const State* const> in, std::span<const WordId> 
   Matches matches;
   for (std::size_t first = 0; first < words.size(); first += kRun) {
     const std::size_t end = std::min(words.size(), first + kRun);
-    // The batched kernel fetches the lines that the single steps then find in the cache.
+    // Scoring the run as a batch brings its n-grams into the cache, where the single steps then
+    // find them.
     tokens.clear();
     for (std::size_t i = first; i < end; ++i) append_tokens(*in[i], words[i], tokens);
     score(tokens, matches);

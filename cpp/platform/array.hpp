@@ -11,8 +11,9 @@
 
 namespace hashgram {
 
-// A vector of plain data whose new elements are left uninitialised unless a value is given.
-// std::vector can only do that through an allocator, and then fills and moves one at a time.
+// A vector of plain data that leaves new elements uninitialised unless it is given a value.
+// std::vector can only do that with a custom allocator, and then it fills and moves elements one at
+// a time.
 template <class T>
 class Array {
   static_assert(std::is_trivially_copyable_v<T>);
@@ -72,14 +73,14 @@ class Array {
     resize(size_ + 1);
     data_[size_ - 1] = value;
   }
-  // The items must lie elsewhere.
+  // The items must not be part of this array.
   template <class Iterator>
   void append(Iterator first, Iterator last) {
     const std::size_t before = size_;
     resize(before + std::distance(first, last));
     std::copy(first, last, data_ + before);
   }
-  // For scratch space: at least `size` elements, never fewer than before.
+  // Grows the array to at least `size` elements and never shrinks it, which suits scratch space.
   T* room_for(std::size_t size) {
     resize(std::max(size, size_));
     return data_;

@@ -9,11 +9,11 @@ namespace hashgram {
 
 inline constexpr std::size_t kSearches = 64;
 
-// Binary searches, up to kSearches of them. Each has a `first` and a `size`, and narrows to the
-// last place where reached(search, place) holds, or else to its first.
+// Runs up to kSearches binary searches together. Each has a `first` and a `size`. It ends with
+// `first` at the last place where reached(search, place) holds, or unchanged if there is none.
 //
-// They take one step each in turn, with no branch on an outcome, so their waits overlap.
-// expect(place) is told where a search will look next.
+// The searches take one step each in turn and never branch on an outcome, so their cache misses
+// overlap. expect(place) is told where a search will look next, so that it can prefetch.
 template <class Search, class Reached, class Expect>
 void bisect_all(std::span<Search> searches, const Reached& reached, const Expect& expect) {
   std::array<Search*, kSearches> open;

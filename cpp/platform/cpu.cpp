@@ -14,7 +14,8 @@ namespace {
 constexpr const char* kPortable = "portable";
 
 #ifdef __x86_64__
-// Asked directly: on Windows, __builtin_cpu_supports needs a library that is not linked.
+// This asks the processor directly, because on Windows __builtin_cpu_supports needs a library that
+// is not linked.
 __attribute__((target("xsave"))) bool runs_avx2() noexcept {
   constexpr unsigned kSavedVectors = 0b110;
   constexpr unsigned kWanted = bit_AVX2 | bit_BMI | bit_BMI2;

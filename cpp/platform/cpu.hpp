@@ -1,4 +1,5 @@
-// Run-time choice of vector instructions. The build itself targets the baseline processor.
+// Chooses vector instructions at run time. The rest of the code is compiled for the baseline
+// processor.
 #pragma once
 
 #include <string>
@@ -12,7 +13,7 @@
 #include "platform/simd_neon.hpp"
 #endif
 
-// Before a loop whose rounds do not depend on each other, where Clang cannot prove it.
+// Put this before a loop whose iterations are independent, if Clang cannot prove that they are.
 #ifdef __clang__
 #define HASHGRAM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else
@@ -21,13 +22,14 @@
 
 namespace hashgram {
 
-// The instruction sets that this processor runs, fastest first. The first is used by default.
+// Lists the instruction sets that this processor runs, fastest first. The first is the default.
 std::vector<std::string> instruction_sets();
 void use_instruction_set(std::string_view name);
 bool vectors_enabled();
 
 #ifdef __x86_64__
-// Flattening compiles the kernel, and all that it calls, for AVX2 in this one function.
+// `flatten` inlines the kernel and everything it calls into this function, so all of it is compiled
+// for AVX2.
 template <class Kernel>
 HASHGRAM_AVX2 __attribute__((flatten)) void run_with_avx2(const Kernel& kernel) {
   kernel(Avx2{});

@@ -4,8 +4,8 @@
 
 namespace hashgram {
 
-// log10 of each number that is not negative, with an error below 1e-9 before it is rounded to
-// float. Unlike the C library's, it vectorizes, and gives the same bits on every system.
+// Takes the log10 of numbers that are not negative. The error is below 1e-9 before rounding to
+// float. Unlike the C library's log10, this vectorizes and gives the same bits on every system.
 void log10_all(std::span<const double> values, float* out);
 
 }  // namespace hashgram

@@ -18,7 +18,7 @@ constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
   return (size + unit - 1) / unit * unit;
 }
 
-// Adds whole cache lines for so many bytes to `size`. Returns where they start.
+// Reserves enough whole cache lines for `bytes` at the end of `size`, and returns their offset.
 constexpr std::size_t append_lines(std::size_t& size, std::size_t bytes) {
   return std::exchange(size, size + round_up(bytes, kCacheLine));
 }
@@ -30,23 +30,24 @@ T load_unaligned(const void* from) {
   return value;
 }
 
-// At most 56 bits, from a place that has eight readable bytes.
+// Reads up to 56 bits, starting at bit `at`. Eight bytes must be readable from there.
 inline std::uint64_t read_bits(const std::byte* bytes, std::uint64_t at, unsigned width) {
   return load_unaligned<std::uint64_t>(bytes + at / 8) >> at % 8 & ~(~std::uint64_t{0} << width);
 }
 
 inline void prefetch(const void* address) {
   __builtin_prefetch(address);
-  asm volatile("");  // or GCC drops a function that only prefetches, as having no effect
+  asm volatile("");  // without this, GCC removes calls to a function that only prefetches
 }
 
-// A load whose result nothing waits for. Unlike a prefetch, it is never dropped.
+// Brings a line into the cache with a real load that nothing waits for. The processor may drop a
+// prefetch, but never a load.
 inline void fetch(const std::byte* address) {
   [[maybe_unused]] const std::byte value = *static_cast<const volatile std::byte*>(address);
 }
 
-// Zeroed memory straight from the system, in huge pages where it gives them: they double the rate
-// of random reads.
+// Zeroed memory that comes straight from the system. It asks for huge pages, because they double
+// the rate of random reads. Copies share the same memory.
 class Pages {
  public:
   Pages() = default;

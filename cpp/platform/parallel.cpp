@@ -15,7 +15,7 @@ namespace hashgram {
 namespace {
 
 std::atomic<void (*)()> interrupt_check{nullptr};
-// Only the host's own threads may call into it. A helper watches this flag instead.
+// Only the host's own threads may call its check. Our helper threads watch this flag instead.
 thread_local const std::atomic<bool>* helper_stop = nullptr;
 constexpr std::chrono::milliseconds kPollInterval{100};
 

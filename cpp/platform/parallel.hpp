@@ -10,15 +10,16 @@ namespace hashgram {
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t)>& task);
 
-// The same, telling each task which thread runs it. Worker 0 is the caller.
+// Does the same, and tells each task which thread runs it. Worker 0 is the caller.
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t, unsigned worker)>& task);
 
-// The same over the indices below `size`, in runs of `run`: task(first, end, worker).
+// Divides the indices below `size` into runs of length `run`, and calls task(first, end, worker)
+// for each.
 void parallel_runs(std::size_t size, std::size_t run, unsigned threads,
                    const std::function<void(std::size_t, std::size_t, unsigned worker)>& task);
 
-// The host's way to stop long work: a function that throws if the user asked for that.
+// Lets the host program stop long work. `check` should throw if the user has asked to stop.
 void set_interrupt_check(void (*check)());
 
 // Runs the host's check, at most ten times a second. parallel_for calls it between tasks.

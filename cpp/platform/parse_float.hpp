@@ -16,12 +16,12 @@
 
 namespace hashgram {
 
-// std::from_chars, which Apple's library has for floats only from macOS 26.
+// Stands in for std::from_chars, which Apple's library has for floats only since macOS 26.
 inline std::from_chars_result parse_float(std::string_view text, float& value) {
 #ifdef HASHGRAM_LACKS_FROM_CHARS
   static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
   const std::string ended(
-      text.substr(0, text.find_first_of("xX\v\f")));  // nor hexadecimal, nor blanks
+      text.substr(0, text.find_first_of("xX\v\f")));  // refuses hexadecimal and blanks
   char* end = const_cast<char*>(ended.c_str());
   if (!text.starts_with('+')) value = strtof_l(ended.c_str(), &end, plain);
   return {text.data() + (end - ended.c_str()), {}};

@@ -10,7 +10,7 @@ namespace hashgram {
 
 inline constexpr std::size_t kBurst = 32;
 inline constexpr std::size_t kLongBurst = 64;
-// At most this many items lie between their two steps at once.
+// In pipeline(), at most this many items have been located but not yet used.
 inline constexpr std::size_t kInFlight = 2 * kBurst;
 
 // Calls first(i) for each i below `firsts` and second(i) for each below `seconds`, two of each in
@@ -29,12 +29,13 @@ void interleave(std::size_t firsts, const First& first, std::size_t seconds, con
   for (std::size_t i = both; i < seconds; ++i) second(i);
 }
 
-// For each i below `count`: prefetches `Lines` at the address that locate(i) gives, and later calls
-// use(i).
+// For each i below `count`, prefetches `Lines` cache lines at the address locate(i), and later
+// calls use(i).
 //
-// Prefetches go out in bursts. One that misses the TLB cannot retire until its page walk ends, so
-// if they were spread among the other work, only two or three walks would fit the reorder buffer.
-// Where walks are rare, though, a long burst overruns the queue of misses, and some are dropped.
+// The prefetches go out in bursts. A prefetch that misses the TLB cannot retire until its page walk
+// ends. If prefetches were spread among other work, only two or three walks would fit in the
+// reorder buffer at once. But where walks are rare, a long burst overflows the processor's queue of
+// misses, and some prefetches are dropped.
 template <unsigned Lines = 1, std::size_t Burst = kBurst, class Locate, class Use>
 void pipeline(std::size_t count, const Locate& locate, const Use& use) {
   std::array<const void*, Burst> addresses;

@@ -25,7 +25,8 @@ struct Avx2 {
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(items, order));
   }
 
-  // Loads and a transpose: on Zen 3 that is three times as fast as the gather instruction.
+  // This uses plain loads and a transpose, which on Zen 3 is three times as fast as the gather
+  // instruction.
   HASHGRAM_AVX2 static void gather_fields(const std::uint32_t* records,
                                           const std::uint32_t* indices, std::uint32_t* columns,
                                           std::size_t stride) {
@@ -52,7 +53,7 @@ struct Avx2 {
   }
 
  private:
-  // For each mask, the positions of its set bits, a byte each.
+  // For each mask, this holds the positions of its set bits, one in each byte.
   static constexpr auto kSetBits = [] {
     std::array<std::uint64_t, 256> table{};
     for (unsigned mask = 0; mask < table.size(); ++mask) {

@@ -1,4 +1,4 @@
-// Where a finished image goes.
+// Destinations for a model's bytes, in memory or in a file.
 #pragma once
 
 #include <map>
@@ -12,7 +12,7 @@
 
 namespace hashgram {
 
-// Takes each byte of the image once, in any order, from any thread.
+// A sink accepts each byte of an image once, in any order and from any thread.
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -30,7 +30,8 @@ class MemorySink final : public Sink {
   Pages pages_;
 };
 
-// Writes whole, aligned huge pages: Linux then caches the file in huge pages, and maps it so.
+// Collects writes into whole, aligned huge pages. Linux then caches the file in huge pages, and can
+// map it in huge pages too.
 class FileSink final : public Sink {
  public:
   // The image starts at byte `start` of the file.

@@ -1,5 +1,5 @@
-// All that the core asks of an operating system. system_posix.cpp and system_windows.cpp answer.
-// Paths are as Python's os.fsencode gives them. Failures throw std::system_error.
+// Everything that the core needs from an operating system. system_posix.cpp and system_windows.cpp
+// implement it. Paths are encoded as by Python's os.fsencode. Failures throw std::system_error.
 #pragma once
 
 #include <cstddef>
@@ -25,16 +25,17 @@ std::uint64_t size(Handle file);
 std::size_t read(Handle file, std::uint64_t offset, std::span<std::byte> bytes);
 std::size_t write(Handle file, std::uint64_t offset, std::span<const std::byte> bytes);
 
-// Sends written bytes (all from `offset` on, if `size` is 0) to the disk without waiting, so that
-// the final sync has little left to do. It does nothing where the system has no such call.
+// Starts sending written bytes to the disk without waiting, so that the final sync has little left
+// to do. A `size` of 0 means everything from `offset` on. It does nothing on systems that have no
+// such call.
 void start_writeback(Handle file, std::uint64_t offset, std::size_t size);
 
-// Read-only. The mapping outlives the handle. `size` must not be 0.
+// Maps a file for reading. The mapping stays valid after the file is closed. `size` must not be 0.
 std::shared_ptr<const void> map(Handle file, std::size_t size);
 // Takes the pages of a mapped file out of the process's resident memory, until they are next read.
 void release_mapped_pages(std::span<const std::byte> bytes);
 
-// Zeroed pages. Throws std::bad_alloc.
+// Returns zeroed pages, or throws std::bad_alloc.
 std::shared_ptr<void> allocate(std::size_t size);
 void ask_for_huge_pages(std::span<std::byte> bytes);
 

@@ -97,7 +97,7 @@ std::shared_ptr<void> allocate(std::size_t size) {
   return {start, [](void* address) { VirtualFree(address, 0, MEM_RELEASE); }};
 }
 
-// They take a privilege that users seldom have.
+// On Windows, huge pages need a privilege that users seldom have.
 void ask_for_huge_pages(std::span<std::byte> /*bytes*/) {}
 
 }  // namespace hashgram::system

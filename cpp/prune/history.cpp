@@ -11,8 +11,8 @@ constexpr unsigned kIterations = 6;
 
 using Masses = std::vector<Array<float>>;
 
-// The mass that predicts from each context: that of histories whose longest stored suffix it is,
-// and what longer contexts pass down to it.
+// Finds the probability that each context is used to predict the next word. It is used if it is the
+// longest stored suffix of the history, or if a longer context backs off to it.
 void find_predicting_mass(const Graph& graph, const Masses& history, Masses& predicting) {
   predicting = history;
   for (unsigned order = graph.order() - 1; order >= 1; --order) {
@@ -29,7 +29,8 @@ void find_predicting_mass(const Graph& graph, const Masses& history, Masses& pre
   predicting[0][0] = static_cast<float>(passed);
 }
 
-// One more word. What a context passes down must not count again for words that it stores itself.
+// Advances the histories by one word. The mass that a context passes down must not be counted again
+// for the words that it lists itself.
 void advance(const Graph& graph, const Masses& predicting, Masses& history) {
   for (Array<float>& level : history) std::ranges::fill(level, 0);
   for (unsigned order = graph.order(); order >= 1; --order) {
@@ -47,7 +48,7 @@ void advance(const Graph& graph, const Masses& predicting, Masses& history) {
   }
 }
 
-// A history that ends in </s> becomes <s>, and the total is scaled to 1.
+// Turns each history that ends in </s> into <s>, and scales the total to 1.
 void restart_sentences(const Graph& graph, const Boundaries& boundaries, Masses& history) {
   const bool restarts =
       boundaries.start != kNoWord && boundaries.end != kNoWord && boundaries.end != kUnknown;
@@ -67,8 +68,9 @@ void restart_sentences(const Graph& graph, const Boundaries& boundaries, Masses&
 
 }  // namespace
 
-// The stationary distribution, by power iteration. Multiplying out the lower orders' probabilities
-// is only the start: Kneser-Ney's are not frequencies, and would mislead pruning.
+// This finds the stationary distribution by power iteration. The product of the lower orders'
+// probabilities is only a starting point, because in Kneser-Ney those are not frequencies, and they
+// would mislead pruning.
 Masses history_probabilities(const Graph& graph, const Boundaries& boundaries) {
   Masses history{Array<float>{1}};
   if (graph.order() == 1) return history;

@@ -13,7 +13,7 @@ namespace {
 
 using Flags = std::vector<Array<std::uint8_t>>;  // by order, from 2
 
-// The unlisted mass of each context of the next order, in the model as it is.
+// Returns the unlisted mass of each context of this order, in the model before pruning.
 Array<double> next_masses(UnlistedMass& unlisted, const Graph& graph, unsigned order) {
   Array<double> masses =
       unlisted.next(graph, graph[order].probability, graph[order + 1].probability);
@@ -22,7 +22,8 @@ Array<double> next_masses(UnlistedMass& unlisted, const Graph& graph, unsigned o
   return masses;
 }
 
-// For each order from 2, the rise in entropy, in nats, if each n-gram alone were dropped.
+// Returns the rise in entropy, in nats, if each n-gram alone were dropped. A suffix or a context
+// gets at least the loss of the n-grams that need it. The result is indexed by order, from 2.
 std::vector<Array<float>> losses(const Graph& graph, const Boundaries& boundaries,
                                  unsigned threads) {
   const auto history = history_probabilities(graph, boundaries);
@@ -71,7 +72,8 @@ Flags choose(const std::vector<Array<float>>& loss, float least_loss, std::uint6
     least_loss = eligible[room];
     ties = std::count(eligible.begin(), eligible.begin() + room, least_loss);
   }
-  // Ties go to lower orders first, so that no n-gram stays without those it needs.
+  // Ties go to the lower orders first, so that no n-gram is kept without its suffix and its
+  // context.
   Flags kept(loss.size());
   for (std::size_t order = 2; order < loss.size(); ++order) {
     kept[order].resize(loss[order].size());
@@ -84,9 +86,9 @@ Flags choose(const std::vector<Array<float>>& loss, float least_loss, std::uint6
   return kept;
 }
 
-// A context's new backoff weight hands its dropped n-grams' mass to the lower order, together with
-// the mass that it already left. So its distribution keeps its sum, and a context that loses
-// nothing keeps its weight exactly.
+// A context's new backoff weight passes down the mass of its dropped n-grams, along with the mass
+// that it passed down before. So its probabilities keep their sum, and a context that loses nothing
+// keeps its weight exactly.
 void adjust_backoffs(const Graph& graph, unsigned order, std::span<const double> masses,
                      std::span<const std::uint8_t> kept, std::span<Values> values) {
   struct Change {
@@ -96,13 +98,13 @@ void adjust_backoffs(const Graph& graph, unsigned order, std::span<const double>
     bool keeps;
   };
   Array<Change> changes(values.size(), {});
-  const GraphLevel& followers = graph[order + 1];
-  for_each_index(followers.size(), [&](std::size_t i) {
-    Change& change = changes[followers.context[i]];
+  const GraphLevel& longer = graph[order + 1];
+  for_each_index(longer.size(), [&](std::size_t i) {
+    Change& change = changes[longer.context[i]];
     (kept[i] != 0 ? change.keeps : change.drops) = true;
     if (kept[i] != 0) return;
-    change.own += followers.probability[i];
-    change.lower += graph[order].probability[followers.suffix[i]];
+    change.own += longer.probability[i];
+    change.lower += graph[order].probability[longer.suffix[i]];
   });
   for_each_index(values.size(), [&](std::size_t h) {
     const auto [own, lower, drops, keeps] = changes[h];

@@ -21,7 +21,8 @@ struct Workspace {
   bool busy = false;
 };
 
-// Lends the thread's workspace. A signal handler that scores while it is lent gets a fresh one.
+// Borrows the thread's workspace. If a signal handler scores text while it is borrowed, the handler
+// gets a fresh one.
 class Lease {
  public:
   Lease() {
@@ -64,7 +65,7 @@ void check_ids(const EncodedView& encoded, WordId words) {
   }
 }
 
-// The first sentence of each task, then the number of sentences.
+// Divides the sentences into tasks. Returns the first sentence of each task, plus one final end.
 std::vector<std::size_t> divide(const Sentences& sentences) {
   std::vector<std::size_t> cuts{0};
   const auto cut = [&](std::size_t count, const auto& bytes_of) {
@@ -93,7 +94,7 @@ template <class Use>
 void for_each_task(const WordMap& word_map, const Sentences& sentences,
                    const std::vector<std::size_t>& cuts, const BatchOptions& options,
                    const Use& use) {
-  // Starting a thread costs as much as a task does.
+  // Starting a thread costs about as much as one task, so each thread must get at least two.
   const auto threads =
       static_cast<unsigned>(std::min<std::size_t>(options.threads, cuts.size() / 2));
   parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
@@ -124,7 +125,7 @@ struct Totals {
   std::int64_t oovs = 0;
 };
 
-// In one loop, since each loop's end is mispredicted.
+// Both sums share one loop, because the end of each loop is mispredicted.
 Totals sum_sentence(const Token* tokens, const Matches& matches, std::size_t begin,
                     std::size_t end) {
   Totals totals;
@@ -135,7 +136,7 @@ Totals sum_sentence(const Token* tokens, const Matches& matches, std::size_t beg
   return totals;
 }
 
-// Appends all but the opening token of each sentence.
+// Copies a column to `out`, leaving out the token that opens each sentence.
 template <class T>
 void append_predicted(const TokenStream& stream, const Array<T>& column, Array<T>& out) {
   out.resize(stream.tokens.size() - stream.sentences());

@@ -1,4 +1,4 @@
-// Scoring many sentences on many threads. Results do not depend on how they are divided.
+// Scores many sentences on many threads. The results do not depend on how the work is divided.
 #pragma once
 
 #include <limits>
@@ -15,11 +15,11 @@ using Sentences = std::variant<Texts, EncodedView>;
 struct BatchOptions {
   Framing framing;
   unsigned threads = 1;
-  // In a sentence's total, no unknown word counts for more than this log10 probability.
+  // In a sentence's total, the log10 probability of an unknown word is capped at this value.
   float unknown_ceiling = std::numeric_limits<float>::infinity();
 };
 
-// One entry for each sentence.
+// Each array has one entry for each sentence.
 struct SentenceScores {
   Array<double> log10;
   Array<std::int64_t> tokens;
@@ -47,21 +47,23 @@ struct SentenceScore {
 SentenceScore score_sentence(const Scorer& scorer, std::string_view sentence,
                              const Framing& framing);
 
-// The same token by token. The first token only opens the sentence.
+// Scores one sentence and passes its tokens and their matches to visit(). The first token only
+// opens the sentence.
 void visit_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
                     const std::function<void(std::span<const Token>, const Matches&)>& visit);
 
-// The last word's score in each run of `length` ids, which are taken literally.
+// Scores the last word of each n-gram. The n-grams have `length` ids each, and no boundaries are
+// added.
 Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams, std::size_t length);
 
-// The tokens that a model would predict, and for each sentence whether <s> stands before them.
+// The tokens that a model would predict, and whether each sentence starts with <s>.
 struct Framed {
   Encoded predicted;
   Array<std::uint8_t> opened;
 };
 Framed frame_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options);
 
-// The words of each sentence, without its boundaries.
+// Returns the word ids of each sentence, without its boundaries.
 Encoded encode_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options);
 
 }  // namespace hashgram

@@ -28,14 +28,14 @@ Array<std::int64_t> look_up_counts(const Table& table, const WordMap& word_map, 
                                              encoded.offsets[row + 1] - encoded.offsets[row]);
       if (ngram.size() != length) continue;
       counts[row] = 0;
-      // An unknown word was never seen, whatever <unk> was.
+      // An unknown word has the count 0. Only a literal "<unk>" gets the count of <unk>.
       const auto unknown = static_cast<std::size_t>(std::ranges::count(ngram, kUnknown));
       if (std::ranges::max(ngram) >= table.spec().words ||
           (unknown > 0 && unknown > count_word(texts[row], kUnknownText)))
         continue;
       ngrams.append(ngram.begin(), ngram.end());
       rows.push_back(row);
-      // <s> is never predicted, and so never counted, but there is one for each </s>.
+      // <s> is never predicted and so never counted, but it occurs as often as </s>.
       if (length == 1 && ngram[0] == boundaries.start) ngrams[ngrams.size() - 1] = boundaries.end;
     }
     const auto found = table.find_all(ngrams, length);

@@ -11,7 +11,7 @@ constexpr std::ptrdiff_t kRun = 256;  // sentences
 
 void explain(const Scorer& scorer, Texts sentences, const BatchOptions& options,
              const std::function<void(std::span<const Explanation>)>& visit) {
-  Array<Token> ngrams;  // each token's, as a sentence of its own
+  Array<Token> ngrams;  // each token's longest match, as a sentence of its own
   Matches stored;
   WordSplitter splitter;
   std::vector<Explanation> steps;

@@ -7,9 +7,9 @@ namespace hashgram {
 // How one token was scored.
 struct Explanation {
   std::string_view token;         // as it was typed
-  std::span<const WordId> ngram;  // the longest stored one that ends in it
+  std::span<const WordId> ngram;  // the longest stored n-gram that ends in it
   double log10;
-  double backoff;  // the part of log10 that was paid for giving up context
+  double backoff;  // the part of log10 that comes from backing off
 };
 
 // Calls visit() for each sentence in turn.

@@ -82,7 +82,7 @@ Array<char> extend_json_objects(std::span<const std::string_view> objects,
       } else {
         const char* start = out;
         out = write_decimal(values[i], out);
-        // So that readers which infer a column's type see a float.
+        // The ".0" makes readers that infer a column's type see a float.
         if (std::string_view(start, out).find_first_of(".e") == std::string_view::npos) put(".0");
       }
     }

@@ -1,4 +1,4 @@
-// Scores as text. Formatting numbers in Python would take longer than computing them.
+// Formats scores as text. Doing that in Python would take longer than computing them.
 #pragma once
 
 #include <span>
@@ -9,19 +9,21 @@
 
 namespace hashgram {
 
-// One number a line, with six decimals.
+// Writes one number on each line, with six decimals.
 Array<char> format_lines(std::span<const double> values);
 
-// A line for each token, with its log10, its backoff and its n-gram; then the sentence's total.
+// Writes a line for each token, with its log10, its backoff and its n-gram, and then a line with
+// the sentence's total.
 std::string format_explanations(const Scorer& scorer, Texts sentences);
 
-// Each JSON object again, on a line, with members added at its end. A name is given as JSON text,
-// and a value that JSON cannot hold becomes null.
+// A member to add to JSON objects. Its name is given as JSON text. A value that JSON cannot hold
+// becomes null.
 struct JsonMember {
   std::string_view name;
   std::span<const double> values;
   bool integral;
 };
+// Writes each object on its own line, with the members added at its end.
 Array<char> extend_json_objects(std::span<const std::string_view> objects,
                                 std::span<const JsonMember> members);
 

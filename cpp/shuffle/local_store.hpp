@@ -10,7 +10,8 @@
 
 namespace hashgram {
 
-// Keeps chunks in up to `memory` bytes, and the rest in unnamed files in `folder`.
+// A store for one process. It keeps chunks in up to `memory` bytes, and spills the rest to unnamed
+// files in `folder`.
 class LocalStore final : public Store {
  public:
   explicit LocalStore(std::size_t memory = SIZE_MAX, std::string folder = ".")
@@ -22,15 +23,17 @@ class LocalStore final : public Store {
   void discard(PartitionId partition) override;
 
  private:
-  // A channel's file, which is closed, and so freed, when its last chunk is discarded.
+  // Each channel spills to its own file. The file is closed when its last chunk is discarded, which
+  // frees the disk space.
   struct Spill {
     std::unique_ptr<File> file;
     std::uint64_t size = 0;
     std::size_t chunks = 0;
   };
 
-  // Spilled chunks grow in number with the square of the corpus. So past the first few, each is
-  // noted only on disk, in front of its bytes, with the place of the partition's one before.
+  // The number of spilled chunks grows with the square of the corpus, so only the first few of each
+  // partition are listed in memory. Each later one is preceded on disk by a note, which links to
+  // the partition's previous note.
   static constexpr std::size_t kListedSpills = 16;
   struct Note {
     Label label;
@@ -48,7 +51,8 @@ class LocalStore final : public Store {
 
   std::mutex mutex_;
   std::map<PartitionId, Contents> partitions_;
-  // Pages are reused from stage to stage: fresh memory costs more than copying into it does.
+  // Pages are reused from stage to stage, because getting fresh memory costs more than copying into
+  // it.
   std::vector<Pages> arenas_;
   std::vector<std::byte*> free_pages_;
   std::size_t memory_left_;

@@ -1,9 +1,9 @@
-// How a model's n-grams are divided into shards that can be estimated apart.
+// Divides a model's n-grams into shards that can be counted and estimated separately.
 //
-// The root holds the unigrams. Its children divide the rest by the last word of the context, and a
-// child that would be too large keeps only its lowest order and divides the rest by the word
-// before. An n-gram thus lies with all that share its context, and its suffix is in its shard or
-// the parent.
+// The shards form a tree. The root holds the unigrams, and its children divide all other n-grams by
+// the last word of the context. A child that would be too large keeps only its lowest order, and
+// its own children divide the rest by the word before. So n-grams with the same context are always
+// in the same shard, and an n-gram's suffix is in that shard or in its parent.
 #pragma once
 
 #include <span>
@@ -30,17 +30,19 @@ class ShardPlan {
  public:
   ShardPlan() = default;
   explicit ShardPlan(Array<Shard> shards) : shards_(std::move(shards)) {}
-  // For `rows` rows in shards of about `shard_rows`. With no sample, only the root is divided.
+  // Plans shards of about `shard_rows` rows each, for `rows` rows in all. The sample shows which
+  // shards would be too large. If it is empty, only the root is divided.
   ShardPlan(unsigned order, WordId words, std::uint64_t rows, std::uint64_t shard_rows,
             const Rows& sample);
 
   [[nodiscard]] const Array<Shard>& shards() const { return shards_; }
   [[nodiscard]] std::size_t size() const { return shards_.size(); }
   const Shard& operator[](std::size_t index) const { return shards_[index]; }
-  // The shards at each depth, from the root down.
+  // Returns the range of shards at each depth of the tree, starting with the root.
   [[nodiscard]] std::vector<Range> depths() const;
 
-  // Calls visit(shard) from the root down to the shard that holds a row's n-gram, and returns that.
+  // Calls visit(shard) for each shard from the root down to the one that holds a row's n-gram.
+  // Returns that last shard.
   template <class Visit>
   [[nodiscard]] std::uint32_t walk(std::span<const Token> row, const Visit& visit) const {
     std::uint32_t index = 0;
@@ -55,8 +57,9 @@ class ShardPlan {
   [[nodiscard]] std::uint32_t shard_of(std::span<const Token> row) const {
     return walk(row, [](std::uint32_t) {});
   }
-  // owner() for rows whose last tokens lie `stride` apart, with no branch on the tokens. Each must
-  // reach back as far as the model's order, or to a token that ends its n-gram.
+  // Does the work of shard_of() for many rows, whose last tokens lie `stride` apart. It never
+  // branches on a token. Each row must reach back as far as the model's order, or to a token that
+  // stops its n-gram.
   void find_shards(const Token* last, std::size_t stride, std::span<std::uint32_t> shards) const;
 
  private:

@@ -5,7 +5,7 @@
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kSmallestRun = 80;  // cells; holds a row of the highest order
+constexpr std::size_t kSmallestRun = 80;  // in cells; enough for a row of the highest order
 
 }  // namespace
 
@@ -14,7 +14,8 @@ ShuffleBuffer::ShuffleBuffer(Store& store, std::size_t partitions, std::size_t c
       capacity_(capacity),
       cursors_(partitions),
       runs_(partitions),
-      // An odd number of cache lines, so that the cursors do not all fall into one cache set.
+      // A run takes an odd number of cache lines, so that the cursors do not all fall into one
+      // cache set.
       run_cells_(
           std::clamp<std::size_t>(capacity / sizeof(Token) / partitions / 8, kSmallestRun, 1024) /
               32 * 32 +

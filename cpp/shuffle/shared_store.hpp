@@ -10,8 +10,9 @@
 
 namespace hashgram {
 
-// Parcels in files that the machines of a cluster share. Each attempt at a task writes its own
-// file, and others read it only once they are told to, so a lost or repeated task leaves no trace.
+// A store in files that the machines of a cluster share. Each attempt at a task writes its own
+// file, and other stores read that file only after accept(). So a lost or repeated task does no
+// harm.
 class SharedStore final : public Store {
  public:
   // `path` is this store's own file, which must be new.
@@ -19,7 +20,8 @@ class SharedStore final : public Store {
 
   // Makes another store's committed chunks visible here.
   void accept(const std::string& path);
-  // Makes all that has been posted here ready for accept(), beside the file as `path` + ".index".
+  // Makes everything written here ready for accept(), by listing its chunks in the file `path` +
+  // ".index".
   void commit();
 
   void write_bytes(PartitionId partition, Label label, std::span<const std::byte> bytes) override;
@@ -35,7 +37,7 @@ class SharedStore final : public Store {
     std::uint64_t size;
   };
 
-  // Mapped, so that a task reads only the parts that key its own partitions.
+  // Indexes are mapped, so that a task reads only the entries of its own partitions.
   struct Index {
     std::shared_ptr<const void> mapping;
     std::span<const Entry> entries;  // by partition

@@ -1,4 +1,5 @@
-// (c(h w) + k) / (c(h·) + k·V). With k = 0 it is the maximum-likelihood estimate.
+// Add-k smoothing: P(w | h) = (c(h w) + k) / (c(h·) + k·V). With k = 0 it is the maximum-likelihood
+// estimate.
 #include <cmath>
 
 #include "smooth/methods.hpp"

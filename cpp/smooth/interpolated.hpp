@@ -4,8 +4,9 @@
 
 namespace hashgram {
 
-// Estimates a level by P(w | h) = own(c(h w), h) + freed(h) · P(w | h′), for contexts with any
-// count; the others pass all their mass down. A pruned n-gram's own mass joins the freed.
+// Estimates a level by P(w | h) = own(c(h w), h) + freed(h) · P(w | h′). A context whose total
+// count is 0 passes all its mass to the lower order. The own mass of a pruned n-gram is added to
+// the freed mass of its context.
 template <class Own, class Freed>
 void interpolate(const Level& level, std::span<double> probability, std::span<double> backoff,
                  const Own& own, const Freed& freed) {

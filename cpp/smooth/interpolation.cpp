@@ -1,5 +1,6 @@
-// Σ λₙ·MLEₙ over the orders whose context was seen, rescaled. Those orders are always the lowest
-// ones, so with Λₙ = λ₀ + … + λₙ the sum is exactly Pₙ = (λₙ·MLEₙ + Λₙ₋₁·Pₙ₋₁) / Λₙ.
+// Linear interpolation: the sum of λₙ·MLEₙ over the orders whose context was seen, divided by the
+// sum of their weights. Those are always the lowest orders. So with Λₙ = λ₀ + … + λₙ, the result is
+// exactly Pₙ = (λₙ·MLEₙ + Λₙ₋₁·Pₙ₋₁) / Λₙ, which a backoff model can store.
 #include <numeric>
 
 #include "smooth/interpolated.hpp"
@@ -34,7 +35,7 @@ class Interpolation final : public Smoothing {
 
 }  // namespace
 
-// Parameters: the weight of 1/V, then one for each order.
+// The parameters are the weight of the uniform distribution, and then one weight for each order.
 std::unique_ptr<Smoothing> make_interpolation(Parameters parameters, const Statistics& statistics) {
   require_parameters(parameters, statistics.counts_of_counts.size() + 1);
   return std::make_unique<Interpolation>(parameters);

@@ -1,4 +1,5 @@
-// Katz backoff (1987): Good-Turing discounts on small counts, the freed mass going to unseen words.
+// Katz backoff (1987). Small counts get Good-Turing discounts, and the freed mass goes to unseen
+// words.
 #include <algorithm>
 
 #include "smooth/methods.hpp"
@@ -56,7 +57,8 @@ class Katz final : public Smoothing {
     }
     for (std::size_t h = 0; h < contexts.size(); ++h) {
       Context& context = contexts[h];
-      // Where no count is small enough to discount, one more event is supposed, and freed.
+      // If no count is small enough to discount, a pseudo-count of 1 is added and given to the
+      // unseen words.
       const double extra = context.freed > 0 ? 0 : 1;
       context.scale = 1 / (level.contexts[h].total + extra);
       backoff[h] = (context.freed + extra) * context.scale;

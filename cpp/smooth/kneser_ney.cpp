@@ -1,4 +1,5 @@
-// Interpolated modified Kneser-Ney (Chen and Goodman, 1998), on adjusted counts.
+// Interpolated modified Kneser-Ney (Chen and Goodman, 1998). The lower orders are given
+// continuation counts.
 #include <algorithm>
 
 #include "smooth/interpolated.hpp"
@@ -51,8 +52,8 @@ class KneserNey final : public Smoothing {
 
 }  // namespace
 
-// Parameters: three to use wherever the counts give no discounts, then, optionally, three for each
-// order to use in any case.
+// The first three parameters are fallback discounts, for orders whose counts give no valid ones.
+// Three more for each order may follow, and then those are used instead of estimates.
 std::unique_ptr<Smoothing> make_kneser_ney(Parameters parameters, const Statistics& statistics) {
   const std::size_t orders = statistics.counts_of_counts.size();
   const bool given = parameters.size() > 3;

@@ -1,5 +1,6 @@
-// Counts to probabilities. To add a method, write one file like witten_bell.cpp and list it in
-// methods.hpp. docs/smoothing.md has the formulas.
+// A smoothing method turns counts into probabilities. To add one, write a file like witten_bell.cpp
+// and list it in methods.hpp. The files of this folder are compiled together, so even their private
+// names must differ. docs/smoothing.md has the formulas.
 #pragma once
 
 #include <array>
@@ -17,13 +18,13 @@ namespace hashgram {
 // Entry k is the number of n-grams of one order whose count is k, for k from 1 to 6.
 using CountsOfCounts = std::array<std::uint64_t, 8>;
 
-// All that a method may know of the corpus as a whole.
+// What a method may know about the corpus as a whole.
 struct Statistics {
-  double predictable_words = 0;  // V
+  double predictable_words = 0;  // V, the number of words that can be predicted
   std::vector<CountsOfCounts> counts_of_counts;
 };
 
-// The words that follow one context.
+// Summarises the counts of the words that follow one context h.
 struct ContextStatistics {
   double total = 0;                           // c(h·)
   std::array<std::uint32_t, 4> with_count{};  // how many have a count of 0, 1, 2, and 3 or more
@@ -35,12 +36,12 @@ struct ContextStatistics {
   [[nodiscard]] double types() const { return with_count[1] + with_count[2] + with_count[3]; }
 };
 
-// N-grams h w of one order, with all that share their contexts.
+// Some n-grams h w of one order. If one n-gram of a context is here, all of them are.
 struct Level {
   unsigned order;
   std::span<const std::uint64_t> count;
   std::span<const std::uint32_t> context;  // an index into `contexts`
-  std::span<const double> lower;           // P(w | h′)
+  std::span<const double> lower;           // P(w | h′), where h′ is h less its oldest word
   std::span<const std::uint8_t> kept;      // 0 for a pruned n-gram; empty if none is
   std::span<const ContextStatistics> contexts;
 
@@ -55,14 +56,14 @@ class Smoothing {
   virtual void estimate(const Level& level, std::span<double> probability,
                         std::span<double> backoff) const = 0;
   [[nodiscard]] virtual Rule rule() const { return {}; }
-  // The parameters in force, those derived from the corpus included.
+  // Returns the parameters in use, including those derived from the corpus.
   [[nodiscard]] virtual std::vector<double> parameters() const { return {}; }
 };
 
 using Parameters = std::span<const double>;
 
-// The caller checks the parameters' values. Throws std::invalid_argument for an unknown name or a
-// wrong number of them.
+// Throws std::invalid_argument if the name is unknown or the number of parameters is wrong.
+// Checking their values is left to the caller.
 std::unique_ptr<Smoothing> make_smoothing(std::string_view name, Parameters parameters,
                                           const Statistics& statistics);
 

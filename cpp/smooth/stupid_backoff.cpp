@@ -1,4 +1,5 @@
-// Stupid backoff (Brants et al., 2007): count ratios, times α for each word of context given up.
+// Stupid backoff (Brants et al., 2007). A score is a ratio of counts, multiplied by α for each word
+// of context that is dropped.
 #include <algorithm>
 #include <cmath>
 
@@ -13,7 +14,8 @@ class StupidBackoff final : public Smoothing {
 
   void estimate(const Level& level, std::span<double> probability,
                 std::span<double> backoff) const override {
-    std::ranges::fill(backoff, 1);  // α applies to unseen contexts too, so the rule holds it
+    // α also applies to unseen contexts, so it is kept in the rule instead of the backoffs.
+    std::ranges::fill(backoff, 1);
     for (std::size_t i = 0; i < level.count.size(); ++i) {
       const double count = level.count[i] > 0 ? static_cast<double>(level.count[i]) : alpha_;
       probability[i] = count / level.contexts[level.context[i]].total;

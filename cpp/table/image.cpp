@@ -10,8 +10,8 @@ ImageOffsets::ImageOffsets(const ImageHeader& header) : size(round_up(sizeof hea
   unigrams = append_lines(size, header.words * sizeof(Values));
   word_slots = append_lines(size, header.word_slots * sizeof(WordSlot));
   word_offsets = append_lines(size, (header.spellings + std::size_t{1}) * sizeof(std::uint64_t));
-  word_text =
-      append_lines(size, header.text_bytes + 16);  // so that a short word can be copied as 16 bytes
+  // The padding lets a short word be copied as 16 bytes.
+  word_text = append_lines(size, header.text_bytes + 16);
   buckets = append_lines(size, header.buckets * sizeof(Bucket));
 }
 

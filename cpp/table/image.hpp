@@ -1,4 +1,4 @@
-// The bytes of a table, the same in memory and in a model file.
+// The parts of a table's image, which is the same in memory and in a model file.
 #pragma once
 
 #include <bit>
@@ -17,7 +17,7 @@ static_assert(std::endian::native == std::endian::little);
 struct ImageHeader {
   std::uint32_t order;
   std::uint32_t words;
-  std::uint32_t spellings;  // the words, and the markers that are not among them
+  std::uint32_t spellings;  // the words, plus any markers that are not among them
   std::uint32_t closes_sentences;
   Rule rule;
   std::uint64_t word_slots;
@@ -31,7 +31,8 @@ struct ImageHeader {
 };
 static_assert(sizeof(ImageHeader) == 56);
 
-// The offset of each part. They follow the header in this order, each on a cache line.
+// The offset of each part. The parts follow the header in this order, and each starts on a cache
+// line.
 struct ImageOffsets {
   explicit ImageOffsets(const ImageHeader& header);
 
@@ -48,7 +49,7 @@ struct ImageOffsets {
 // Makes the header of a table that has no segments yet.
 ImageHeader header_for(const TableSpec& spec);
 
-// Writes all that comes before the buckets into zeroed memory.
+// Writes everything that comes before the buckets. `front` must be zeroed.
 void write_front(const ImageHeader& header, std::span<const std::uint64_t> ngram_counts,
                  std::span<const Segment> segments, std::span<const Values> unigrams,
                  const WordList& spellings, std::span<std::byte> front);

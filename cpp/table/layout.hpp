@@ -6,14 +6,16 @@
 
 namespace hashgram {
 
-// Our own table, as the kernel sees it. A cursor is a segment's children, and a node.
+// The table as a Layout for the kernel. The high half of a cursor locates the children of the
+// n-gram's segment, and the low half is its node.
 class TableLayout {
-  // Candidates are probed in runs up to this long, so that the columns of Probes stay in the
-  // first-level cache, and a run's lines arrive while the next run's addresses are computed.
+  // Candidates are probed in runs of up to this many. The columns of Probes then stay in the
+  // first-level cache, and the buckets of one run arrive while the addresses of the next are
+  // computed.
   static constexpr std::size_t kRun = 64;
   using RunColumn = std::array<std::uint32_t, kRun>;
 
-  // A segment's route: what a first probe needs of it, in 16 bytes.
+  // A route packs what a first probe needs from a segment into these four 32-bit fields.
   enum Field : std::uint8_t {
     kFirstBucket,  // the low half
     kBuckets,
@@ -24,7 +26,8 @@ class TableLayout {
 
   using Halves = std::array<std::uint32_t, 2>;
   struct Probes {
-    // Of the bucket, in bytes. In halves, since loops over 32-bit numbers alone vectorize best.
+    // The bucket's offset in bytes. It is kept in halves because loops that use only 32-bit numbers
+    // vectorize best.
     std::array<Halves, kRun> offset;
     RunColumn key;
     RunColumn filter_bit;
@@ -81,8 +84,8 @@ class TableLayout {
   void extend(std::size_t count, Candidates& __restrict candidates, Matched& __restrict level,
               Search& __restrict search) const {
     const auto* buckets = reinterpret_cast<const std::byte*>(table_.buckets().data());
-    // One run's lines are asked for while the run before is checked. That is as much work as fits
-    // between prefetches, for the reason given in platform/pipeline.hpp.
+    // This prefetches the buckets of one run while it checks the run before. No more work than that
+    // may come between prefetches, for the reason given in platform/pipeline.hpp.
     const auto in_runs = [&](std::size_t total, const auto& aim_run, const auto& candidate) {
       for (std::size_t first = 0; first < total + kRun; first += kRun) {
         Probes& coming = search.probes[first / kRun % 2];
@@ -109,7 +112,8 @@ class TableLayout {
         },
         [](std::size_t k) { return k; });
 
-    // The few keys that may have moved on are tried again, together.
+    // A few keys may have overflowed into other buckets. Those are gathered and tried again
+    // together.
     const auto moved_on = [&](std::size_t k) {
       return static_cast<std::uint32_t>(search.lane[k] == Lanes) &
              static_cast<std::uint32_t>(search.moved[k] != 0);
@@ -144,7 +148,8 @@ class TableLayout {
     }
   }
 
-  // Works in whole vectors. Lanes past the end get segment 0, and their results are not used.
+  // Computes the first probe for a run of candidates. It works in whole vectors, so the entries
+  // past the end are given segment 0, and their results are ignored.
   template <class Simd>
   void aim(std::size_t first, std::size_t size, Candidates& __restrict candidates,
            Search& __restrict search, Probes& __restrict probes) const {
@@ -185,7 +190,8 @@ class TableLayout {
     const Segment& segment = table_.segments()[search.segment[k]];
     const std::uint32_t first_key = segment.key(search.suffix[k], candidates.word[k]);
     const std::uint64_t key = first_key + std::uint64_t{attempt} * segment.attempt_step;
-    // A key that no longer fits was never stored; the first one is known to be absent.
+    // A key that overflows 32 bits was never stored. The first key takes its place, since that is
+    // known to be absent.
     const std::uint32_t hash =
         segment.hash(probes.key[i] = key >> 32 == 0 ? static_cast<std::uint32_t>(key) : first_key);
     const std::uint32_t index = segment.bucket(segment.row(search.suffix[k]), hash);
@@ -194,7 +200,8 @@ class TableLayout {
     candidates.low[k] = index << kLaneBits;
   }
 
-  // No branch and no store's address depends on what is read, or later loads would wait for it.
+  // Compares a key with its bucket. No branch and no store's address depends on the bucket's
+  // content, because later loads would then have to wait for it.
   template <class Simd, unsigned Lanes>
   static void check(std::size_t k, const Bucket& bucket, std::uint32_t key,
                     std::uint32_t filter_bit, const Candidates& candidates, Matched& level,

@@ -9,17 +9,23 @@
 namespace hashgram {
 namespace {
 
-// A huge vocabulary leaves a key few bits to count attempts with, and then buckets must be emptier.
+// An n-gram that finds its bucket full tries another, and its key counts the attempts. A huge
+// vocabulary leaves few bits for that count, and then the buckets must be emptier. `load` is the
+// share of lanes that are filled. At each of these loads, a Poisson estimate of the chance that an
+// n-gram finds a bucket of five lanes full at every attempt is below 1e-8. If that does happen, the
+// segment is placed again with another seed.
 struct Crowding {
   unsigned attempts;
   double load;
 };
 constexpr std::array<Crowding, 4> kCrowdings{
     {{kMaxAttempts, 0.82}, {15, 0.66}, {7, 0.4}, {3, 0.1}}};
+// Keys and nodes both have 32 bits, and the last bucket is given up so that no node equals kNoNode.
 constexpr std::uint64_t kKeys = std::uint64_t{1} << 32;
 constexpr std::uint64_t kMaxBuckets = (kKeys >> kLaneBits) - 1;
 
-// Gives each n-gram its key and node, and each bucket its filter.
+// Gives each n-gram its key and node, and each bucket its filter. Returns false if some n-gram runs
+// out of attempts.
 bool try_to_place(const Segment& segment, unsigned lanes, std::span<const Node> suffixes,
                   std::span<const WordId> words, Array<std::uint32_t>& keys, std::span<Node> nodes,
                   Array<std::uint32_t>& filters) {
@@ -40,7 +46,7 @@ bool try_to_place(const Segment& segment, unsigned lanes, std::span<const Node> 
       node[i] = hashing.bucket(hashing.row(suffix[i]), hashing.hash(key[i])) << kLaneBits |
                 (suffix[i] == kNoNode ? kNoNode : 0);
     }
-    // A full bucket gives the lane after its last, which marks the n-gram for another attempt.
+    // A full bucket gives the lane just past its last, which marks the n-gram for another attempt.
     const auto take_lane = [&](std::size_t i) {
       const unsigned lane = filled[node[i] >> kLaneBits];
       filled[node[i] >> kLaneBits] =
@@ -80,14 +86,19 @@ bool try_to_place(const Segment& segment, unsigned lanes, std::span<const Node> 
 
 void size_segment(Segment& segment, std::uint64_t ngrams, unsigned lanes,
                   std::uint64_t suffix_nodes, WordId words) {
+  // A key holds the word's high bits plus 1, since the key 0 marks an empty lane.
   const std::uint64_t word_keys = ((words - 1) >> segment.word_shift) + 2;
   const auto rows = [&](unsigned tag_bits) { return ((suffix_nodes - 1) >> tag_bits) + 1; };
-  // Bigrams are few and always probed, and the highest order is the opposite.
+  // Bigrams are few but are looked up for nearly every token, so they get emptier buckets, normally
+  // 62% full, which need fewer second attempts. The highest order is large and seldom reached, so
+  // it is filled to 89% to save space.
   const double emphasis = segment.order == 2 ? 0.75 : lanes == kTopLanes ? 1.085 : 1;
   std::uint64_t best = kMaxBuckets + 1;
   for (const auto [attempts, load] : kCrowdings) {
     auto buckets =
         static_cast<std::uint64_t>(static_cast<double>(ngrams) / (lanes * load * emphasis)) + 1;
+    // There must be a bucket for each row. Every bit that moves from the row into the key halves
+    // the rows, for as long as the key has room.
     unsigned tag_bits = 0;
     while (rows(tag_bits) > buckets && (word_keys * attempts << (tag_bits + 1)) <= kKeys)
       ++tag_bits;

@@ -20,7 +20,8 @@ std::size_t bin_of(std::uint32_t hash, std::size_t bins) {
   return std::uint64_t{hash} * bins >> 32;
 }
 
-// A number that rises as the value falls. Unlike floats, these are ordered even in a damaged file.
+// Returns an integer that rises as the value falls. Unlike floats, these can be sorted even if a
+// damaged file holds NaN.
 std::uint32_t falling_rank(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value + 0.0F);
   return (bits >> 31) != 0 ? bits : bits ^ 0x7FFFFFFF;
@@ -30,7 +31,7 @@ bool better(const Prediction& a, const Prediction& b) {
   return std::pair(falling_rank(a.log10), a.word) < std::pair(falling_rank(b.log10), b.word);
 }
 
-// What the model's rule makes of a stored probability, by the length of the context that it has.
+// The backoffs of a context's suffixes, with which a stored probability is turned into a score.
 class BackoffPath {
  public:
   BackoffPath(const TableReader& table, std::span<const WordId> context)
@@ -42,7 +43,7 @@ class BackoffPath {
     }
   }
 
-  // The longest suffix of the context that can have followers.
+  // The length of the longest suffix of the context that the table stores.
   [[nodiscard]] std::size_t stored() const { return stored_; }
 
   // Gives the score of a word whose longest match has `length` words of context and this log10.
@@ -116,7 +117,7 @@ Predictor::Index Predictor::make_index(std::uint32_t segment) const {
 }
 
 template <class Visit>
-void Predictor::for_each_follower(std::span<const WordId> context, const Visit& visit) const {
+void Predictor::for_each_next_word(std::span<const WordId> context, const Visit& visit) const {
   std::uint32_t segment = 0;
   for (std::size_t i = context.size(); i-- > 0;)
     segment = table_->segments()[segment].child(context[i]);
@@ -131,7 +132,7 @@ void Predictor::for_each_follower(std::span<const WordId> context, const Visit& 
     spell_nodes(*table_, segment, {first, count}, list);
   };
   const auto hash_at = [&](std::size_t i) { return hash_of(list[i].first(context.size())); };
-  // The bin may start with another context that has many followers.
+  // The bin may start with another context that has many n-grams, so this gallops past it.
   constexpr std::ptrdiff_t kFirstRun = 16;
   for (std::ptrdiff_t stride = kFirstRun; stride >= kFirstRun && end - next > kFirstRun;) {
     stride = std::min(stride, end - next - 1);
@@ -162,11 +163,11 @@ std::vector<Prediction> Predictor::best(std::span<const WordId> context, std::si
   std::ranges::copy(context, ngram.begin());
 
   for (std::size_t length = path.stored() + 1; k > 0 && length-- > 0;) {
-    for_each_follower(context.last(length), [&](WordId word, float log10) {
+    for_each_next_word(context.last(length), [&](WordId word, float log10) {
       const Prediction candidate{word, path.score(log10, length)};
       if (std::isinf(candidate.log10) && candidate.log10 < 0) return false;
       if (heap.size() == k && !better(candidate, heap.front())) return false;
-      // A word that follows a longer context has its probability from there.
+      // A word that also follows a longer context has already been scored there.
       ngram[context.size()] = word;
       if (word == start || (length < path.stored() &&
                             table_->find({&ngram[context.size() - length - 1], length + 2})))
@@ -191,7 +192,7 @@ Array<float> Predictor::all(std::span<const WordId> context) const {
   for (std::size_t word = 0; word < scores.size(); ++word)
     scores[word] = path.score(table_->unigrams()[word].log10, 0);
   for (std::size_t length = 1; length <= path.stored(); ++length) {
-    for_each_follower(context.last(length), [&](WordId word, float log10) {
+    for_each_next_word(context.last(length), [&](WordId word, float log10) {
       scores[word] = path.score(log10, length);
       return true;
     });

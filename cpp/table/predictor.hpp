@@ -1,4 +1,4 @@
-// Which words follow a context.
+// Finds the words that are likely to follow a context.
 #pragma once
 
 #include <atomic>
@@ -13,8 +13,9 @@ struct Prediction {
   float log10;
 };
 
-// All n-grams with one context lie in one segment, which is indexed when first needed. The index
-// takes about 5 bytes an n-gram. Safe for threads.
+// All n-grams with the same context lie in one segment, so each segment gets an index of its
+// contexts when it is first needed. An index takes about 5 bytes for each n-gram. Threads may share
+// a predictor.
 class Predictor {
  public:
   // The table must outlive the predictor.
@@ -26,13 +27,14 @@ class Predictor {
   // Indexes every segment now, so that no later call waits.
   void prepare(unsigned threads) const;
 
-  // The `k` likeliest words after a context (oldest word first), but for <s>; best first.
+  // Returns the `k` likeliest words other than <s>, best first. A context is given oldest word
+  // first.
   [[nodiscard]] std::vector<Prediction> best(std::span<const WordId> context, std::size_t k) const;
-  // The log10 probability of every word.
+  // Returns the log10 probability of every word.
   [[nodiscard]] Array<float> all(std::span<const WordId> context) const;
 
  private:
-  // A segment's nodes, by the hash of their context and then by falling probability.
+  // A segment's nodes, sorted by the hash of their context and then by falling probability.
   struct Index {
     Array<std::uint32_t> nodes;
     Array<std::uint32_t> bins;  // where each range of hashes starts
@@ -40,13 +42,14 @@ class Predictor {
 
   [[nodiscard]] Index make_index(std::uint32_t segment) const;
   const Index& index(std::uint32_t segment) const;
-  // Calls visit(word, log10) for the words stored after a context, best first, while it returns
-  // true.
+  // Calls visit(word, log10) for each word that is stored after a context, best first, until it
+  // returns false.
   template <class Visit>
-  void for_each_follower(std::span<const WordId> context, const Visit& visit) const;
+  void for_each_next_word(std::span<const WordId> context, const Visit& visit) const;
 
   const TableReader* table_;
-  // No lock guards these, since a forked child could inherit it while it is held.
+  // These use atomics instead of a lock, because a forked child could inherit a lock while it is
+  // held.
   mutable std::vector<std::atomic<const Index*>> indexes_;
 };
 

@@ -1,4 +1,4 @@
-// Where an n-gram lies in the table. docs/file-format.md describes the scheme as a whole.
+// How an n-gram is hashed to its place in the table. docs/file-format.md has a worked example.
 #pragma once
 
 #include <array>
@@ -16,8 +16,9 @@ inline constexpr unsigned kTopLanes = 7;  // keys and probabilities only
 inline constexpr unsigned kLaneBits = 3;
 inline constexpr unsigned kMaxAttempts = 32;
 
-// One cache line: `lanes` keys (0 is empty), their values, and a Bloom filter of the keys that
-// found the bucket full. In a bucket of kTopLanes, values are probabilities alone.
+// A bucket is one cache line. It holds `lanes` keys, of which 0 means empty, and then their values.
+// It ends with a Bloom filter of the keys that found it full. A bucket of kTopLanes has
+// probabilities but no backoffs.
 struct alignas(kCacheLine) Bucket {
   std::array<std::uint32_t, 15> cells;
   std::uint32_t overflowed;
@@ -37,19 +38,20 @@ struct alignas(kCacheLine) Bucket {
 };
 static_assert(sizeof(Bucket) == kCacheLine);
 
-// An n-gram's place in its segment: bucket << kLaneBits | lane. A unigram's is its word id.
+// A node is an n-gram's place in its segment, as bucket << kLaneBits | lane. A unigram's node is
+// its word id.
 using Node = std::uint32_t;
 inline constexpr Node kNoNode = ~Node{0};
 constexpr unsigned lane_of(Node node) { return node & ((1U << kLaneBits) - 1); }
 
-// The hashing of n-grams of one order, each named by its suffix's node and its oldest word.
-// The name is split between a row and a key; the bucket is the row plus a hash of the key. Bucket
-// and key thus give the name back, so a 32-bit key is exact.
+// An n-gram is identified by its oldest word and the node of its suffix. The bits of that pair are
+// split between a row and a key, and the bucket is the row plus a hash of the key. The pair can be
+// recovered from the bucket and the key, so a key of 32 bits never matches the wrong n-gram.
 struct Hashing {
   std::uint32_t buckets;
   std::uint32_t seed;
-  std::uint32_t tag_bits;    // the low bits of the suffix's node, which go into the key
-  std::uint32_t word_shift;  // the low bits of the word, which chose this segment
+  std::uint32_t tag_bits;    // how many low bits of the suffix's node go into the key
+  std::uint32_t word_shift;  // how many low bits of the word chose this segment
 
   [[nodiscard]] std::uint32_t row(Node suffix) const { return suffix >> tag_bits; }
   [[nodiscard]] std::uint32_t key(Node suffix, WordId word) const {
@@ -72,7 +74,7 @@ struct Hashing {
 inline constexpr std::uint32_t kSeeds = 256;
 inline constexpr std::uint64_t kMaxSegments = 1U << 27;
 
-// One hash table.
+// A segment is one hash table, which holds n-grams of one order. Segments form a tree.
 struct Segment : Hashing {
   std::uint64_t first_bucket;
   std::uint32_t attempt_step;  // added to a key each time that it finds a bucket full
@@ -87,12 +89,12 @@ struct Segment : Hashing {
 };
 static_assert(sizeof(Segment) == 40);
 
-// One more than the largest node of a segment, in a model of so many words.
+// Returns one more than the largest node that a segment can have.
 inline std::uint64_t node_limit(const Segment& segment, WordId words) {
   return segment.order == 1 ? words : std::uint64_t{segment.buckets} << kLaneBits;
 }
 
-// The node of an n-gram among a segment's `buckets`, or kNoNode, one probe after another.
+// Finds one n-gram among the buckets of a segment. Returns its node, or kNoNode.
 template <class Simd>
 Node find_node(const Segment& segment, const Bucket* buckets, unsigned lanes, Node suffix,
                WordId word) {

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kSlotsPerPoll = 1 << 16;
 
-// Nodes, without the numbers that no lane has.
+// A slot is a node renumbered to close the gaps that unused lane numbers leave.
 std::uint32_t slot_of(const Segment& segment, Node node) {
   return segment.order == 1 ? node : (node >> kLaneBits) * kLanes + lane_of(node);
 }
@@ -21,8 +21,8 @@ std::uint32_t slots_of(const Segment& segment, WordId words) {
   return segment.order == 1 ? words : segment.buckets * kLanes;
 }
 
-// Calls visit(segment, node, the suffix's slot, oldest word) for the n-grams that extend a
-// segment's.
+// Calls visit(segment, node, slot of the suffix, oldest word) for each n-gram whose suffix is in
+// segment `index`.
 template <class Visit>
 void for_each_child(const TableReader& table, std::uint32_t index, const Visit& visit) {
   const Segment& parent = table.segments()[index];
@@ -103,7 +103,7 @@ void SuffixSorter::place_children(std::uint32_t parent, std::span<const std::uin
                    ++ends[suffix + 1];
                  });
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  Array<std::uint64_t> sorted(listed.size());  // a word, above its index in `listed`
+  Array<std::uint64_t> sorted(listed.size());  // word << 32 | index in `listed`
   for (std::size_t i = 0; i < listed.size(); ++i)
     sorted[ends[listed[i].suffix]++] = std::uint64_t{listed[i].word} << 32 | i;
 

@@ -21,11 +21,12 @@ bool all_set(Bytes mask) {
   return ~(halves[0] & halves[1]) == 0;
 }
 
-// Whether none of 16 bytes starts a character that NFC might change or combine. Reads kRead bytes.
+// Returns true if none of the first 16 bytes starts a character that NFC might change or combine.
+// It reads kRead bytes.
 bool are_inert(std::string_view bytes) {
   const char* text = bytes.data();
   const auto a = load_unaligned<Bytes>(text);
-  const Bytes latin = within(a, 0x00, 0xCB);  // and every byte that starts no character
+  const Bytes latin = within(a, 0x00, 0xCB);  // includes continuation bytes
   const auto b = load_unaligned<Bytes>(text + 1);
   const Bytes below_hangul = within(a, 0xEA, 0xEA) & within(b, 0x80, 0xAF);
   const Bytes han_or_hangul = within(a, 0xE4, 0xED) & ~below_hangul;

@@ -6,12 +6,12 @@
 
 namespace hashgram {
 
-// Puts UTF-8 text into NFC. The host supplies it, so that the core needs no Unicode tables.
-// An empty function means that bytes are taken as they are.
+// Puts UTF-8 text into NFC. The host supplies it, so that the core needs no Unicode tables. An
+// empty function means that bytes are taken as they are.
 using Normalizer = std::function<std::string(std::string_view)>;
 
-// True if the text has only characters of common scripts that NFC never changes or combines.
-// It spares most unknown words a call to the Normalizer.
+// Returns true if the text has only characters of common scripts that NFC never changes or
+// combines. This check saves most unknown words a call to the Normalizer.
 bool is_surely_nfc(std::string_view text);
 
 }  // namespace hashgram

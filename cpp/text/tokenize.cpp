@@ -25,7 +25,7 @@ Character first_character(std::string_view text) {
   return {bytes, code};
 }
 
-// The length of the special word that starts the text, or 0.
+// Returns the length of the special word that starts the text, or 0 if none does.
 std::size_t special_word(std::string_view text) {
   if (text[0] != '<') return 0;
   for (const std::string_view word : {"<s>", "</s>", "<unk>"}) {
@@ -34,7 +34,8 @@ std::size_t special_word(std::string_view text) {
   return 0;
 }
 
-// For each ASCII character: its token and a space, in four bytes, and then their length.
+// For each ASCII character, the first four bytes hold its token and a space, and the fifth holds
+// their length.
 constexpr auto kSpelledOut = [] {
   std::array<std::array<char, 8>, 128> table{};
   for (int code = 0; code < 128; ++code) {
@@ -61,7 +62,7 @@ void split_characters(std::string_view sentence, std::string& out) {
   char* at = &out[before];
   while (!sentence.empty()) {
     if (const auto byte = static_cast<unsigned char>(sentence[0]); byte < 0x80 && byte != '<') {
-      std::memcpy(at, kSpelledOut[byte].data(), 4);  // with no branch at each space
+      std::memcpy(at, kSpelledOut[byte].data(), 4);  // a table avoids a branch at each space
       at += kSpelledOut[byte][4];
       sentence.remove_prefix(1);
       continue;

@@ -12,19 +12,21 @@
 
 namespace hashgram {
 
-// A token for each code point. Whitespace becomes "▁", but at the sentence's ends it is dropped.
+// Makes each code point a token. Whitespace becomes "▁", except at the ends of the sentence, where
+// it is dropped.
 void split_characters(std::string_view sentence, std::string& out);
 
 enum class CharacterClass : std::uint8_t { kSymbol, kLetter, kDigit, kMark, kSpace };
 
-// A run of letters and digits is a token, with any apostrophe between letters and any point or
-// comma between digits. Each other symbol is a token. Code points past `classes` are letters.
+// Makes each run of letters and digits a token. The run may include an apostrophe between letters,
+// and a point or comma between digits. Every other symbol is a token by itself. Code points beyond
+// the end of `classes` count as letters.
 void split_punctuation(std::string_view sentence, std::span<const CharacterClass> classes,
                        std::string& out);
 
-// Applies one of the two, after the normalizer if there is one.
+// Applies the normalizer, if there is one, and then one of the two tokenizers above.
 struct Splitter {
-  std::vector<CharacterClass> classes;  // none, to split characters
+  std::vector<CharacterClass> classes;  // if empty, the text is split into characters
   Normalizer normalizer;
 
   void operator()(std::string_view sentence, std::string& out) const;

@@ -62,7 +62,8 @@ Words WordSplitter::split() {
     for (std::size_t i = 0; i < block_count; ++i) {
       std::uint64_t bits = blocks[i].edges;
       std::uint32_t* out = edges + blocks[i].edges_before;
-      // Sixteen at a time, wanted or not: a loop that stopped exactly would be mispredicted.
+      // This writes sixteen edges whether or not there are so many, because the end of an exact
+      // loop would be mispredicted.
       do {
         for (int k = 0; k < 16; ++k) {
           *out++ = static_cast<std::uint32_t>(i * kBlockBytes + std::countr_zero(bits));

@@ -13,14 +13,14 @@ inline constexpr std::size_t kMaxWordBytes = std::size_t{1} << 30;
 
 constexpr bool is_whitespace(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
-// Words inside a text. At least kPadding readable bytes follow each.
+// A list of words that lie inside one text. At least kPadding readable bytes follow each word.
 struct Words {
   static constexpr std::size_t kPadding = 16;
 
   const char* text = nullptr;
   const std::uint32_t* edges = nullptr;  // word i is text[edges[2i], edges[2i + 1])
   std::size_t count = 0;
-  bool ascii = false;  // if known
+  bool ascii = false;  // false may also mean that it was not checked
 
   [[nodiscard]] Words part(std::size_t first, std::size_t size) const {
     return {text, edges + 2 * first, size, ascii};
@@ -30,10 +30,11 @@ struct Words {
   }
 };
 
-// ARPA files and lmplz let a word hold a vertical tab or a form feed; sentences do not.
+// ARPA files and lmplz allow a vertical tab or a form feed inside a word. In our own sentences,
+// those separate words.
 enum class Separators : std::uint8_t { kWhitespace, kWithoutFormFeeds };
 
-// Gathers pieces of text and splits them at ASCII whitespace, 64 bytes at a time.
+// Gathers short texts into one, and splits it at ASCII whitespace, 64 bytes at a time.
 class WordSplitter {
  public:
   explicit WordSplitter(Separators separators = Separators::kWhitespace)
@@ -42,13 +43,13 @@ class WordSplitter {
   void clear() { size_ = 0; }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  // Adds `text` and a space. Returns the offset at which the next piece starts.
+  // Adds `text` and a space. Returns the offset at which the next text will start.
   std::size_t append(std::string_view text);
 
   // The result is valid until the next append.
   Words split();
 
-  // After split(): the number of words that lie before an offset that follows a separator.
+  // Counts the words before an offset, which must come just after a separator. Call split() first.
   [[nodiscard]] std::size_t words_before(std::size_t offset) const {
     const Block& block = blocks_[offset / 64];
     return (block.edges_before + std::popcount(block.edges & ~(~std::uint64_t{0} << offset % 64))) /

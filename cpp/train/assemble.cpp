@@ -13,6 +13,8 @@ struct Columns {
   Array<float> backoff;
 };
 
+// Reads the shard's probabilities, and gives each n-gram the backoff that it keeps unless another
+// is sent.
 std::vector<Columns> read_values(const Job& job, const Smoothing* smoothing, std::uint32_t index,
                                  const ShardTrie& trie) {
   std::vector<Columns> levels(trie.orders() + 1);
@@ -42,7 +44,8 @@ std::vector<Columns> read_values(const Job& job, const Smoothing* smoothing, std
   return levels;
 }
 
-// An import's n-grams have their backoffs, and only learn here that they are contexts.
+// Applies the backoffs that other shards sent. An imported n-gram has its backoff already, and only
+// learns here that it is a context.
 void receive_backoffs(const Job& job, std::uint32_t index, ShardTrie& trie,
                       std::vector<Columns>& levels) {
   const bool imports = job.options.product == Product::kImport;

@@ -1,4 +1,4 @@
-// The first stages: text to tokens, a vocabulary for all of them, and tokens to each shard's rows.
+// Reading is the first step of a build. It turns text into tokens.
 #pragma once
 
 #include <optional>
@@ -10,18 +10,19 @@
 
 namespace hashgram {
 
-// Turns blocks of a corpus into tokens. Each thread or worker has its own, with its own word ids.
+// Each thread has its own reader, and each reader gives out its own word ids, so readers never wait
+// for each other. number_words() reconciles the ids later.
 class CorpusReader {
  public:
   // A corpus is a series of parts, which different machines may read. `index` tells apart the
-  // readers
-  // of one part.
+  // readers of one part.
   CorpusReader(std::shared_ptr<Store> store, std::uint32_t part, std::uint32_t index,
                bool boundaries, bool keep_empty, Separators separators = Separators::kWhitespace);
 
-  // Blocks are numbered in the corpus's order. Returns the number of predicted tokens.
+  // Reads one block. `block` is its position within the part. Returns the number of predicted
+  // tokens.
   std::uint64_t add(std::uint64_t block, std::span<const std::string_view> sentences);
-  // Posts the words and their counts.
+  // Writes the words and their counts to the store.
   void finish();
   [[nodiscard]] std::uint32_t id() const { return id_; }
   [[nodiscard]] std::size_t vocabulary_bytes() const;

@@ -7,11 +7,14 @@
 namespace hashgram {
 namespace {
 
-constexpr std::uint8_t kLargeCount = 255;  // stored apart
+// Counts are written as bytes. This value means that the real count is in channels::kLargeCounts.
+constexpr std::uint8_t kLargeCount = 255;
 
 using Tallies = std::vector<Array<NgramCounts>>;  // by order
 
-// Of the shard's own rows. What its children report, of its one order, goes into `reported`.
+// Fills the trie, and returns how often each n-gram was a whole row. The counts that the shard's
+// children send are kept apart, in `reported`. They are all of one order, since a shard with
+// children holds only one.
 Tallies tally_rows(const Job& job, std::uint32_t index, ShardTrie& trie,
                    Array<NgramCounts>& reported) {
   Tallies tallies(trie.orders() + 1);
@@ -42,8 +45,9 @@ Tallies tally_rows(const Job& job, std::uint32_t index, ShardTrie& trie,
   return tallies;
 }
 
-// Sets aside whole rows by a hash of their words, so that the choice does not depend on the plan.
-// A row of weight w below the stride stands for `stride` tokens, with chance w / stride.
+// Samples rows for tuning. They are chosen by a hash of their words, so that the sample does not
+// depend on the shard plan. A row of weight w below the stride is chosen with probability w /
+// stride, and then stands for `stride` tokens.
 void sample_rows(const Job& job, std::uint32_t index, const ShardTrie& trie,
                  const Tallies& tallies) {
   const unsigned top = job.options.order;
@@ -63,6 +67,7 @@ void sample_rows(const Job& job, std::uint32_t index, const ShardTrie& trie,
   write_rows(*job.store, channels::kSampledRows[0], {0, index}, {cells, top});
 }
 
+// Each n-gram adds its raw count to that of its suffix, and 1 to the suffix's continuation count.
 void add_to_suffixes(const ShardTrie& trie, unsigned first_order, Tallies& tallies) {
   for (unsigned order = trie.orders(); order >= std::max(first_order, 2U); --order) {
     const NgramKey* keys = trie.keys(order).data();
@@ -75,7 +80,7 @@ void add_to_suffixes(const ShardTrie& trie, unsigned first_order, Tallies& talli
   }
 }
 
-// Posts which n-grams survive, and returns how many do at each order.
+// Writes which n-grams survive pruning, and returns how many do at each order.
 std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const ShardTrie& trie,
                                  const Tallies& tallies) {
   std::vector<std::uint64_t> survivors(trie.orders() + 1);
@@ -100,7 +105,8 @@ std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const Shar
   return survivors;
 }
 
-// Posts the counts that the smoothing method works on, a byte each.
+// Writes the counts that the smoothing method will use, and returns their counts of counts. An
+// n-gram that starts with <s> has no continuation count, so it keeps its raw count.
 CountsOfCounts write_counts(const Job& job, unsigned order, const Array<NgramKey>& keys,
                             const Array<NgramCounts>& tallies,
                             ChunkWriter<std::uint8_t>& small_writer,

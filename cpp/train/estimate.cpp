@@ -11,8 +11,9 @@ namespace {
 
 constexpr float kUnsent = std::numeric_limits<float>::quiet_NaN();
 
-// Most contexts occur once, and for most methods those share one backoff weight, which need not be
-// sent. That needs every n-gram that does not end a sentence to be a context. NaN if it may not be.
+// Most contexts occur only once, and under most methods they all get the same backoff weight. This
+// returns that weight, which then need not be sent. The shortcut is only right if every n-gram that
+// does not end a sentence is a context. Where that may be false, the result is NaN.
 double usual_weight(const Job& job, const Smoothing& smoothing, unsigned context_order) {
   if (context_order == 1 || context_order == job.options.order || !job.options.boundaries ||
       job.prunes()) {
@@ -47,14 +48,15 @@ void send_backoffs(const Job& job, const ShardTrie& trie, unsigned order,
                    ShuffleBuffer& buffer) {
   // All tasks use the same sender, since the order in which backoffs arrive does not matter.
   const RowWriter writer(buffer, channels::kBackoffs, job.options.order - 1, {});
-  Array<std::uint32_t> examples(backoff.size());  // an n-gram to spell each context by
+  Array<std::uint32_t> examples(backoff.size());  // one n-gram that has each context
   for (std::uint32_t id = 0; id < context.size(); ++id) examples[context[id]] = id;
   std::size_t count = 0;
   for (std::size_t h = 0; h < backoff.size(); ++h) {
     examples[count] = examples[h];
     count += static_cast<std::size_t>(!std::isnan(backoff[h]));
   }
-  // Spelled one word at a time for many rows, so that the cache misses overlap.
+  // The contexts are spelled out one word at a time for many rows, so that the cache misses
+  // overlap.
   constexpr std::size_t kRun = 512;
   const std::size_t top = job.options.order;
   Array<Token> cells(1 + kRun * top + ShuffleBuffer::kSlack, kNoWord);

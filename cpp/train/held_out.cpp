@@ -75,7 +75,8 @@ void look_up_shard(const Job& job, std::uint32_t index) {
   const auto requested = read_rows(store, channels::kHeldOutRows[index], job.options.order, cells);
   if (cells.empty()) return;
 
-  // The questions are few, so they are indexed, and the shard's n-grams matched against them.
+  // There are few requests, so they are put in tries, and the shard's many n-grams are matched
+  // against those.
   const std::size_t orders = shard.last_order;
   ShardTrie ngrams(orders);
   ShardTrie contexts(orders - 1);
@@ -125,7 +126,7 @@ void look_up_shard(const Job& job, std::uint32_t index) {
 HeldOut::HeldOut(const Job& job, std::size_t rows, bool left_out)
     : reach_(rows, 0),
       counts_(job.options.order, Array<std::uint64_t>(rows, 0)),
-      followers_(job.options.order, Array<ContextStatistics>(rows, ContextStatistics{})) {
+      contexts_(job.options.order, Array<ContextStatistics>(rows, ContextStatistics{})) {
   Array<HeldOutCounts> lookups;
   for (ChunkReader reader(*job.store, channels::kHeldOutCounts[0]); !reader.done();) {
     reader.read(lookups);
@@ -136,7 +137,7 @@ HeldOut::HeldOut(const Job& job, std::size_t rows, bool left_out)
         --lookup.context.total;
       }
       counts_[lookup.order - 1][lookup.row] = lookup.count;
-      followers_[lookup.order - 1][lookup.row] = lookup.context;
+      contexts_[lookup.order - 1][lookup.row] = lookup.context;
       reach_[lookup.row] = std::max(reach_[lookup.row], static_cast<std::uint8_t>(lookup.order));
     }
   }

@@ -1,4 +1,5 @@
-// What the counts say of held-out tokens: all that is needed to try a method's parameters on them.
+// The look-up stage, which finds the counts for held-out tokens. With those, tuning can try a
+// method's parameters without building a model.
 #pragma once
 
 #include <string_view>
@@ -20,8 +21,8 @@ void look_up_shard(const Job& job, std::uint32_t index);
 
 class HeldOut {
  public:
-  // Gathers the answers about so many rows. With `left_out`, the rows are the corpus's own, and
-  // each is taken out of its counts.
+  // Gathers the results of the look-up stage for `rows` tokens. Pass `left_out` if they were
+  // sampled from the corpus, and each token is then subtracted from its own counts.
   HeldOut(const Job& job, std::size_t rows, bool left_out);
 
   [[nodiscard]] std::size_t size() const { return reach_.size(); }
@@ -29,20 +30,21 @@ class HeldOut {
     return counts_.at(order - 1);
   }
   [[nodiscard]] const Array<ContextStatistics>& contexts(unsigned order) const {
-    return followers_.at(order - 1);
+    return contexts_.at(order - 1);
   }
 
   // Gives the total count of each token's context.
   [[nodiscard]] Array<double> totals(unsigned order) const;
 
-  // Each token's probability; with `unseen`, that of a word never seen, in the token's place.
+  // Returns each token's probability. With `unseen`, it returns the probability that a word never
+  // seen would have in the token's place.
   [[nodiscard]] Array<double> probabilities(const Smoothing& smoothing,
                                             const Statistics& statistics, bool unseen) const;
 
  private:
   Array<std::uint8_t> reach_;  // the order of each token's whole n-gram
   std::vector<Array<std::uint64_t>> counts_;
-  std::vector<Array<ContextStatistics>> followers_;
+  std::vector<Array<ContextStatistics>> contexts_;
 };
 
 }  // namespace hashgram

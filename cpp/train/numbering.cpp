@@ -13,7 +13,8 @@ namespace {
 constexpr WordId kStart = 1;
 constexpr WordId kEnd = 2;
 constexpr WordId kSpecials = 3;
-constexpr std::uint64_t kBytesPerWord = 160;  // measured at its peak, in any stage
+// The memory that a build takes for each word, as measured in the stage that takes most.
+constexpr std::uint64_t kBytesPerWord = 160;
 
 // The words of all readers, with their total counts.
 class MergedVocabulary {
@@ -41,8 +42,9 @@ class MergedVocabulary {
     return ids;
   }
 
-  // After the last add(): makes one word of all spellings that have the same NFC. That word has the
-  // id of the NFC form and the commonest spelling. Returns how many words had several spellings.
+  // Merges all spellings that have the same NFC into one word, which gets the id of the NFC form
+  // and the commonest spelling. Call it after the last add(). Returns how many words had several
+  // spellings.
   std::uint64_t merge_forms(const Normalizer& normalizer) {
     std::vector<OtherForm> forms;
     if (normalizer)
@@ -76,7 +78,7 @@ class MergedVocabulary {
   [[nodiscard]] const WordList& words() const { return vocabulary_.words(); }
   [[nodiscard]] std::uint64_t count(WordId id) const { return counts_[id]; }
 
-  // All but the special words, by falling count and then by spelling.
+  // Returns all but the special words, sorted by falling count and then by spelling.
   [[nodiscard]] Array<WordId> ranked() const {
     struct Entry {
       std::uint64_t count;

@@ -1,4 +1,4 @@
-// Merges the readers' words into one vocabulary, most frequent first.
+// Merges the readers' words into one vocabulary, and numbers them from the most frequent down.
 #pragma once
 
 #include <optional>
@@ -16,16 +16,19 @@ struct VocabularyRule {
   std::optional<std::vector<std::string>> listed;
   std::uint64_t most_frequent = UINT64_MAX;
   std::uint64_t min_count = 0;
-  // Words not among these are counted, and then pruned with every n-gram that holds them.
+  // If this is given, other words are counted and then pruned, along with every n-gram that holds
+  // them.
   std::optional<std::vector<std::string>> unpruned;
   // The tokenizer's own token for unknown text, if it has one. It is counted as <unk>.
   std::string unknown_token;
-  // Bytes that the vocabulary may take. Past that, std::length_error says how many it needs.
+  // The number of bytes that the vocabulary may take. If it needs more, a std::length_error says
+  // how many.
   std::uint64_t memory = UINT64_MAX;
 };
 
-// Sets job.numbering, but for its rows, and tells each reader its words' new ids. Returns the
-// spellings that the model stores. The result does not depend on which reader had which block.
+// Sets the vocabulary's fields in job.numbering, and writes the final ids of each reader's words.
+// Returns the spellings that the model stores. The result does not depend on which reader read
+// which block.
 WordList number_words(Job& job, std::span<const std::uint32_t> readers, const VocabularyRule& rule,
                       const Normalizer& normalizer);
 

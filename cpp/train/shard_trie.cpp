@@ -19,7 +19,7 @@ std::uint32_t hash(NgramKey key) {
   return mixed * 0xC2B2AE3DU;
 }
 
-// The first slot that is empty or has this hash.
+// Returns the first slot that is empty or has this hash.
 std::uint32_t seek_hash(const std::uint32_t* slots, unsigned id_bits, std::uint32_t hash) {
   std::uint32_t at = hash >> (32 - id_bits);
   while (std::min((slots[at] ^ hash << id_bits) >> id_bits, ~slots[at]) != 0) [[unlikely]]
@@ -65,8 +65,9 @@ void Interner::intern(std::span<const NgramKey> keys, std::uint32_t* ids) {
   dispatch(
       [&, keys, ids, mask, id_bits = id_bits_, known = keys_.data(), slots = slots_.data()](auto) {
         for (std::size_t i = 0; i < keys.size(); ++i) ids[i] = hash(keys[i]);
-        // Equal hashes are taken for equal keys. New and known keys take one path, without a
-        // branch, since no processor could predict which comes next.
+        // This assumes that keys with equal hashes are equal, which is checked below. New and known
+        // keys take the same path, without a branch, because no processor could predict which comes
+        // next.
         auto next = static_cast<std::uint32_t>(before);
         pipeline(
             keys.size(), [&](std::size_t i) { return slots + (ids[i] >> (32 - id_bits)); },
@@ -81,15 +82,15 @@ void Interner::intern(std::span<const NgramKey> keys, std::uint32_t* ids) {
               ids[i] = slot & mask;
             });
         keys_.resize(next);
-        // Checked in a loop of its own, the keys' cache misses overlap.
+        // The check has a loop of its own so that its cache misses overlap.
         std::uint64_t any = 0;
         for (std::size_t i = 0; i < keys.size(); ++i) any |= bits(known[ids[i]]) ^ bits(keys[i]);
         differences = any;
       });
 
   if (differences == 0) return;
-  // Two keys shared a hash. The batch is undone and entered exactly, so that ids are the same
-  // wherever batches begin.
+  // Two different keys had the same hash. The batch is undone and inserted again with exact
+  // comparisons, so that ids do not depend on where batches begin.
   for (; size() > before; keys_.resize(size() - 1)) slot_of(keys_.back()) = kAbsent;
   for (std::size_t i = 0; i < keys.size(); ++i) {
     std::uint32_t& slot = slot_of(keys[i]);

@@ -1,4 +1,5 @@
-// A hashed trie small enough for the processor's cache, in which one shard's n-grams are counted.
+// A hashed trie that gives an id to each distinct n-gram of one shard, and to each of their
+// suffixes. Shards are planned so that it fits in the processor's cache.
 #pragma once
 
 #include <algorithm>
@@ -23,17 +24,22 @@ class Interner {
 
   void reserve(std::size_t keys);
   void intern(std::span<const NgramKey> keys, std::uint32_t* ids);
-  void find(std::span<const NgramKey> keys, std::uint32_t* ids);  // kAbsent where there is none
-  // The id here, or kAbsent, of each key of another trie, given that of each of its suffixes.
+  // Gives kAbsent for a key that has not been interned.
+  void find(std::span<const NgramKey> keys, std::uint32_t* ids);
+  // Finds the n-grams of another trie in this one. `suffixes` gives the id here of each n-gram one
+  // order down in that trie. Returns their ids here, or kAbsent.
   Array<std::uint32_t> match(std::span<const NgramKey> keys,
                              std::span<const std::uint32_t> suffixes);
   void drop_index() { slots_ = Array<std::uint32_t>(); }
 
  private:
-  std::uint32_t& slot_of(NgramKey key);  // or the empty one where it would go
+  // Returns the slot that holds a key, or the empty slot where it would go.
+  std::uint32_t& slot_of(NgramKey key);
 
   Array<NgramKey> keys_;
-  Array<std::uint32_t> slots_;  // an id under the low bits of its hash, by linear probing
+  // A linear-probing table. A slot has an id in its low bits, and part of the key's hash above
+  // that.
+  Array<std::uint32_t> slots_;
   unsigned id_bits_ = 0;
 };
 
@@ -60,21 +66,23 @@ class ShardTrie {
     }
   }
 
-  // Walk each row's n-gram from its last word leftwards, as far as the trie's highest order, and
-  // call visit(order, row, id, whether it is the last step) for each suffix.
+  // Inserts each row's n-gram, from its last word leftwards, up to the trie's highest order. Calls
+  // visit(order, row, id, whether this is the longest) for each of its suffixes.
   template <class Visit>
   void insert(const Rows& rows, const Visit& visit) {
     descend(rows, &Interner::intern, visit);
   }
-  // The walk ends at the first suffix that is kAbsent.
+  // Works like insert(), but adds nothing. It stops at the first suffix whose id is kAbsent.
   template <class Visit>
   void find(const Rows& rows, const Visit& visit) {
     descend(rows, &Interner::find, visit);
   }
 
-  // For each order, from 0, a hash of the words of each n-gram, or of its context.
+  // Returns a hash of the words of each n-gram, or of its context. The result is indexed by order
+  // and then by id.
   [[nodiscard]] std::vector<Array<std::uint64_t>> hashes(bool of_contexts) const;
-  // For each order, from 0, the id of each n-gram's context.
+  // Numbers the distinct contexts of each order, and returns the number of each n-gram's context.
+  // The result is indexed by order and then by id.
   [[nodiscard]] std::vector<Array<std::uint32_t>> context_ids() const;
 
  private:

@@ -12,12 +12,13 @@ namespace {
 constexpr std::size_t kCachedReaders = 4;
 constexpr std::size_t kRunTokens = 1 << 12;
 
-// Reads chunks of tokens in the final ids.
+// Reads blocks of tokens, and translates each reader's word ids into the final ones.
 class TokenReader {
  public:
   explicit TokenReader(const Job& job) : store_(job.store.get()), context_(job.options.order - 1) {}
 
-  // Tokens [begin, end) of a block. They can be read from order - 1 before to kSlack after.
+  // Returns the tokens [begin, end) of a block. The order - 1 tokens before them are valid too, and
+  // kSlack cells after them are readable.
   std::span<const Token> read(const Chunk& block, std::size_t begin, std::size_t end) {
     if (renumberings_.size() > kCachedReaders) renumberings_.clear();
     auto [entry, is_new] = renumberings_.try_emplace(block.label.tag);
@@ -54,7 +55,7 @@ Array<Token> sample_corpus(const Job& job, std::size_t rows) {
   std::uint64_t next = 0;
   for (const Chunk& block : job.store->chunks(channels::kTokens[0])) {
     const std::size_t size = block.size / sizeof(Token);
-    // Uneven steps, so that a periodic corpus is sampled fairly.
+    // The steps are uneven so that a periodic corpus is sampled fairly.
     for (; next < size; next += stride / 2 + ((random += kGoldenRatio) >> 16) % stride) {
       for (const Token& token :
            reader.read(block, next, std::min<std::size_t>(size, next + kRun))) {
@@ -72,7 +73,8 @@ std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks) 
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     const std::uint64_t size = blocks[i].size * job.options.order;
-    // Small plans take small tasks, to share among threads; large ones need large chunks.
+    // With few shards, small tasks share out better among threads. With many, tasks must be large,
+    // or their chunks would be tiny.
     const std::uint64_t limit =
         std::min<std::uint64_t>(job.buffer_bytes() * 7 / 8, job.plan.size() << 16);
     if (tasks.empty() || bytes + size > limit) {

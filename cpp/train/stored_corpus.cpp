@@ -41,8 +41,10 @@ void StoredCorpus::sample(std::size_t rows, Array<Token>& cells) const {
   }
 }
 
-// A row's weight is the number of tokens whose whole n-gram it is. That is an n-gram's count, less
-// those of its left extensions, which leaves nothing below the top order but at a sentence's start.
+// A row's weight is the number of tokens for which it was the whole n-gram. That is the n-gram's
+// count minus the counts of the n-grams that extend it leftwards. Below the highest order, this
+// leaves 0 except at the start of a sentence. If there is no <s> to mark those starts, each n-gram
+// sends its suffix a negative weight.
 void StoredCorpus::shuffle(const Job& job, std::size_t task, ShuffleBuffer& buffer) const {
   const WordId start = counts_->vocabulary().boundaries().start;
   const RowWriter writer(buffer, channels::kWeightedRows, order_, {reader_, task});

@@ -1,4 +1,5 @@
-// A table of counts as a corpus: it gives the same rows as the text that it was counted from.
+// Uses a table of counts as a corpus. It gives the same rows as the text that it was counted from,
+// with repeats combined into weights.
 #pragma once
 
 #include "table/listing.hpp"
@@ -8,14 +9,15 @@ namespace hashgram {
 
 class StoredCorpus {
  public:
-  // Posts the table's words as those of reader `reader`. The table must outlive this object.
+  // Writes the table's words to the store as those of reader `reader`. The table must outlive this
+  // object.
   StoredCorpus(const Job& job, const Table& counts, std::uint32_t reader);
 
   [[nodiscard]] std::uint64_t tokens() const { return tokens_; }
   [[nodiscard]] std::uint64_t distinct_rows() const { return counts_->ngram_counts()[order_ - 1]; }
   [[nodiscard]] std::size_t tasks() const { return tasks_.size(); }
 
-  // These need the words to have been numbered.
+  // Call these after number_words(), and renumber() first.
   void renumber(const Job& job);
   void sample(std::size_t rows, Array<Token>& cells) const;
   void shuffle(const Job& job, std::size_t task, ShuffleBuffer& buffer) const;

@@ -5,7 +5,8 @@
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kWindowBytes = 8192;  // text, edges and ids stay in the first-level cache
+// With a window this small, its text, edges and ids stay in the first-level cache.
+constexpr std::size_t kWindowBytes = 8192;
 
 }  // namespace
 

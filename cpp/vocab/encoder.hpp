@@ -1,4 +1,4 @@
-// Sentences of text to word ids.
+// Turns sentences of text into word ids.
 #pragma once
 
 #include <functional>
@@ -24,7 +24,7 @@ struct Encoded {
   [[nodiscard]] EncodedView view() const { return {ids, offsets}; }
 };
 
-// Holds scratch space; use one for each thread.
+// An encoder holds scratch space, so each thread needs its own.
 class Encoder {
  public:
   using Lookup = std::function<void(const Words&, WordId*)>;
@@ -40,7 +40,7 @@ class Encoder {
 
   WordSplitter splitter_;
   Encoded encoded_;
-  std::size_t flushed_ = 0;  // offsets from here on still count bytes in the splitter
+  std::size_t flushed_ = 0;  // later offsets still count bytes, not words
 };
 
 }  // namespace hashgram

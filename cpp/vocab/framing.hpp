@@ -1,4 +1,5 @@
-// Word ids to a stream of tokens with sentence boundaries, by one rule in training and scoring.
+// Adds sentence boundaries to word ids, which makes them a stream of tokens. Training and scoring
+// both use this, so they agree.
 #pragma once
 
 #include "vocab/encoder.hpp"
@@ -9,14 +10,15 @@ struct Framing {
   bool bos = true;
   bool eos = true;
   bool keep_empty = true;
-  // Take "<s>" and "</s>" in the text as ordinary words, as KenLM does. Otherwise a leading "<s>"
-  // and a trailing "</s>" are the sentence's own boundaries, and any others are unknown words.
+  // If true, "<s>" and "</s>" in the text are ordinary words, as in KenLM. If false, a leading
+  // "<s>" and a trailing "</s>" are the sentence's own boundaries, and any others are unknown
+  // words.
   bool literal_markers = false;
 };
 
 struct TokenStream {
   Array<Token> tokens;
-  Array<std::size_t> starts;  // where each sentence opens, then the number of tokens
+  Array<std::size_t> starts;  // where each sentence starts, plus one final end
 
   [[nodiscard]] std::size_t sentences() const { return starts.size() - 1; }
 };

@@ -1,4 +1,4 @@
-// Finding a word that is typed in another Unicode form than the model has it in.
+// Finds words that are typed in a different Unicode form from the one that the model stores.
 #pragma once
 
 #include <string>
@@ -16,8 +16,9 @@ struct OtherForm {
   std::string composed;
 };
 
-// The words below `size` that are not in NFC. A single character that NFC would turn into another
-// single character is left out: such characters often stand for token ids, and must stay distinct.
+// Finds the words below `size` that are not in NFC. It leaves out a single character that NFC would
+// turn into another single character, because such characters often stand for token ids and must
+// stay distinct.
 std::vector<OtherForm> find_other_forms(WordId size,
                                         const std::function<std::string_view(WordId)>& spelling,
                                         const Normalizer& normalizer);
@@ -25,8 +26,8 @@ std::vector<OtherForm> find_other_forms(WordId size,
 // Looks each word up as typed, and then in NFC.
 class NormalizingWordMap final : public WordMap {
  public:
-  // With `index_other_forms`, the model's words that are not in NFC are found by their NFC too.
-  // That reads every word once. `words` must outlive this object.
+  // With `index_other_forms`, a word that the model stores in another form can also be found by its
+  // NFC. Making that index reads every word once. `words` must outlive this object.
   NormalizingWordMap(const WordMap& words, Normalizer normalizer, bool index_other_forms);
 
   [[nodiscard]] WordId size() const override { return words_->size(); }

@@ -8,11 +8,12 @@
 
 namespace hashgram {
 
-// A read-only vocabulary over a model's bytes, which it does not trust.
+// A read-only vocabulary that lies in a model's bytes. Damaged bytes cannot make it read out of
+// bounds.
 class Vocabulary final : public WordMap {
  public:
-  // The first `size` spellings are the model's words. "<s>" and "</s>" follow them if the model
-  // lacks them, so that they are still told apart in a text.
+  // The first `size` spellings are the model's words. If "<s>" or "</s>" is not among them, it
+  // comes after them, so that it can still be recognised in a text.
   Vocabulary(std::span<const WordSlot> slots, std::span<const std::uint64_t> offsets,
              std::span<const char> text, WordId size, bool closes_sentences);
 

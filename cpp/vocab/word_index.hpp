@@ -1,4 +1,4 @@
-// The hash table from words to ids, as both a growing and a stored vocabulary use it.
+// The hash table from words to ids, which GrowingVocabulary and Vocabulary share.
 #pragma once
 
 #include <algorithm>
@@ -13,8 +13,8 @@
 
 namespace hashgram {
 
-// A word of up to 11 bytes lies in its slot, with its length, so finding it touches one cache
-// line. A longer word's slot holds a hash, and a match is confirmed against its spelling.
+// A word of up to 11 bytes lies in its slot along with its length, so finding it touches one cache
+// line. The slot of a longer word holds a hash, and a match is confirmed against the spelling.
 struct WordSlot {
   std::uint64_t head;
   std::uint32_t tail;  // 0 in an empty slot
@@ -58,9 +58,9 @@ inline std::uint32_t home_of(const WordSlot& slot, std::size_t slot_count) {
   return static_cast<std::uint32_t>((hash >> 32) * slot_count >> 32);
 }
 
-// Looks up each word by linear probing. confirm(i, id) says whether long word i is the one
-// with that id, and for a word that is absent, missing(word, its slot's content, the index of the
-// empty slot) gives the id.
+// Looks up each word by linear probing. For a long word, confirm(i, id) must say whether word i
+// really has that id. For an absent word, missing(word, slot content, index of the empty slot) must
+// return the id to use.
 template <class Confirm, class Missing>
 void find_words(std::span<const WordSlot> slots, const Words& words, WordId* ids,
                 const Confirm& confirm, const Missing& missing) {

@@ -7,7 +7,7 @@
 
 namespace hashgram {
 
-// Spellings by id, end to end, with readable bytes after the last.
+// The spellings of words, by id. They lie end to end, and some readable padding follows the last.
 class WordList {
  public:
   [[nodiscard]] WordId size() const { return static_cast<WordId>(offsets_.size() - 1); }
@@ -17,14 +17,14 @@ class WordList {
   [[nodiscard]] std::span<const std::uint64_t> offsets() const { return offsets_; }
   [[nodiscard]] std::span<const char> text() const { return {text_.data(), offsets_.back()}; }
 
-  // Throws std::invalid_argument past kMaxWords.
+  // Throws std::invalid_argument if the list already has kMaxWords words.
   WordId add(std::string_view word);
-  // One word on each line. Throws std::invalid_argument unless there are `size` of them.
+  // Reads one word from each line. Throws std::invalid_argument unless there are `size` lines.
   static WordList from_lines(std::string_view text, WordId size);
   static WordList from_parts(std::span<const std::uint64_t> offsets, std::span<const char> text);
 
-  // Enters every word into empty slots. Early words get their home slot, so frequent ones should
-  // come first.
+  // Enters every word into a hash table of empty slots. Earlier words are likelier to get their
+  // first choice of slot, so frequent words should come first.
   void index_into(std::span<WordSlot> slots) const;
 
  private:
@@ -32,7 +32,7 @@ class WordList {
   Array<char> text_;
 };
 
-// The same words, followed by <s> and </s> if they lack them.
+// Appends <s> and </s> to a list, unless it has them already.
 WordList with_markers(WordList words);
 
 // A vocabulary that gives each new word the next id.

@@ -17,19 +17,20 @@ struct Boundaries {
   WordId end = kNoWord;
 };
 
-// Whatever turns a model's words into ids: our own vocabulary, or another toolkit's.
+// Maps a model's words to ids and back. It may be our own vocabulary or another toolkit's.
 class WordMap {
  public:
   virtual ~WordMap() = default;
 
   [[nodiscard]] virtual WordId size() const = 0;
   [[nodiscard]] virtual Boundaries boundaries() const = 0;
-  // Each id is kUnknown, a word below size(), or a marker of boundaries().
+  // Gives each word kUnknown, an id below size(), or one of the marker ids in boundaries().
   virtual void find(const Words& words, WordId* ids) const = 0;
   // Throws FormatError if the model does not hold the spelling of its words.
   [[nodiscard]] virtual std::string_view spelling(WordId id) const = 0;
 
-  // The id of one word, exactly as given, whitespace and all; kUnknown for a marker past size().
+  // Looks up one word exactly as given, even if it holds whitespace. A marker that is not among the
+  // model's words gives kUnknown.
   [[nodiscard]] WordId find_word(std::string_view word) const;
 
  protected:
