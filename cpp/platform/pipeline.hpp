@@ -36,8 +36,11 @@ void interleave(std::size_t firsts, const First& first, std::size_t seconds, con
 // ends. If prefetches were spread among other work, only two or three walks would fit in the
 // reorder buffer at once. But where walks are rare, a long burst overflows the processor's queue of
 // misses, and some prefetches are dropped.
+//
+// It is always inlined, so that the variables that its callbacks capture can stay in registers.
 template <unsigned Lines = 1, std::size_t Burst = kBurst, class Locate, class Use>
-void pipeline(std::size_t count, const Locate& locate, const Use& use) {
+[[gnu::always_inline]] inline void pipeline(std::size_t count, const Locate& locate,
+                                            const Use& use) {
   std::array<const void*, Burst> addresses;
   std::size_t used = 0;
   for (std::size_t first = 0; first < count; first += Burst) {
