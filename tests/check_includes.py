@@ -26,7 +26,6 @@ for path in sorted((Path(__file__).parents[1] / "cpp").glob("*/*pp")):
         private = folder == "table" and name not in PUBLIC_IN_TABLE.split()
         if folder != own and (private or height[folder] >= height[own]):
             faults.append(f"cpp/{own}/{path.name} may not include {folder}/{name}.hpp")
-        if folder == own == "table" and private and path.suffix == ".hpp":
-            if path.stem in PUBLIC_IN_TABLE.split():
-                faults.append(f"cpp/table/{path.name} is public, but includes {name}.hpp")
+        if private and own == "table" and path.name.removesuffix(".hpp") in PUBLIC_IN_TABLE.split():
+            faults.append(f"cpp/table/{path.name} is public, but includes {name}.hpp")
 sys.exit("\n".join(faults) or 0)

@@ -25,13 +25,16 @@ struct Rows {
   [[nodiscard]] Rows contexts() const { return {cells, length - 1, extra + 1}; }
 };
 
+inline constexpr std::size_t kCellBytes = sizeof(Token);
+
 struct NoPayload {};
 
 // Rows whose payload has a known type. A channel that carries them is a Channel<RowsOf<Payload>>,
 // and the tag of each of its chunks is the rows' length.
 template <class Payload>
 struct RowsOf : Rows {
-  static constexpr unsigned kExtra = sizeof(Payload) / sizeof(Token);
+  static constexpr unsigned kExtra = sizeof(Payload) / kCellBytes;
+  static_assert(std::is_empty_v<Payload> || sizeof(Payload) % kCellBytes == 0);
 
   RowsOf(std::span<const Token> cells, unsigned length) : Rows{cells, length, kExtra} {}
   [[nodiscard]] Payload payload(std::size_t row) const {

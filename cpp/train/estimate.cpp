@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "platform/log10.hpp"
+#include "platform/parallel.hpp"
 #include "train/count.hpp"
 
 namespace hashgram {

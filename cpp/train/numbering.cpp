@@ -67,7 +67,8 @@ class MergedVocabulary {
       if (counts_[id] > counts_[best] ||
           (counts_[id] == counts_[best] && best != target && words()[id] < words()[best]))
         best = id;
-      if (counts_[id] > 0 && seen_forms[target] < 2 && ++seen_forms[target] == 2) ++with_several;
+      if (counts_[id] == 0 || seen_forms[target] == 2) continue;
+      if (++seen_forms[target] == 2) ++with_several;
     }
     for (const OtherForm& form : forms) counts_[merged_[form.id]] += counts_[form.id];
     return with_several;
