@@ -21,7 +21,8 @@ struct Workspace {
   bool busy = false;
 };
 
-// Lends the thread's workspace. A signal handler that scores while it is lent gets a fresh one.
+// Borrows the thread's workspace. If a signal handler scores text while it is borrowed, the handler
+// gets a fresh one.
 class Lease {
  public:
   Lease() {
@@ -64,7 +65,7 @@ void check_ids(const EncodedView& encoded, WordId words) {
   }
 }
 
-// The first sentence of each task, then the number of sentences.
+// Divides the sentences into tasks. Returns the first sentence of each task, plus one final end.
 std::vector<std::size_t> divide(const Sentences& sentences) {
   std::vector<std::size_t> cuts{0};
   const auto cut = [&](std::size_t count, const auto& bytes_of) {
@@ -90,10 +91,10 @@ std::vector<std::size_t> divide(const Sentences& sentences) {
 
 // Frames each task's sentences, and calls use(task, the workspace).
 template <class Use>
-void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
+void for_each_task(const WordMap& word_map, const Sentences& sentences,
                    const std::vector<std::size_t>& cuts, const BatchOptions& options,
                    const Use& use) {
-  // Starting a thread costs as much as a task does.
+  // Starting a thread costs about as much as one task, so each thread must get at least two.
   const auto threads =
       static_cast<unsigned>(std::min<std::size_t>(options.threads, cuts.size() / 2));
   parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
@@ -102,13 +103,13 @@ void for_each_task(const Lexicon& lexicon, const Sentences& sentences,
     const std::size_t count = cuts[task + 1] - cuts[task];
     EncodedView encoded;
     if (const auto* texts = std::get_if<Texts>(&sentences)) {
-      encoded = workspace.encoder.encode(texts->subspan(cuts[task], count), lexicon);
+      encoded = workspace.encoder.encode(texts->subspan(cuts[task], count), word_map);
     } else {
       encoded = std::get<EncodedView>(sentences);
       encoded.offsets = encoded.offsets.subspan(cuts[task], count + 1);
-      check_ids(encoded, lexicon.size());
+      check_ids(encoded, word_map.size());
     }
-    frame(encoded, lexicon.boundaries(), options.framing, workspace.stream);
+    frame(encoded, word_map.boundaries(), options.framing, workspace.stream);
     use(task, workspace);
   });
 }
@@ -124,7 +125,7 @@ struct Totals {
   std::int64_t oovs = 0;
 };
 
-// In one loop, since each loop's end is mispredicted.
+// Both sums share one loop, because the end of each loop is mispredicted.
 Totals sum_sentence(const Token* tokens, const Matches& matches, std::size_t begin,
                     std::size_t end) {
   Totals totals;
@@ -135,7 +136,7 @@ Totals sum_sentence(const Token* tokens, const Matches& matches, std::size_t beg
   return totals;
 }
 
-// Appends all but the opening token of each sentence.
+// Copies a column to `out`, leaving out the token that opens each sentence.
 template <class T>
 void append_predicted(const TokenStream& stream, const Array<T>& column, Array<T>& out) {
   out.resize(stream.tokens.size() - stream.sentences());
@@ -187,7 +188,7 @@ SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
   scores.tokens.resize(cuts.back(), 0);
   scores.oovs.resize(cuts.back(), 0);
   for_each_task(
-      scorer.lexicon(), sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
+      scorer.word_map(), sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
         const TokenStream& stream = workspace.stream;
         scorer.score(stream.tokens, workspace.matches);
         if (std::isfinite(options.unknown_ceiling))
@@ -208,7 +209,7 @@ TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
                          const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
-  for_each_task(scorer.lexicon(), sentences, cuts, options,
+  for_each_task(scorer.word_map(), sentences, cuts, options,
                 [&](std::size_t task, Workspace& workspace) {
                   scorer.score(workspace.stream.tokens, workspace.matches);
                   TokenScores& part = parts[task] = predicted_words(workspace.stream);
@@ -222,8 +223,8 @@ void visit_sentence(const Scorer& scorer, std::string_view sentence, const Frami
                     const std::function<void(std::span<const Token>, const Matches&)>& visit) {
   const Lease lease;
   Workspace& workspace = *lease;
-  const Lexicon& lexicon = scorer.lexicon();
-  frame(workspace.encoder.encode({&sentence, 1}, lexicon), lexicon.boundaries(), framing,
+  const WordMap& word_map = scorer.word_map();
+  frame(workspace.encoder.encode({&sentence, 1}, word_map), word_map.boundaries(), framing,
         workspace.stream);
   scorer.score(workspace.stream.tokens, workspace.matches);
   visit(workspace.stream.tokens, workspace.matches);
@@ -243,7 +244,7 @@ Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
                           std::size_t length) {
   if (length == 0) throw std::invalid_argument("an n-gram needs a word");
   const std::array<std::int64_t, 2> all{0, static_cast<std::int64_t>(ngrams.size())};
-  check_ids({ngrams, all}, scorer.lexicon().size());
+  check_ids({ngrams, all}, scorer.word_map().size());
   Array<float> scores(ngrams.size() / length);
   Array<Token> tokens;
   Matches matches;
@@ -263,11 +264,11 @@ Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
   return scores;
 }
 
-Framed frame_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {
+Framed frame_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
   Array<std::uint8_t> opened(sentences.size());
-  for_each_task(lexicon, sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
+  for_each_task(word_map, sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
     const TokenStream& stream = workspace.stream;
     parts[task] = predicted_words(stream);
     for (std::size_t i = 0; i < stream.sentences(); ++i)
@@ -277,13 +278,13 @@ Framed frame_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptio
   return {{std::move(all.ids), std::move(all.offsets)}, std::move(opened)};
 }
 
-Encoded encode_sentences(const Lexicon& lexicon, Texts sentences, const BatchOptions& options) {
+Encoded encode_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
   BatchOptions closed = options;
   closed.framing.eos = true;
-  const bool has_end = lexicon.boundaries().end != kNoWord;
-  for_each_task(lexicon, sentences, cuts, closed, [&](std::size_t task, Workspace& workspace) {
+  const bool has_end = word_map.boundaries().end != kNoWord;
+  for_each_task(word_map, sentences, cuts, closed, [&](std::size_t task, Workspace& workspace) {
     const TokenStream& stream = workspace.stream;
     TokenScores& part = parts[task];
     for (std::size_t i = 0; i < stream.sentences(); ++i) {

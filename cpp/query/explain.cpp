@@ -11,7 +11,7 @@ constexpr std::ptrdiff_t kRun = 256;  // sentences
 
 void explain(const Scorer& scorer, Texts sentences, const BatchOptions& options,
              const std::function<void(std::span<const Explanation>)>& visit) {
-  Array<Token> ngrams;  // each token's, as a sentence of its own
+  Array<Token> ngrams;  // each token's longest match, as a sentence of its own
   Matches stored;
   WordSplitter splitter;
   std::vector<Explanation> steps;
@@ -24,7 +24,7 @@ void explain(const Scorer& scorer, Texts sentences, const BatchOptions& options,
       for (auto at = scores.offsets[i]; at < scores.offsets[i + 1]; ++at) {
         ngrams.push_back(kNoWord);
         for (auto word = at + 1 - scores.ngram_length[at]; word <= at; ++word)
-          ngrams.push_back(word < scores.offsets[i] ? scorer.lexicon().boundaries().start
+          ngrams.push_back(word < scores.offsets[i] ? scorer.word_map().boundaries().start
                                                     : scores.ids[word]);
       }
     }

@@ -1,5 +1,6 @@
-// Σ λₙ·MLEₙ over the orders whose context was seen, rescaled. Those orders are always the lowest
-// ones, so with Λₙ = λ₀ + … + λₙ the sum is exactly Pₙ = (λₙ·MLEₙ + Λₙ₋₁·Pₙ₋₁) / Λₙ.
+// Linear interpolation: the sum of λₙ·MLEₙ over the orders whose context was seen, divided by the
+// sum of their weights. Those are always the lowest orders. So with Λₙ = λ₀ + … + λₙ, the result is
+// exactly Pₙ = (λₙ·MLEₙ + Λₙ₋₁·Pₙ₋₁) / Λₙ, which a backoff model can store.
 #include <numeric>
 
 #include "smooth/interpolated.hpp"
@@ -20,10 +21,10 @@ class Interpolation final : public Smoothing {
     const double freed = sum > 0 ? below / sum : 0;
     interpolate(
         level, probability, backoff,
-        [own](std::uint64_t count, const Followers& h) {
+        [own](std::uint64_t count, const ContextStatistics& h) {
           return own * static_cast<double>(count) / h.total;
         },
-        [freed](const Followers&) { return freed; });
+        [freed](const ContextStatistics&) { return freed; });
   }
 
   [[nodiscard]] std::vector<double> parameters() const override { return weights_; }
@@ -34,7 +35,7 @@ class Interpolation final : public Smoothing {
 
 }  // namespace
 
-// Parameters: the weight of 1/V, then one for each order.
+// The parameters are the weight of the uniform distribution, and then one weight for each order.
 std::unique_ptr<Smoothing> make_interpolation(Parameters parameters, const Statistics& statistics) {
   require_parameters(parameters, statistics.counts_of_counts.size() + 1);
   return std::make_unique<Interpolation>(parameters);

@@ -1,4 +1,5 @@
-// Interpolated modified Kneser-Ney (Chen and Goodman, 1998), on adjusted counts.
+// Interpolated modified Kneser-Ney (Chen and Goodman, 1998). The lower orders are given
+// continuation counts.
 #include <algorithm>
 
 #include "smooth/interpolated.hpp"
@@ -30,10 +31,10 @@ class KneserNey final : public Smoothing {
     const Discounts d = discounts_[level.order - 1];
     interpolate(
         level, probability, backoff,
-        [&](std::uint64_t count, const Followers& h) {
+        [&](std::uint64_t count, const ContextStatistics& h) {
           return (static_cast<double>(count) - d[std::min<std::uint64_t>(count, 3)]) / h.total;
         },
-        [&](const Followers& h) {
+        [&](const ContextStatistics& h) {
           return (d[1] * h.with_count[1] + d[2] * h.with_count[2] + d[3] * h.with_count[3]) /
                  h.total;
         });
@@ -51,8 +52,8 @@ class KneserNey final : public Smoothing {
 
 }  // namespace
 
-// Parameters: three to use wherever the counts give no discounts, then, optionally, three for each
-// order to use in any case.
+// The first three parameters are fallback discounts, for orders whose counts give no valid ones.
+// Three more for each order may follow, and then those are used instead of estimates.
 std::unique_ptr<Smoothing> make_kneser_ney(Parameters parameters, const Statistics& statistics) {
   const std::size_t orders = statistics.counts_of_counts.size();
   const bool given = parameters.size() > 3;

@@ -5,7 +5,8 @@
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kWindowBytes = 8192;  // text, edges and ids stay in the first-level cache
+// With a window this small, its text, edges and ids stay in the first-level cache.
+constexpr std::size_t kWindowBytes = 8192;
 
 }  // namespace
 
@@ -44,8 +45,8 @@ EncodedView Encoder::encode(std::span<const std::string_view> sentences, const L
   return encoded_.view();
 }
 
-EncodedView Encoder::encode(std::span<const std::string_view> sentences, const Lexicon& lexicon) {
-  return encode(sentences, [&](const Words& words, WordId* ids) { lexicon.find(words, ids); });
+EncodedView Encoder::encode(std::span<const std::string_view> sentences, const WordMap& word_map) {
+  return encode(sentences, [&](const Words& words, WordId* ids) { word_map.find(words, ids); });
 }
 
 }  // namespace hashgram

@@ -1,11 +1,11 @@
-// Sentences of text to word ids.
+// Turns sentences of text into word ids.
 #pragma once
 
 #include <functional>
 #include <span>
 #include <string_view>
 
-#include "vocab/lexicon.hpp"
+#include "vocab/word_map.hpp"
 
 namespace hashgram {
 
@@ -24,7 +24,7 @@ struct Encoded {
   [[nodiscard]] EncodedView view() const { return {ids, offsets}; }
 };
 
-// Holds scratch space; use one for each thread.
+// An encoder holds scratch space, so each thread needs its own.
 class Encoder {
  public:
   using Lookup = std::function<void(const Words&, WordId*)>;
@@ -33,14 +33,14 @@ class Encoder {
 
   // The result is valid until the next call.
   EncodedView encode(std::span<const std::string_view> sentences, const Lookup& lookup);
-  EncodedView encode(std::span<const std::string_view> sentences, const Lexicon& lexicon);
+  EncodedView encode(std::span<const std::string_view> sentences, const WordMap& word_map);
 
  private:
   void flush(const Lookup& lookup);
 
   WordSplitter splitter_;
   Encoded encoded_;
-  std::size_t flushed_ = 0;  // offsets from here on still count bytes in the splitter
+  std::size_t flushed_ = 0;  // later offsets still count bytes, not words
 };
 
 }  // namespace hashgram

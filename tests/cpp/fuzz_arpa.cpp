@@ -1,6 +1,6 @@
-#include "formats/arpa_reader.hpp"
+#include "arpa/reader.hpp"
 #include "fuzzing.hpp"
-#include "query/table_scorer.hpp"
+#include "table/scorer.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace hashgram;
@@ -14,6 +14,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   } catch (const FormatError&) {
     return 0;
   }
-  exercise(TableScorer(image.bytes()));  // whatever is accepted must give a sound table
+  exercise(*open_table(image.bytes()));  // whatever is accepted must give a sound table
   return 0;
 }

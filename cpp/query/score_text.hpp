@@ -1,0 +1,30 @@
+// Formats scores as text. Doing that in Python would take longer than computing them.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "query/batch.hpp"
+
+namespace hashgram {
+
+// Writes one number on each line, with six decimals.
+Array<char> format_lines(std::span<const double> values);
+
+// Writes a line for each token, with its log10, its backoff and its n-gram, and then a line with
+// the sentence's total.
+std::string format_explanations(const Scorer& scorer, Texts sentences);
+
+// A member to add to JSON objects. Its name is given as JSON text. A value that JSON cannot hold
+// becomes null.
+struct JsonMember {
+  std::string_view name;
+  std::span<const double> values;
+  bool integral;
+};
+// Writes each object on its own line, with the members added at its end.
+Array<char> extend_json_objects(std::span<const std::string_view> objects,
+                                std::span<const JsonMember> members);
+
+}  // namespace hashgram
