@@ -5,8 +5,7 @@ export PATH := $(VENV)/bin:$(PATH)
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 FUZZ_SECONDS ?= 600
 
-CPP_SOURCES := $(wildcard cpp/*/*.cpp)
-CPP_FILES := $(CPP_SOURCES) $(wildcard cpp/*/*.hpp tests/cpp/*pp)
+CPP_FILES := $(wildcard cpp/*/*pp tests/cpp/*pp)
 PIP := .venv/bin/python -m pip install --quiet
 EXTRAS := cluster,neural,parquet,plot,sentencepiece,tokenizers
 
@@ -44,8 +43,8 @@ lint: .venv/.lint .venv/.test
 
 # The extra flag is for a deprecated call inside libstdc++ 12 itself.
 tidy: .venv/.lint .venv/.core
-	echo $(CPP_SOURCES) | xargs -n 4 -P $(JOBS) .venv/bin/clang-tidy --quiet -p build/python \
-		--extra-arg=-Wno-deprecated-declarations
+	.venv/bin/python -c 'import json; print(*(unit["file"] for unit in json.load(open("build/python/compile_commands.json"))))' \
+		| xargs -n 1 -P $(JOBS) .venv/bin/clang-tidy --quiet -p build/python --extra-arg=-Wno-deprecated-declarations
 
 format: .venv/.lint
 	.venv/bin/ruff check --fix-only
