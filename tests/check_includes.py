@@ -10,7 +10,7 @@ LAYERS = """
     text
     vocab
     model
-    table smooth shuffle
+    table smooth shuffle ctc
     query train
     prune compact arpa kenlm
     merge

@@ -40,6 +40,13 @@ State& state_of(PyObject* object) {
   return reinterpret_cast<StateObject*>(object)->state;
 }
 
+py::object new_state(const State& state) {
+  PyObject* object = PyType_GenericAlloc(the_state_type, 0);
+  if (object == nullptr) throw py::error_already_set();
+  state_of(object) = state;
+  return py::reinterpret_steal<py::object>(object);
+}
+
 void bind_kenlm_state(py::module_& module) {
   static std::array methods{method("__copy__", copy_state, METH_NOARGS, nullptr),
                             method("__deepcopy__", copy_state, METH_O, nullptr), PyMethodDef{}};

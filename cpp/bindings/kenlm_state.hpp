@@ -12,6 +12,7 @@ struct StateObject {
 PyTypeObject* state_type();
 // Throws TypeError for anything else.
 State& state_of(PyObject* object);
+py::object new_state(const State& state);
 
 void bind_kenlm_state(py::module_& module);
 

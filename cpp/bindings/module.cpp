@@ -1,4 +1,5 @@
 #include "bindings/common.hpp"
+#include "bindings/decoding.hpp"
 #include "platform/cpu.hpp"
 #include "platform/error.hpp"
 #include "platform/file.hpp"
@@ -75,6 +76,7 @@ PYBIND11_MODULE(_core, module) {
   bind_kenlm(module);
   bind_train(module);
   bind_formats(module);
+  bind_ctc(module);
 }
 
 }  // namespace hashgram::bindings

@@ -2,22 +2,21 @@
 
 #include <algorithm>
 
+#include "model/state_store.hpp"
 #include "platform/parallel.hpp"
 
 namespace hashgram {
 
-void Scorer::append_tokens(const State& state, WordId word, Array<Token>& tokens) const {
-  const WordId words = word_map().size();
+void append_step(std::span<const WordId> context, WordId word, WordId size, Array<Token>& tokens) {
   tokens.push_back(kNoWord);
-  for (unsigned i = std::min(state.length, order() - 1); i-- > 0;) {
-    tokens.push_back(state.words[i] < words ? state.words[i] : kUnknown);
-  }
+  for (std::size_t i = context.size(); i-- > 0;)
+    tokens.push_back(context[i] < size ? context[i] : kUnknown);
   tokens.push_back(word);
 }
 
 Step Scorer::step_with_whole_context(const State& in, WordId word, State& out) const {
   Array<Token> tokens;
-  append_tokens(in, word, tokens);
+  append_step({in.words.data(), std::min(in.length, order() - 1)}, word, word_map().size(), tokens);
   Matches matches;
   score(tokens, matches);
   out.length = std::min<std::uint32_t>(tokens.size() - 1, order() - 1);
@@ -40,18 +39,11 @@ Array<float> Scorer::score_every_word(std::span<const WordId> context) const {
 
 void Scorer::step_all(std::span<const State* const> in, std::span<const WordId> words,
                       std::span<State* const> out, std::span<float> log10) const {
-  constexpr std::size_t kRun = 128;
-  Array<Token> tokens;
-  Matches matches;
-  for (std::size_t first = 0; first < words.size(); first += kRun) {
-    const std::size_t end = std::min(words.size(), first + kRun);
-    // Scoring the run as a batch brings its n-grams into the cache, where the single steps then
-    // find them.
-    tokens.clear();
-    for (std::size_t i = first; i < end; ++i) append_tokens(*in[i], words[i], tokens);
-    score(tokens, matches);
-    for (std::size_t i = first; i < end; ++i) log10[i] = step(*in[i], words[i], *out[i]).log10;
-  }
+  StateStore store(*this);
+  Array<StateStore::Id> from;
+  for (const State* state : in) from.push_back(store.add(*state));
+  store.step_all(from, words, log10);
+  for (std::size_t i = 0; i < out.size(); ++i) store.read(from.size() + i, *out[i]);
 }
 
 }  // namespace hashgram

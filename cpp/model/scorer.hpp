@@ -50,7 +50,7 @@ class Scorer {
   [[nodiscard]] virtual State sentence_start() const = 0;
   // Scores one word. `in` may come from any model, and may be the same object as `out`.
   virtual Step step(const State& in, WordId word, State& out) const = 0;
-  // Takes many steps at once, so that their cache misses overlap.
+  // StateStore::step_all, for callers that hold whole states.
   void step_all(std::span<const State* const> in, std::span<const WordId> words,
                 std::span<State* const> out, std::span<float> log10) const;
   // Scores every word after a context, which is given oldest word first.
@@ -60,10 +60,10 @@ class Scorer {
   // Takes a step that keeps all order - 1 words in the state. Rules other than ARPA's need this,
   // because under them even context words that match nothing affect the score.
   Step step_with_whole_context(const State& in, WordId word, State& out) const;
-
- private:
-  // Appends the words of a state and then `word`, as a sentence without <s>.
-  void append_tokens(const State& state, WordId word, Array<Token>& tokens) const;
 };
+
+// Appends a context, which is given newest word first, and then `word`, as a sentence without <s>.
+// Context words that are not below `size` become <unk>.
+void append_step(std::span<const WordId> context, WordId word, WordId size, Array<Token>& tokens);
 
 }  // namespace hashgram

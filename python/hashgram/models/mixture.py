@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,26 @@ from hashgram.smoothing.search import fit_weights
 from hashgram.text.markers import START, UNKNOWN
 from hashgram.text.normalization import nfc
 from hashgram.text.tokenizers import Tokenizer
+
+
+class NgramPart(NamedTuple):
+    """One term of the sum that gives a word's probability.
+
+    For each of a mixture's words it has the model's own id, and the weight of the model's
+    probability. Both arrays are empty for a model that stands alone.
+    """
+
+    model: Model
+    ids: Array
+    weights: Floats
+
+
+def ngram_parts(model: LanguageModel) -> list[NgramPart]:
+    if isinstance(model, Mixture):
+        return model.ngram_parts()
+    if not isinstance(model, Model):
+        raise ValueError(f"a decoder needs an n-gram model or a mixture of them, not {model!r}")
+    return [NgramPart(model, np.zeros(0, np.uint32), np.zeros(0))]
 
 
 def _union_keys(model: LanguageModel) -> Sequence[str]:
@@ -195,6 +215,20 @@ class Mixture(LanguageModel):
         own = np.zeros(len(self._vocabulary), np.uint32)
         own[self._union_ids[index]] = np.arange(len(self._union_ids[index]))
         return own
+
+    def ngram_parts(self) -> list[NgramPart]:
+        """The n-gram models within it, through any inner mixtures. See `NgramPart`."""
+        parts = []
+        for index, model in enumerate(self._models):
+            own = self._own_ids(index)
+            share = self._weights[index] / sum(self._weights)
+            weights = self._shared(index, np.full(len(own), share), own)
+            for inner, ids, inner_weights in ngram_parts(model):
+                if len(ids):
+                    parts.append(NgramPart(inner, ids[own], weights * inner_weights[own]))
+                else:
+                    parts.append(NgramPart(inner, own, weights))
+        return parts
 
     def distribution_after(self, context: list[str]) -> Floats:
         total = np.zeros(len(self._vocabulary))

@@ -1,0 +1,10 @@
+// The parts of the extension that serve decoders.
+#pragma once
+
+#include "bindings/common.hpp"
+
+namespace hashgram::bindings {
+
+void bind_ctc(py::module_& module);
+
+}  // namespace hashgram::bindings

@@ -1,0 +1,75 @@
+// Prefix beam search for CTC (Graves and Jaitly, 2014; Hannun et al., 2014).
+#pragma once
+
+#include "ctc/frames.hpp"
+#include "ctc/fusion.hpp"
+#include "ctc/key_index.hpp"
+
+namespace hashgram::ctc {
+
+struct Hypothesis {
+  Transcript transcript;
+  std::vector<State> states;  // of each component, after the last word
+  double acoustic;
+  double combined;
+};
+
+// The search of one utterance, which may arrive in any number of parts.
+class Search {
+ public:
+  // The decoder must outlive the search.
+  Search(const Decoder& decoder, Settings settings);
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+
+  // If the logits are refused, the search is as it was.
+  void feed(const Logits& logits);
+
+  // The text of the beam that leads now.
+  [[nodiscard]] std::string leading_text() const;
+  // The best texts if the utterance ends here, best first. Without `details`, they have no frames
+  // and no states. The search can go on afterwards.
+  std::vector<Hypothesis> results(std::size_t most, bool details);
+
+ private:
+  // The parts of a beam that a frame changes, as they were before it.
+  struct Source {
+    double blank;
+    double acoustic;
+    Trail::Id tip;
+    std::uint32_t end_frame;
+  };
+
+  void advance(std::span<const Emission> emissions);
+  void stay(std::span<const Emission> emissions);
+  void extend(Emission emission);
+  void tighten();
+  void select();
+  void merge_histories();
+  [[nodiscard]] double score_at_width();
+  void collect_garbage();
+
+  const Alphabet& alphabet_;
+  const Settings settings_;
+  Fusion fusion_;
+  Trail trail_;
+  FrameReader reader_;
+
+  Array<Beam> beams_;
+  std::size_t frame_ = 0;
+  double shared_acoustic_ = 0;  // a part of every beam's score that is not stored in it
+  bool all_end_in_blank_ = true;
+  bool has_seen_logits_ = false;
+  bool is_feeding_ = false;
+  std::size_t garbage_limit_ = 0;
+
+  // For the current frame. The beams that it began with come first in `beams_`.
+  Array<Source> sources_;
+  Array<double> logp_;  // by label
+  double threshold_ = 0;
+  bool histories_changed_ = false;
+  KeyIndex index_;
+  Array<double> scores_;
+};
+
+}  // namespace hashgram::ctc

@@ -1,0 +1,47 @@
+"""An acoustic model's output, as an array that the core can read."""
+
+from typing import Any
+
+import numpy as np
+
+from hashgram.ctc.labels import Alphabet
+from hashgram.runtime.lazy import Array
+from hashgram.text.batches import is_instance_of
+
+
+def as_logits(logits: Any, alphabet: Alphabet, name: str = "the logits") -> Array:
+    """Check the shape. The core checks the values."""
+    if is_instance_of(logits, "torch", "Tensor"):
+        logits = logits.detach().cpu().float()  # numpy has no bfloat16
+    try:
+        array = np.asarray(logits)
+    except ValueError:
+        raise ValueError(f"{name} must have rows of one length") from None
+    width = len(alphabet.labels)
+    if array.dtype.kind not in "fiu" and array.dtype.name != "bfloat16":
+        raise TypeError(f"{name} must be an array of numbers, not of {array.dtype}")
+    if array.shape in ((0,), (0, 0)):
+        array = array.reshape(0, width)
+    if array.ndim != 2:
+        advice = "; for a batch, use decode_batch" if array.ndim == 3 else ""
+        raise ValueError(f"{name} must have the shape (frames, {width}), not {array.shape}{advice}")
+    if array.shape[1] != width:
+        count = len(alphabet.names)
+        blank = " and a blank after them, since none is <pad> or empty" * alphabet.has_added_blank
+        advice = "; they may need transposing" if array.shape[0] == width else ""
+        raise ValueError(
+            f"{name} have {array.shape[1]} columns, but need {width}, for {count} labels{blank}{advice}"
+        )
+    if array.dtype == np.float32:
+        return array
+    with np.errstate(over="ignore"):  # a very low score may become -inf
+        return array.astype(np.float32, order="C")
+
+
+def as_logits_list(logits_list: Any, alphabet: Alphabet) -> list[Array]:
+    if getattr(logits_list, "ndim", 3) == 2:
+        raise ValueError("expected the logits of many utterances; for one, put them in a list")
+    return [
+        as_logits(logits, alphabet, f"logits_list[{index}]: the logits")
+        for index, logits in enumerate(logits_list)
+    ]
