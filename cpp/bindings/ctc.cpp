@@ -160,6 +160,10 @@ class CtcStream {
 void bind_ctc(py::module_& module) {
   py::class_<ctc::Hotwords, std::shared_ptr<ctc::Hotwords>>(module, "Hotwords")
       .def_property_readonly("unspelled", &ctc::Hotwords::unspelled);
+  module.def("check_logits", [](const InputArray<float>& array) {
+    const ctc::Logits logits = as_logits(array);
+    without_gil([&] { ctc::inspect_logits(logits, 0); });
+  });
   py::class_<ctc::Settings>(module, "CtcSettings").def(py::init(&make_settings));
   py::class_<ctc::Decoder>(module, "CtcDecoder")
       .def(py::init(&make_decoder), py::keep_alive<1, 5>())

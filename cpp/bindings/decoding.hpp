@@ -6,5 +6,6 @@
 namespace hashgram::bindings {
 
 void bind_ctc(py::module_& module);
+void bind_token_rows(py::module_& module);
 
 }  // namespace hashgram::bindings

@@ -77,6 +77,7 @@ PYBIND11_MODULE(_core, module) {
   bind_train(module);
   bind_formats(module);
   bind_ctc(module);
+  bind_token_rows(module);
 }
 
 }  // namespace hashgram::bindings

@@ -54,6 +54,7 @@ class Fusion {
       beam.phrase = hotwords_->advance(beam.phrase, label.phrase_codes, matches);
       beam.earned += settings_->hotword_weight * matches;
       estimate = settings_->hotword_weight * hotwords_->share(beam.phrase);
+      beam.credit = static_cast<float>(std::max(estimate, 0.0));
       expected = expected || beam.phrase != Trie::kNowhere;
     }
     if (!expected) estimate += settings_->unk_score_offset * std::max(1.0, beam.word_length / 6.0);

@@ -107,7 +107,7 @@ void Search::stay(std::span<const Emission> emissions) {
     beam.blank = beam.acoustic + blank_logp;
     beam.nonblank += logp_[beam.last];
     beam.acoustic = log_add(beam.blank, beam.nonblank);
-    best = std::max(best, beam.score());
+    best = std::max(best, beam.sure_score());
   }
   for (const auto [label, logp] : emissions) logp_[label] = kImpossible;
   threshold_ = std::max(best + settings_.beam_prune_logp, std::numeric_limits<double>::lowest());
@@ -170,7 +170,7 @@ void Search::extend(Emission emission) {
     beam.end_frame = sources_[i].end_frame;
     histories_changed_ |= ends_word || !debt.empty();
     if (debt.empty()) {
-      threshold_ = std::max(threshold_, beam.score() + settings_.beam_prune_logp);
+      threshold_ = std::max(threshold_, beam.sure_score() + settings_.beam_prune_logp);
     } else {
       fusion_.owe(size, debt);
     }
@@ -217,8 +217,8 @@ void Search::merge_histories() {
 
 void Search::select() {
   double best = kImpossible;
-  for (const Beam& beam : beams_) best = std::max(best, beam.score());
-  threshold_ = std::clamp(best + settings_.beam_prune_logp, std::min(threshold_, best), best);
+  for (const Beam& beam : beams_) best = std::max(best, beam.sure_score());
+  threshold_ = std::max(threshold_, best + settings_.beam_prune_logp);
   const bool is_full = beams_.size() > settings_.beam_width;
   if (settings_.prune_history && (is_full || settings_.beam_prune_logp > kExactMargin) &&
       std::exchange(histories_changed_, false))

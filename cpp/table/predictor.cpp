@@ -10,6 +10,8 @@
 namespace hashgram {
 namespace {
 
+constexpr std::ptrdiff_t kLeastBusyContext = 24;  // n-grams
+
 std::uint32_t hash_of(std::span<const WordId> words) {
   std::uint64_t hash = 0;
   for (const WordId word : words) hash = ((hash ^ hash >> 32) + word + 1) * kGoldenRatio;
@@ -45,6 +47,11 @@ class BackoffPath {
 
   // The length of the longest suffix of the context that the table stores.
   [[nodiscard]] std::size_t stored() const { return stored_; }
+
+  // Whether a word's own log10 counts, if its longest match has `length` words of context.
+  [[nodiscard]] bool uses_log10(std::size_t length) const {
+    return length == size_ || rule_.kind != Rule::Kind::kNoBackoff;
+  }
 
   // Gives the score of a word whose longest match has `length` words of context and this log10.
   [[nodiscard]] float score(float log10, std::size_t length) const {
@@ -85,7 +92,7 @@ Predictor::Index Predictor::make_index(std::uint32_t segment) const {
   struct Entry {
     std::uint64_t rank;
     WordId word;
-    Node node;
+    std::uint32_t ngram;
   };
   NgramList list;
   const auto limit =
@@ -103,55 +110,75 @@ Predictor::Index Predictor::make_index(std::uint32_t segment) const {
   for (std::size_t i = 0; i < list.size(); ++i) {
     entries[--starts[bin_of(hashes[i], bins)]] = {
         std::uint64_t{hashes[i]} << 32 | falling_rank(list.values[i].log10), list[i].back(),
-        nodes[i]};
+        static_cast<std::uint32_t>(i)};
   }
-  for (std::size_t bin = 0; bin < bins; ++bin) {
-    std::ranges::sort(entries.data() + starts[bin], entries.data() + starts[bin + 1], {},
-                      [](const Entry& e) { return std::pair(e.rank, e.word); });
-  }
+
   Index index;
-  index.nodes.resize(entries.size());
-  std::ranges::transform(entries, index.nodes.begin(), &Entry::node);
+  Array<Node> kept;
+  const auto context_of = [&](const Entry& entry) {
+    return list[entry.ngram].first(list.order - 1);
+  };
+  for (std::size_t bin = 0; bin < bins; ++bin) {
+    Entry* first = entries.data() + starts[bin];
+    Entry* const end = entries.data() + starts[bin + 1];
+    std::ranges::sort(first, end, {}, [](const Entry& e) { return std::pair(e.rank, e.word); });
+    starts[bin] = static_cast<std::uint32_t>(kept.size());
+    while (first < end) {
+      const auto hash = static_cast<std::uint32_t>(first->rank >> 32);
+      const std::span run(
+          first, std::find_if(first, end, [&](const Entry& e) { return e.rank >> 32 != hash; }));
+      const auto context = context_of(*first);
+      first += run.size();
+      // Two contexts rarely have the same hash. If they do, both are kept as nodes.
+      if (std::ssize(run) < kLeastBusyContext || !std::ranges::all_of(run, [&](const Entry& e) {
+            return std::ranges::equal(context_of(e), context);
+          })) {
+        for (const Entry& entry : run) kept.push_back(nodes[entry.ngram]);
+        continue;
+      }
+      for (const Entry& entry : run)
+        index.predictions.push_back({entry.word, list.values[entry.ngram].log10});
+      index.busy_hashes.push_back(hash);
+      index.busy_contexts.append(context.begin(), context.end());
+      index.busy_starts.push_back(static_cast<std::uint32_t>(index.predictions.size()));
+    }
+  }
+  starts[bins] = static_cast<std::uint32_t>(kept.size());
   index.bins = std::move(starts);
+  // A copy has no room to spare.
+  index.nodes = Array<Node>(kept);
+  index.predictions = Array<Prediction>(index.predictions);
   return index;
 }
 
-template <class Visit>
-void Predictor::for_each_next_word(std::span<const WordId> context, const Visit& visit) const {
+std::span<const Prediction> Predictor::next_words(std::span<const WordId> context,
+                                                  Array<Prediction>& scratch) const {
   std::uint32_t segment = 0;
   for (std::size_t i = context.size(); i-- > 0;)
     segment = table_->segments()[segment].child(context[i]);
   const Index& sorted = index(segment);
   const std::uint32_t hash = hash_of(context);
-  const std::size_t bin = bin_of(hash, sorted.bins.size() - 1);
-  const Node* next = sorted.nodes.data() + sorted.bins[bin];
-  const Node* end = sorted.nodes.data() + sorted.bins[bin + 1];
 
+  const std::size_t busy =
+      std::ranges::lower_bound(sorted.busy_hashes, hash) - sorted.busy_hashes.begin();
+  if (busy < sorted.busy_hashes.size() && sorted.busy_hashes[busy] == hash &&
+      std::equal(context.begin(), context.end(),
+                 sorted.busy_contexts.data() + busy * context.size())) {
+    return {sorted.predictions.data() + sorted.busy_starts[busy],
+            sorted.predictions.data() + sorted.busy_starts[busy + 1]};
+  }
+
+  const std::size_t bin = bin_of(hash, sorted.bins.size() - 1);
   NgramList list;
-  const auto spell = [&](const Node* first, std::size_t count) {
-    spell_nodes(*table_, segment, {first, count}, list);
-  };
-  const auto hash_at = [&](std::size_t i) { return hash_of(list[i].first(context.size())); };
-  // The bin may start with another context that has many n-grams, so this gallops past it.
-  constexpr std::ptrdiff_t kFirstRun = 16;
-  for (std::ptrdiff_t stride = kFirstRun; stride >= kFirstRun && end - next > kFirstRun;) {
-    stride = std::min(stride, end - next - 1);
-    spell(next + stride, 1);
-    const bool before = hash_at(0) < hash;
-    next += before ? stride : 0;
-    stride = before ? stride * 2 : stride / 2;
+  spell_nodes(*table_, segment,
+              {sorted.nodes.data() + sorted.bins[bin], sorted.nodes.data() + sorted.bins[bin + 1]},
+              list);
+  scratch.clear();
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    if (std::ranges::equal(list[i].first(context.size()), context))
+      scratch.push_back({list[i].back(), list.values[i].log10});
   }
-  for (std::ptrdiff_t run = kFirstRun; next < end;
-       next += list.size(), run = std::min<std::ptrdiff_t>(2 * run, 4096)) {
-    spell(next, std::min(run, end - next));
-    for (std::size_t i = 0; i < list.size(); ++i) {
-      if (std::ranges::equal(list[i].first(context.size()), context)) {
-        if (!visit(list[i].back(), list.values[i].log10)) return;
-      } else if (hash_at(i) > hash) {
-        return;
-      }
-    }
-  }
+  return scratch;
 }
 
 std::vector<Prediction> Predictor::best(std::span<const WordId> context, std::size_t k) const {
@@ -161,25 +188,25 @@ std::vector<Prediction> Predictor::best(std::span<const WordId> context, std::si
   std::vector<Prediction> heap;  // the worst on top
   std::array<WordId, kMaxOrder> ngram{};
   std::ranges::copy(context, ngram.begin());
+  Array<Prediction> scratch;
 
   for (std::size_t length = path.stored() + 1; k > 0 && length-- > 0;) {
-    for_each_next_word(context.last(length), [&](WordId word, float log10) {
+    for (const auto [word, log10] : next_words(context.last(length), scratch)) {
       const Prediction candidate{word, path.score(log10, length)};
-      if (std::isinf(candidate.log10) && candidate.log10 < 0) return false;
-      if (heap.size() == k && !better(candidate, heap.front())) return false;
+      if (std::isinf(candidate.log10) && candidate.log10 < 0) break;
+      if (heap.size() == k && !better(candidate, heap.front())) break;
       // A word that also follows a longer context has already been scored there.
       ngram[context.size()] = word;
       if (word == start || (length < path.stored() &&
                             table_->find({&ngram[context.size() - length - 1], length + 2})))
-        return true;
+        continue;
       heap.push_back(candidate);
       std::ranges::push_heap(heap, better);
       if (heap.size() > k) {
         std::ranges::pop_heap(heap, better);
         heap.pop_back();
       }
-      return true;
-    });
+    }
   }
   std::ranges::sort_heap(heap, better);
   return heap;
@@ -191,13 +218,25 @@ Array<float> Predictor::all(std::span<const WordId> context) const {
   Array<float> scores(table_->header().words);
   for (std::size_t word = 0; word < scores.size(); ++word)
     scores[word] = path.score(table_->unigrams()[word].log10, 0);
+  Array<Prediction> scratch;
   for (std::size_t length = 1; length <= path.stored(); ++length) {
-    for_each_next_word(context.last(length), [&](WordId word, float log10) {
+    for (const auto [word, log10] : next_words(context.last(length), scratch))
       scores[word] = path.score(log10, length);
-      return true;
-    });
   }
   return scores;
+}
+
+void Predictor::sparse(std::span<const WordId> context, SparseScores& scores) const {
+  context = context.last(std::min<std::size_t>(context.size(), table_->order() - 1));
+  const BackoffPath path(*table_, context);
+  scores.shift = path.score(0, 0);
+  scores.from_unigrams = path.uses_log10(0);
+  scores.layers.clear();
+  for (std::size_t length = 1; length <= path.stored(); ++length) {
+    if (path.uses_log10(length))
+      scores.layers.push_back(
+          {next_words(context.last(length), scores.scratch[length]), path.score(0, length)});
+  }
 }
 
 }  // namespace hashgram

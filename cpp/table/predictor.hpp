@@ -13,8 +13,23 @@ struct Prediction {
   float log10;
 };
 
+// The log10 probability of every word after one context, without a number for each word.
+struct SparseScores {
+  // Words that are stored after a suffix of the context. Each scores its own log10 plus `shift`.
+  struct Layer {
+    std::span<const Prediction> words;
+    float shift;
+  };
+
+  // A word that is in no layer scores `shift`, plus its unigram's log10 if `from_unigrams`.
+  float shift = 0;
+  bool from_unigrams = true;
+  std::vector<Layer> layers;  // a later layer overrides an earlier one
+  std::array<Array<Prediction>, kMaxOrder> scratch;
+};
+
 // All n-grams with the same context lie in one segment, so each segment gets an index of its
-// contexts when it is first needed. An index takes about 5 bytes for each n-gram. Threads may share
+// contexts when it is first needed. An index takes about 6 bytes for each n-gram. Threads may share
 // a predictor.
 class Predictor {
  public:
@@ -32,20 +47,29 @@ class Predictor {
   [[nodiscard]] std::vector<Prediction> best(std::span<const WordId> context, std::size_t k) const;
   // Returns the log10 probability of every word.
   [[nodiscard]] Array<float> all(std::span<const WordId> context) const;
+  // Gives the same scores in a time that depends only on how many words are stored after the
+  // context.
+  void sparse(std::span<const WordId> context, SparseScores& scores) const;
 
  private:
-  // A segment's nodes, sorted by the hash of their context and then by falling probability.
+  // A segment's n-grams, sorted by the hash of their context and then by falling probability.
   struct Index {
+    // Most contexts have few n-grams, and those are kept as nodes.
     Array<std::uint32_t> nodes;
     Array<std::uint32_t> bins;  // where each range of hashes starts
+    // Spelling a node costs a cache miss for each word. So a context with many n-grams, as the most
+    // frequent ones have, keeps their last words and values instead.
+    Array<std::uint32_t> busy_hashes;
+    Array<WordId> busy_contexts;
+    Array<std::uint32_t> busy_starts{0};
+    Array<Prediction> predictions;
   };
 
   [[nodiscard]] Index make_index(std::uint32_t segment) const;
   const Index& index(std::uint32_t segment) const;
-  // Calls visit(word, log10) for each word that is stored after a context, best first, until it
-  // returns false.
-  template <class Visit>
-  void for_each_next_word(std::span<const WordId> context, const Visit& visit) const;
+  // Gives the words that are stored after a context, best first. The result may lie in `scratch`.
+  std::span<const Prediction> next_words(std::span<const WordId> context,
+                                         Array<Prediction>& scratch) const;
 
   const TableReader* table_;
   // These use atomics instead of a lock, because a forked child could inherit a lock while it is

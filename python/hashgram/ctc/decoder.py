@@ -21,6 +21,7 @@ from hashgram.loading import load
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.checks import one_of, real_number, whole_number
 from hashgram.runtime.files import PathLike
+from hashgram.runtime.lazy import Array
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 
@@ -286,6 +287,12 @@ class BeamSearchDecoderCTC:
         pruning = beam_width, beam_prune_logp, token_min_logp, prune_history
         settings = self._settings(*pruning, hotwords, hotword_weight, lm_start_state)
         return Stream(_core.CtcStream(self._core, settings), self._alphabet)
+
+    def checked_logits(self, logits: Any) -> Array:
+        """One utterance's logits as float32. Raises the error that decoding them would."""
+        array = as_logits(logits, self._alphabet)
+        _core.check_logits(array)
+        return array
 
     def word_errors(self, references: Iterable[str], hypotheses: Iterable[str]) -> WordErrors:
         """Count word errors, with the references put in the labels' case if those have only one."""

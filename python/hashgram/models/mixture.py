@@ -17,7 +17,7 @@ from hashgram.models.ngram import Model
 from hashgram.models.results import TokenScores, probabilities_of
 from hashgram.models.stored import restore
 from hashgram.runtime.checks import shares
-from hashgram.runtime.lazy import Array, Floats
+from hashgram.runtime.lazy import Array, Floats, cached_property
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.search import fit_weights
 from hashgram.text.markers import START, UNKNOWN
@@ -210,17 +210,19 @@ class Mixture(LanguageModel):
             parts[0].offsets,
         )
 
-    def _own_ids(self, index: int) -> Array:
-        """For each of the mixture's words, its id in one model."""
-        own = np.zeros(len(self._vocabulary), np.uint32)
-        own[self._union_ids[index]] = np.arange(len(self._union_ids[index]))
+    @cached_property
+    def _own_ids(self) -> Array:
+        """For each model, its id for each of the mixture's words."""
+        own = np.zeros((len(self._models), len(self._vocabulary)), np.uint32)
+        for row, union_ids in zip(own, self._union_ids, strict=True):
+            row[union_ids] = np.arange(len(union_ids))
         return own
 
     def ngram_parts(self) -> list[NgramPart]:
         """The n-gram models within it, through any inner mixtures. See `NgramPart`."""
         parts = []
         for index, model in enumerate(self._models):
-            own = self._own_ids(index)
+            own = self._own_ids[index]
             share = self._weights[index] / sum(self._weights)
             weights = self._shared(index, np.full(len(own), share), own)
             for inner, ids, inner_weights in ngram_parts(model):
@@ -233,7 +235,7 @@ class Mixture(LanguageModel):
     def distribution_after(self, context: list[str]) -> Floats:
         total = np.zeros(len(self._vocabulary))
         for index, model in enumerate(self._models):
-            own = self._own_ids(index)
+            own = self._own_ids[index]
             total += self._weights[index] * self._shared(
                 index, model.distribution_after(context)[own], own
             )

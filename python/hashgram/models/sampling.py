@@ -1,7 +1,13 @@
 """Choosing words from a distribution."""
 
+from typing import TYPE_CHECKING
+
+from hashgram import _core
 from hashgram.runtime.checks import real_number, whole_number
-from hashgram.runtime.lazy import Floats, Integers, np
+from hashgram.runtime.lazy import Array, Floats, Integers, np
+
+if TYPE_CHECKING:
+    from hashgram.models.rows import Rows
 
 
 def best_first(probabilities: Floats, k: int) -> Integers:
@@ -17,7 +23,7 @@ class Sampler:
         self, temperature: float, top_k: int | None, top_p: float | None, seed: int | None
     ) -> None:
         self._temperature = real_number("temperature", temperature, 0)
-        self._top_k = None if top_k is None else whole_number("top_k", top_k, 1)
+        self._top_k = None if top_k is None else min(whole_number("top_k", top_k, 1), 1 << 32)
         self._top_p = None if top_p is None else real_number("top_p", top_p, 0, 1, above=True)
         self._random = np.random.default_rng(
             None if seed is None else whole_number("seed", seed, 0)
@@ -25,19 +31,18 @@ class Sampler:
 
     def draw(self, probabilities: Floats) -> int | None:
         """An id, or None if no word has any probability."""
-        highest = probabilities.max()
-        if not 0 < highest < np.inf:
-            return None
-        if self._temperature == 0:
-            return int(probabilities.argmax())
-        ids = None
-        if self._top_k is not None or self._top_p is not None:
-            ids = best_first(probabilities, self._top_k or len(probabilities))
-            probabilities = probabilities[ids]
-        if self._temperature != 1:
-            probabilities = (probabilities / highest) ** (1 / self._temperature)
-        running = np.cumsum(probabilities)
-        if self._top_p is not None:
-            running = running[: np.searchsorted(running, self._top_p * running[-1]) + 1]
-        drawn = int(np.searchsorted(running, self._random.random() * running[-1], side="right"))
-        return drawn if ids is None else int(ids[drawn])
+        with np.errstate(divide="ignore"):
+            return self._draw(np.log(probabilities))
+
+    def _draw(self, row: Array) -> int | None:
+        return _core.draw(row, self._temperature, self._top_k, self._top_p, self._random.random())
+
+    def continuation(self, rows: "Rows", context: list[int], end: int, most: int) -> list[int]:
+        """Draw up to `most` word ids after a context, and stop before the id `end`."""
+        ids, row = list(context), np.empty((1, rows.width), np.float32)
+        for _ in range(most):
+            rows.write([ids], row, 1)
+            if (id := self._draw(row)) is None or id == end:
+                break
+            ids.append(id)
+        return ids[len(context) :]

@@ -1,0 +1,130 @@
+"""Whole distributions over the next token, by a tokenizer's ids."""
+
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hashgram import _core
+from hashgram.models.rows import NO_WORD, Rows, vocabulary_size
+from hashgram.runtime.checks import whole_number
+from hashgram.runtime.lazy import Array
+from hashgram.text.batches import is_instance_of
+from hashgram.text.markers import END, START, UNKNOWN
+
+if TYPE_CHECKING:
+    from hashgram.models.base import LanguageModel
+
+MOST_COLUMNS = 1 << 26
+
+
+def _token_names(model: "LanguageModel", size: int | None) -> Sequence[str]:
+    """How the model would spell each id below `size`."""
+    if not model.tokenizer.has_ids:
+        if size is None:
+            raise ValueError(
+                "the model stores no subword tokenizer, so give the number of ids as size"
+            )
+        return list(map(str, range(size)))
+    pieces = model.tokenizer.splitter.pieces
+    if size is None:
+        return pieces
+    if beyond := [
+        piece for piece in pieces[size:] if piece not in (START, END) and model.word_id(piece)
+    ]:
+        raise ValueError(
+            f"size is {size:,}, but the model knows the token with id {pieces.index(beyond[-1]):,}"
+        )
+    return [*pieces[:size], *[UNKNOWN] * (size - len(pieces))]
+
+
+def _refuse_words_without_ids(model: "LanguageModel", words: Array) -> None:
+    """Check a model that spells ids as digits."""
+    missing = np.ones(vocabulary_size(model), bool)
+    missing[[0, model.word_id(START), model.word_id(END)]] = missing[words] = False
+    try:
+        names = [model.word_at(id) for id in np.flatnonzero(missing)[:100].tolist()]
+    except _core.FormatError:  # a KenLM file need not hold its words
+        names = ["?"] * int(missing.any())
+    if names and 2 * missing.sum() > np.count_nonzero(words) and not all(map(str.isdecimal, names)):
+        raise ValueError(
+            f"the model's words, such as {next(n for n in names if not n.isdecimal())!r}, are not token ids; "
+            "train it on ids or with a subword tokenizer, or use distribution()"
+        )
+    if beyond := [int(name) for name in names if name.isdecimal() and int(name) >= len(words)]:
+        raise ValueError(
+            f"size is {len(words):,}, but the model knows the token with id {max(beyond):,}"
+        )
+
+
+class NextTokens:
+    """`LanguageModel.next_token_logprobs`, for one `size` and `eos_id`."""
+
+    def __init__(self, model: "LanguageModel", size: int | None, eos_id: int | None) -> None:
+        names = _token_names(
+            model, None if size is None else whole_number("size", size, 1, MOST_COLUMNS)
+        )
+        self.size = len(names)
+        words = np.array([model.word_id(name) for name in names], np.uint32)
+        if not model.tokenizer.has_ids:
+            _refuse_words_without_ids(model, words)
+        starts, ends = ([i for i, name in enumerate(names) if name == m] for m in (START, END))
+        if eos_id is None and ends:
+            eos_id = ends[0]
+        if eos_id is not None:
+            eos_id = whole_number("eos_id", eos_id, 0, self.size - 1)
+        words[starts + ends] = 0
+
+        self._words: list[int] = words.tolist()
+        self._visible = model.order
+        # These ids begin a new sentence, unless the model has learned them as words.
+        self._separators = {*starts, *ends}
+        if eos_id is not None and not words[eos_id] and model.closes_sentences:
+            self._separators.add(eos_id)
+        words[starts + ends] = NO_WORD
+        self._rows = Rows(model, words, eos_id, index=True)
+
+    def _context(self, context: Any, index: int) -> list[int]:
+        if hasattr(context, "ndim") and context.ndim == 1:
+            context = (context if self._visible is None else context[-self._visible :]).tolist()
+        if not isinstance(context, list | tuple | range):
+            raise TypeError(
+                f"each context must be a list of ids, but context {index} is {type(context).__name__}; "
+                "put a single context in a list"
+            )
+        words = []
+        for id in context if self._visible is None else context[-self._visible :]:
+            if type(id) is not int and (
+                isinstance(id, bool) or not isinstance(id, numbers.Integral)
+            ):
+                raise TypeError(f"context {index} holds {id!r}, which is not a token id")
+            if not 0 <= id < self.size:
+                raise ValueError(
+                    f"context {index} holds the id {id}, but ids are from 0 to {self.size - 1}"
+                )
+            words.append(self._words[id])
+            if id in self._separators:
+                words.clear()
+        return words
+
+    def _output(self, out: Any, count: int) -> Array:
+        if out is None:
+            return np.empty((count, self.size), np.float32)
+        array = out.numpy() if is_instance_of(out, "torch", "Tensor") else out
+        if not isinstance(array, np.ndarray) or array.dtype != np.float32:
+            raise TypeError("out must be an array of float32")
+        if array.shape != (count, self.size):
+            raise ValueError(f"out must have the shape {(count, self.size)}, not {array.shape}")
+        if not (array.flags.c_contiguous and array.flags.writeable and array.flags.aligned):
+            raise ValueError("out must be writable and contiguous, row by row")
+        return array
+
+    def __call__(self, contexts: Iterable[Any], out: Any, threads: int) -> Any:
+        if getattr(contexts, "ndim", None) == 2:  # one transfer, if it is on a GPU
+            table: Any = contexts
+            contexts = (table if self._visible is None else table[:, -self._visible :]).tolist()
+        words = [self._context(context, index) for index, context in enumerate(contexts)]
+        array = self._output(out, len(words))
+        self._rows.write(words, array, threads)
+        return array if out is None else out
