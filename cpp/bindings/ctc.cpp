@@ -1,5 +1,6 @@
 // The CTC decoder. hashgram/ctc checks the arguments and works out what the labels mean.
 #include <atomic>
+#include <map>
 
 #include "bindings/decoding.hpp"
 #include "bindings/kenlm_state.hpp"
@@ -79,6 +80,8 @@ ctc::Logits as_logits(const InputArray<float>& array) {
 // Each hypothesis becomes its text, its states, its words with their frames, and its two scores.
 py::list to_beams(const std::vector<ctc::Hypothesis>& hypotheses) {
   py::list beams;
+  // The hypotheses share most of their words, so they share those objects too.
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::string_view>, py::object> made;
   for (const auto& [transcript, states, acoustic, combined] : hypotheses) {
     py::list objects;
     for (const State& state : states) objects.append(new_state(state));
@@ -87,7 +90,9 @@ py::list to_beams(const std::vector<ctc::Hypothesis>& hypotheses) {
     for (const auto [start, end] : transcript.words) {
       const std::string_view word = rest.substr(0, rest.find(' '));
       rest.remove_prefix(std::min(rest.size(), word.size() + 1));
-      words.append(py::make_tuple(to_str(word), py::make_tuple(start, end)));
+      py::object& entry = made[{start, end, word}];
+      if (!entry) entry = py::make_tuple(to_str(word), py::make_tuple(start, end));
+      words.append(entry);
     }
     beams.append(py::make_tuple(to_str(transcript.text), objects, words, acoustic, combined));
     poll_interrupt();

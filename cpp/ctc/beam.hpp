@@ -29,7 +29,7 @@ struct Beam {
   LabelId last = 0;
   Trail::Id tip = Trail::kRoot;
   std::uint32_t end_frame = 0;  // the frame after the text's last label ended
-  float credit = 0;  // the part of `bonus` that an unfinished hotword may yet lose
+  float credit = 0;             // the part of `bonus` that an unfinished hotword may yet lose
   bool has_text = false;
 
   [[nodiscard]] double score() const { return acoustic + bonus; }

@@ -13,6 +13,11 @@ Fusion::Fusion(const Decoder& decoder, const Settings& settings)
       has_model_(!decoder.components.empty()),
       log10_weight_(settings.alpha * std::numbers::ln10),
       unknown_cost_(log10_weight_ * settings.unk_score_offset),
+      largest_word_gain_(std::max(settings.beta, 0.0)),
+      largest_hot_gain_(hotwords_ == nullptr ? 0
+                                             : std::max(settings.hotword_weight, 0.0) *
+                                                   (hotwords_->most_matches() + 1)),
+      unknown_slack_(settings.unk_score_offset > 0 || unknown_cost_ > 0 ? -kImpossible : 0),
       contexts_(decoder.components) {}
 
 Beam Fusion::first_beam() {

@@ -62,6 +62,16 @@ class Fusion {
     return debt;
   }
 
+  // A quick bound on the bonus that append() would give, for a label that ends at most one word.
+  [[nodiscard]] double bonus_bound(const Beam& beam, const Label& label) const {
+    // Inside a word that is part of no hotword, the estimate can only fall.
+    const bool may_match =
+        (hotwords_ != nullptr) & ((beam.phrase != Trie::kNowhere) | label.has_edge);
+    const bool at_edge = label.has_edge | (beam.word_length == 0);
+    const std::array bounds{beam.bonus, beam.earned + largest_word_gain_};
+    return bounds[at_edge | may_match] + largest_hot_gain_ * may_match + unknown_slack_;
+  }
+
   // Queues a beam's debt for the second stage.
   void owe(std::uint32_t beam, const Debt& debt) {
     if (!debt.empty()) debtors_.push_back({beam, debt});
@@ -110,6 +120,9 @@ class Fusion {
   bool has_model_;
   double log10_weight_;
   double unknown_cost_;
+  double largest_word_gain_;
+  double largest_hot_gain_;
+  double unknown_slack_;  // infinite if the settings reward unknown words, which no bound expects
 
   Contexts contexts_;
   Array<Debtor> debtors_;

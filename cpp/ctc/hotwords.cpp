@@ -58,6 +58,7 @@ void Hotwords::annotate(std::string_view codes, std::span<const Trie::Key> keys)
         const bool grows = trie_.first_child(node) != trie_.end_of_children(node);
         notes.unfinished = grows ? node : notes_[notes.suffix].unfinished;
         notes.matches = notes_[notes.suffix].matches + (trie_.value(node) == 0 ? 1 : 0);
+        most_matches_ = std::max<unsigned>(most_matches_, notes.matches);
       }
       notes.share = std::max(notes.share, notes_[notes.suffix].share);
       if (at + width == end) continue;

@@ -19,6 +19,9 @@ class Hotwords {
   // The numbers of the lines that the labels cannot spell, counted from 0.
   [[nodiscard]] const std::vector<std::size_t>& unspelled() const { return unspelled_; }
 
+  // The most phrases that can end together.
+  [[nodiscard]] unsigned most_matches() const { return most_matches_; }
+
   // The share that has been spelled of the shortest phrase that the text's end begins.
   [[nodiscard]] float share(Node node) const { return notes_[node].share; }
 
@@ -66,6 +69,7 @@ class Hotwords {
   std::string space_;
   Trie trie_;
   Array<Notes> notes_;
+  unsigned most_matches_ = 0;
   std::vector<std::size_t> unspelled_;
 };
 

@@ -32,6 +32,8 @@ Alphabet::Alphabet(const std::vector<LabelSpec>& specs, LabelId blank, bool hash
     Label& label = labels_.emplace_back();
     label.opens = spec.opens;
     label.stands_alone = spec.stands_alone;
+    label.has_edge =
+        spec.opens || spec.stands_alone || spec.phrase_key.find(' ') != std::string::npos;
     label.characters = static_cast<std::uint32_t>(code_points(spec.text).size());
     for (const char byte : hash_pieces && !spec.text.empty() ? spec.text + '\xFF' : spec.text) {
       label.multiplier *= kTextHashBase;

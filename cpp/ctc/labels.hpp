@@ -27,6 +27,7 @@ struct LabelSpec {
 struct Label {
   bool opens;
   bool stands_alone;
+  bool has_edge;             // whether a word or a hotword may start or end at it
   std::uint32_t characters;  // in its text
   // A text's hash becomes hash * multiplier + addend when this label is appended. So the hash does
   // not depend on how labels divide the text.

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <unordered_set>
 
+#include "ctc/selection.hpp"
 #include "platform/cpu.hpp"
 #include "platform/parallel.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 // Merging histories is an approximation. A margin this wide asks for an exact search, so then they
 // are merged only when the beam is full.
 constexpr double kExactMargin = -100;
+// Alignments this far below the threshold add too little to an existing beam to be worth finding.
+constexpr double kMergeSlack = 3;
 constexpr std::size_t kLeastGarbage = 4096;
 
 const LogAdder& log_adder() {
@@ -123,12 +126,28 @@ void Search::extend(Emission emission) {
   const auto frame = static_cast<std::uint32_t>(frame_);
 
   index_.reset(2 * count);
+  // Only a beam with the same last label can be the same as a new one.
+  std::uint32_t* listed = listed_.room_for(count + 1);
+  std::size_t targets = 0;
   for (std::uint32_t i = 0; i < count; ++i) {
-    if (beams_[i].last == id) index_[text_key(beams_[i].text_hash, beams_[i].word_length > 0)] = i;
+    listed[targets] = i;
+    targets += beams_[i].last == id ? 1 : 0;
+  }
+  for (const std::uint32_t i : std::span(listed, targets)) {
+    index_[text_key(beams_[i].text_hash, beams_[i].word_length > 0)] = i;
+  }
+
+  // Most sources are too weak for an unlikely label, and are passed over without a branch.
+  const double least = threshold_ - (targets > 0 ? kMergeSlack : 0);
+  std::size_t promising = 0;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    listed[promising] = i;
+    promising +=
+        logp + sources_[i].acoustic + fusion_.bonus_bound(beams_[i], label) >= least ? 1 : 0;
   }
   std::size_t size = beams_.size();
   beams_.resize(size + count);
-  for (std::size_t i = 0; i < count; ++i) {
+  for (const std::uint32_t i : std::span(listed, promising)) {
     const Beam& source = beams_[i];
     // The same label twice in a row needs a blank between.
     const double acoustic = logp + (source.last == id ? sources_[i].blank : sources_[i].acoustic);
@@ -179,24 +198,25 @@ void Search::extend(Emission emission) {
   beams_.resize(size);
 }
 
-// Returns the score that a beam needs in order to be among the best `beam_width`.
-double Search::score_at_width() {
-  scores_.resize(beams_.size());
+// Raises the threshold to the score that a beam needs in order to be among the best `beam_width`.
+// Returns how many beams with exactly that score there is room for.
+std::size_t Search::raise_threshold() {
+  double* scores = scores_.room_for(beams_.size());
   std::size_t count = 0;
   for (const Beam& beam : beams_) {
-    scores_[count] = beam.score();
+    scores[count] = beam.score();
     count += beam.score() >= threshold_ ? 1 : 0;
   }
-  if (count <= settings_.beam_width) return threshold_;
-  double* last = scores_.data() + settings_.beam_width - 1;
-  std::nth_element(scores_.data(), last, scores_.data() + count, std::greater());
-  return *last;
+  if (count <= settings_.beam_width) return count;
+  const auto [score, ties] = nth_highest({scores, count}, settings_.beam_width);
+  threshold_ = score;
+  return ties;
 }
 
 // Drops new beams in the middle of a frame, which bounds the work where many labels are likely.
 void Search::tighten() {
   fusion_.settle(beams_);
-  threshold_ = score_at_width();
+  raise_threshold();
   const Beam* end = std::remove_if(beams_.begin() + sources_.size(), beams_.end(),
                                    [&](const Beam& beam) { return beam.score() < threshold_; });
   beams_.resize(end - beams_.begin());
@@ -223,22 +243,25 @@ void Search::select() {
   if (settings_.prune_history && (is_full || settings_.beam_prune_logp > kExactMargin) &&
       std::exchange(histories_changed_, false))
     merge_histories();
-  if (is_full) threshold_ = score_at_width();
+  std::size_t ties = is_full ? raise_threshold() : beams_.size();
 
-  // Where scores tie at the threshold, only as many are kept as there is room for.
-  std::size_t ties = settings_.beam_width;
-  if (is_full)
-    ties -=
-        std::ranges::count_if(beams_, [&](const Beam& beam) { return beam.score() > threshold_; });
-  std::size_t size = beams_.size();
-  for (std::size_t i = size; i-- > 0;) {
-    Beam& beam = beams_[i];
-    if (beam.score() > threshold_ || (beam.score() == threshold_ && ties > 0 && ties-- > 0)) {
-      if (beam.nonblank >= beam.blank && alphabet_[beam.last].characters > 0)
-        beam.end_frame = static_cast<std::uint32_t>(frame_ + 1);
-    } else {
-      beam = beams_[--size];
+  // Which beams live cannot be predicted, so they are listed without a branch.
+  std::uint32_t* living = listed_.room_for(beams_.size());
+  std::size_t size = 0;
+  for (std::uint32_t i = 0; i < beams_.size(); ++i) {
+    const double score = beams_[i].score();
+    living[size] = i;
+    size += score > threshold_ ? 1 : 0;
+    if (score == threshold_ && ties > 0) [[unlikely]] {
+      --ties;
+      ++size;
     }
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    Beam& beam = beams_[i] = beams_[living[i]];
+    const auto is_speaking = static_cast<std::uint32_t>(beam.nonblank >= beam.blank) &
+                             static_cast<std::uint32_t>(alphabet_[beam.last].characters > 0);
+    beam.end_frame += is_speaking * (static_cast<std::uint32_t>(frame_ + 1) - beam.end_frame);
   }
   beams_.resize(size);
 }

@@ -46,7 +46,7 @@ class Search {
   void tighten();
   void select();
   void merge_histories();
-  [[nodiscard]] double score_at_width();
+  std::size_t raise_threshold();
   void collect_garbage();
 
   const Alphabet& alphabet_;
@@ -70,6 +70,7 @@ class Search {
   bool histories_changed_ = false;
   KeyIndex index_;
   Array<double> scores_;
+  Array<std::uint32_t> listed_;
 };
 
 }  // namespace hashgram::ctc
