@@ -9,7 +9,7 @@ LAYERS = """
     platform
     text
     vocab
-    model
+    model subword
     table smooth shuffle
     query train
     prune compact arpa kenlm

@@ -75,3 +75,14 @@ def kenlm_program(name, *arguments, **options):
     if path is None:
         pytest.skip(f"KenLM's {name} is not installed; `make peer` installs it")
     return subprocess.run([path, *map(str, arguments)], capture_output=True, check=True, **options)
+
+
+def peak_memory_growth(setup, work):
+    """By how many bytes some code raises the peak resident memory of a new process."""
+    if sys.platform != "linux":
+        pytest.skip("the peak is read from /proc")
+    peak = 'print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024)'
+    program = "\n".join(["import hashgram", setup, peak, work, peak])
+    done = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=True)
+    before, after = map(int, done.stdout.split())
+    return after - before

@@ -101,8 +101,7 @@ class ArrowColumn {
 
   void write_word(std::int64_t row, Batch& batch) const {
     if (is_null(row))
-      throw py::value_error("sentence " + std::to_string(batch.sentences.size() + 1) +
-                            " has a null word");
+      throw py::value_error("sentence " + std::to_string(batch.size() + 1) + " has a null word");
     if (schema_->dictionary != nullptr) return dictionary().write_word(integer(row), batch);
     is_text() ? batch.write_word(text(row)) : batch.write_id(integer(row));
   }
@@ -140,7 +139,7 @@ void add_chunk(const py::handle& schema, const py::object& array, Batch& batch) 
   const auto& chunk = unwrap<ArrowArray>(array, "arrow_array");
   const ArrowColumn column(unwrap<ArrowSchema>(schema, "arrow_schema"), chunk);
   batch.owners.push_back(array);
-  if (batch.sentences.empty()) batch.sentences.reserve(chunk.length);
+  if (batch.size() == 0) batch.reserve(chunk.length);
   for (std::int64_t row = 0; row < chunk.length; ++row) column.add_sentence(row, batch);
 }
 

@@ -6,21 +6,64 @@
 
 #include "platform/parallel.hpp"
 #include "text/lines.hpp"
-#include "text/tokenize.hpp"
 
 namespace hashgram::bindings {
 
+Batch::Batch(IndexedText text, std::vector<Kind> nulls)
+    : kinds_(std::move(nulls)), indexed_(std::make_unique<Indexed>()) {
+  indexed_->text = std::move(text);
+}
+
+Batch Batch::from_lines(const py::bytes& text) {
+  Batch batch;
+  batch.owners.push_back(text);
+  split_lines(std::string_view(text), batch.texts_);
+  return batch;
+}
+
+std::size_t Batch::size() const {
+  return indexed_ ? indexed_->text.indices.view().sentences() : texts_.size();
+}
+
+std::size_t Batch::bytes() const {
+  if (indexed_) return size() + indexed_->text.indices.ids.size() * sizeof(WordId);
+  return std::transform_reduce(texts_.begin(), texts_.end(), size(), std::plus{},
+                               [](std::string_view text) { return text.size(); });
+}
+
+Batch::Kind Batch::kind(std::size_t i) const {
+  const Kind given = kinds_.empty() ? Kind::kText : kinds_[i];
+  return indexed_ && given == Kind::kText ? Kind::kSplit : given;
+}
+
+Sentences Batch::sentences() const {
+  return indexed_ ? Sentences(indexed_->text.view()) : Sentences(Texts(texts_));
+}
+
+Texts Batch::texts() const {
+  if (!indexed_) return texts_;
+  std::call_once(indexed_->once, [&] {
+    Batch& spelled = *(indexed_->spelled = std::make_unique<Batch>());
+    for (std::size_t i = 0; i < size(); ++i) {
+      spell_sentence(indexed_->text.view(), i, spelled.text());
+      spelled.add_written(Kind::kText);
+    }
+    spelled.seal();
+  });
+  return indexed_->spelled->texts_;
+}
+
 void Batch::add(std::string_view sentence, Kind kind) {
-  if (kind != Kind::kText || !kinds.empty()) {
-    kinds.resize(sentences.size(), Kind::kText);
-    kinds.push_back(kind);
+  if (kind != Kind::kText || !kinds_.empty()) {
+    kinds_.resize(size(), Kind::kText);
+    kinds_.push_back(kind);
   }
-  sentences.push_back(sentence);
+  texts_.push_back(sentence);
 }
 
 void Batch::write_word(std::string_view word) {
   if (word.empty() || std::ranges::any_of(word, is_whitespace)) {
-    throw py::value_error("sentence " + std::to_string(sentences.size() + 1) +
+    throw py::value_error("sentence " + std::to_string(size() + 1) +
                           " is already split, but its word '" + std::string(word) +
                           "' is empty or holds whitespace; write a space inside a word as '▁'");
   }
@@ -30,18 +73,18 @@ void Batch::write_word(std::string_view word) {
 void Batch::write_id(std::int64_t id) {
   std::array<char, 24> digits;
   text_->append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), id).ptr)
-      .push_back(' ');
+      .push_back(kAfterId);
 }
 
 void Batch::add_written(Kind kind) {
-  written_.emplace_back(sentences.size(), text_->size());
+  written_.emplace_back(size(), text_->size());
   add({}, kind);
 }
 
 void Batch::seal() {
   std::size_t begin = 0;
   for (const auto& [sentence, end] : std::exchange(written_, {})) {
-    sentences[sentence] = std::string_view(*text_).substr(begin, end - begin);
+    texts_[sentence] = std::string_view(*text_).substr(begin, end - begin);
     begin = end;
   }
 }
@@ -51,7 +94,7 @@ namespace {
 using Kind = Batch::Kind;
 
 [[noreturn]] void refuse(const Batch& batch, const char* what, PyObject* item) {
-  throw py::type_error("sentence " + std::to_string(batch.sentences.size() + 1) + what +
+  throw py::type_error("sentence " + std::to_string(batch.size() + 1) + what +
                        Py_TYPE(item)->tp_name +
                        "; a sentence is a str, or a list of words or of integer ids");
 }
@@ -61,7 +104,7 @@ std::string_view sentence_text(const Batch& batch, PyObject* text) {
     return utf8(text);
   } catch (const py::error_already_set& error) {
     if (!error.matches(PyExc_UnicodeError)) throw;
-    throw py::value_error("sentence " + std::to_string(batch.sentences.size() + 1) +
+    throw py::value_error("sentence " + std::to_string(batch.size() + 1) +
                           " has half of a surrogate pair, which is not text");
   }
 }
@@ -93,7 +136,7 @@ Batch from_items(const py::tuple& items) {
   Batch batch;
   batch.owners.push_back(items);
   const auto size = static_cast<Py_ssize_t>(items.size());
-  batch.sentences.reserve(size);
+  batch.reserve(size);
   for (Py_ssize_t i = 0; i < size; ++i) {
     prefetch(PyTuple_GET_ITEM(items.ptr(), std::min(i + 16, size - 1)));
     PyObject* item = PyTuple_GET_ITEM(items.ptr(), i);
@@ -110,97 +153,85 @@ Batch from_items(const py::tuple& items) {
   return batch;
 }
 
-Batch from_lines(const py::bytes& text) {
+// Replaces the sentences that are not yet split with `texts`, in order.
+Batch replaced(const py::object& self, const py::tuple& texts) {
+  const auto& source = self.cast<const Batch&>();
   Batch batch;
-  batch.owners.push_back(text);
-  split_lines(std::string_view(text), batch.sentences);
+  batch.owners = {self, texts};
+  for (std::size_t i = 0, next = 0; i < source.size(); ++i) {
+    const bool is_raw = source.kind(i) == Kind::kText;
+    batch.add(is_raw ? utf8(texts[next++].ptr()) : source.texts()[i], source.kind(i));
+  }
   return batch;
 }
 
-// Tokenizes each sentence that is not split already.
-Batch tokenized(const Splitter& split, const py::object& self) {
+Batch select_indexed(const Batch& source, std::span<const std::int64_t> chosen) {
+  const auto [ids, offsets] = source.indexed()->indices.view();
+  IndexedText text{source.indexed()->words};
+  std::vector<Kind> kinds;
+  for (const std::int64_t i : chosen) {
+    text.indices.ids.append(ids.begin() + offsets[i], ids.begin() + offsets[i + 1]);
+    text.indices.offsets.push_back(static_cast<std::int64_t>(text.indices.ids.size()));
+    kinds.push_back(source.kind(i));
+  }
+  Batch batch(std::move(text), std::move(kinds));
+  batch.token_ids = source.token_ids;
+  return batch;
+}
+
+Batch select(const py::object& self, const InputArray<std::int64_t>& indices) {
   const auto& source = self.cast<const Batch&>();
+  for (const std::int64_t i : view(indices)) {
+    if (static_cast<std::size_t>(i) >= source.size()) throw py::index_error("no such sentence");
+  }
+  if (source.indexed() != nullptr) return select_indexed(source, view(indices));
   Batch batch;
   batch.owners.push_back(self);
-  const ReleasedGil released;
-  for (std::size_t i = 0; i < source.sentences.size(); ++i) {
-    const std::string_view sentence = source.sentences[i];
-    if (source.kind(i) != Kind::kText) {
-      batch.add(sentence, source.kind(i));
-      continue;
-    }
-    split(sentence, batch.text());
-    batch.add_written(Kind::kSplit);
-    if (i % 1024 == 1023) poll_interrupt();
-  }
-  batch.seal();
+  for (const std::int64_t i : view(indices)) batch.add(source.texts()[i], source.kind(i));
   return batch;
 }
 
-// Replaces the sentences that are not yet split with `rows`, in order. A row is a text, or a list
-// of indices into a subword tokenizer's `pieces`.
-Batch replaced(const py::object& self, const py::list& rows, const py::tuple& pieces) {
+// Returns the sentences of all documents, and where each document's sentences start. A sentence is
+// a non-blank line or, if `whole`, a non-blank document. With `keep_empty`, a blank document gives
+// one empty sentence.
+py::tuple lines_of(const py::object& self, bool keep_empty, bool whole) {
   const auto& source = self.cast<const Batch&>();
-  Batch batch;
-  batch.owners = {self, rows};
-  std::size_t next = 0;
-  for (std::size_t i = 0; i < source.sentences.size(); ++i) {
-    if (source.kind(i) != Kind::kText) {
-      batch.add(source.sentences[i], source.kind(i));
-    } else if (const py::object row = rows[next++]; PyUnicode_Check(row.ptr())) {
-      batch.add(utf8(row.ptr()), Kind::kText);
-    } else {
-      for (const py::handle index : row.cast<py::list>()) {
-        const std::size_t piece = PyLong_AsSize_t(index.ptr());
-        if (piece >= pieces.size())
-          throw py::value_error("the tokenizer gave an id that it has no piece for");
-        batch.text().append(utf8(PyTuple_GET_ITEM(pieces.ptr(), piece))).push_back(' ');
-      }
-      batch.add_written(Kind::kSplit);
-    }
-  }
-  batch.seal();
-  return batch;
-}
-
-// Returns the non-blank lines of all texts, and where each text's lines start. With `keep_empty`, a
-// blank text gives one empty line.
-py::tuple lines_of(const py::object& self, bool keep_empty) {
-  const auto& source = self.cast<const Batch&>();
-  Batch batch;
-  batch.owners.push_back(self);
   Array<std::int64_t> offsets{0};
+  if (const IndexedText* indexed = source.indexed()) {
+    Array<std::int64_t> kept;
+    for (std::size_t i = 0; i < source.size(); ++i) {
+      const bool is_empty = indexed->indices.offsets[i] == indexed->indices.offsets[i + 1];
+      if (!is_empty || (keep_empty && source.kind(i) != Kind::kNull))
+        kept.push_back(static_cast<std::int64_t>(i));
+      offsets.push_back(static_cast<std::int64_t>(kept.size()));
+    }
+    return py::make_tuple(
+        kept.size() == source.size() ? self : py::cast(select_indexed(source, kept)),
+        to_numpy(std::move(offsets)));
+  }
+  Batch batch;
+  batch.owners.push_back(self);
   without_gil([&] {
     std::vector<std::string_view> lines;
-    for (std::size_t i = 0; i < source.sentences.size(); ++i) {
+    for (std::size_t i = 0; i < source.size(); ++i) {
+      const std::string_view document = source.texts()[i];
       lines.clear();
-      split_lines(source.sentences[i], lines);
+      whole ? lines.push_back(document) : split_lines(document, lines);
       for (const std::string_view line : lines) {
         if (!trim(line).empty()) batch.add(line, source.kind(i));
       }
-      if (keep_empty && source.kind(i) != Kind::kNull && trim(source.sentences[i]).empty())
+      if (keep_empty && source.kind(i) != Kind::kNull && trim(document).empty())
         batch.add({}, source.kind(i));
-      offsets.push_back(static_cast<std::int64_t>(batch.sentences.size()));
+      offsets.push_back(static_cast<std::int64_t>(batch.size()));
     }
   });
   return py::make_tuple(std::move(batch), to_numpy(std::move(offsets)));
 }
 
-Batch select(const py::object& self, const InputArray<std::int64_t>& indices) {
-  const auto& source = self.cast<const Batch&>();
-  Batch batch;
-  batch.owners.push_back(self);
-  for (const std::int64_t i : view(indices)) {
-    const std::string_view sentence = source.sentences.at(i);
-    batch.add(sentence, source.kind(i));
-  }
-  return batch;
-}
-
 template <class Test>
 py::array_t<std::int64_t> indices_where(const Batch& batch, const Test& test) {
   Array<std::int64_t> indices;
-  for (std::size_t i = 0; i < batch.sentences.size(); ++i) {
+  for (std::size_t i = 0; i < batch.size(); ++i) {
     if (test(i)) indices.push_back(static_cast<std::int64_t>(i));
   }
   return to_numpy(std::move(indices));
@@ -213,10 +244,19 @@ bool has_word_longer_than(std::string_view sentence, std::size_t limit) {
       sentence, [&](char byte) { return (run = is_whitespace(byte) ? 0 : run + 1) > limit; });
 }
 
+py::array_t<std::int64_t> with_word_longer_than(const Batch& batch, std::size_t limit) {
+  bool may_have = batch.indexed() == nullptr;
+  const Words listed = may_have ? Words{} : batch.indexed()->words.view();
+  for (std::size_t i = 0; i < listed.count; ++i) may_have |= listed[i].size() > limit;
+  return indices_where(batch, [&](std::size_t i) {
+    return may_have && has_word_longer_than(batch.texts()[i], limit);
+  });
+}
+
 py::list strings(const Batch& batch, bool raw_only) {
   py::list texts;
-  for (std::size_t i = 0; i < batch.sentences.size(); ++i) {
-    if (!raw_only || batch.kind(i) == Kind::kText) texts.append(to_str(batch.sentences[i]));
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    if (!raw_only || batch.kind(i) == Kind::kText) texts.append(to_str(batch.texts()[i]));
   }
   return texts;
 }
@@ -226,15 +266,11 @@ py::list strings(const Batch& batch, bool raw_only) {
 void bind_batch(py::module_& module) {
   py::class_<Batch>(module, "Batch")
       .def(py::init(&from_items))
-      .def_static("from_lines", from_lines)
+      .def_static("from_lines", Batch::from_lines)
       .def_static("from_arrow", batch_from_arrow)
-      .def("__len__", [](const Batch& batch) { return batch.sentences.size(); })
-      .def_property_readonly("nbytes",
-                             [](const Batch& batch) {
-                               return std::transform_reduce(
-                                   batch.sentences.begin(), batch.sentences.end(), std::size_t{0},
-                                   std::plus{}, [](std::string_view s) { return s.size() + 1; });
-                             })
+      .def("__len__", &Batch::size)
+      .def_property_readonly("nbytes", &Batch::bytes)
+      .def_property_readonly("is_indexed", [](const Batch& b) { return b.indexed() != nullptr; })
       .def("strings", strings, "raw_only"_a = false)
       .def("nulls",
            [](const Batch& batch) {
@@ -244,37 +280,19 @@ void bind_batch(py::module_& module) {
       .def("non_blank",
            [](const Batch& batch) {
              return indices_where(batch,
-                                  [&](std::size_t i) { return !trim(batch.sentences[i]).empty(); });
+                                  [&](std::size_t i) { return !trim(batch.texts()[i]).empty(); });
            })
-      .def("with_word_longer_than",
-           [](const Batch& batch, std::size_t limit) {
-             return indices_where(batch, [&](std::size_t i) {
-               return has_word_longer_than(batch.sentences[i], limit);
-             });
-           })
+      .def("with_word_longer_than", with_word_longer_than)
       .def("joined",
            [](const Batch& batch) {
              std::string text;
-             for (const std::string_view line : batch.sentences) text.append(line).push_back('\n');
+             for (const std::string_view line : batch.texts()) text.append(line).push_back('\n');
              return py::bytes(text);
            })
       .def("select", select)
-      .def("lines", lines_of, "keep_empty"_a = false)
+      .def("lines", lines_of, "keep_empty"_a = false, "whole"_a = false)
       .def("replaced", replaced);
-
-  py::class_<Splitter>(module, "Splitter")
-      .def(py::init([](const py::bytes& table, py::handle normalizer) {
-             const std::string_view bytes(table);
-             const auto* classes = reinterpret_cast<const CharacterClass*>(bytes.data());
-             return Splitter{{classes, classes + bytes.size()}, as_normalizer(normalizer)};
-           }),
-           py::keep_alive<1, 3>())
-      .def("all", tokenized)
-      .def("one", [](const Splitter& split, const py::str& sentence) {
-        std::string tokens;
-        split(utf8(sentence.ptr()), tokens);
-        return py::bytes(tokens);
-      });
+  bind_tokenizing(module);
 }
 
 }  // namespace hashgram::bindings

@@ -18,7 +18,7 @@ py::bytes extend_json(
   members.reserve(columns.size());
   for (const auto& [name, values, integral] : columns)
     members.push_back({name, view(values), integral});
-  return to_bytes(without_gil([&] { return extend_json_objects(objects.sentences, members); }));
+  return to_bytes(without_gil([&] { return extend_json_objects(objects.texts(), members); }));
 }
 
 std::unique_ptr<Scorer> open_kenlm(const py::memoryview& file) {

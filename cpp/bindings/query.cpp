@@ -2,7 +2,6 @@
 #include "model/relabel.hpp"
 #include "query/explain.hpp"
 #include "query/score_text.hpp"
-#include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram::bindings {
 namespace {
@@ -12,7 +11,7 @@ class Input {
  public:
   explicit Input(const py::object& source) {
     if (!py::isinstance<py::tuple>(source)) {
-      sentences_ = Texts(source.cast<const Batch&>().sentences);
+      sentences_ = source.cast<const Batch&>().sentences();
       return;
     }
     arrays_ = source.cast<Arrays>();
@@ -39,6 +38,13 @@ py::tuple sentence_scores(const Scorer& scorer, const py::object& source, bool b
                         to_numpy(std::move(scores.oovs)));
 }
 
+py::bytes scores_as_text(const Scorer& scorer, const Batch& batch, unsigned threads) {
+  const Array<char> text = without_gil([&] {
+    return format_lines(score_sentences(scorer, batch.sentences(), {{}, threads}).log10);
+  });
+  return {text.data(), text.size()};
+}
+
 py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos, bool eos,
                        unsigned threads) {
   const Input input(source);
@@ -50,13 +56,13 @@ py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos,
 
 py::tuple encode(const Scorer& scorer, const Batch& batch, unsigned threads) {
   auto encoded = without_gil(
-      [&] { return encode_sentences(scorer.word_map(), batch.sentences, {{}, threads}); });
+      [&] { return encode_sentences(scorer.word_map(), batch.sentences(), {{}, threads}); });
   return py::make_tuple(to_numpy(std::move(encoded.ids)), to_numpy(std::move(encoded.offsets)));
 }
 
 py::tuple framed(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
   auto [predicted, opened] = without_gil([&] {
-    return frame_sentences(scorer.word_map(), batch.sentences, options_for(bos, eos, 1));
+    return frame_sentences(scorer.word_map(), batch.sentences(), options_for(bos, eos, 1));
   });
   return py::make_tuple(to_numpy(std::move(predicted.ids)), to_numpy(std::move(predicted.offsets)),
                         to_numpy(std::move(opened)));
@@ -65,7 +71,7 @@ py::tuple framed(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
 // Returns a tuple for each token, with its text, the ids of its n-gram, its log10 and its backoff.
 py::list explanations(const Scorer& scorer, const Batch& batch, bool bos, bool eos) {
   py::list steps;
-  explain(scorer, batch.sentences, options_for(bos, eos, 1), [&](std::span<const Explanation> all) {
+  explain(scorer, batch.texts(), options_for(bos, eos, 1), [&](std::span<const Explanation> all) {
     for (const auto& [token, ngram, log10, backoff] : all)
       steps.append(
           py::make_tuple(to_str(token), std::vector(ngram.begin(), ngram.end()), log10, backoff));
@@ -120,12 +126,6 @@ void bind_query(py::module_& module) {
       .def("joined_words", joined_words)
       .def("normalizing", normalizing, py::keep_alive<0, 1>(), py::keep_alive<0, 2>())
       .def("respelled", respelled, py::keep_alive<0, 1>())
-      .def_property_readonly("has_other_forms",
-                             [](const Scorer& scorer) {
-                               const auto* word_map =
-                                   dynamic_cast<const NormalizingWordMap*>(&scorer.word_map());
-                               return word_map != nullptr && word_map->has_other_forms();
-                             })
       .def("score_every_word",
            [](const Scorer& scorer, const std::vector<WordId>& context) {
              return to_numpy(without_gil([&] { return scorer.score_every_word(context); }));
@@ -136,8 +136,9 @@ void bind_query(py::module_& module) {
       .def("explain_as_text",
            [](const Scorer& scorer, const Batch& batch) {
              return py::bytes(
-                 without_gil([&] { return format_explanations(scorer, batch.sentences); }));
+                 without_gil([&] { return format_explanations(scorer, batch.texts()); }));
            })
+      .def("scores_as_text", scores_as_text)
       .def("sentence_scores", sentence_scores)
       .def("token_scores", token_scores);
 }

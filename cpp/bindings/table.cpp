@@ -80,9 +80,8 @@ void bind_table(py::module_& module) {
            })
       .def("look_up_counts",
            [](const TableScorer& scorer, const Scorer& words, const Batch& batch) {
-             return to_numpy(without_gil([&] {
-               return look_up_counts(scorer.table(), words.word_map(), batch.sentences);
-             }));
+             return to_numpy(without_gil(
+                 [&] { return look_up_counts(scorer.table(), words.word_map(), batch.texts()); }));
            })
       .def(
           "prune",

@@ -84,7 +84,9 @@ void bind_train(py::module_& module) {
       .def(
           "add",
           [](CorpusReader& reader, std::uint64_t block, const Batch& batch) {
-            return reader.add(block, batch.sentences);
+            const IndexedText* indexed = batch.indexed();
+            return indexed != nullptr ? reader.add(block, indexed->view())
+                                      : reader.add(block, batch.texts());
           },
           WithoutGil())
       .def("finish", &CorpusReader::finish, WithoutGil())
@@ -159,7 +161,7 @@ void bind_train(py::module_& module) {
            [](Builder& builder, const Batch& batch, bool keep_empty, py::handle normalizer,
               std::size_t limit) {
              return to_numpy(without_gil([&] {
-               return request_held_out(builder.job(), builder.spellings(), batch.sentences,
+               return request_held_out(builder.job(), builder.spellings(), batch.texts(),
                                        keep_empty, as_normalizer(normalizer), limit);
              }));
            })

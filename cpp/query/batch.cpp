@@ -16,6 +16,7 @@ constexpr std::size_t kMaxKeptTokens = 1 << 20;
 
 struct Workspace {
   Encoder encoder;
+  Encoded translated;
   TokenStream stream;
   Matches matches;
   bool busy = false;
@@ -44,15 +45,6 @@ class Lease {
   Workspace* workspace_;
 };
 
-void check_offsets(const EncodedView& encoded) {
-  if (encoded.offsets.empty() || encoded.offsets.front() < 0 ||
-      !std::ranges::is_sorted(encoded.offsets) ||
-      encoded.offsets.back() > static_cast<std::int64_t>(encoded.ids.size())) {
-    throw std::invalid_argument("offsets must rise from 0 or more to at most the number of ids (" +
-                                std::to_string(encoded.ids.size()) + ")");
-  }
-}
-
 void check_ids(const EncodedView& encoded, WordId words) {
   WordId largest = 0;
   for (auto i = encoded.offsets.front(); i < encoded.offsets.back(); ++i) {
@@ -63,6 +55,12 @@ void check_ids(const EncodedView& encoded, WordId words) {
                                 " is out of range: the model has " + std::to_string(words) +
                                 " words");
   }
+}
+
+// Returns the ids or the indices of sentences that are not text.
+EncodedView numbers_of(const Sentences& sentences) {
+  const auto* indexed = std::get_if<IndexedView>(&sentences);
+  return indexed != nullptr ? indexed->indices : std::get<EncodedView>(sentences);
 }
 
 // Divides the sentences into tasks. Returns the first sentence of each task, plus one final end.
@@ -80,7 +78,7 @@ std::vector<std::size_t> divide(const Sentences& sentences) {
   if (const auto* texts = std::get_if<Texts>(&sentences)) {
     cut(texts->size(), [&](std::size_t i) { return (*texts)[i].size(); });
   } else {
-    const auto& encoded = std::get<EncodedView>(sentences);
+    const EncodedView encoded = numbers_of(sentences);
     check_offsets(encoded);
     cut(encoded.sentences(), [&](std::size_t i) {
       return (encoded.offsets[i + 1] - encoded.offsets[i]) * kBytesPerWord;
@@ -97,6 +95,9 @@ void for_each_task(const WordMap& word_map, const Sentences& sentences,
   // Starting a thread costs about as much as one task, so each thread must get at least two.
   const auto threads =
       static_cast<unsigned>(std::min<std::size_t>(options.threads, cuts.size() / 2));
+  const auto* indexed = std::get_if<IndexedView>(&sentences);
+  Array<WordId> listed(indexed != nullptr ? indexed->words.count : 0);
+  if (!listed.empty()) word_map.find(indexed->words, listed.data());
   parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
     const Lease lease;
     Workspace& workspace = *lease;
@@ -105,9 +106,12 @@ void for_each_task(const WordMap& word_map, const Sentences& sentences,
     if (const auto* texts = std::get_if<Texts>(&sentences)) {
       encoded = workspace.encoder.encode(texts->subspan(cuts[task], count), word_map);
     } else {
-      encoded = std::get<EncodedView>(sentences);
+      encoded = numbers_of(sentences);
       encoded.offsets = encoded.offsets.subspan(cuts[task], count + 1);
-      check_ids(encoded, word_map.size());
+      if (indexed != nullptr)
+        encoded = translate(encoded, listed, workspace.translated);
+      else
+        check_ids(encoded, word_map.size());
     }
     frame(encoded, word_map.boundaries(), options.framing, workspace.stream);
     use(task, workspace);
@@ -179,6 +183,15 @@ TokenScores join(std::vector<TokenScores>& parts) {
 }
 
 }  // namespace
+
+void check_offsets(const EncodedView& encoded) {
+  if (encoded.offsets.empty() || encoded.offsets.front() < 0 ||
+      !std::ranges::is_sorted(encoded.offsets) ||
+      encoded.offsets.back() > static_cast<std::int64_t>(encoded.ids.size())) {
+    throw std::invalid_argument("offsets must rise from 0 or more to at most the number of ids (" +
+                                std::to_string(encoded.ids.size()) + ")");
+  }
+}
 
 SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
                                const BatchOptions& options) {
@@ -264,10 +277,11 @@ Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
   return scores;
 }
 
-Framed frame_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options) {
+Framed frame_sentences(const WordMap& word_map, const Sentences& sentences,
+                       const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
-  Array<std::uint8_t> opened(sentences.size());
+  Array<std::uint8_t> opened(cuts.back());
   for_each_task(word_map, sentences, cuts, options, [&](std::size_t task, Workspace& workspace) {
     const TokenStream& stream = workspace.stream;
     parts[task] = predicted_words(stream);
@@ -278,7 +292,8 @@ Framed frame_sentences(const WordMap& word_map, Texts sentences, const BatchOpti
   return {{std::move(all.ids), std::move(all.offsets)}, std::move(opened)};
 }
 
-Encoded encode_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options) {
+Encoded encode_sentences(const WordMap& word_map, const Sentences& sentences,
+                         const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);
   std::vector<TokenScores> parts(cuts.size() - 1);
   BatchOptions closed = options;

@@ -6,11 +6,12 @@
 
 #include "model/scorer.hpp"
 #include "vocab/framing.hpp"
+#include "vocab/indexed_text.hpp"
 
 namespace hashgram {
 
 using Texts = std::span<const std::string_view>;
-using Sentences = std::variant<Texts, EncodedView>;
+using Sentences = std::variant<Texts, EncodedView, IndexedView>;
 
 struct BatchOptions {
   Framing framing;
@@ -35,6 +36,7 @@ struct TokenScores {
 };
 
 // These throw std::invalid_argument if an id or an offset is out of range.
+void check_offsets(const EncodedView& encoded);
 SentenceScores score_sentences(const Scorer& scorer, const Sentences& sentences,
                                const BatchOptions& options);
 TokenScores score_tokens(const Scorer& scorer, const Sentences& sentences,
@@ -61,9 +63,11 @@ struct Framed {
   Encoded predicted;
   Array<std::uint8_t> opened;
 };
-Framed frame_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options);
+Framed frame_sentences(const WordMap& word_map, const Sentences& sentences,
+                       const BatchOptions& options);
 
 // Returns the word ids of each sentence, without its boundaries.
-Encoded encode_sentences(const WordMap& word_map, Texts sentences, const BatchOptions& options);
+Encoded encode_sentences(const WordMap& word_map, const Sentences& sentences,
+                         const BatchOptions& options);
 
 }  // namespace hashgram

@@ -113,6 +113,10 @@ void split_punctuation(std::string_view sentence, std::span<const CharacterClass
 void Splitter::operator()(std::string_view sentence, std::string& out) const {
   std::string composed;
   if (normalizer && !is_surely_nfc(sentence)) sentence = composed = normalizer(sentence);
+  split(sentence, out);
+}
+
+void Splitter::split(std::string_view sentence, std::string& out) const {
   classes.empty() ? split_characters(sentence, out) : split_punctuation(sentence, classes, out);
 }
 

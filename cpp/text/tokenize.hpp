@@ -30,6 +30,8 @@ struct Splitter {
   Normalizer normalizer;
 
   void operator()(std::string_view sentence, std::string& out) const;
+  // Splits a sentence that has been normalized already.
+  void split(std::string_view sentence, std::string& out) const;
 };
 
 }  // namespace hashgram

@@ -27,7 +27,17 @@ CorpusReader::CorpusReader(std::shared_ptr<Store> store, std::uint32_t part, std
 
 std::uint64_t CorpusReader::add(std::uint64_t block, std::span<const std::string_view> sentences) {
   const auto intern = [this](const Words& words, WordId* ids) { vocabulary_.intern(words, ids); };
-  frame(encoder_.encode(sentences, intern), boundaries_, framing_, stream_);
+  return add_ids(block, encoder_.encode(sentences, intern));
+}
+
+std::uint64_t CorpusReader::add(std::uint64_t block, const IndexedView& sentences) {
+  Array<WordId> ids(sentences.words.count);
+  vocabulary_.intern(sentences.words, ids.data());
+  return add_ids(block, translate(sentences.indices, ids, translated_));
+}
+
+std::uint64_t CorpusReader::add_ids(std::uint64_t block, const EncodedView& sentences) {
+  frame(sentences, boundaries_, framing_, stream_);
   counts_.resize(vocabulary_.words().size(), 0);
   for (const Token token : stream_.tokens) {
     counts_[opens_sentence(token) ? kUnknown : token] += opens_sentence(token) ? 0 : 1;

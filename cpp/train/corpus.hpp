@@ -6,6 +6,7 @@
 
 #include "train/job.hpp"
 #include "vocab/framing.hpp"
+#include "vocab/indexed_text.hpp"
 #include "vocab/word_list.hpp"
 
 namespace hashgram {
@@ -22,12 +23,15 @@ class CorpusReader {
   // Reads one block. `block` is its position within the part. Returns the number of predicted
   // tokens.
   std::uint64_t add(std::uint64_t block, std::span<const std::string_view> sentences);
+  std::uint64_t add(std::uint64_t block, const IndexedView& sentences);
   // Writes the words and their counts to the store.
   void finish();
   [[nodiscard]] std::uint32_t id() const { return id_; }
   [[nodiscard]] std::size_t vocabulary_bytes() const;
 
  private:
+  std::uint64_t add_ids(std::uint64_t block, const EncodedView& sentences);
+
   std::shared_ptr<Store> store_;
   std::uint32_t part_;
   std::uint32_t id_;
@@ -36,6 +40,7 @@ class CorpusReader {
   GrowingVocabulary vocabulary_;
   Array<std::uint64_t> counts_;
   Encoder encoder_;
+  Encoded translated_;
   TokenStream stream_;
 };
 

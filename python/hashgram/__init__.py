@@ -22,6 +22,7 @@ _HOMES = {
         "models.results": "DocumentScores Evaluation Explanation TokenScores",
         "smoothing.methods": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
         "Smoothing StupidBackoff WittenBell",
+        "text.token_ids": "Tokens",
         "text.tokenizers": "Tokenizer",
         "training.api": "Counts count train",
     }.items()

@@ -22,6 +22,7 @@ from hashgram.smoothing.methods import (
     StupidBackoff,
     WittenBell,
 )
+from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.api import Counts, count, train
 from hashgram.training.vocabulary import Vocabulary
@@ -51,6 +52,7 @@ __all__ = [
     "StupidBackoff",
     "TokenScores",
     "Tokenizer",
+    "Tokens",
     "Vocabulary",
     "WittenBell",
     "compare",

@@ -43,6 +43,7 @@ def nfd(text):
     return unicodedata.normalize("NFD", text)
 
 
+ID_ROWS = [[3, 4, 5], [3, 5], [4, 4, 5, 3]]
 TRAIN = sentences(120, 0)
 TEST = [*sentences(8, 1), "", "a zebra sees the mill", "the <unk> gate", "the fox\tsees ☃"]
 TEST += ["señor Ruiz 본다", nfd("señor Ruiz 본다")]
@@ -114,6 +115,7 @@ def make_version_1_files(folder, scratch):
     hashgram.train(TRAIN, 3, tokenizer=subwords, output=folder / "sentencepiece.hgm")
     byte_level = byte_level_tokenizer(scratch)
     hashgram.train(TRAIN, 3, tokenizer=byte_level, output=folder / "byte-level.hgm")
+    hashgram.train(ID_ROWS, 2, tokenizer=byte_level, output=folder / "token-ids.hgm")
     hashgram.count(TRAIN, 3, output=folder / "counts.hgm")
     hashgram.train(TRAIN, 4, compact=True, output=folder / "compact.hgm")
     parts = [hashgram.train(TRAIN[:3], 2, "katz"), hashgram.train(TRAIN, 3, compact=True)]

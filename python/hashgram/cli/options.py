@@ -44,6 +44,14 @@ def paths(names: Iterable[str]) -> Files:
     return Files(list(names) or ["-"])
 
 
+def corpus(names: Iterable[str], values: dict[str, Any]) -> Any:
+    """The named files as a corpus. The `token_ids` options are used up."""
+    dtype, separator = values.pop("dtype"), values.pop("separator")
+    if dtype is None and separator is None:
+        return paths(names)
+    return [hashgram.Tokens(name, dtype, separator) for name in paths(names)]
+
+
 def load_model(path: str, values: dict[str, Any] | None = None) -> LanguageModel:
     """Load a model with a command's options. Those that attach a tokenizer are used up."""
     values = {} if values is None else values
@@ -93,6 +101,10 @@ reading = together(
     ),
     encoding,
 )
+token_ids = together(
+    click.option("--dtype", metavar="TYPE", help="The files are token ids of this type: uint16."),
+    click.option("--separator", type=int, metavar="ID", help="The token id between sentences."),
+)
 tokenizing = together(
     click.option(
         "--tokenizer",
@@ -107,7 +119,7 @@ tokenizing = together(
         default="nfc",
         show_default=True,
         callback=lambda context, option, name: None if name == "none" else name,
-        help="nfc, or none to take the text byte for byte.",
+        help="nfc, ccnet, datatrove, or none to take the text byte for byte.",
     ),
 )
 counting = together(
@@ -134,6 +146,7 @@ building = together(
         "-n", "--order", type=int, default=5, show_default=True, help="The longest n-gram."
     ),
     counting,
+    token_ids,
     keep_empty,
     click.option("--memory", metavar="SIZE", help="A bound such as 2G. By default, what is free."),
     spill,

@@ -73,6 +73,7 @@ def score(
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.keep_empty
 @options.carry_state
+@options.token_ids
 @_text
 @options.scheduler
 def perplexity(
@@ -83,7 +84,9 @@ def perplexity(
 ) -> None:
     """Measure perplexity on a corpus."""
     loaded = options.load_model(model, rest)
-    figures = loaded.evaluate(options.paths(files), progress=has_terminal(), **rest).as_dict()
+    figures = loaded.evaluate(
+        options.corpus(files, rest), progress=has_terminal(), **rest
+    ).as_dict()
     if as_json:
         from hashgram.formats.jsonl import plain_json
 

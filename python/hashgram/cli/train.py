@@ -89,11 +89,11 @@ def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
         _drop(rest, [*NEURAL_OPTIONS, "carry_state"], model)
         rest["smoothing"] = options.parse_smoothing(rest["smoothing"])
         rest["prune"] = options.numbers(rest["prune"] or "", int)
-        hashgram.train(options.paths(corpus), **options.with_vocabulary(rest))
+        hashgram.train(options.corpus(corpus, rest), **options.with_vocabulary(rest))
         return
     _drop(rest, [*NGRAM_OPTIONS, *([] if _given("order") else ["order"])], model)
     history = hashgram.neural.train(
-        options.paths(corpus), model, **options.with_vocabulary(rest)
+        options.corpus(corpus, rest), model, **options.with_vocabulary(rest)
     ).history
     manner = "running text" if history.carry_state else "separate sentences"
     show(f"kept {history.best} on {manner}", err=True)
@@ -111,7 +111,7 @@ def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
 @options.building
 def count(corpus: tuple[str, ...], top: int | None, **rest: Any) -> None:
     """Count n-grams, or add up saved counts and new text."""
-    counts = hashgram.count(options.paths(corpus), **options.with_vocabulary(rest))
+    counts = hashgram.count(options.corpus(corpus, rest), **options.with_vocabulary(rest))
     if top is None and rest["output"]:
         return
     for n in range(1, counts.order + 1):

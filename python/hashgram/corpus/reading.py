@@ -16,6 +16,7 @@ from hashgram.runtime.lazy import np
 from hashgram.text.batches import Sentence, as_batch, is_column
 from hashgram.text.lines import BLOCK_BYTES, Lines
 from hashgram.text.streams import name_of
+from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 
 FIRST_ITEMS = 16
@@ -34,11 +35,21 @@ class Files(list[Any]):
     """A corpus that is a list of files, whose names may be `str`."""
 
 
-Corpus = PathLike | IO[Any] | Iterable[Sentence | os.PathLike[str] | None] | KeptCorpus
+_Item = Sentence | os.PathLike[str] | Tokens | None
+Corpus = PathLike | IO[Any] | Tokens | Iterable[_Item] | KeptCorpus
 
 
 def _is_file_object(corpus: object) -> bool:
     return hasattr(corpus, "read") and hasattr(corpus, "closed") and not is_column(corpus)
+
+
+def _is_source(item: object) -> bool:
+    """Whether an item of a corpus holds many sentences."""
+    return isinstance(item, os.PathLike | Tokens)
+
+
+def _has_sources(items: Iterable[object]) -> bool:
+    return any(issubclass(kind, os.PathLike | Tokens) for kind in set(map(type, items)))
 
 
 def files_of(corpus: Any) -> list[PathLike] | None:
@@ -65,15 +76,17 @@ def files_read_by(corpus: Any) -> list[PathLike]:
         return list(corpus.files)
     if _is_file_object(corpus):
         return [name_of(corpus)]
-    if type(corpus) in (list, tuple) and any(
-        issubclass(kind, os.PathLike) for kind in set(map(type, corpus))
-    ):
-        return [item for item in corpus if isinstance(item, os.PathLike)]
+    items = [corpus] if isinstance(corpus, Tokens) else corpus
+    if type(items) in (list, tuple) and _has_sources(items):
+        paths = (
+            item.path if isinstance(item, Tokens) else item for item in items if _is_source(item)
+        )
+        return [path for path in paths if path is not None]
     return files_of(corpus) or []
 
 
 def corpus_name(corpus: Corpus) -> str:
-    if isinstance(corpus, KeptCorpus):
+    if isinstance(corpus, KeptCorpus | Tokens):
         return corpus.name
     paths = files_of(corpus)
     return display_name(paths[0]) if paths and len(paths) == 1 else "the corpus"
@@ -147,19 +160,29 @@ def _item_blocks(items: Iterator[Any], given: CorpusFormat) -> Iterator[Rows]:
     reader, wanted = _ItemReader(given), FIRST_ITEMS
     while chunk := tuple(itertools.islice(items, wanted)):
         runs: Iterable[tuple[bool, Iterable[Any]]] = [(False, chunk)]
-        if any(issubclass(kind, os.PathLike) for kind in set(map(type, chunk))):
-            runs = itertools.groupby(chunk, lambda item: isinstance(item, os.PathLike))
-        for are_files, run in runs:
-            if are_files:
-                yield from read_corpus(list(run), given)
+        if _has_sources(chunk):
+            runs = itertools.groupby(chunk, _is_source)
+        for are_sources, run in runs:
+            if are_sources:
+                for source in run:
+                    yield from read_corpus(source, given)
                 continue
             yield reader.rows(batch := Batch(tuple(run)))
             wanted = min(8 * wanted, len(batch) * BLOCK_BYTES // batch.nbytes + 1, 1 << 16)
 
 
+def _token_blocks(tokens: Tokens) -> Iterator[Rows]:
+    first = 1
+    for batch in tokens.batches():
+        yield Rows(Lines(batch, tokens.name, first, "sentence"))
+        first += len(batch)
+
+
 def read_corpus(corpus: Any, given: CorpusFormat) -> Iterator[Rows]:
     if isinstance(corpus, KeptCorpus):
         yield from corpus.blocks
+    elif isinstance(corpus, Tokens):
+        yield from _token_blocks(corpus)
     elif (paths := files_of(corpus)) is not None:
         for path in paths:
             yield from read_rows(path, given)
@@ -178,9 +201,17 @@ def in_blocks(batch: Batch) -> Iterator[Rows]:
 
 def rereadable(corpus: Corpus, given: CorpusFormat) -> Corpus:
     """The corpus itself if it can be read twice, or else a copy in memory."""
-    if (paths := files_of(corpus)) and all(map(is_ordinary_file, paths)):
+    paths = files_of(corpus)
+    if isinstance(corpus, Tokens) or (paths and all(map(is_ordinary_file, paths))):
         return corpus
     return KeptCorpus(list(read_corpus(corpus, given)), corpus_name(corpus), files_read_by(corpus))
+
+
+def split_rows(rows: Rows, tokenizer: Tokenizer, keep_empty: bool, threads: int = 1) -> Batch:
+    """The sentences of some rows, split into tokens."""
+    if tokenizer.whole_documents:
+        return tokenizer.split_batch(rows.documents.lines(keep_empty, whole=True)[0], threads)
+    return tokenizer.split_batch(rows.sentences(keep_empty), threads)
 
 
 def read_held_out(
@@ -190,7 +221,7 @@ def read_held_out(
     sentences = [
         text
         for rows in read_corpus(corpus, given)
-        for text in tokenizer.split_batch(rows.sentences(keep_empty), 1).strings()
+        for text in split_rows(rows, tokenizer, keep_empty).strings()
     ]
     if not any(map(str.strip, sentences)):
         name = corpus_name(corpus).replace("the corpus", "the text")

@@ -26,8 +26,14 @@ if TYPE_CHECKING:
 else:
     Corpus, results = Any, LazyModule("hashgram.models.results")
 
-LARGEST_TOKENIZER_CALL = 4 << 20  # bytes of raw text, so that Ctrl-C is soon heard
+LARGEST_TOKENIZER_CALL = (
+    1 << 20
+)  # bytes of raw text, so that its tokens stay in the processor's cache
 LEAST_REAL_PROBABILITY = 1e-37  # below this are the zeros that ARPA files write as -99
+
+
+def _is_one_word(text: str) -> bool:
+    return text.encode().split() == [text.encode()]
 
 
 class LanguageModel(Storable):
@@ -124,7 +130,7 @@ class LanguageModel(Storable):
             tokens = self._tokenizer.split_batch(part, threads)
             return self.score_split(tokens, bos, eos, threads, ceiling)
 
-        if self._tokenizer.is_default or batch.nbytes <= LARGEST_TOKENIZER_CALL:
+        if self._tokenizer.is_default or batch.is_indexed or batch.nbytes <= LARGEST_TOKENIZER_CALL:
             scores = score(batch, thread_count(threads))
         else:
             from hashgram.corpus.reading import in_blocks
@@ -141,9 +147,17 @@ class LanguageModel(Storable):
 
     def __contains__(self, word: object) -> bool:
         """Whether a word is scored as itself rather than as <unk>."""
-        if isinstance(word, str | int) or is_instance_of(word, "numpy", "integer"):
+        if isinstance(word, str):
+            if self.word_id(self._tokenizer.as_token(word)):
+                return True
+            tokens = self._tokenizer.split_word(word) if _is_one_word(word) else []
+            return bool(tokens) and all(map(self.word_id, tokens))
+        if not isinstance(word, int) and not is_instance_of(word, "numpy", "integer"):
+            return False
+        try:
             return self.word_id(self._tokenizer.as_token(word)) != 0  # type: ignore[arg-type]
-        return False
+        except ValueError:  # the tokenizer has no such id
+            return False
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, after <s> if `bos`, and with </s> if `eos`."""
@@ -184,11 +198,14 @@ class LanguageModel(Storable):
     ) -> results.DocumentScores:
         """Score each non-blank line of a text as a sentence, and add up the scores for the text.
 
+        With the "ccnet" or "datatrove" normalizer, a whole text is one sentence.
+
         With `cap_unknown`, no unknown word scores more than the rarest known word does. That keeps
         nonsense from looking fluent to a model whose <unk> was trained, and `filter` scores so.
         """
         batch = as_batch(texts)
-        lines, offsets = batch.lines()
+        whole = self._tokenizer.whole_documents
+        lines, offsets = batch.lines(keep_empty=whole, whole=whole)
         ceiling = self.rarest_log10 if cap_unknown else math.inf
         scores = self._score_raw(lines, True, True, threads, ceiling)
         log10 = results.sum_runs(scores.log10, offsets)
@@ -248,16 +265,25 @@ class LanguageModel(Storable):
         return evaluate_corpus(model, corpus, given, keep_empty, client, threads, progress)
 
     def prob(self, word: str | int, context: Sentence = "") -> float:
-        """The probability of one word after a context. Write <s> for a sentence's start."""
-        word = self._tokenizer.as_token(word)
-        if word.encode().split() != [word.encode()]:
+        """The probability of one word after a context. Write <s> for a sentence's start.
+
+        A subword tokenizer splits the word as it would in running text, and the result is the
+        probability of all its pieces. If the context is a list of tokens, the word is a token too.
+        """
+        if isinstance(word, str) and word != " " and not _is_one_word(word):
             raise ValueError(f"expected one word, not {word!r}; use score() for more")
-        if word == START:
+        before = self._tokenizer.split_context(context)
+        if isinstance(context, str):
+            tokens = self._tokenizer.split_word(word, at_start=before == [START])
+        else:
+            tokens = [self._tokenizer.as_token(word)]
+        if not tokens:
+            raise ValueError(f"the tokenizer leaves nothing of {word!r}")
+        if tokens == [START]:
             return 0.0
-        words = self._tokenizer.split_context(context)
-        scores = self.score_tokens(one_sentence([*words, word]), False, False, 1)
-        predicted = len(words) - (words[:1] == [START])
-        return math.pow(10, scores.log10[predicted]) if predicted < len(scores.log10) else 0.0
+        scores = self.score_tokens(one_sentence([*before, *tokens]), False, False, 1)
+        predicted = scores.log10[len(before) - (before[:1] == [START]) :]
+        return math.pow(10, predicted.sum()) if len(predicted) else 0.0
 
     def distribution(self, context: Sentence = "") -> Floats:
         """The probability of each word of `vocabulary` after a context."""
@@ -300,7 +326,7 @@ class LanguageModel(Storable):
         0 always takes the likeliest word.
         """
         sampler = Sampler(temperature, top_k, top_p, seed)
-        words = [word for word in self._tokenizer.split_context(prompt) if word != START]
+        words = [word for word in self._tokenizer.split_context(prompt, True) if word != START]
         for _ in range(whole_number("max_words", max_words, 0)):
             probabilities = self._predict([START, *words])
             probabilities[0] = 0

@@ -21,7 +21,8 @@ class CountTable(Storable):
 
     def __init__(self, ngrams: Ngrams, tokenizer: Tokenizer) -> None:
         assert isinstance(ngrams.scorer, _core.Table)
-        self.storage, self._table, self._tokenizer = ngrams, ngrams.scorer, tokenizer
+        self.storage, self._table = ngrams, ngrams.scorer
+        self._tokenizer = tokenizer.for_model(self._table)
         self._words = ngrams.scorer_for(tokenizer.normalize)
 
     def to_parts(self) -> Stored:
@@ -79,15 +80,9 @@ class CountTable(Storable):
 
     def lookup(self, ngrams: Sentences) -> Integers:
         """The count of each n-gram. They may differ in length."""
-        batch = as_batch(ngrams)
+        batch, split = self._tokenizer.spell_ids(as_batch(ngrams)), self._tokenizer.split_context
         if not self._tokenizer.is_default:
-            batch = batch.replaced(
-                [
-                    " ".join(self._tokenizer.split_context(text))
-                    for text in batch.strings(raw_only=True)
-                ],
-                (),
-            )
+            batch = batch.replaced(tuple(" ".join(split(text)) for text in batch.strings(True)))
         counts = self._table.look_up_counts(self._words, batch)
         if len(wrong := np.flatnonzero(counts < 0)):
             text = batch.select(wrong[:1]).strings()[0].strip()

@@ -6,7 +6,14 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from hashgram.corpus.parts import map_parts
-from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name, files_of, read_corpus
+from hashgram.corpus.reading import (
+    Corpus,
+    corpus_bytes,
+    corpus_name,
+    files_of,
+    read_corpus,
+    split_rows,
+)
 from hashgram.formats.reading import CorpusFormat
 from hashgram.formats.rows import Rows
 from hashgram.models.results import Evaluation
@@ -53,7 +60,7 @@ def _evaluate(
     workers, each = model.share_threads(threads)
 
     def evaluate(rows: Rows) -> tuple[Evaluation, int]:
-        tokens = model.tokenizer.split_batch(rows.sentences(keep_empty), each)
+        tokens = split_rows(rows, model.tokenizer, keep_empty, each)
         scores = model.score_tokens(tokens, True, True, each)
         return Evaluation.of(scores, model.longest_ngram), rows.nbytes
 

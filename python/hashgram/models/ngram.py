@@ -50,8 +50,9 @@ class Model(_core.Shortcuts, LanguageModel):
         self, ngrams: Ngrams, tokenizer: Tokenizer, method: dict[str, Any] | None = None
     ) -> None:
         """`method` describes the smoothing, as a file stores it."""
-        self.storage, self._tokenizer, self._method = ngrams, tokenizer, method
+        self.storage, self._method = ngrams, method
         self.scorer = ngrams.scorer_for(tokenizer.normalize)
+        self._tokenizer = tokenizer.for_model(self.scorer)
         self._attach(self.scorer, tokenizer.splitter.split_one)
 
     def to_parts(self) -> Stored:
@@ -138,6 +139,9 @@ class Model(_core.Shortcuts, LanguageModel):
         return results.DocumentScores(
             *self.scorer.sentence_scores(tokens, bool(bos), bool(eos), threads, unknown_ceiling)
         )
+
+    def score_as_text(self, batch: Batch, threads: int) -> bytes:
+        return self.scorer.scores_as_text(self._tokenizer.split_batch(batch, threads), threads)
 
     def _context_ids(self, context: list[str]) -> list[int]:
         start, end = self.scorer.start, self.scorer.end

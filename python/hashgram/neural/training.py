@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from hashgram.corpus.reading import Corpus, corpus_name, files_of, read_corpus, rereadable
+from hashgram.corpus.reading import (
+    Corpus,
+    corpus_name,
+    files_of,
+    read_corpus,
+    rereadable,
+    split_rows,
+)
 from hashgram.formats import hgm
 from hashgram.formats.outputs import plan_output
 from hashgram.formats.reading import CorpusFormat
@@ -51,7 +58,7 @@ def _read(
 ) -> Ranks:
     parts, size = [np.empty(0, np.int32)], 0
     for rows in read_corpus(corpus, given):
-        tokens = words.unigrams.tokenizer.split_batch(rows.sentences(keep_empty), 1)
+        tokens = split_rows(rows, words.unigrams.tokenizer, keep_empty)
         parts.append(words.read(tokens, True, True).ranks)
         size += len(parts[-1])
         if limit is not None and size >= limit:

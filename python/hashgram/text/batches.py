@@ -7,9 +7,10 @@ from typing import Any, Union
 
 from hashgram._core import Batch
 from hashgram.runtime.lazy import Array
+from hashgram.text.token_ids import Tokens
 
 Sentence = Union[str, Sequence[str], Sequence[int], Array]  # noqa: UP007
-Sentences = Iterable[Sentence | None] | Batch
+Sentences = Iterable[Sentence | None] | Batch | Tokens
 
 
 def is_instance_of(value: object, module: str, *names: str) -> bool:
@@ -34,6 +35,10 @@ def as_batch(sentences: Any) -> Batch:
         return Batch(tuple(sentences))
     if isinstance(sentences, Batch):
         return sentences
+    if isinstance(sentences, Tokens):
+        return sentences.batch()
+    if is_instance_of(sentences, "torch", "Tensor"):
+        return as_batch(sentences.detach().cpu().numpy())
     if isinstance(sentences, str | bytes | os.PathLike):
         raise TypeError(
             f"expected many sentences, not one {type(sentences).__name__}: "

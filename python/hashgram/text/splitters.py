@@ -1,13 +1,13 @@
 """The ways to split raw text into tokens, behind one interface."""
 
-import functools
 import unicodedata
 from collections.abc import Callable
 
 from hashgram import _core
 from hashgram._core import Batch
+from hashgram.text.batches import words_of
 from hashgram.text.markers import SPACE, WHITESPACE
-from hashgram.text.normalization import nfc, nfc_bytes
+from hashgram.text.normalization import lower_bytes, nfc_bytes
 
 BUILT_IN = ("whitespace", "characters", "words")
 SUBWORD_KINDS = ("sentencepiece", "huggingface")
@@ -19,12 +19,24 @@ SplitOne = _core.Splitter | Callable[[str], str | bytes] | None
 class Splitter:
     """Leaves text as it is. The core splits every sentence at whitespace."""
 
+    pieces: tuple[str, ...] = ()  # a subword tokenizer's, by id
     unknown_token = ""
     split_one: SplitOne = None
 
     def split(self, batch: Batch, threads: int) -> Batch:
         """Sentences that are already split are left as they are."""
         return batch
+
+    def split_inside_sentence(self, text: str) -> list[str]:
+        """The tokens of a text that comes after a word and a space."""
+        return words_of(self.split(Batch((text,)), 1))[0]
+
+    def spell_ids(self, batch: Batch) -> Batch:
+        """Turn integers into words. Except to a subword tokenizer, those are their digits."""
+        return batch
+
+    def forget(self) -> None:
+        """Free the memory of any cache."""
 
     def join(self, tokens: list[str]) -> str:
         return " ".join(tokens)
@@ -60,47 +72,34 @@ class _BuiltIn(Splitter):
         return "".join(tokens).replace(SPACE, " ").strip()
 
 
-class _Subwords(Splitter):
-    def __init__(self, kind: str, data: bytes, composes: bool, revision: int) -> None:
-        from hashgram.text.subwords import SUBWORD_MODELS
+class _Rewriting(Splitter):
+    """Changes raw text before another splitter gets it."""
 
-        self._model = SUBWORD_MODELS[kind](data, revision)
-        self._normalize: Callable[[str], str] = nfc if composes else str
-        self.unknown_token = self._model.unknown_piece
-        self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
-
-    def split(self, batch: Batch, threads: int) -> Batch:
-        # A subword model would make tokens of a line's CR, and of the marks of NFD.
-        texts = [self._normalize(text.strip(WHITESPACE)) for text in batch.strings(raw_only=True)]
-        return batch.replaced(self._model.split(texts, threads), self._model.pieces)
-
-    def join(self, tokens: list[str]) -> str:
-        return str(self._model.join(tokens))
-
-
-class _LowerCasing(Splitter):
-    def __init__(self, inner: Splitter) -> None:
-        self._inner, self.unknown_token = inner, inner.unknown_token
+    def __init__(
+        self, inner: Splitter, rewrite: Callable[[str], str], rewrite_all: Callable[[Batch], Batch]
+    ) -> None:
+        self._inner, self._rewrite_all = inner, rewrite_all
         after = inner.split_one
         call = after.one if isinstance(after, _core.Splitter) else after
-        self.split_one = str.lower if call is None else lambda sentence: call(sentence.lower())
+        self.split_one = rewrite if call is None else lambda sentence: call(rewrite(sentence))
 
     def split(self, batch: Batch, threads: int) -> Batch:
-        lowered = batch.replaced([text.lower() for text in batch.strings(raw_only=True)], ())
-        return self._inner.split(lowered, threads)
+        return self._inner.split(self._rewrite_all(batch), threads)
 
     def join(self, tokens: list[str]) -> str:
         return self._inner.join(tokens)
 
 
-@functools.lru_cache(maxsize=16)
-def make_splitter(
-    kind: str, lowercase: bool, data: bytes, normalize: str | None, revision: int
-) -> Splitter:
-    if kind == "whitespace":
-        splitter = Splitter()
-    elif kind in BUILT_IN:
-        splitter = _BuiltIn(kind, normalize == "nfc")
-    else:
-        splitter = _Subwords(kind, data, normalize == "nfc", revision)
-    return _LowerCasing(splitter) if lowercase else splitter
+def make_splitter(kind: str, lowercase: bool, normalize: str | None) -> Splitter:
+    """The splitter for one of the built-in tokenizers."""
+    splitter = Splitter() if kind == "whitespace" else _BuiltIn(kind, normalize == "nfc")
+    if normalize not in ("nfc", None):
+        from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
+
+        each = DOCUMENT_NORMALIZERS[str(normalize)].normalize
+        splitter = _Rewriting(
+            splitter, each, lambda batch: batch.replaced(tuple(map(each, batch.strings(True))))
+        )
+    if lowercase:
+        splitter = _Rewriting(splitter, str.lower, lambda b: _core.lower_cased(b, lower_bytes))
+    return splitter

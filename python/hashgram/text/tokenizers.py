@@ -1,23 +1,37 @@
 """`Tokenizer`. A model stores its tokenizer, so that scoring repeats what training did."""
 
+import copy
+import functools
 import os
 from typing import Any, ClassVar
 
 import xxhash
 
-from hashgram._core import Batch, FormatError
+from hashgram._core import Batch, FormatError, Scorer
 from hashgram.runtime.checks import one_of
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.batches import Sentence, one_sentence, words_of
-from hashgram.text.markers import SPACE, START, WHITESPACE
+from hashgram.text.markers import END, SPACE, START, UNKNOWN, WHITESPACE
 from hashgram.text.splitters import BUILT_IN, SUBWORD_KINDS, Splitter, make_splitter
 from hashgram.text.streams import blaming
 
-NORMALIZERS = ("nfc", None)
+NORMALIZERS = ("nfc", "ccnet", "datatrove", None)
+WORDS_SAMPLED_FOR_DIGITS = 64
 
 # With a subword tokenizer, version 0.2.0 dropped the space after a special word, and whitespace
 # pieces beside an unknown character. Its models have revision 1, and their text is still split so.
 SUBWORD_REVISION = 2
+
+
+@functools.lru_cache(maxsize=16)
+def _shared_splitter(
+    kind: str, lowercase: bool, data: bytes, normalize: str | None, revision: int
+) -> Splitter:
+    if kind in BUILT_IN:
+        return make_splitter(kind, lowercase, normalize)
+    from hashgram.text.subwords.splitter import SubwordSplitter
+
+    return SubwordSplitter(kind, data, lowercase, normalize, revision)
 
 
 class Tokenizer:
@@ -28,10 +42,12 @@ class Tokenizer:
             model or a Hugging Face tokenizer. The last two may be objects or files.
         lowercase: Lower-case the text before it is split.
         normalize: With "nfc", Unicode's equivalent spellings of a word are one word. With None,
-            text is taken byte for byte.
+            text is taken byte for byte. With "ccnet" or "datatrove", a document is prepared as
+            that tool prepares it, and is one sentence.
     """
 
     NAMES: ClassVar = BUILT_IN
+    _ids_are_digits = False
 
     def __init__(
         self, source: Any = "whitespace", *, lowercase: bool = False, normalize: str | None = "nfc"
@@ -51,7 +67,7 @@ class Tokenizer:
         self.kind, self.data, self.files = _identify(source)
         if self.kind in SUBWORD_KINDS:
             with blaming(*self.files or ["the tokenizer"]):
-                self.split("")  # so that a bad file is refused now
+                self.splitter  # noqa: B018 (so that a bad file is refused now)
 
     @classmethod
     def _restore(
@@ -113,11 +129,39 @@ class Tokenizer:
     @property
     def is_default(self) -> bool:
         """Whether text is only split at whitespace, as other toolkits do."""
-        return self.kind == "whitespace" and not self.lowercase
+        return self.kind == "whitespace" and not self.lowercase and not self.whole_documents
+
+    @property
+    def whole_documents(self) -> bool:
+        """Whether a document is one sentence, rather than a sentence on each line."""
+        return self.normalize not in ("nfc", None)
+
+    @property
+    def has_ids(self) -> bool:
+        """Whether an integer is the id of a piece, rather than the word that its digits spell."""
+        return self.kind in SUBWORD_KINDS and not self._ids_are_digits
+
+    def for_model(self, scorer: Scorer) -> "Tokenizer":
+        """This tokenizer, or a copy that spells integers as digits if the model's words are ids."""
+        if self.kind not in SUBWORD_KINDS:
+            return self
+        try:
+            sample = set(map(scorer.word, range(min(scorer.size, WORDS_SAMPLED_FOR_DIGITS))))
+        except FormatError:  # a KenLM file need not hold its words
+            return self
+        words = sample - {START, END, UNKNOWN}
+        tokenizer = copy.copy(self)
+        tokenizer._ids_are_digits = (  # noqa: SLF001
+            bool(words)
+            and all(word.isascii() and word.isdigit() for word in words)
+            and (self.revision < 2 or not words.issubset(self.splitter.pieces))
+        )
+        tokenizer.files = self.files
+        return tokenizer
 
     @cached_property
     def splitter(self) -> Splitter:
-        return make_splitter(*self._settings, self.revision)
+        return _shared_splitter(*self._settings, self.revision)
 
     def split(self, sentence: Sentence) -> list[str]:
         """The tokens of one sentence."""
@@ -128,24 +172,61 @@ class Tokenizer:
         return self.splitter.join(tokens)
 
     def split_batch(self, batch: Batch, threads: int) -> Batch:
-        return self.splitter.split(batch, threads)
+        return self.splitter.split(self.spell_ids(batch), threads)
 
-    def split_context(self, context: Sentence) -> list[str]:
-        """Like `split`, but a leading <s> is kept whole, and a character model sees every space."""
+    def spell_ids(self, batch: Batch) -> Batch:
+        return self.splitter.spell_ids(batch) if self.has_ids else batch
+
+    def split_context(self, context: Sentence, at_start: bool = False) -> list[str]:
+        """The tokens of some words of running text.
+
+        They start their sentence if `at_start` or if they begin with <s>, which is kept whole. A
+        character model sees every space.
+        """
         if not isinstance(context, str):
             return self.split(context)
         typed = context.lstrip(WHITESPACE)
         start = [START] if typed.startswith(START) else []
         rest = typed.removeprefix(START).lstrip(WHITESPACE) if start else context
-        if self.kind != "characters":
-            return start + self.split(rest)
-        return start + self.split(f"|{rest}|")[1:-1]
+        closed = self.whole_documents and rest.rstrip(WHITESPACE).endswith(END)
+        if closed:  # such a normalizer knows no special words
+            rest = rest.rstrip(WHITESPACE).removesuffix(END)
+        if self.kind == "characters":
+            tokens = self.split(f"|{rest}|")[1:-1]
+        else:
+            tokens = (
+                self.split(rest) if start or at_start else self.splitter.split_inside_sentence(rest)
+            )
+        return start + tokens + [END] * closed
 
     def as_token(self, word: str | int) -> str:
-        """One token as the model spells it, given how the user typed it."""
-        if isinstance(word, str):
-            return SPACE if word == " " else word.lower() if self.lowercase else word
-        return self.split([word])[0]
+        """One token as the model spells it, given its id or how the user typed it."""
+        if not isinstance(word, str):
+            return self.split([word])[0]
+        if word == " " or word in self._piece_set:
+            return word.replace(" ", SPACE)
+        return word.lower() if self.lowercase else word
+
+    @cached_property
+    def _piece_set(self) -> frozenset[str]:
+        return frozenset(self.splitter.pieces)
+
+    def split_word(self, word: str | int, at_start: bool = False) -> list[str]:
+        """The tokens of one word of running text.
+
+        To a subword tokenizer, a piece stands for itself if it cannot be mistaken for a word.
+        """
+        if not isinstance(word, str) or word in (START, END, UNKNOWN, " "):
+            return [self.as_token(word)]
+        if self.kind in BUILT_IN:
+            return self.split(word) if self.whole_documents else [self.as_token(word)]
+        if word in self._piece_set and not self._could_be_a_word(word):
+            return [word]
+        return self.split_context(word, at_start)
+
+    def _could_be_a_word(self, piece: str) -> bool:
+        is_marked = piece.startswith((SPACE, "##")) or piece[0] + piece[-1] in ("<>", "[]")
+        return not is_marked and self.join([piece]) == piece and any(map(str.isalnum, piece))
 
 
 def _identify(source: Any) -> tuple[str, bytes, tuple[str, ...]]:

@@ -101,6 +101,7 @@ class _Stages:
         if corpus is not None:
             with progress_bar(self._progress, "reading", corpus_bytes(corpus), "B") as report:
                 readers, tokens = self._runner.read(corpus, report)
+            self._options.tokenizer.splitter.forget()  # the later stages need its memory
             if tokens == 0 and not counts:
                 raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
         for table in counts:
@@ -108,7 +109,9 @@ class _Stages:
             self._runner.builder.add_counts(table, readers[-1])
         return readers, tokens
 
-    def plan(self, readers: list[int], tokens: int, listed: Iterable[str] | None) -> WordNotes:
+    def plan(
+        self, readers: list[int], tokens: int, listed: Iterable[str | int] | None
+    ) -> WordNotes:
         """Merge the readers' vocabularies, and divide the n-grams into shards."""
         options, budget, builder = self._options, self._runner.budget, self._runner.builder
         builder.make_plan(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from hashgram import _core
-from hashgram.corpus.reading import Corpus, read_corpus
+from hashgram.corpus.reading import Corpus, read_corpus, split_rows
 from hashgram.formats import hgm
 from hashgram.formats.rows import Rows
 from hashgram.runtime.drafts import Draft
@@ -44,7 +44,7 @@ class _Readers:
 
     def add(self, number: int, rows: Rows) -> int:
         """Returns the number of tokens in the block."""
-        sentences = self._options.tokenizer.split_batch(rows.sentences(self._options.keep_empty), 1)
+        sentences = split_rows(rows, self._options.tokenizer, self._options.keep_empty)
         if len(sentences.with_word_longer_than(MAX_WORD_BYTES)):
             found = rows.documents.with_word_longer_than(MAX_WORD_BYTES)
             raise rows.error(

@@ -40,14 +40,14 @@ def _read_words(path: PathLike, encoding: str | None) -> list[str]:
     return [word for words in lines for word in words]
 
 
-def _checked_words(words: Iterable[Any]) -> tuple[str, ...]:
-    checked = []
+def _checked_words(words: Iterable[Any]) -> tuple[str | int, ...]:
+    checked: list[str | int] = []
     for word in words:
         if not isinstance(word, str | numbers.Integral):
             raise TypeError(f"the vocabulary lists {word!r}, which is neither a str nor an id")
         if len(str(word).encode().split()) != 1:
             raise ValueError(f"the vocabulary lists {word!r}, which is not one word")
-        checked.append(str(word))
+        checked.append(word if isinstance(word, str) else int(word))
     if not checked:
         raise ValueError("the vocabulary lists no words")
     return tuple(checked)
@@ -63,7 +63,7 @@ class Vocabulary:
         min_count: Keep the words that occur at least so often.
     """
 
-    words: Iterable[str] | PathLike | None = None
+    words: Iterable[str | int] | PathLike | None = None
     most_frequent: int | None = None
     min_count: int = 0
 
@@ -89,7 +89,7 @@ class Vocabulary:
     def files(self) -> list[PathLike]:
         return [self.words] if isinstance(self.words, str | os.PathLike) else []
 
-    def listed(self, encoding: str | None) -> Iterable[str] | None:
+    def listed(self, encoding: str | None) -> Iterable[str | int] | None:
         """The listed words, read from their file if need be."""
         if isinstance(self.words, str | os.PathLike):
             return _checked_words(_read_words(self.words, encoding))

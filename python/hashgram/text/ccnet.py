@@ -1,0 +1,81 @@
+"""The normalizers that CCNet and datatrove apply to a document before they score it."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hashgram.text.normalization import in_form
+
+# Each replacement, and the marks that it stands for. Both tools turn a full-width 1 into a quote.
+PUNCTUATION = {
+    ",": "\uff0c\u3001",
+    ".": "\u3002",
+    '"': "\u201e\u201d\u201c\xab\xbb\uff11\u300d\u300c\u300a\u300b",
+    "'": "\xb4\u2019",
+    ":": "\u2236\uff1a",
+    "?": "\uff1f",
+    "!": "\uff01",
+    "(": "\uff08",
+    ")": "\uff09",
+    ";": "\uff1b",
+    "-": "\u2013\u2501\u25ba",
+    " - ": "\u2014",
+    ". ": "\uff0e",
+    "~": "\uff5e",
+    "...": "\u2026",
+    "<": "\u3008",
+    ">": "\u3009",
+    "[": "\u3010",
+    "]": "\u3011",
+    "%": "\uff05",
+}
+CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
+PLAIN_PUNCTUATION = str.maketrans(
+    {mark: plain for plain, marks in PUNCTUATION.items() for mark in marks}
+) | dict.fromkeys(CONTROLS)
+
+DIGIT = re.compile(r"\d")
+NUMBER = re.compile(r"\d+(?:[.,\u060c\u066b\u2396-\u2398]\d+)?")
+MOST_REMEMBERED_CHARACTERS = 1 << 16
+
+
+class _WithoutMarks(dict[int, int | None]):
+    """A table for `str.translate` that deletes nonspacing marks. It is filled as it is used."""
+
+    def __missing__(self, code: int) -> int | None:
+        kept = None if unicodedata.category(chr(code)) == "Mn" else code
+        if len(self) < MOST_REMEMBERED_CHARACTERS:
+            self[code] = kept
+        return kept
+
+
+_WITHOUT_MARKS = _WithoutMarks()
+
+
+def _without_accents(text: str) -> str:
+    return text if text.isascii() else in_form("NFD", text).translate(_WITHOUT_MARKS)
+
+
+def _plain_punctuation(text: str) -> str:
+    return text if text.isascii() and text.isprintable() else text.translate(PLAIN_PUNCTUATION)
+
+
+class DocumentNormalizer(NamedTuple):
+    """Only the stripping looks past a space, so the other steps can be applied word by word."""
+
+    before_stripping: Callable[[str], str]
+    after_stripping: Callable[[str], str]
+
+    def normalize(self, document: str) -> str:
+        return self.after_stripping(self.before_stripping(document).strip())
+
+
+DOCUMENT_NORMALIZERS = {
+    "ccnet": DocumentNormalizer(
+        str, lambda text: _plain_punctuation(DIGIT.sub("0", _without_accents(text.lower())))
+    ),
+    "datatrove": DocumentNormalizer(
+        lambda text: _without_accents(NUMBER.sub("0", text.lower())), _plain_punctuation
+    ),
+}

@@ -1,0 +1,157 @@
+"""`SubwordSplitter`: the core's cache of words, filled from a tokenizer's library."""
+
+import functools
+import itertools
+import os
+import re
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from hashgram import _core
+from hashgram._core import Batch
+from hashgram.runtime.lazy import cached_property
+from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
+from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE
+from hashgram.text.normalization import nfc
+from hashgram.text.splitters import Splitter
+from hashgram.text.subwords.huggingface import HuggingFace
+from hashgram.text.subwords.library import Row, SubwordModel, may_have_special_word
+from hashgram.text.subwords.sentencepiece import SentencePiece
+
+CACHE_BYTES = 64 << 20  # about 600,000 distinct words
+MODELS: dict[str, Callable[[bytes, int], SubwordModel]] = {
+    "sentencepiece": SentencePiece,
+    "huggingface": HuggingFace,
+}
+# The cache is used only if it splits these as the library does. That guards against a release of a
+# library in which a setting has a new meaning.
+PROBES = ("The cat's 1,024.5  hats\t(and \n a \xe9t\xe9) ; 12 \u65e5\u672c x", "a . .  - a", "")
+
+# The libraries split a phrase sooner than they split its words one by one. A word may be part of
+# a phrase if it is sure to start with a piece that marks a space. Some normalizers join lines.
+WORDS_IN_A_PHRASE = 32
+PLAIN = r"[\w!-;=?-~\u2018-\u201f]+"
+PLAIN_WORD, PLAIN_WORD_OF_A_DOCUMENT = re.compile(f" {PLAIN}"), re.compile(f" {PLAIN}(\n+{PLAIN})*")
+
+_SPLITTERS: "weakref.WeakSet[SubwordSplitter]" = weakref.WeakSet()
+
+
+def _forget_all() -> None:
+    for splitter in _SPLITTERS:
+        splitter.forget()
+
+
+if hasattr(os, "register_at_fork"):  # another thread may hold a cache's lock during a fork
+    os.register_at_fork(after_in_child=_forget_all)
+
+
+class SubwordSplitter(Splitter):
+    def __init__(
+        self, kind: str, data: bytes, lowercase: bool, normalize: str | None, revision: int
+    ) -> None:
+        self._model = MODELS[kind](data, revision)
+        self._lowercase, self._composes = lowercase, normalize == "nfc"
+        self._normalizer = DOCUMENT_NORMALIZERS.get(normalize or "")
+        self.pieces, self.unknown_token = self._model.pieces, self._model.unknown_piece
+        self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
+        _SPLITTERS.add(self)
+
+    @cached_property
+    def _core(self) -> _core.SubwordSplitter:
+        return _core.SubwordSplitter(self.pieces, *self._model.unigram_search(), CACHE_BYTES)
+
+    @cached_property
+    def uses_cache(self) -> bool:
+        if not self._model.splits_word_by_word():
+            return False
+        whole = functools.partial(self._split_sentences, 1)
+        by_word, plain = (
+            self._core.split(Batch(PROBES), ask, whole, 1) for ask in (self._split_words, None)
+        )
+        return by_word.strings() == plain.strings()
+
+    def forget(self) -> None:
+        vars(self).pop("_core", None)
+
+    def spell_ids(self, batch: Batch) -> Batch:
+        return self._core.spell_ids(batch)
+
+    def split(self, batch: Batch, threads: int) -> Batch:
+        by_word = self._split_words if self.uses_cache else None
+        whole = functools.partial(self._split_sentences, threads)
+        return self._core.split(batch, by_word, whole, threads if by_word else 1)
+
+    def split_inside_sentence(self, text: str) -> list[str]:
+        prepared = self._prepared(text)
+        if self._normalizer is None and may_have_special_word(prepared):
+            row = self._model.with_special_words(f"{UNKNOWN} {prepared}")
+            return [piece.decode() for piece in " ".join(row).encode().split()[1:]]
+        return self._model.spelled_inside_sentence(f" {prepared}") if prepared else []
+
+    def join(self, tokens: list[str]) -> str:
+        return self._model.join(tokens)
+
+    def _folded(self, text: str) -> str:
+        text = text.lower() if self._lowercase else text
+        return nfc(text) if self._composes and not text.isascii() else text
+
+    def _prepared(self, sentence: str) -> str:
+        # A subword model would make tokens of a line's CR, and of the marks of NFD.
+        text = self._folded(sentence.strip(WHITESPACE))
+        return text if self._normalizer is None else self._normalizer.normalize(text)
+
+    def _split_sentences(self, threads: int, sentences: list[str]) -> list[Row]:
+        texts = list(map(self._prepared, sentences))
+        rows = self._model.encode(texts, threads) if texts else []
+        if self._normalizer is None:
+            for index in [index for index, text in enumerate(texts) if may_have_special_word(text)]:
+                rows[index] = self._model.with_special_words(texts[index])
+        return rows
+
+    def _split_words(self, words: list[str]) -> tuple[list[Any], list[int]]:
+        """Each word's pieces, and the indices of the words that must not end a sentence."""
+        rows: list[Any] = [None] * len(words)
+        if starts := self._model.word_starts:
+            pattern = PLAIN_WORD if self._normalizer is None else PLAIN_WORD_OF_A_DOCUMENT
+            plain = list(itertools.compress(range(len(words)), map(pattern.fullmatch, words)))
+            size = WORDS_IN_A_PHRASE
+            groups = [plain[first : first + size] for first in range(0, len(plain), size)]
+            phrases = ["".join(map(words.__getitem__, group)) for group in groups]
+            for group, row in zip(groups, self._split_each(phrases)[0], strict=True):
+                pieces = tuple(row or ())
+                cuts = [*itertools.compress(itertools.count(), map(starts.__contains__, pieces))]
+                if len(cuts) == len(group) and cuts[0] == 0:
+                    for index, begin, end in zip(group, cuts, [*cuts[1:], None], strict=True):
+                        rows[index] = pieces[begin:end]
+        rest = [index for index, row in enumerate(rows) if row is None]
+        more, not_last = self._split_each([words[index] for index in rest])
+        for index, row in zip(rest, more, strict=True):
+            rows[index] = row
+        return rows, [rest[index] for index in not_last]
+
+    def _split_each(self, words: list[str]) -> tuple[list[Row | None], list[int]]:
+        if not words:
+            return [], []
+        are_first = [word[0] != " " for word in words]
+        texts = list(map(self._folded, words))
+        if self._normalizer is None:
+            rows = self._model.encode_words(texts, are_first)
+            for index in [index for index, text in enumerate(texts) if ">" in text]:
+                if may_have_special_word(texts[index]):
+                    rows[index] = self._special_word(texts[index])
+            return rows, []
+
+        # What a document's ends lose by stripping cannot be told from one word.
+        texts = list(map(self._normalizer.before_stripping, texts))
+        rows = self._model.encode_words(
+            list(map(self._normalizer.after_stripping, texts)), are_first
+        )
+        for index in [i for i, first in enumerate(are_first) if first and not texts[i][:1].strip()]:
+            rows[index] = None
+        return rows, [index for index, text in enumerate(texts) if not text[-1:].strip()]
+
+    def _special_word(self, word: str) -> list[Any] | None:
+        changes_next_word = word == START and not self._model.starts_like_any_word()
+        is_alone = word.removeprefix(" ") in (START, END, UNKNOWN)
+        return [word] if is_alone and self._model.revision > 1 and not changes_next_word else None
