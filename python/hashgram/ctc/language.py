@@ -54,11 +54,9 @@ def _share(words: list[str], test: Callable[[str], bool]) -> float:
 def _piece_ids(model: LanguageModel, alphabet: Alphabet) -> list[int]:
     """The model's id of each label. It may know pieces by name, by number, or as NeMo does."""
     columns = range(len(alphabet.labels))
+    lowers = model.tokenizer.lowercase or model.tokenizer.whole_documents
     namings = [
-        [
-            label.name.lower() if model.tokenizer.lowercase else label.name
-            for label in alphabet.labels
-        ],
+        [label.name.lower() if lowers else label.name for label in alphabet.labels],
         [str(column) for column in columns],
         [chr(NEMO_OFFSET + column) if NEMO_OFFSET + column < 0xD800 else "" for column in columns],
     ]
@@ -120,7 +118,7 @@ def _character_tokens(model: LanguageModel, alphabet: Alphabet, spelling: Spelli
     space = _space_token(model, alphabet, spelling)
 
     def tokens(label: Label) -> Tokens:
-        text = label.text.lower() if model.tokenizer.lowercase else label.text
+        text = spelling.as_trained(label.text)
         # A phoneme or a tag may be one token, though it has several characters.
         whole = 0 if alphabet.has_pieces or not text else model.word_id(text)
         ids = [whole] if whole else [model.word_id(character) for character in nfc(text)]
@@ -172,8 +170,10 @@ def _lexicon(
     if listed is not None and not listed.any():
         raise ValueError("the language model knows none of the unigrams; leave them out")
     try:
-        is_single = isinstance(model, Model)
-        lines = model.scorer.joined_words() if is_single else "\n".join(model.vocabulary).encode()  # type: ignore[attr-defined]
+        if isinstance(model, Model):
+            lines = model.scorer.joined_words()
+        else:
+            lines = "\n".join(model.vocabulary).encode()
     except FormatError:
         if unigrams is None or listed is None:
             raise ValueError(

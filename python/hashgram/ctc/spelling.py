@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from hashgram.ctc.labels import Alphabet
+from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
 from hashgram.text.normalization import nfc
 from hashgram.text.tokenizers import Tokenizer
 
@@ -22,16 +23,23 @@ class Spelling:
     def __init__(self, alphabet: Alphabet, tokenizer: Tokenizer) -> None:
         self._alphabet = alphabet
         self._lowercase = tokenizer.lowercase
-        self._normalizes = tokenizer.normalize is not None
+        self._prepare = DOCUMENT_NORMALIZERS.get(tokenizer.normalize or "")
+        self._normalizes = tokenizer.normalize == "nfc"
         texts = [label.text for label in alphabet.labels]
         # If two labels can make one character, only NFD spells a word label by label.
         self._decomposes = self._normalizes and any(map(_joins_the_label_before, texts))
         # A capital sigma's lower case depends on what follows it, which a label does not know.
-        self._folds_sigma = self._lowercase and any("Σ" in text for text in texts)
+        self._folds_sigma = any("Σ" in text for text in texts) and self.as_trained("Σ") != "Σ"
 
     @property
     def changes_words(self) -> bool:
         return self._decomposes or self._folds_sigma
+
+    def as_trained(self, text: str) -> str:
+        """The text as the model's tokenizer changes it before splitting it."""
+        if self._prepare is not None:
+            text = "\n".join(map(self._prepare, text.split("\n")))
+        return text.lower() if self._lowercase else text
 
     def of_words(self, text: str) -> str:
         """For a model's words, which are in its case already."""
@@ -43,7 +51,7 @@ class Spelling:
 
     def of_text(self, text: str) -> str:
         """For the text of labels."""
-        return self.of_words(text.lower() if self._lowercase else text)
+        return self.of_words(self.as_trained(text))
 
     def of_phrase(self, text: str) -> str:
         """Like `of_text`, with a space wherever a hotword may start or end."""

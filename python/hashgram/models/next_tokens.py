@@ -1,6 +1,8 @@
 """Whole distributions over the next token, by a tokenizer's ids."""
 
+import functools
 import numbers
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -22,11 +24,11 @@ MOST_COLUMNS = 1 << 26
 def _token_names(model: "LanguageModel", size: int | None) -> Sequence[str]:
     """How the model would spell each id below `size`."""
     if not model.tokenizer.has_ids:
-        if size is None:
+        if size is None and not model.tokenizer.data:
             raise ValueError(
                 "the model stores no subword tokenizer, so give the number of ids as size"
             )
-        return list(map(str, range(size)))
+        return list(map(str, range(size or len(model.tokenizer.splitter.pieces))))
     pieces = model.tokenizer.splitter.pieces
     if size is None:
         return pieces
@@ -58,13 +60,11 @@ def _refuse_words_without_ids(model: "LanguageModel", words: Array) -> None:
         )
 
 
-class NextTokens:
-    """`LanguageModel.next_token_logprobs`, for one `size` and `eos_id`."""
+class _Columns:
+    """Which of a model's words each token id is, for one `size` and `eos_id`."""
 
     def __init__(self, model: "LanguageModel", size: int | None, eos_id: int | None) -> None:
-        names = _token_names(
-            model, None if size is None else whole_number("size", size, 1, MOST_COLUMNS)
-        )
+        names = _token_names(model, size)
         self.size = len(names)
         words = np.array([model.word_id(name) for name in names], np.uint32)
         if not model.tokenizer.has_ids:
@@ -120,7 +120,7 @@ class NextTokens:
             raise ValueError("out must be writable and contiguous, row by row")
         return array
 
-    def __call__(self, contexts: Iterable[Any], out: Any, threads: int) -> Any:
+    def logprobs(self, contexts: Iterable[Any], out: Any, threads: int) -> Any:
         if getattr(contexts, "ndim", None) == 2:  # one transfer, if it is on a GPU
             table: Any = contexts
             contexts = (table if self._visible is None else table[:, -self._visible :]).tolist()
@@ -128,3 +128,20 @@ class NextTokens:
         array = self._output(out, len(words))
         self._rows.write(words, array, threads)
         return array if out is None else out
+
+
+class NextTokens:
+    """`LanguageModel.next_token_logprobs`. It keeps the columns of the last few calls."""
+
+    def __init__(self, model: "LanguageModel") -> None:
+        # The model keeps this object, which must not keep the model and its file alive in turn.
+        columns = functools.partial(_Columns, weakref.proxy(model))
+        self._columns = functools.lru_cache(maxsize=4)(columns)
+
+    def logprobs(
+        self, contexts: Iterable[Any], size: int | None, eos_id: int | None, out: Any, threads: int
+    ) -> Array:
+        size = None if size is None else whole_number("size", size, 1, MOST_COLUMNS)
+        eos_id = None if eos_id is None else whole_number("eos_id", eos_id, 0)
+        rows: Array = self._columns(size, eos_id).logprobs(contexts, out, threads)
+        return rows

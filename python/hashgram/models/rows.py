@@ -27,7 +27,7 @@ class Rows:
     def __init__(
         self, model: "LanguageModel", words: Array, end_column: int | None, index: bool
     ) -> None:
-        self._model = weakref.proxy(model)  # the model keeps its rows
+        self._model = model
         self._source = model.core_source(index)
         start = model.word_id(START) or None
         end = model.word_id(END) if model.closes_sentences else None
@@ -42,7 +42,7 @@ class Rows:
         """Column i is the model's word i, but neither <unk> nor <s> has any probability."""
         words = np.arange(vocabulary_size(model), dtype=np.uint32)
         words[[0, model.word_id(START)]] = NO_WORD
-        return cls(model, words, None, index=False)
+        return cls(weakref.proxy(model), words, None, index=False)  # the model keeps these rows
 
     def write(self, contexts: list[list[int]], out: Array, threads: int) -> None:
         """A context has the ids of the words after <s>, or at least the last `order` of them."""

@@ -1,0 +1,143 @@
+"""The CTC beam search against its peers, and whole distributions against a copy of memory.
+
+HASHGRAM_SPEECH names a folder with a CTC model's output: labels.json, emissions.npz with an array
+for each utterance, and utterances.jsonl with the `id`, `text` and `hotwords` of each.
+"""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import ctc_beam_decoder
+import numpy as np
+import pyctcdecode
+
+import corpora
+import hashgram
+import subwords
+from hashgram.ctc import build_ctcdecoder, word_errors
+from measure import duration, race, ratio, share
+from results import Figure, row, table
+
+FRAMES_IN_AN_HOUR = 180_000
+WIDE = {"beam_prune_logp": -20.0, "token_min_logp": -10.0}
+GPT2_SIZE = 50_257
+
+
+def as_spoken(line):
+    """A line as a speech model spells it."""
+    joined = re.sub(r" ?' ?(s|t|d|m|ll|re|ve)\b", r"'\1", line).upper()
+    return " ".join(re.findall(r"[A-Z]+(?:'[A-Z]+)?", joined))
+
+
+def speech_model(workspace):
+    text = corpora.derived(corpora.english(), "English as spoken", as_spoken).train
+    return workspace.train(text, "speech.bin", "-n", 4, "--prune", "0,0,1", "--min-count", 5)[0]
+
+
+def beam_search(folder, path, rounds=3):
+    labels = json.loads((folder / "labels.json").read_text())
+    with np.load(folder / "emissions.npz") as emissions, open(folder / "utterances.jsonl") as lines:
+        records = [record for record in map(json.loads, lines) if record["id"] in emissions]
+        batch = [emissions[record["id"]] for record in records]
+    references = [record["text"] for record in records]
+
+    ours = build_ctcdecoder(labels, path)
+    plain_labels = [{"<pad>": "", "|": " "}.get(label, label) for label in labels]
+    arguments = plain_labels, str(path), list(ours.model.vocabulary)
+    fastest, original = (
+        peer.build_ctcdecoder(*arguments) for peer in (ctc_beam_decoder, pyctcdecode)
+    )
+
+    def compare(label, peer, call, rounds=rounds):
+        texts = {}
+
+        def transcribe(decoder):
+            texts[decoder] = [call(decoder, *pair) for pair in zip(batch, records, strict=True)]
+
+        times = race(lambda: transcribe(peer), lambda: transcribe(ours), rounds=rounds)
+        errors = (word_errors(references, texts[side]).errors for side in (peer, ours))
+        row(label, *map(duration, times), ratio(*times), *(Figure(n, "count") for n in errors))
+
+    def decode(hot=False, **settings):
+        return lambda decoder, logits, record: decoder.decode(
+            logits, hotwords=record["hotwords"] if hot else None, **settings
+        )
+
+    title = f"CTC decoding, {len(batch)} utterances, one thread"
+    table(title, "ctc-beam-decoder", "hashgram", "ratio", "its word errors", "our word errors")
+    compare("`decode`", fastest, decode())
+    compare("with about 100 hotwords for each utterance", fastest, decode(hot=True))
+    compare("with wide pruning (−20, −10)", fastest, decode(**WIDE))
+    compare("with both", fastest, decode(hot=True, **WIDE))
+    compare(
+        "`decode_beams`", fastest, lambda decoder, logits, _: decoder.decode_beams(logits)[0][0]
+    )
+    compare("`decode`, against pyctcdecode instead", original, decode(), rounds=1)
+
+    hour = np.resize(np.concatenate(batch), (FRAMES_IN_AN_HOUR, len(labels)))
+    everyones = sorted({word for record in records for word in record["hotwords"]})
+
+    def stream():
+        running = ours.stream()
+        for chunk in np.split(hour, len(hour) // 25):
+            running.feed(chunk)
+
+    frames = sum(map(len, batch))
+    calls = {
+        "short utterances": (frames, lambda: list(map(ours.decode, batch))),
+        "an hour as one input": (len(hour), lambda: ours.decode(hour)),
+        "an hour as a stream, 25 frames at a time": (len(hour), stream),
+        f"short utterances, {len(everyones):,} hotwords": (
+            frames,
+            lambda: [ours.decode(logits, hotwords=everyones) for logits in batch],
+        ),
+        "`decode_batch`, 2 threads": (frames, lambda: ours.decode_batch(None, batch, threads=2)),
+    }
+    times = race(*(call for _, call in calls.values()))
+    each = [time / count for time, (count, _) in zip(times, calls.values(), strict=True)]
+    table("CTC decoding, time for each frame", "hashgram", "against short utterances")
+    for label, time in zip(calls, each, strict=True):
+        row(label, duration(time), share(each[0], time))
+
+
+def next_tokens(model, rounds=7):
+    """Each round has new contexts, from held-out text."""
+    tokenizer = subwords.huggingface(subwords.FOLDER / "gpt2.json")[0]
+    random, lines = np.random.default_rng(0), corpora.english().test_lines
+    sentences = [
+        tokenizer.encode(line).ids for line in random.choice(lines[:20_000], 4096).tolist()
+    ]
+    contexts = [ids[: random.integers(len(ids) + 1)] for ids in sentences]
+    batches = iter(
+        [contexts[start : start + 256] for start in range(0, len(contexts), 256)] * rounds
+    )
+
+    def predict(**options):
+        return model.next_token_logprobs(
+            next(batches), GPT2_SIZE, subwords.GPT2_END, threads=1, **options
+        )
+
+    result, target = predict(), predict()
+    copy, *times = race(
+        lambda: np.copyto(target, result), lambda: predict(out=result), predict, rounds=rounds
+    )
+    table(
+        "`next_token_logprobs`, 256 contexts, GPT-2's vocabulary, one thread",
+        "`np.copyto`",
+        "hashgram",
+        "times as long",
+    )
+    for label, time in zip(("into `out`", "into a new array"), times, strict=True):
+        row(label, duration(copy), duration(time), share(copy, time))
+
+
+def run(workspace):
+    if folder := os.environ.get("HASHGRAM_SPEECH"):
+        beam_search(Path(folder), speech_model(workspace))
+    else:
+        print("HASHGRAM_SPEECH is not set, so the beam search is left out", file=sys.stderr)
+    ids = hashgram.Tokens(subwords.gpt2_token_file(), dtype="uint16", separator=subwords.GPT2_END)
+    next_tokens(hashgram.train(ids, 4))
