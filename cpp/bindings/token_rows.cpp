@@ -44,10 +44,11 @@ void write_contexts(const TokenRows& rows, const Scorer& scorer, const Predictor
   float* first = rows_in(out, rows, contexts.size());
   // Starting a thread takes as long as writing a few rows does.
   const std::size_t run = predictor == nullptr ? 1 : 1 + (1 << 19) / (rows.columns() + 1024);
+  const bool streams = out.nbytes() > 4 << 20;  // more than the cache would keep
   without_gil([&] {
     parallel_runs(contexts.size(), run, threads, [&](std::size_t begin, std::size_t end, unsigned) {
       for (std::size_t i = begin; i < end; ++i)
-        rows.write(scorer, predictor, contexts[i], first + i * rows.columns());
+        rows.write(scorer, predictor, contexts[i], streams, first + i * rows.columns());
     });
   });
 }
@@ -57,6 +58,7 @@ void write_contexts(const TokenRows& rows, const Scorer& scorer, const Predictor
 void bind_token_rows(py::module_& module) {
   py::class_<TokenRows>(module, "TokenRows")
       .def(py::init(&make_token_rows))
+      .def("prepare", &TokenRows::prepare, WithoutGil())
       .def("write_contexts", write_contexts)
       .def("write_scores", [](const TokenRows& rows, const InputArray<float>& log10,
                               OutputRows out) { rows.write(view(log10), rows_in(out, rows, 1)); });

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "platform/cpu.hpp"
+#include "platform/parallel.hpp"
 
 namespace hashgram {
 namespace {
@@ -40,6 +40,7 @@ TokenRows::TokenRows(std::span<const WordId> words, WordId vocabulary_size, Boun
     if (!unigrams.empty())
       unigrams_.push_back(word == kUnknown ? NAN : unigrams[word].log10 * kLn10);
   }
+  for (const float unigram : unigrams_) zeros_.push_back(std::isnan(unigram) ? unigram : 0);
   for (WordId word = 0; word < vocabulary_size; ++word) {
     const bool is_placed = columns_[word] != kNoColumn ||
                            (word == kUnknown && unknown_columns_ > 0) ||
@@ -90,8 +91,60 @@ void TokenRows::write(std::span<const float> log10, float* row) const {
   finish(more, row);
 }
 
+// The result is valid until this thread's next call. Columns that share <unk> are left as NaN.
+RowSketch& TokenRows::sketch(const Predictor& predictor, std::span<const WordId> context,
+                             float scale) const {
+  thread_local SparseScores scores;
+  thread_local RowSketch sketch;
+  predictor.sparse(context, scores);
+  sketch.base = scores.from_unigrams ? unigrams_ : zeros_;
+  sketch.shift = scores.shift * kLn10 + scale;
+  sketch.instead_of_nan = NAN;
+
+  // A ready row stands for its own layer and all before it.
+  std::span<const SparseScores::Layer> layers = scores.layers;
+  for (std::size_t i = layers.size(); i-- > 0;) {
+    if (layers[i].words.size() < least_ready_words_) continue;
+    const auto found = ready_.find({layers[i].suffix.begin(), layers[i].suffix.end()});
+    if (found == ready_.end()) continue;
+    sketch.base = found->second;
+    sketch.shift = layers[i].shift * kLn10 + scale;
+    layers = layers.subspan(i + 1);
+    break;
+  }
+
+  std::size_t count = 0;
+  for (const SparseScores::Layer& layer : layers) {
+    sketch.changes.resize(count + layer.words.size());
+    RowSketch::Change* changes = sketch.changes.data();
+    const float shift = layer.shift * kLn10 + scale;
+    for (const auto [word, log10] : layer.words) {
+      changes[count] = {columns_[word], log10 * kLn10 + shift};
+      count += columns_[word] != kNoColumn ? 1 : 0;
+    }
+  }
+  sketch.changes.resize(count);
+  return sketch;
+}
+
+void TokenRows::prepare(const Predictor& predictor) {
+  if (unigrams_.empty() || !ready_.empty()) return;
+  const std::size_t least_words = columns() / 32 + 1;
+  const auto contexts = predictor.busiest_contexts(
+      least_words, std::min<std::size_t>(4096, kReadyBytes / sizeof(float) / columns()));
+  if (contexts.empty()) return;
+  ready_rows_ = PagedArray<float>(contexts.size() * columns());
+  for (std::size_t i = 0; i < contexts.size(); ++i) {
+    float* row = &ready_rows_[i * columns()];
+    sketch(predictor, contexts[i], 0).write(row);
+    ready_[{contexts[i].begin(), contexts[i].end()}] = {row, columns()};
+    poll_interrupt();
+  }
+  least_ready_words_ = least_words;
+}
+
 void TokenRows::write(const Scorer& scorer, const Predictor* predictor,
-                      std::span<const WordId> context, float* row) const {
+                      std::span<const WordId> context, bool streams, float* row) const {
   if (predictor == nullptr || unigrams_.empty())
     return write(scorer.score_every_word(context), row);
 
@@ -101,29 +154,9 @@ void TokenRows::write(const Scorer& scorer, const Predictor* predictor,
     State next;
     return scorer.step(state, word, next).log10;
   });
-  thread_local SparseScores scores;
-  predictor->sparse(context, scores);
-
-  dispatch([&](auto) {
-    const float* __restrict unigrams = unigrams_.data();
-    float* __restrict values = row;
-    const float shift = scores.shift * kLn10 + more.scale;
-    const float unknown = more.unknown;
-    const bool from_unigrams = scores.from_unigrams;
-    const std::size_t size = columns();
-    for (std::size_t i = 0; i < size; ++i) {
-      const float unigram = unigrams[i];
-      const float known = (from_unigrams ? unigram : 0) + shift;
-      values[i] = std::isnan(unigram) ? unknown : known;
-    }
-  });
-  for (const auto& [words, layer_shift] : scores.layers) {
-    const float shift = layer_shift * kLn10 + more.scale;
-    for (const auto [word, log10] : words) {
-      if (const std::uint32_t column = columns_[word]; column != kNoColumn)
-        row[column] = log10 * kLn10 + shift;
-    }
-  }
+  RowSketch& sketched = sketch(*predictor, context, more.scale);
+  sketched.instead_of_nan = more.unknown;
+  streams ? sketched.stream(row) : sketched.write(row);
   finish(more, row);
 }
 

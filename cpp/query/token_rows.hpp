@@ -2,12 +2,15 @@
 // context, with a column for each of a tokenizer's ids.
 #pragma once
 
+#include <map>
+
 #include "model/scorer.hpp"
+#include "query/row_sketch.hpp"
 #include "table/predictor.hpp"
 
 namespace hashgram {
 
-// It never changes, so threads may share it.
+// Threads may share it, once any call of prepare() has returned.
 class TokenRows {
  public:
   static constexpr std::uint32_t kNoColumn = ~std::uint32_t{0};
@@ -25,11 +28,17 @@ class TokenRows {
   // Writes a row from the log10 probability of each word.
   void write(std::span<const float> log10, float* row) const;
   // Writes the row for a context, which is given oldest word first. With a predictor, that takes
-  // little longer than filling the row's memory does.
+  // little longer than filling the row's memory does. With `streams`, the row bypasses the cache.
   void write(const Scorer& scorer, const Predictor* predictor, std::span<const WordId> context,
-             float* row) const;
+             bool streams, float* row) const;
+
+  // Keeps whole rows for the contexts that many words follow, up to kReadyBytes. Those are the most
+  // frequent contexts, and copying a row is much faster than placing their words one by one.
+  void prepare(const Predictor& predictor);
 
  private:
+  static constexpr std::size_t kReadyBytes = std::size_t{128} << 20;
+
   // What a row needs besides the scores of the words with columns of their own.
   struct Extras {
     float scale;    // a logarithm, which is added to every column
@@ -40,11 +49,16 @@ class TokenRows {
 
   template <class Log10>
   [[nodiscard]] Extras extras(const Log10& log10_of) const;
+  RowSketch& sketch(const Predictor& predictor, std::span<const WordId> context, float scale) const;
   void finish(const Extras& extras, float* row) const;
 
   Array<WordId> words_;           // by column
   Array<std::uint32_t> columns_;  // by word
   Array<float> unigrams_;         // by column, with NaN for those that share <unk>
+  Array<float> zeros_;            // the same with 0 for each unigram
+  PagedArray<float> ready_rows_;
+  std::map<std::vector<WordId>, std::span<const float>> ready_;  // by context
+  std::size_t least_ready_words_ = SIZE_MAX;
   Array<WordId> homeless_;
   Array<std::uint32_t> empty_columns_;
   std::size_t unknown_columns_ = 0;

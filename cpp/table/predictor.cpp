@@ -234,9 +234,30 @@ void Predictor::sparse(std::span<const WordId> context, SparseScores& scores) co
   scores.layers.clear();
   for (std::size_t length = 1; length <= path.stored(); ++length) {
     if (path.uses_log10(length))
-      scores.layers.push_back(
-          {next_words(context.last(length), scores.scratch[length]), path.score(0, length)});
+      scores.layers.push_back({context.last(length),
+                               next_words(context.last(length), scores.scratch[length]),
+                               path.score(0, length)});
   }
+}
+
+std::vector<std::span<const WordId>> Predictor::busiest_contexts(std::size_t least_words,
+                                                                 std::size_t most) const {
+  std::vector<std::pair<std::size_t, std::span<const WordId>>> found;
+  for (std::size_t segment = 0; segment < indexes_.size(); ++segment) {
+    const Index* sorted = indexes_[segment];
+    if (sorted == nullptr) return {};
+    const std::size_t length = table_->segments()[segment].order - 1;
+    for (std::size_t i = 0; length > 0 && i < sorted->busy_hashes.size(); ++i) {
+      const std::size_t words = sorted->busy_starts[i + 1] - sorted->busy_starts[i];
+      if (words >= least_words)
+        found.emplace_back(words, std::span(&sorted->busy_contexts[i * length], length));
+    }
+  }
+  std::ranges::stable_sort(found, std::greater(), [](const auto& each) { return each.first; });
+  std::vector<std::span<const WordId>> contexts;
+  for (std::size_t i = 0; i < std::min(most, found.size()); ++i)
+    contexts.push_back(found[i].second);
+  return contexts;
 }
 
 }  // namespace hashgram

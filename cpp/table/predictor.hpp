@@ -17,6 +17,7 @@ struct Prediction {
 struct SparseScores {
   // Words that are stored after a suffix of the context. Each scores its own log10 plus `shift`.
   struct Layer {
+    std::span<const WordId> suffix;
     std::span<const Prediction> words;
     float shift;
   };
@@ -50,6 +51,11 @@ class Predictor {
   // Gives the same scores in a time that depends only on how many words are stored after the
   // context.
   void sparse(std::span<const WordId> context, SparseScores& scores) const;
+  // Returns up to `most` of the contexts after which at least `least_words` words are stored, those
+  // with the most words first. It may miss contexts with only a few words, and it gives none unless
+  // every segment is indexed.
+  [[nodiscard]] std::vector<std::span<const WordId>> busiest_contexts(std::size_t least_words,
+                                                                      std::size_t most) const;
 
  private:
   // A segment's n-grams, sorted by the hash of their context and then by falling probability.

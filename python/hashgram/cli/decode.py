@@ -1,6 +1,7 @@
 """`decode`."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -17,7 +18,7 @@ from hashgram.runtime.files import writing
 from hashgram.runtime.terminal import show
 
 
-def _number(name: str, default: float, help: str) -> Any:
+def _number(name: str, default: float, help: str) -> Callable[[options.Command], options.Command]:
     return click.option(name, type=type(default), default=default, show_default=True, help=help)
 
 
@@ -121,6 +122,7 @@ def decode(
     if truths is not None:
         counted = decoder.word_errors(truths, texts)
         show(
-            f"word error rate {counted.rate:.2%} ({counted.errors:,} errors in {counted.words:,} words)",
+            f"word error rate {counted.rate:.2%} "
+            f"({counted.errors:,} errors in {counted.words:,} words)",
             err=True,
         )

@@ -141,7 +141,7 @@ class BeamSearchDecoderCTC:
         unk_score_offset: float | None = None,
         lm_score_boundary: bool | None = None,
     ) -> None:
-        """Change the weights that are given. Calls and streams that have begun keep the old ones."""
+        """Change the weights that are given. Streams that have begun keep the old ones."""
         given = {"alpha": alpha, "beta": beta, "unk_score_offset": unk_score_offset}
         changes: dict[str, Any] = {n: _weight(n, x) for n, x in given.items() if x is not None}
         if lm_score_boundary is not None:
@@ -190,7 +190,7 @@ class BeamSearchDecoderCTC:
                 may hold logits, log-probabilities or probabilities.
             beam_width: Keep at most this many beams.
             beam_prune_logp: Drop a beam whose score is this far below the best.
-            token_min_logp: Skip a label with a lower log-probability, unless it is the frame's best.
+            token_min_logp: Skip a label with a lower log-probability, unless it is a frame's best.
             hotwords: Words and phrases to favour. The language model need not know them.
             hotword_weight: What each of them adds to a text's score.
             lm_start_state: The state of an earlier beam, whose text this one continues.

@@ -125,7 +125,7 @@ def _character_tokens(model: LanguageModel, alphabet: Alphabet, spelling: Spelli
         return ids, space + ids, ids
 
     found = list(map(tokens, alphabet.labels))
-    # A model of raw text knows far more characters than there are labels, so the labels are counted.
+    # A model of raw text knows many more characters than the labels, so the labels are counted.
     letters = {
         character: bool(id)
         for label, (ids, _, _) in zip(alphabet.labels, found, strict=True)

@@ -30,7 +30,8 @@ def as_logits(logits: Any, alphabet: Alphabet, name: str = "the logits") -> Arra
         blank = " and a blank after them, since none is <pad> or empty" * alphabet.has_added_blank
         advice = "; they may need transposing" if array.shape[0] == width else ""
         raise ValueError(
-            f"{name} have {array.shape[1]} columns, but need {width}, for {count} labels{blank}{advice}"
+            f"{name} have {array.shape[1]} columns, but need {width}, "
+            f"for {count} labels{blank}{advice}"
         )
     if array.dtype == np.float32:
         return array

@@ -38,7 +38,7 @@ class Spelling:
     def as_trained(self, text: str) -> str:
         """The text as the model's tokenizer changes it before splitting it."""
         if self._prepare is not None:
-            text = "\n".join(map(self._prepare, text.split("\n")))
+            text = "\n".join(self._prepare(line) for line in text.split("\n"))
         return text.lower() if self._lowercase else text
 
     def of_words(self, text: str) -> str:

@@ -50,8 +50,9 @@ def _refuse_words_without_ids(model: "LanguageModel", words: Array) -> None:
     except _core.FormatError:  # a KenLM file need not hold its words
         names = ["?"] * int(missing.any())
     if names and 2 * missing.sum() > np.count_nonzero(words) and not all(map(str.isdecimal, names)):
+        word = next(name for name in names if not name.isdecimal())
         raise ValueError(
-            f"the model's words, such as {next(n for n in names if not n.isdecimal())!r}, are not token ids; "
+            f"the model's words, such as {word!r}, are not token ids; "
             "train it on ids or with a subword tokenizer, or use distribution()"
         )
     if beyond := [int(name) for name in names if name.isdecimal() and int(name) >= len(words)]:
@@ -90,7 +91,8 @@ class _Columns:
             context = (context if self._visible is None else context[-self._visible :]).tolist()
         if not isinstance(context, list | tuple | range):
             raise TypeError(
-                f"each context must be a list of ids, but context {index} is {type(context).__name__}; "
+                f"each context must be a list of ids, but "
+                f"context {index} is {type(context).__name__}; "
                 "put a single context in a list"
             )
         words = []
@@ -99,7 +101,7 @@ class _Columns:
                 isinstance(id, bool) or not isinstance(id, numbers.Integral)
             ):
                 raise TypeError(f"context {index} holds {id!r}, which is not a token id")
-            if not 0 <= id < self.size:
+            if not 0 <= int(id) < self.size:
                 raise ValueError(
                     f"context {index} holds the id {id}, but ids are from 0 to {self.size - 1}"
                 )
@@ -136,7 +138,7 @@ class NextTokens:
     def __init__(self, model: "LanguageModel") -> None:
         # The model keeps this object, which must not keep the model and its file alive in turn.
         columns = functools.partial(_Columns, weakref.proxy(model))
-        self._columns = functools.lru_cache(maxsize=4)(columns)
+        self._columns = functools.lru_cache(maxsize=2)(columns)
 
     def logprobs(
         self, contexts: Iterable[Any], size: int | None, eos_id: int | None, out: Any, threads: int

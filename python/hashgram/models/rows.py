@@ -36,6 +36,8 @@ class Rows:
         self._rows = _core.TokenRows(
             words, vocabulary_size(model), start, end, end_column, model.normalised, table
         )
+        if index and self._source and (predictor := self._source[1]):
+            self._rows.prepare(predictor)
 
     @classmethod
     def by_word(cls, model: "LanguageModel") -> "Rows":
