@@ -1,5 +1,6 @@
 """The search and its scores. tests/test_ctc_inputs.py has what the decoder is given."""
 
+import itertools
 import json
 import math
 import pickle
@@ -238,6 +239,22 @@ def test_a_state_continues_a_text(tiny_models, kind):
     second = decoder.decode_beams(np.eye(4)[[3]], lm_start_state=first.last_lm_state)[0]
     whole = reference.language_score(decoder.model, "a ab b", 0.5, 1.5, boundary=False)
     assert first.lm_score + second.lm_score == pytest.approx(whole, abs=1e-5)
+
+
+def test_any_settings_give_a_sound_list(tiny_models):
+    rng = random.Random(0)
+    weights, margins = [0, 0.5, -3, 1e12, -1e12], [0, -1, -10, -1e300, -math.inf]
+    for (labels, pieces), model in itertools.product(ALPHABETS.values(), tiny_models.values()):
+        decoder = build_ctcdecoder(labels, model)
+        for seed in range(40):
+            decoder.reset_params(*rng.choices(weights, k=3))
+            logits = random_frames(seed, 30, len(pieces)) * rng.choice([0, 1, 1e30])
+            logits[::3, seed % len(pieces)] = -math.inf
+            width, options = rng.choice([1, 3, 50]), [*rng.choices(margins, k=2), seed % 2]
+            beams = decoder.decode_beams(logits, width, *options, ["a b", "b"], rng.choice(weights))
+            scores = [beam.lm_score for beam in beams]
+            assert 0 < len({beam.text for beam in beams}) == len(beams) <= width
+            assert np.isfinite(scores).all() and scores == sorted(scores, reverse=True)
 
 
 @pytest.mark.parametrize("width", [1, 2, 7])

@@ -89,6 +89,8 @@ def test_bad_logits(decoder, logits, message):
     with pytest.raises((TypeError, ValueError), match=message):
         stream.feed(logits)
     assert stream.feed(spoken("the")) == "the"
+    with pytest.raises(ValueError, match="must all hold probabilities, or all logits"):
+        stream.feed(np.exp(spoken("the")))
 
 
 @pytest.mark.parametrize(

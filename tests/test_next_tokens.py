@@ -91,12 +91,13 @@ def test_a_subword_models_columns_are_its_tokenizers_ids():
 
 def test_forms_of_contexts_and_outputs():
     model = hashgram.train(SENTENCES, 3)
-    contexts = np.random.default_rng(0).integers(0, 9, (2000, 5))
+    contexts = np.random.default_rng(0).integers(0, 9, (2000, 5))  # so many rows bypass the cache
     expected = model.next_token_logprobs(contexts.tolist(), SIZE, EOS, threads=1)
     out = np.zeros_like(expected)
     assert model.next_token_logprobs(contexts, SIZE, EOS, out=out, threads=3) is out
     assert np.array_equal(out, expected)
     assert np.array_equal(model.next_token_logprobs(list(contexts), SIZE, EOS), expected)
+    assert np.array_equal(check(model, contexts=contexts[:40].tolist()), expected[:40])
     padded, plain = model.next_token_logprobs([[5, EOS, EOS, 1], [1]], SIZE, EOS)
     assert np.array_equal(padded, plain)
     assert model.next_token_logprobs([], SIZE).shape == (0, SIZE)

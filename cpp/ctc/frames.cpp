@@ -90,11 +90,12 @@ std::span<const Emission> FrameReader::read(std::span<const float> row, bool pro
       for (; mask != 0; mask &= mask - 1) {
         const auto label = static_cast<LabelId>(first + std::countr_zero(mask));
         emissions[count] = {label, static_cast<double>(values[label]) - highest - log_sum};
-        if (emissions[count].logp > emissions[0].logp) std::swap(emissions[0], emissions[count]);
         ++count;
       }
     }
   });
+  std::ranges::sort(emissions, emissions + count, {},
+                    [](const Emission& each) { return std::pair(-each.logp, each.label); });
   return {emissions, count};
 }
 

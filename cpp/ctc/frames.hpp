@@ -30,7 +30,7 @@ struct Emission {
 
 class FrameReader {
  public:
-  // Normalises a row. Gives its likeliest label first, and then the others that reach `min_logp`.
+  // Normalises a row. Gives its likeliest label and the others that reach `min_logp`, best first.
   // The result is valid until the next call.
   std::span<const Emission> read(std::span<const float> row, bool probabilities, double min_logp);
 

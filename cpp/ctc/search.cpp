@@ -53,9 +53,14 @@ void Search::feed(const Logits& logits) {
   if (logits.frames == 0) return;
   if (logits.width != alphabet_.size())
     throw std::invalid_argument("the logits must have a column for each label");
-  // A short chunk of logits may look like probabilities by chance.
-  const bool probabilities = inspect_logits(logits, frame_) && !has_seen_logits_;
-  has_seen_logits_ = !probabilities;
+  bool probabilities = inspect_logits(logits, frame_);
+  if (frame_ > 0 && probabilities != has_probabilities_) {
+    // A few logits may look like probabilities by chance.
+    if (!probabilities || logits.frames * logits.width > 16)
+      throw std::invalid_argument("a stream's chunks must all hold probabilities, or all logits");
+    probabilities = false;
+  }
+  has_probabilities_ = probabilities;
 
   is_feeding_ = true;
   dispatch([&](auto) {

@@ -59,7 +59,7 @@ class Search {
   std::size_t frame_ = 0;
   double shared_acoustic_ = 0;  // a part of every beam's score that is not stored in it
   bool all_end_in_blank_ = true;
-  bool has_seen_logits_ = false;
+  bool has_probabilities_ = false;
   bool is_feeding_ = false;
   std::size_t garbage_limit_ = 0;
 

@@ -27,7 +27,7 @@ void RowSketch::write(float* row) const {
 // The row is made in blocks, each of which is finished in the first-level cache and then sent out.
 void RowSketch::stream(float* row) const {
   constexpr std::size_t kLine = kCacheLine / sizeof(float);
-  constexpr std::size_t kBlock = 512;
+  constexpr std::size_t kBlock = 256;
   constexpr std::uint32_t kNoChange = ~std::uint32_t{0};
   // Columns are counted from the start of the row's first cache line.
   const std::size_t skew = reinterpret_cast<std::uintptr_t>(row) / sizeof(float) % kLine;
@@ -47,7 +47,9 @@ void RowSketch::stream(float* row) const {
       const std::size_t first = std::max(start, skew);
       const std::size_t count = std::min(start + kBlock, limit) - first;
       const std::size_t column = first - skew;
-      add_shift(*this, column, count, block.data());
+      // With a constant count, the compiler unrolls the loop.
+      count == kBlock ? add_shift(*this, column, kBlock, block.data())
+                      : add_shift(*this, column, count, block.data());
       for (std::uint32_t i = heads[start / kBlock]; i != kNoChange; i = next[i])
         block[changes[i].column - column] = changes[i].value;
       if (count < kBlock) {

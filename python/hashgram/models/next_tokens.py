@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from hashgram.models.base import LanguageModel
 
 MOST_COLUMNS = 1 << 26
+SEQUENCES = (list, tuple, range)
 
 
 def _token_names(model: "LanguageModel", size: int | None) -> Sequence[str]:
@@ -78,7 +79,8 @@ class _Columns:
         words[starts + ends] = 0
 
         self._words: list[int] = words.tolist()
-        self._visible = model.order
+        # Only the ids that the model can see are read, however long a context is.
+        self._tail = slice(None if model.order is None else -max(1, model.order - 1), None)
         # These ids begin a new sentence, unless the model has learned them as words.
         self._separators = {*starts, *ends}
         if eos_id is not None and not words[eos_id] and model.closes_sentences:
@@ -87,21 +89,21 @@ class _Columns:
         self._rows = Rows(model, words, eos_id, index=True)
 
     def _context(self, context: Any, index: int) -> list[int]:
-        if hasattr(context, "ndim") and context.ndim == 1:
-            context = (context if self._visible is None else context[-self._visible :]).tolist()
-        if not isinstance(context, list | tuple | range):
+        if getattr(context, "ndim", None) == 1:
+            context = context[self._tail].tolist()
+        if not isinstance(context, SEQUENCES):
             raise TypeError(
                 f"each context must be a list of ids, but "
                 f"context {index} is {type(context).__name__}; "
                 "put a single context in a list"
             )
         words = []
-        for id in context if self._visible is None else context[-self._visible :]:
+        for id in context[self._tail]:
             if type(id) is not int and (
                 isinstance(id, bool) or not isinstance(id, numbers.Integral)
             ):
                 raise TypeError(f"context {index} holds {id!r}, which is not a token id")
-            if not 0 <= int(id) < self.size:
+            if id < 0 or id >= self.size:
                 raise ValueError(
                     f"context {index} holds the id {id}, but ids are from 0 to {self.size - 1}"
                 )
@@ -125,7 +127,7 @@ class _Columns:
     def logprobs(self, contexts: Iterable[Any], out: Any, threads: int) -> Any:
         if getattr(contexts, "ndim", None) == 2:  # one transfer, if it is on a GPU
             table: Any = contexts
-            contexts = (table if self._visible is None else table[:, -self._visible :]).tolist()
+            contexts = table[:, self._tail].tolist()
         words = [self._context(context, index) for index, context in enumerate(contexts)]
         array = self._output(out, len(words))
         self._rows.write(words, array, threads)

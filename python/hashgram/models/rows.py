@@ -47,11 +47,11 @@ class Rows:
         return cls(weakref.proxy(model), words, None, index=False)  # the model keeps these rows
 
     def write(self, contexts: list[list[int]], out: Array, threads: int) -> None:
-        """A context has the ids of the words after <s>, or at least the last `order` of them."""
+        """A context has the ids of the words after <s>, or at least those that the model sees."""
         if self._source is not None:
             scorer, predictor = self._source
-            order, opening = scorer.order, [] if scorer.start is None else [scorer.start]
-            opened = [(opening + context[-order:])[-order:] for context in contexts]
+            seen, opening = max(1, scorer.order - 1), [] if scorer.start is None else [scorer.start]
+            opened = [ids[-seen:] if len(ids) >= seen else opening + ids for ids in contexts]
             self._rows.write_contexts(scorer, predictor, opened, out, threads)
             return
         for context, row in zip(contexts, out, strict=True):
