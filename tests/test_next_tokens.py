@@ -98,6 +98,10 @@ def test_forms_of_contexts_and_outputs():
     assert np.array_equal(out, expected)
     assert np.array_equal(model.next_token_logprobs(list(contexts), SIZE, EOS), expected)
     assert np.array_equal(check(model, contexts=contexts[:40].tolist()), expected[:40])
+    held = model.next_token_logprobs(contexts, SIZE, EOS)[5:]  # a view keeps its memory from reuse
+    for _ in range(2):
+        model.next_token_logprobs(contexts[::-1], SIZE, EOS)
+    assert np.array_equal(held, expected[5:])
     padded, plain = model.next_token_logprobs([[5, EOS, EOS, 1], [1]], SIZE, EOS)
     assert np.array_equal(padded, plain)
     assert model.next_token_logprobs([], SIZE).shape == (0, SIZE)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hashgram import _core
 from hashgram.models.rows import NO_WORD, Rows, vocabulary_size
+from hashgram.models.spare_memory import SpareMemory
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Array
 from hashgram.text.batches import is_instance_of
@@ -86,6 +87,7 @@ class _Columns:
         if eos_id is not None and not words[eos_id] and model.closes_sentences:
             self._separators.add(eos_id)
         words[starts + ends] = NO_WORD
+        self._memory = SpareMemory()
         self._rows = Rows(model, words, eos_id, index=True)
 
     def _context(self, context: Any, index: int) -> list[int]:
@@ -114,7 +116,7 @@ class _Columns:
 
     def _output(self, out: Any, count: int) -> Array:
         if out is None:
-            return np.empty((count, self.size), np.float32)
+            return self._memory.empty(count, self.size)
         array = out.numpy() if is_instance_of(out, "torch", "Tensor") else out
         if not isinstance(array, np.ndarray) or array.dtype != np.float32:
             raise TypeError("out must be an array of float32")
