@@ -1,6 +1,8 @@
 """Runs the examples in the README and the manual."""
 
+import gzip
 import json
+import os
 import re
 import subprocess
 import sys
@@ -14,11 +16,22 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```python" in p.read_text()], ids=lambda page: page.name
-)
-def test_examples(page, tmp_path):
-    """Blocks with prompts must print what they show. The others run together, as one program."""
+def examples(page, language):
+    """A block is left out if the line before it is a comment that starts with "not run:"."""
+    blocks = re.findall(
+        rf"(?ms)^(<!-- not run: [^\n]*\n)?```{language}\n(.*?)^```", page.read_text()
+    )
+    return [code for excuse, code in blocks if not excuse]
+
+
+def with_examples(language):
+    pages = [page for page in PAGES if examples(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
+def run_in_folder(tmp_path):
+    """Runs a command in a folder that has the files which the examples name."""
     train, test = prose()
     for name, lines in {
         "corpus.txt": train,
@@ -27,24 +40,41 @@ def test_examples(page, tmp_path):
     }.items():
         write_lines(tmp_path / name, lines)
     write_lines(tmp_path / "documents.jsonl", (json.dumps({"text": line}) for line in test))
-    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text())
-    sessions = "\n".join(block for block in blocks if block.startswith(">>>"))
-    (tmp_path / "sessions.txt").write_text(sessions)
-    (tmp_path / "program.py").write_text("\n".join(b for b in blocks if not b.startswith(">>>")))
-    for arguments in (
-        ["program.py"],
-        ["-m", "doctest", "-o", "NORMALIZE_WHITESPACE", "sessions.txt"],
-    ):
+    (tmp_path / "corpus.txt.gz").write_bytes(gzip.compress((tmp_path / "corpus.txt").read_bytes()))
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def run(*command):
         done = subprocess.run(
-            [sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True
+            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
+
+    return run
+
+
+@with_examples("python")
+def test_python_examples(page, run_in_folder, tmp_path):
+    """Blocks with prompts must print what they show. The others run together, as one program."""
+    blocks = examples(page, "python")
+    (tmp_path / "prompts.txt").write_text("\n".join(b for b in blocks if b.startswith(">>>")))
+    (tmp_path / "program.py").write_text("\n".join(b for b in blocks if not b.startswith(">>>")))
+    run_in_folder(sys.executable, "program.py")
+    run_in_folder(sys.executable, "-m", "doctest", "-o", "NORMALIZE_WHITESPACE", "prompts.txt")
+
+
+@with_examples("sh")
+def test_shell_examples(page, run_in_folder):
+    run_in_folder("bash", "-e", "-o", "pipefail", "-c", "\n".join(examples(page, "sh")))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if heading:
+            titles = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
 
 
 def test_the_demo():
