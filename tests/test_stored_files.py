@@ -1,6 +1,7 @@
 """Files that were written by a released hashgram, or by KenLM, keep their scores."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -26,6 +27,11 @@ def test_files_of_format_version_1_keep_their_scores(path, sentences, scores, tm
         model = loaded.estimate() if isinstance(loaded, hashgram.Counts) else loaded
         np.testing.assert_allclose(model.score_batch(sentences), scores, atol=1e-4, rtol=0)
         assert list(map(model.score, sentences)) == pytest.approx(scores, abs=1e-4)
+
+
+def test_a_model_that_the_release_pickled_keeps_its_score():
+    model = pickle.loads((DATA / "version-1" / "model.pickle").read_bytes())
+    assert model.score([3, 4, 5]) == pytest.approx(-1.595815)
 
 
 def test_a_checkpoint_of_format_version_1_resumes(tmp_path):

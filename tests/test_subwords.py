@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import json
 import random
 import unicodedata
@@ -195,14 +196,14 @@ def tied_documents():
     model = sentencepiece.SentencePieceProcessor(model_proto=data)
     runs = [f"{start}{letter * size}" for start in "xe" for letter in "elo" for size in range(9)]
     words = [*runs, *["the"] * 50, "x☃e"]
-    return model, [" ".join(generator.choices(words, k=n)) for n in [9, 90, 900, 30000] * 2]
+    return model, [" ".join(generator.choices(words, k=n)) for n in [30] * 300 + [900, 30000]]
 
 
 def test_ties_are_decided_as_the_library_rounds_them():
     model, texts = tied_documents()
     expected = theirs(model.encode_as_pieces, texts)
-    alone = [piece for word in texts[3].split() for piece in model.encode_as_pieces(word)]
-    assert alone != expected[3]  # or else these texts would have no ties
+    alone = [list(itertools.chain(*model.encode(text.split(), out_type=str))) for text in texts]
+    assert alone != expected  # or else these texts would have no ties
     assert ours(Tokenizer(model), texts) == expected
     assert installed_arithmetic() is not None
 

@@ -6,6 +6,7 @@ release installed. `kenlm/` needs KenLM's programs on the path and its Python mo
 
 import io
 import json
+import pickle
 import random
 import subprocess
 import tempfile
@@ -116,6 +117,7 @@ def make_version_1_files(folder, scratch):
     byte_level = byte_level_tokenizer(scratch)
     hashgram.train(TRAIN, 3, tokenizer=byte_level, output=folder / "byte-level.hgm")
     hashgram.train(ID_ROWS, 2, tokenizer=byte_level, output=folder / "token-ids.hgm")
+    (folder / "model.pickle").write_bytes(pickle.dumps(hashgram.train(ID_ROWS, 2)))
     hashgram.count(TRAIN, 3, output=folder / "counts.hgm")
     hashgram.train(TRAIN, 4, compact=True, output=folder / "compact.hgm")
     parts = [hashgram.train(TRAIN[:3], 2, "katz"), hashgram.train(TRAIN, 3, compact=True)]

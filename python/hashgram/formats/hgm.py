@@ -58,7 +58,7 @@ class Stored(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         sections = {name: bytes(content) for name, content in self.sections.items()}
-        return _aligned_copy, (self.metadata, sections)
+        return aligned_copy, (self.metadata, sections)
 
     def content_id(self) -> str:
         digest = xxhash.xxh3_128()
@@ -66,7 +66,7 @@ class Stored(NamedTuple):
         return digest.hexdigest()
 
 
-def _aligned_copy(metadata: dict[str, Any], sections: dict[str, bytes]) -> Stored:
+def aligned_copy(metadata: dict[str, Any], sections: dict[str, bytes]) -> Stored:
     return Stored(
         metadata, {name: memoryview(_core.Pages(data)) for name, data in sections.items()}
     )
