@@ -128,6 +128,11 @@ CASES = {
         True,
     ),
     "llama": (hugging_face(byte_pairs("▁"), None, LLAMA, added="<|end|>"), True),
+    "single word": (hugging_face(BYTES, byte_level(), added=" the", single_word=True), False),
+    "added phrase": (
+        hugging_face(BYTES, byte_level(), {"type": "NFKC"}, "of\xa0the", normalized=True),
+        False,
+    ),
     "metaspace": (hugging_face(byte_pairs("▁"), METASPACE), True),
     "merges across spaces": (hugging_face(byte_pairs("▁", merges=["e ▁"]), METASPACE), False),
 }
@@ -142,9 +147,10 @@ def make(name, folder, **options):
     (path := folder / "tokenizer.json").write_text(settings)
     library = tokenizers.Tokenizer.from_str(settings)
     library = library.compile() if hasattr(library, "compile") else library
-    return Tokenizer(path, **options), lambda text: list(
-        map(library.id_to_token, library.encode(text, add_special_tokens=False).ids)
-    )
+    pieces = {id: piece for piece, id in library.get_vocab().items()}
+    return Tokenizer(path, **options), lambda text: [
+        pieces[id] for id in library.encode(text, add_special_tokens=False).ids
+    ]
 
 
 def ours(tokenizer, texts, threads=1):
@@ -228,7 +234,7 @@ def test_threads_and_a_full_cache_change_nothing(monkeypatch):
 
 def test_the_library_is_asked_once_for_each_word(monkeypatch):
     tokenizer, asked = Tokenizer(trained(model_type="bpe")), []
-    ours(tokenizer, ["one two"])
+    ours(tokenizer, ["one two"] * 1000)
     encode = sentencepiece.SentencePieceProcessor.encode
     monkeypatch.setattr(
         sentencepiece.SentencePieceProcessor,

@@ -171,3 +171,26 @@ def test_words_are_looked_up_as_in_running_text(byte_level):
     assert model.generate("a", seed=0, max_words=2) == "a cat"
     assert "cat" in model
     assert "hot" not in model
+
+
+def test_a_model_of_ids_scores_text_once_it_has_their_tokenizer(library):
+    lines = prose()[0][:50]
+    plain = hashgram.train(library.encode(lines), 2)
+    model = plain.with_tokenizer(library)
+    assert model.score_batch(lines).tolist() == plain.score_batch(library.encode(lines)).tolist()
+    assert model.score(lines[0]) == plain.score(library.encode(lines[0]))
+    assert model.prob("the", "of") == plain.prob(*library.encode("the"), library.encode("of"))
+    assert model.generate("of the", max_words=0) == "of the"
+
+
+def test_a_listed_vocabulary_may_be_words_or_pieces(byte_level):
+    def words(listed):
+        return set(hashgram.train(["a"], tokenizer=byte_level, vocabulary=listed).vocabulary[3:])
+
+    assert words(["the", "cat"]) == {"the", "Ġthe", "c", "Ġc", "at"}
+    assert words(["the", "Ġc"]) == words([12, 14]) == {"the", "Ġc"}
+
+
+def test_a_separator_that_never_occurs_is_reported():
+    with pytest.warns(UserWarning, match="separator 9 never occurs"):
+        hashgram.train(Tokens(np.arange(5), separator=9))

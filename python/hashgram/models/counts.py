@@ -86,7 +86,7 @@ class CountTable(Storable):
         counts = self._table.look_up_counts(self._words, batch)
         if len(wrong := np.flatnonzero(counts < 0)):
             text = batch.select(wrong[:1]).strings()[0].strip()
-            advice = "" if self._tokenizer.is_default else "; give tokens as a list"
+            advice = "" if self._tokenizer.is_default else "; the tokenizer split it so"
             raise ValueError(f"expected an n-gram of 1 to {self.order} words, not {text!r}{advice}")
         return counts
 

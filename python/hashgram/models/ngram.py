@@ -53,7 +53,7 @@ class Model(_core.Shortcuts, LanguageModel):
         self.storage, self._method = ngrams, method
         self.scorer = ngrams.scorer_for(tokenizer.normalize)
         self._tokenizer = tokenizer.for_model(self.scorer)
-        self._attach(self.scorer, tokenizer.splitter.split_one)
+        self._attach(self.scorer, self._tokenizer.splitter.split_one)
 
     def to_parts(self) -> Stored:
         stored = self.storage.to_stored()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.text.batches import words_of
-from hashgram.text.markers import SPACE, WHITESPACE
+from hashgram.text.markers import END, SPACE, START, UNKNOWN, WHITESPACE
 from hashgram.text.normalization import lower_bytes, nfc_bytes
 
 BUILT_IN = ("whitespace", "characters", "words")
@@ -88,6 +88,32 @@ class _Rewriting(Splitter):
 
     def join(self, tokens: list[str]) -> str:
         return self._inner.join(tokens)
+
+
+class PiecesAsIds(Splitter):
+    """Spells each piece as its id, for a model that was trained on ids without their tokenizer."""
+
+    def __init__(self, inner: Splitter) -> None:
+        self._inner = inner
+        self._ids = {piece: str(id) for id, piece in enumerate(inner.pieces)}
+        self._ids |= {word: word for word in (START, END, UNKNOWN)}
+        self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
+
+    def _as_ids(self, pieces: list[str]) -> list[str]:
+        return [self._ids.get(piece, UNKNOWN) for piece in pieces]
+
+    def split(self, batch: Batch, threads: int) -> Batch:
+        if not (texts := tuple(batch.strings(raw_only=True))):
+            return batch
+        sentences = words_of(self._inner.split(Batch(texts), threads))
+        return batch.replaced(tuple(" ".join(self._as_ids(pieces)) for pieces in sentences))
+
+    def split_inside_sentence(self, text: str) -> list[str]:
+        return self._as_ids(self._inner.split_inside_sentence(text))
+
+    def join(self, tokens: list[str]) -> str:
+        pieces = {id: piece for piece, id in self._ids.items()}
+        return self._inner.join([pieces.get(token, UNKNOWN) for token in tokens])
 
 
 def make_splitter(kind: str, lowercase: bool, normalize: str | None) -> Splitter:

@@ -1,6 +1,7 @@
 """`Tokens`: a flat run of token ids, as a corpus or a batch."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,8 +44,8 @@ class Tokens:
                 f"{self.name}: expected a flat array of integers, "
                 f"not {ids.dtype} of shape {ids.shape}"
             )
-        if self.path and self._dtype is not None and self._dtype != ids.dtype:
-            raise FormatError(f"{self.name}: the file holds {ids.dtype}, not {self._dtype}")
+        if self._dtype is not None and self._dtype != ids.dtype:
+            raise FormatError(f"{self.name}: it holds {ids.dtype}, not {self._dtype}")
         limits = np.iinfo(ids.dtype if ids.size else np.int64)
         if self.separator is not None and not limits.min <= self.separator <= limits.max:
             raise ValueError(f"the separator {separator} does not fit the type {ids.dtype}")
@@ -81,6 +82,12 @@ class Tokens:
         if kept.size and (int(kept.min()) < 0 or int(kept.max()) > LARGEST_ID):
             at = np.flatnonzero(~is_cut & (ids != ids.astype(np.uint32)))[0]
             raise FormatError(f"{self.name}, position {first + at}: {ids[at]} is not a token id")
+        if self.separator is not None and first == 0 and not len(cuts):
+            warnings.warn(
+                f"{self.name}: the separator {self.separator} never occurs, so this is one "
+                "sentence; check the separator and the type",
+                stacklevel=2,
+            )
         starts = np.array([] if first == 0 and is_cut[0] else [0], np.int64)
         end = np.array([] if is_cut[-1] else [len(kept)], np.int64)
         return _core.batch_of_ids(kept, np.concatenate([starts, cuts - np.arange(len(cuts)), end]))

@@ -3,6 +3,7 @@
 import copy
 import functools
 import os
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import xxhash
@@ -12,7 +13,7 @@ from hashgram.runtime.checks import one_of
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.batches import Sentence, one_sentence, words_of
 from hashgram.text.markers import END, SPACE, START, UNKNOWN, WHITESPACE
-from hashgram.text.splitters import BUILT_IN, SUBWORD_KINDS, Splitter, make_splitter
+from hashgram.text.splitters import BUILT_IN, SUBWORD_KINDS, PiecesAsIds, Splitter, make_splitter
 from hashgram.text.streams import blaming
 
 NORMALIZERS = ("nfc", "ccnet", "datatrove", None)
@@ -154,14 +155,15 @@ class Tokenizer:
         tokenizer._ids_are_digits = (  # noqa: SLF001
             bool(words)
             and all(word.isascii() and word.isdigit() for word in words)
-            and (self.revision < 2 or not words.issubset(self.splitter.pieces))
+            and (self.revision < 2 or not words.issubset(Tokenizer(self).splitter.pieces))
         )
         tokenizer.files = self.files
         return tokenizer
 
     @cached_property
     def splitter(self) -> Splitter:
-        return _shared_splitter(*self._settings, self.revision)
+        splitter = _shared_splitter(*self._settings, self.revision)
+        return PiecesAsIds(splitter) if self._ids_are_digits and self.revision > 1 else splitter
 
     def split(self, sentence: Sentence) -> list[str]:
         """The tokens of one sentence."""
@@ -224,9 +226,31 @@ class Tokenizer:
             return [word]
         return self.split_context(word, at_start)
 
+    def vocabulary_of(self, listed: Iterable[str | int]) -> list[str]:
+        """The tokens that a list of words or of tokens asks for.
+
+        To a subword tokenizer, a list is of tokens if it has one that is marked as a piece.
+        """
+        listed = list(listed)
+        if self.kind in BUILT_IN or any(map(self._is_marked_piece, listed)):
+            return list(map(self.as_token, listed))
+        return [
+            token
+            for word in listed
+            for at_start in (False, True)
+            for token in self.split_word(word, at_start)
+        ]
+
+    def _is_marked_piece(self, word: str | int) -> bool:
+        if not isinstance(word, str) or word in (START, END, UNKNOWN):
+            return not isinstance(word, str)
+        return word in self._piece_set and (
+            word.startswith((SPACE, "##")) or self.join([word]) != word
+        )
+
     def _could_be_a_word(self, piece: str) -> bool:
-        is_marked = piece.startswith((SPACE, "##")) or piece[0] + piece[-1] in ("<>", "[]")
-        return not is_marked and self.join([piece]) == piece and any(map(str.isalnum, piece))
+        is_marked = self._is_marked_piece(piece) or piece[0] + piece[-1] in ("<>", "[]")
+        return not is_marked and any(map(str.isalnum, piece))
 
 
 def _identify(source: Any) -> tuple[str, bytes, tuple[str, ...]]:

@@ -117,7 +117,7 @@ class _Stages:
         builder.make_plan(
             readers,
             tokens,
-            listed=None if listed is None else list(map(options.tokenizer.as_token, listed)),
+            listed=None if listed is None else options.tokenizer.vocabulary_of(listed),
             most_frequent=options.vocabulary.most_frequent,
             min_count=options.vocabulary.min_count,
             unpruned=options.unpruned_words,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -67,6 +68,12 @@ def _splits_at(space: str, step: Settings) -> bool:
     pattern = _pattern(step)
     is_known = WORD_PATTERNS.fullmatch(pattern) is not None and pattern.endswith(r"|\s+")
     return space == " " and behavior == "Isolated" and is_known
+
+
+def _may_cross_a_space(added_token: Settings) -> bool:
+    """Whether a token holds a space after other text, or matches only after certain characters."""
+    content = unicodedata.normalize("NFKC", added_token["content"])
+    return bool(added_token.get("single_word") or re.search(rf"[^\s{SPACE}][\s{SPACE}]", content))
 
 
 def _follow_spaces(settings: Settings) -> tuple[str, bool] | None:
@@ -141,7 +148,9 @@ class HuggingFace(SubwordModel):
 
     def splits_word_by_word(self) -> bool:
         followed = _follow_spaces(self._settings)
-        if followed is None or any(re.search(f"[^\\s{SPACE}][ {SPACE}]", t) for t in self._added):
+        if followed is None or any(
+            map(_may_cross_a_space, self._settings.get("added_tokens") or ())
+        ):
             return False
         (space, is_split), model = followed, self._settings["model"]
         if is_split:

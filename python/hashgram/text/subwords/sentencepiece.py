@@ -89,6 +89,10 @@ class SentencePiece(SubwordModel):
         return self._normalized(" .  . ") == f"{SPACE}.{SPACE}."
 
     @cached_property
+    def _ignores_all_whitespace(self) -> bool:
+        return self._normalized(f"{WHITESPACE}.{SPACE * 2}{WHITESPACE}.") == f"{SPACE}.{SPACE}."
+
+    @cached_property
     def _is_unigram(self) -> bool:
         try:
             return bool(self._model.nbest_encode("a", nbest_size=2))  # no other kind can do this
@@ -109,7 +113,7 @@ class SentencePiece(SubwordModel):
         )
 
     def starts_like_any_word(self) -> bool:
-        return self._ignores_extra_spaces and self._normalized(f"{WHITESPACE}.") == f"{SPACE}."
+        return self._ignores_all_whitespace
 
     def unigram_search(self) -> tuple[list[float] | None, tuple[bool, float] | None]:
         if not self._is_unigram:
@@ -127,6 +131,8 @@ class SentencePiece(SubwordModel):
         return scores, installed_arithmetic()
 
     def encode_words(self, words: list[str], are_first: list[bool]) -> list[Row | None]:
+        if self._ignores_all_whitespace:
+            return [*self.encode(words, 1)]
         rows: list[Row | None] = (
             [*self.encode(words, 1)]
             if self._ignores_extra_spaces

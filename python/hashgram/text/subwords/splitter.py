@@ -8,8 +8,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from hashgram import _core
 from hashgram._core import Batch
+from hashgram._core import SubwordSplitter as CoreSplitter
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
 from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE
@@ -19,6 +19,8 @@ from hashgram.text.subwords.huggingface import HuggingFace
 from hashgram.text.subwords.library import Row, SubwordModel, may_have_special_word
 from hashgram.text.subwords.sentencepiece import SentencePiece
 
+# Setting up the cache takes about as long as the library needs for this many bytes for each piece.
+BYTES_PER_PIECE_BEFORE_CACHING = 4
 CACHE_BYTES = 64 << 20  # about 600,000 distinct words
 MODELS: dict[str, Callable[[bytes, int], SubwordModel]] = {
     "sentencepiece": SentencePiece,
@@ -55,11 +57,16 @@ class SubwordSplitter(Splitter):
         self._normalizer = DOCUMENT_NORMALIZERS.get(normalize or "")
         self.pieces, self.unknown_token = self._model.pieces, self._model.unknown_piece
         self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
+        self._bytes_before_caching = BYTES_PER_PIECE_BEFORE_CACHING * len(self.pieces)
         _SPLITTERS.add(self)
 
     @cached_property
-    def _core(self) -> _core.SubwordSplitter:
-        return _core.SubwordSplitter(self.pieces, *self._model.unigram_search(), CACHE_BYTES)
+    def _caching_core(self) -> CoreSplitter:
+        return CoreSplitter(self.pieces, *self._model.unigram_search(), CACHE_BYTES)
+
+    @cached_property
+    def _plain_core(self) -> CoreSplitter:
+        return CoreSplitter(self.pieces, None, None, CACHE_BYTES)
 
     @cached_property
     def uses_cache(self) -> bool:
@@ -67,20 +74,24 @@ class SubwordSplitter(Splitter):
             return False
         whole = functools.partial(self._split_sentences, 1)
         by_word, plain = (
-            self._core.split(Batch(PROBES), ask, whole, 1) for ask in (self._split_words, None)
+            self._caching_core.split(Batch(PROBES), ask, whole, 1)
+            for ask in (self._split_words, None)
         )
         return by_word.strings() == plain.strings()
 
     def forget(self) -> None:
-        vars(self).pop("_core", None)
+        for name in ("_caching_core", "_plain_core"):
+            vars(self).pop(name, None)
 
     def spell_ids(self, batch: Batch) -> Batch:
-        return self._core.spell_ids(batch)
+        return self._plain_core.spell_ids(batch)
 
     def split(self, batch: Batch, threads: int) -> Batch:
-        by_word = self._split_words if self.uses_cache else None
+        self._bytes_before_caching -= batch.nbytes
         whole = functools.partial(self._split_sentences, threads)
-        return self._core.split(batch, by_word, whole, threads if by_word else 1)
+        if self._bytes_before_caching > 0 or not self.uses_cache:
+            return self._plain_core.split(batch, None, whole, 1)
+        return self._caching_core.split(batch, self._split_words, whole, threads)
 
     def split_inside_sentence(self, text: str) -> list[str]:
         prepared = self._prepared(text)
