@@ -28,8 +28,8 @@ def test_a_trained_unk_does_not_make_gibberish_fluent(
     model = hashgram.train(corpus, 3, vocabulary=vocabulary)
     model = hashgram.mix([model, model]) if mixed else model
     clean = [line for line in held_out if len(line) > 60][:60]
-    # Two fifths of each of these are known words, so no limit on unknown words could drop them.
-    noise = [f"of the a is , in to and {line}" for line in gibberish(20)] + gibberish(20)
+    # Half of the words in the first kind are known, so a limit on unknown words cannot drop it.
+    noise = ["the " + line.replace(" ", " the ") for line in gibberish(20)] + gibberish(20)
     assert np.median(model.perplexity_batch(noise)) < np.median(model.perplexity_batch(clean))
     kept = kept_lines(model, noise + clean, tmp_path, percentile=30)
     assert len(kept) == 30
