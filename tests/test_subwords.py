@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 import json
 import random
 import unicodedata
@@ -127,6 +128,11 @@ CASES = {
         True,
     ),
     "llama": (hugging_face(byte_pairs("▁"), None, LLAMA, added="<|end|>"), True),
+    "single word": (hugging_face(BYTES, byte_level(), added=" the", single_word=True), False),
+    "added phrase": (
+        hugging_face(BYTES, byte_level(), {"type": "NFKC"}, "of\xa0the", normalized=True),
+        False,
+    ),
     "metaspace": (hugging_face(byte_pairs("▁"), METASPACE), True),
     "merges across spaces": (hugging_face(byte_pairs("▁", merges=["e ▁"]), METASPACE), False),
 }
@@ -141,9 +147,10 @@ def make(name, folder, **options):
     (path := folder / "tokenizer.json").write_text(settings)
     library = tokenizers.Tokenizer.from_str(settings)
     library = library.compile() if hasattr(library, "compile") else library
-    return Tokenizer(path, **options), lambda text: list(
-        map(library.id_to_token, library.encode(text, add_special_tokens=False).ids)
-    )
+    pieces = {id: piece for piece, id in library.get_vocab().items()}
+    return Tokenizer(path, **options), lambda text: [
+        pieces[id] for id in library.encode(text, add_special_tokens=False).ids
+    ]
 
 
 def ours(tokenizer, texts, threads=1):
@@ -195,14 +202,14 @@ def tied_documents():
     model = sentencepiece.SentencePieceProcessor(model_proto=data)
     runs = [f"{start}{letter * size}" for start in "xe" for letter in "elo" for size in range(9)]
     words = [*runs, *["the"] * 50, "x☃e"]
-    return model, [" ".join(generator.choices(words, k=n)) for n in [9, 90, 900, 30000] * 2]
+    return model, [" ".join(generator.choices(words, k=n)) for n in [30] * 300 + [900, 30000]]
 
 
 def test_ties_are_decided_as_the_library_rounds_them():
     model, texts = tied_documents()
     expected = theirs(model.encode_as_pieces, texts)
-    alone = [piece for word in texts[3].split() for piece in model.encode_as_pieces(word)]
-    assert alone != expected[3]  # or else these texts would have no ties
+    alone = [list(itertools.chain(*model.encode(text.split(), out_type=str))) for text in texts]
+    assert alone != expected  # or else these texts would have no ties
     assert ours(Tokenizer(model), texts) == expected
     assert installed_arithmetic() is not None
 
@@ -227,7 +234,7 @@ def test_threads_and_a_full_cache_change_nothing(monkeypatch):
 
 def test_the_library_is_asked_once_for_each_word(monkeypatch):
     tokenizer, asked = Tokenizer(trained(model_type="bpe")), []
-    ours(tokenizer, ["one two"])
+    ours(tokenizer, ["one two"] * 1000)
     encode = sentencepiece.SentencePieceProcessor.encode
     monkeypatch.setattr(
         sentencepiece.SentencePieceProcessor,
