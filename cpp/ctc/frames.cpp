@@ -76,8 +76,10 @@ std::span<const Emission> FrameReader::read(std::span<const float> row, bool pro
     // Integers can be added in any order, so this vectorizes and every processor gets the same sum.
     constexpr float kUnit = 0x1p30F;
     std::int64_t units = 0;
-    for (std::size_t i = 0; i < width; ++i)
+    for (std::size_t i = 0; i < width; ++i) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is slow.
       units += static_cast<std::int32_t>(exp_of_negative(values[i] - highest) * kUnit + 0.5F);
+    }
     const double log_sum = std::log(static_cast<double>(units) / kUnit);
 
     const auto least = static_cast<float>(std::clamp(min_logp + log_sum, -1e30, 0.0));

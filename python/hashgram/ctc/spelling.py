@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from hashgram.ctc.labels import Alphabet
 from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
@@ -23,7 +24,9 @@ class Spelling:
     def __init__(self, alphabet: Alphabet, tokenizer: Tokenizer) -> None:
         self._alphabet = alphabet
         self._lowercase = tokenizer.lowercase
-        self._prepare = DOCUMENT_NORMALIZERS.get(tokenizer.normalize or "")
+        self._prepare: Callable[[str], str] | None = None
+        if normalizer := DOCUMENT_NORMALIZERS.get(tokenizer.normalize or ""):
+            self._prepare = normalizer.__call__
         self._normalizes = tokenizer.normalize == "nfc"
         texts = [label.text for label in alphabet.labels]
         # If two labels can make one character, only NFD spells a word label by label.

@@ -105,7 +105,7 @@ class _Columns:
                 isinstance(id, bool) or not isinstance(id, numbers.Integral)
             ):
                 raise TypeError(f"context {index} holds {id!r}, which is not a token id")
-            if id < 0 or id >= self.size:
+            if not 0 <= (id := int(id)) < self.size:
                 raise ValueError(
                     f"context {index} holds the id {id}, but ids are from 0 to {self.size - 1}"
                 )
