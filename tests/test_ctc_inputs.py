@@ -169,6 +169,16 @@ def test_words_are_found_in_any_script(lines, change):
     )
 
 
+def test_a_stored_normalizer_is_applied_to_labels_and_hotwords():
+    model = hashgram.train(["Café 12", "a café"], 2, normalize="ccnet")
+    labels, text = ["", " ", *"ACFÉ37"], "CAFÉ 37"
+    decoder, logits = build_ctcdecoder(labels, model), 3 * spoken(text, labels)
+    expected = reference.language_score(model, "cafe 00", 0.5, 1.5)
+    assert language_part(decoder, logits) == (text, expected)
+    hot = decoder.decode_beams(logits, hotwords=["a", "café"])[0]
+    assert hot.lm_score == pytest.approx(expected + 10, abs=1e-4)
+
+
 def test_a_kenlm_file_without_its_words_needs_unigrams():
     model = hashgram.load(KENLM_FILES / "trie.bin")
     labels, text = (

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 
 from hashgram.ctc.labels import Alphabet
 from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
@@ -24,9 +23,7 @@ class Spelling:
     def __init__(self, alphabet: Alphabet, tokenizer: Tokenizer) -> None:
         self._alphabet = alphabet
         self._lowercase = tokenizer.lowercase
-        self._prepare: Callable[[str], str] | None = None
-        if normalizer := DOCUMENT_NORMALIZERS.get(tokenizer.normalize or ""):
-            self._prepare = normalizer.__call__
+        self._normalizer = DOCUMENT_NORMALIZERS.get(tokenizer.normalize or "")
         self._normalizes = tokenizer.normalize == "nfc"
         texts = [label.text for label in alphabet.labels]
         # If two labels can make one character, only NFD spells a word label by label.
@@ -40,8 +37,8 @@ class Spelling:
 
     def as_trained(self, text: str) -> str:
         """The text as the model's tokenizer changes it before splitting it."""
-        if self._prepare is not None:
-            text = "\n".join(self._prepare(line) for line in text.split("\n"))
+        if self._normalizer is not None:
+            text = "\n".join(map(self._normalizer.normalize, text.split("\n")))
         return text.lower() if self._lowercase else text
 
     def of_words(self, text: str) -> str:
