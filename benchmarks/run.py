@@ -20,6 +20,7 @@ SUITES = [
     "texts",
     "methods",
     "replacement",
+    "decoding",
     "documents",
     "scale",
     "orders",

@@ -2,28 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 
 #include "text/lines.hpp"
+#include "text/utf8.hpp"
 
 namespace hashgram {
 namespace {
-
-struct Character {
-  std::size_t bytes;
-  char32_t code;
-};
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {1, lead};
-  const std::size_t bytes =
-      std::min<std::size_t>({text.size(), 4U, static_cast<std::size_t>(std::countl_one(lead))});
-  char32_t code = lead & 0x7F >> bytes;
-  for (std::size_t i = 1; i < bytes; ++i) code = code << 6 | (text[i] & 0x3F);
-  return {bytes, code};
-}
 
 // Returns the length of the special word that starts the text, or 0 if none does.
 std::size_t special_word(std::string_view text) {
@@ -67,7 +52,8 @@ void split_characters(std::string_view sentence, std::string& out) {
       sentence.remove_prefix(1);
       continue;
     }
-    const std::size_t bytes = std::max(first_character(sentence).bytes, special_word(sentence));
+    const std::size_t bytes =
+        std::max(first_utf8_character(sentence).bytes, special_word(sentence));
     for (const char byte : sentence.substr(0, bytes)) *at++ = byte;
     *at++ = ' ';
     sentence.remove_prefix(bytes);
@@ -87,14 +73,14 @@ void split_punctuation(std::string_view sentence, std::span<const CharacterClass
   char* at = &out[before];
   CharacterClass previous = kSpace;
   while (!sentence.empty()) {
-    auto [bytes, code] = first_character(sentence);
+    auto [bytes, code] = first_utf8_character(sentence);
     CharacterClass current = class_of(code);
     if (current == kSymbol) {
       bytes = std::max(bytes, special_word(sentence));
       const bool joins = previous == kLetter ? code == '\'' || code == U'’'
                                              : previous == kDigit && (code == '.' || code == ',');
       if (joins && bytes < sentence.size() &&
-          class_of(first_character(sentence.substr(bytes)).code) == previous) {
+          class_of(first_utf8_character(sentence.substr(bytes)).code) == previous) {
         current = previous;
       }
     }

@@ -28,7 +28,7 @@ _HOMES = {
     }.items()
     for name in names.split()
 }
-_SUBMODULES = ("kenlm", "neural")
+_SUBMODULES = ("ctc", "kenlm", "neural")
 
 __all__ = [*_HOMES, "kenlm"]
 

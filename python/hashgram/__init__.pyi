@@ -1,3 +1,4 @@
+from hashgram import ctc as ctc
 from hashgram import kenlm
 from hashgram import neural as neural
 from hashgram._core import FormatError

@@ -134,6 +134,83 @@ class Predictor:
     def best(self, context: list[int], k: int, /) -> list[tuple[int, float]]: ...
     def all(self, context: list[int], /) -> NDArray[np.float32]: ...
 
+class TokenRows:
+    def __init__(
+        self,
+        words: _Ids,
+        vocabulary_size: int,
+        start: int | None,
+        end: int | None,
+        end_column: int | None,
+        normalised: bool,
+        table: Scorer | None,
+        /,
+    ) -> None: ...
+    def prepare(self, predictor: Predictor, /) -> None: ...
+    def write_contexts(
+        self,
+        scorer: Scorer,
+        predictor: Predictor | None,
+        contexts: list[list[int]],
+        out: NDArray[np.float32],
+        threads: int,
+        /,
+    ) -> None: ...
+    def write_scores(self, log10: NDArray[Any], out: NDArray[np.float32], /) -> None: ...
+
+def draw(
+    row: NDArray[Any], temperature: float, top_k: int | None, top_p: float | None, uniform: float, /
+) -> int | None: ...
+
+_Label = tuple[str, str, str, bool, bool, tuple[list[int], list[int], list[int]]]
+_Beam = tuple[str, list[State], list[tuple[str, tuple[int, int]]], float, float]
+
+class Hotwords:
+    @property
+    def unspelled(self) -> list[int]: ...
+
+class CtcSettings:
+    def __init__(
+        self,
+        alpha: float,
+        beta: float,
+        unk_score_offset: float,
+        lm_score_boundary: bool,
+        beam_width: int,
+        beam_prune_logp: float,
+        token_min_logp: float,
+        prune_history: bool,
+        hotwords: Hotwords | None,
+        hotword_weight: float,
+        start_states: tuple[State, ...],
+        /,
+    ) -> None: ...
+
+class CtcDecoder:
+    def __init__(
+        self,
+        labels: Sequence[_Label],
+        blank: int,
+        hash_pieces: bool,
+        components: tuple[tuple[Scorer, _Ids, _Floats], ...],
+        words: tuple[bytes, _Ids, NDArray[np.uint8]] | None,
+        sentence_end: int | None,
+        /,
+    ) -> None: ...
+    @property
+    def spelled_words(self) -> int: ...
+    def hotwords(self, lines: str, /) -> Hotwords: ...
+    def decode(
+        self, logits: list[NDArray[Any]], settings: CtcSettings, details: bool, threads: int, /
+    ) -> list[Any]: ...
+
+class CtcStream:
+    def __init__(self, decoder: CtcDecoder, settings: CtcSettings, /) -> None: ...
+    def feed(self, logits: NDArray[Any], /) -> str: ...
+    def text(self) -> str: ...
+    def beams(self) -> list[_Beam]: ...
+
+def check_logits(logits: NDArray[Any], /) -> None: ...
 def merge_mixture(
     parts: Sequence[tuple[Table, float, NDArray[Any]]], words: Sequence[str], threads: int, /
 ) -> Pages: ...

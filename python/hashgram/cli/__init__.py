@@ -22,6 +22,7 @@ COMMANDS = {
         "train": "train count",
         "score": "score perplexity filter",
         "predict": "predict generate",
+        "decode": "decode",
         "compare": "compare",
         "files": "mix prune convert info verify",
         "lmplz": "lmplz",

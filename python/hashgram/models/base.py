@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import abc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hashgram import _core
@@ -15,16 +15,17 @@ from hashgram._core import Batch
 from hashgram.models.sampling import Sampler, best_first
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.lazy import Floats, LazyModule, cached_property, np
+from hashgram.runtime.lazy import Array, Floats, LazyModule, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, is_instance_of, one_sentence
 from hashgram.text.markers import END, START
 
 if TYPE_CHECKING:
     from hashgram.corpus.reading import Corpus
-    from hashgram.models import results
+    from hashgram.models import next_tokens, results, rows
 else:
     Corpus, results = Any, LazyModule("hashgram.models.results")
+    next_tokens, rows = map(LazyModule, ["hashgram.models.next_tokens", "hashgram.models.rows"])
 
 LARGEST_TOKENIZER_CALL = (
     1 << 20
@@ -327,11 +328,44 @@ class LanguageModel(Storable):
         """
         sampler = Sampler(temperature, top_k, top_p, seed)
         words = [word for word in self._tokenizer.split_context(prompt, True) if word != START]
-        for _ in range(whole_number("max_words", max_words, 0)):
-            probabilities = self._predict([START, *words])
-            probabilities[0] = 0
-            id = sampler.draw(probabilities)
-            if id is None or self.word_at(id) == END:
-                break
-            words.append(self.word_at(id))
-        return self._tokenizer.join(words)
+        end, most = self.word_id(END), whole_number("max_words", max_words, 0)
+        context = [0 if id == end else id for id in map(self.word_id, words)]
+        drawn = sampler.continuation(self._word_rows, context, end, most)
+        return self._tokenizer.join([*words, *map(self.word_at, drawn)])
+
+    def core_source(self, index: bool) -> tuple[_core.Scorer, _core.Predictor | None] | None:
+        """What the core needs to write whole distributions itself, if it can.
+
+        With `index`, many calls will follow, so the predictor's index is built now.
+        """
+        return None
+
+    @cached_property
+    def _word_rows(self) -> rows.Rows:
+        return rows.Rows.by_word(self)
+
+    @cached_property
+    def _next_tokens(self) -> next_tokens.NextTokens:
+        return next_tokens.NextTokens(self)
+
+    def next_token_logprobs(
+        self,
+        contexts: Iterable[Any],
+        size: int | None = None,
+        eos_id: int | None = None,
+        *,
+        out: Any = None,
+        threads: int | None = None,
+    ) -> Array:
+        """A float32 row of natural log-probabilities for each context. Column i is token i.
+
+        Ids that the model lacks share the probability of <unk>, and that of </s> is added to
+        `eos_id`. Where either has no column to go to, the row is scaled to make up for it.
+
+        Args:
+            contexts: Lists of token ids, or the rows of an array, each from its sentence's start.
+            size: The number of columns. By default, the number of the tokenizer's ids.
+            eos_id: The id that ends a sentence. In a context, it starts a new one.
+            out: An array to fill and return.
+        """
+        return self._next_tokens.logprobs(contexts, size, eos_id, out, thread_count(threads))

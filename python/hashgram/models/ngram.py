@@ -161,6 +161,9 @@ class Model(_core.Shortcuts, LanguageModel):
             self._predictor.prepare(thread_count(None))
         return self._predictor
 
+    def core_source(self, index: bool) -> tuple[_core.Scorer, _core.Predictor | None]:
+        return self.storage.scorer, self._indexed_predictor if index else self._predictor
+
     def distribution_after(self, context: list[str]) -> Floats:
         every_word = self._predictor.all if self._predictor else self.scorer.score_every_word
         return results.probabilities_of(every_word(self._context_ids(context)))
