@@ -27,9 +27,8 @@ else:
     Corpus, results = Any, LazyModule("hashgram.models.results")
     next_tokens, rows = map(LazyModule, ["hashgram.models.next_tokens", "hashgram.models.rows"])
 
-LARGEST_TOKENIZER_CALL = (
-    1 << 20
-)  # bytes of raw text, so that its tokens stay in the processor's cache
+# Raw text is tokenized in blocks, so that Ctrl-C is soon heard and the tokens stay in the cache.
+LARGEST_TOKENIZER_CALL = 1 << 20
 LEAST_REAL_PROBABILITY = 1e-37  # below this are the zeros that ARPA files write as -99
 
 

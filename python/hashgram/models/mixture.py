@@ -89,7 +89,8 @@ class Mixture(LanguageModel):
             raise ValueError(f"{count} models need {count} weights, not {len(given)}")
         shares("mixture weights", given)
         self._weights = tuple(map(float, given))
-        self._tokenizer = self._models[0].tokenizer
+        # Models of different releases may split the word after <unk> differently.
+        self._tokenizer = min((m.tokenizer for m in self._models), key=lambda each: each.revision)
         self.scores_on_calling_thread = any(m.scores_on_calling_thread for m in self._models)
 
         ids, spellings = {UNKNOWN: 0}, [UNKNOWN]

@@ -29,12 +29,8 @@ class Sampler:
             None if seed is None else whole_number("seed", seed, 0)
         )
 
-    def draw(self, probabilities: Floats) -> int | None:
-        """An id, or None if no word has any probability."""
-        with np.errstate(divide="ignore"):
-            return self._draw(np.log(probabilities))
-
     def _draw(self, row: Array) -> int | None:
+        """An id, or None if no word has any probability."""
         return _core.draw(row, self._temperature, self._top_k, self._top_p, self._random.random())
 
     def continuation(self, rows: "Rows", context: list[int], end: int, most: int) -> list[int]:
