@@ -1,5 +1,6 @@
 """CSV and TSV files. A row that is written in its own format keeps its bytes."""
 
+import bisect
 import csv
 import io
 import itertools
@@ -40,12 +41,19 @@ class Heading(NamedTuple):
 
 class DelimitedRows(Rows):
     def __init__(
-        self, records: list[Record], heading: Heading, source: str, field: str, format_name: str
+        self,
+        records: list[Record],
+        heading: Heading,
+        source: str,
+        field: str,
+        format_name: str,
+        lenient: bool,
     ) -> None:
         column = heading.names.index(field)
         texts = tuple(record.cells[column] for record in records)
-        super().__init__(Lines(Batch(texts), source, 0), field)
+        super().__init__(Lines(Batch(texts), source, 0), field, lenient)
         self.all, self.heading, self.format_name = records, heading, format_name
+        self.faults = {row: record.fault for row, record in enumerate(records) if record.fault}
 
     @property
     def nbytes(self) -> int:
@@ -53,6 +61,20 @@ class DelimitedRows(Rows):
 
     def line_index(self, row: int) -> int:
         return self.all[row].line if self.all else 1
+
+    def row_at(self, line: int) -> int | None:
+        row = bisect.bisect(self.all, line, key=lambda record: record.line) - 1
+        is_inside = row >= 0 and line < self.all[row].line + self.all[row].text.count("\n")
+        return row if is_inside else None
+
+    def source_text(self, row: int) -> str:
+        return self.all[row].text.rstrip("\r\n")
+
+    def values(self, field: str) -> list[Any]:
+        if field not in self.heading.names:
+            return super().values(field)
+        column = self.heading.names.index(field)
+        return [record.cells[column] for record in self.all]
 
     def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
         return next(((0, name) for name in names if name in self.heading.names), None)
@@ -85,7 +107,9 @@ def _column_names(first: Record, field: str, feed: LineFeed) -> list[str]:
     return names
 
 
-def read(blocks: Iterator[Lines], field: str, format_name: str) -> Iterator[Rows]:
+def read(
+    blocks: Iterator[Lines], field: str, format_name: str, lenient: bool = False
+) -> Iterator[Rows]:
     if (sample := next(blocks, None)) is None or not len(sample.batch):
         return
     feed = LineFeed(itertools.chain([sample], blocks), sample.source)
@@ -95,34 +119,37 @@ def read(blocks: Iterator[Lines], field: str, format_name: str) -> Iterator[Rows
     else:
         delimiter = "\t" if format_name == "tsv" else choose_delimiter(sample, field)
         feed.give_back([line])
-    lenient = TsvRecords(delimiter) if delimiter in ("\t", NO_DELIMITER) else None
-    if lenient:
-        lenient.look_ahead(sample)
-    records = (
-        lenient.read(feed) if lenient else csv_records(feed, delimiter, f"{delimiter} " in line)
-    )
+    tsv = TsvRecords(delimiter) if delimiter in ("\t", NO_DELIMITER) else None
+    if tsv:
+        tsv.look_ahead(sample)
+    padded = f"{delimiter} " in line
+    records = tsv.read(feed) if tsv else csv_records(feed, delimiter, padded, lenient)
 
     if (first := next((each for each in records if any(map(str.strip, each.cells))), None)) is None:
         return
+    if first.fault:
+        raise feed.error(first.line, first.fault)
     has_header = not field.isdigit()
     names = _column_names(first, field, feed)
     heading = Heading(names, delimiter, preamble, first.text if has_header else None)
 
     def rows_of(block: list[Record]) -> Rows:
-        current = heading._replace(is_quoted=lenient is None or lenient.is_quoted)
-        return DelimitedRows(block, current, sample.source, field, format_name)
+        current = heading._replace(is_quoted=tsv is None or tsv.is_quoted)
+        return DelimitedRows(block, current, sample.source, field, format_name, lenient)
 
     block: list[Record] = []
     size = 0
     for record in records if has_header else itertools.chain([first], records):
-        if len(record.cells) == len(names) and record.text.strip("\r\n"):
+        if len(record.cells) == len(names) and record.text.strip("\r\n") and not record.fault:
             block.append(record)
         elif any(map(str.strip, record.cells)):
-            raise feed.error(
-                record.line,
+            cause = record.fault or (
                 f"the row has {len(record.cells)} cells, but the first has {len(names)}; "
-                "a cell that holds the delimiter or a line break must be quoted",
+                "a cell that holds the delimiter or a line break must be quoted"
             )
+            if not lenient:
+                raise feed.error(record.line, cause)
+            block.append(record._replace(cells=[""] * len(names), fault=cause))
         size += len(record.text)
         if size >= BLOCK_BYTES or not feed.waiting:
             yield rows_of(block)
@@ -183,7 +210,7 @@ def _rendered(
         cells = [[record.cells[index] for index in kept] for record in records]
     else:
         heading = Heading([], "\t" if format_name == "tsv" else ",", text="\n")
-        every = rows.records(np.arange(len(rows.documents)))
+        every = rows.records(np.arange(rows.count))
         known = dict.fromkeys(itertools.chain.from_iterable(every)) or [rows.field]
         header = [name for name in known if name not in columns]
         cells = [[as_cell(every[row].get(name)) for name in header] for row in chosen]
@@ -195,7 +222,7 @@ def _rendered(
 
 def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
     """The heading as a line of JSON, and then the rows."""
-    if not len(rows.documents) and rows.format_name != format_name:
+    if not rows.count and rows.format_name != format_name:
         return b""
     heading, body = _rendered(rows, chosen, columns, format_name)
     return f"{json.dumps(heading)}\n{body}".encode(errors="backslashreplace")

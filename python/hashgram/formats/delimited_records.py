@@ -22,6 +22,7 @@ class Record(NamedTuple):
     line: int  # where it starts, from 1
     text: str  # as the file has it, with its line end
     cells: list[str]
+    fault: str = ""  # why it is a bad record, if it is
 
 
 class LineFeed:
@@ -49,8 +50,14 @@ class LineFeed:
         return FormatError(f"{self.source}, line {line}: {cause}")
 
 
-def csv_records(feed: LineFeed, delimiter: str, padded: bool = False) -> Iterator[Record]:
-    """With `padded`, a space may follow each delimiter."""
+def csv_records(
+    feed: LineFeed, delimiter: str, padded: bool = False, lenient: bool = False
+) -> Iterator[Record]:
+    """With `padded`, a space may follow each delimiter.
+
+    If `lenient`, a bad record of one line is given with its fault. After a longer one, there is no
+    telling where the next begins.
+    """
     lines: list[str] = []
 
     def noted() -> Iterator[str]:
@@ -58,15 +65,21 @@ def csv_records(feed: LineFeed, delimiter: str, padded: bool = False) -> Iterato
             lines.append(line)
             yield line
 
-    try:
-        for cells in csv.reader(noted(), delimiter=delimiter, skipinitialspace=padded, strict=True):
-            yield Record(feed.taken + 1 - len(lines), "".join(lines), cells)
-            lines.clear()
-    except csv.Error as error:
-        cause = (
-            f'not valid CSV ({error}); a cell that holds a quote must be quoted, as in "a ""b"""'
-        )
-        raise feed.error(feed.taken + 1 - len(lines), cause) from None
+    reader = csv.reader(noted(), delimiter=delimiter, skipinitialspace=padded, strict=True)
+    while True:
+        try:
+            for cells in reader:
+                yield Record(feed.taken + 1 - len(lines), "".join(lines), cells)
+                lines.clear()
+            return
+        except csv.Error as error:
+            cause = (
+                f"not valid CSV ({error}); "
+                'a cell that holds a quote must be quoted, as in "a ""b"""'
+            )
+        if not lenient or len(lines) != 1:
+            raise feed.error(feed.taken + 1 - len(lines), cause)
+        yield Record(feed.taken, lines[0], [lines.pop()], cause)
 
 
 class TsvRecords:

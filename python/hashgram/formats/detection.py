@@ -23,9 +23,8 @@ def are_json_records(lines: list[str], field: str | None) -> bool:
     """Whether the first line is a record with the field, or most lines are JSON objects."""
     objects = list(map(_json_object, lines))
     found = sum(each is not None for each in objects)
-    return bool(lines) and (
-        (field or DEFAULT_FIELD) in (objects[0] or ()) or 2 * found > len(lines)
-    )
+    names = {field or DEFAULT_FIELD, (field or DEFAULT_FIELD).partition(".")[0]}
+    return bool(lines) and (not names.isdisjoint(objects[0] or ()) or 2 * found > len(lines))
 
 
 def refuse_whole_json(lines: list[str], source: str, advice: str = "") -> None:

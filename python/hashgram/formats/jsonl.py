@@ -1,23 +1,30 @@
 """JSON Lines, in which each line that is not blank is one object."""
 
 import base64
+import functools
+import io
+import itertools
 import json
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, TypedDict
+
+import msgspec
 
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.formats.plain_text import writing
-from hashgram.formats.rows import Columns, Rows
-from hashgram.runtime.lazy import Integers, cached_property
+from hashgram.formats.rows import MISSING, Columns, Lists, Rows
+from hashgram.runtime.lazy import Integers, cached_property, np
 from hashgram.text.lines import Lines
 
 __all__ = ["plain_json", "read", "render", "writing"]
 
 JSON_TYPES = {dict: "an object", list: "an array", bool: "true or false", str: "a string"}
 BETWEEN_VALUES = re.compile(r"[ \t\r]*[{:,}][ \t\r]*")
+DECODING_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 _decode = json.JSONDecoder().raw_decode
 
@@ -33,26 +40,41 @@ def plain_json(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _fault(text: str, field: str) -> str | None:
-    """What is wrong with a line, if anything is."""
+@functools.lru_cache(maxsize=32)
+def _decoder(names: tuple[str, ...] | None) -> Callable[[Any], dict[str, Any]]:
+    """Decodes an object. Members other than those named are checked, but no values are built."""
+    if names is None:
+        return _parse
+    members = TypedDict("members", dict.fromkeys(names, Any), total=False)  # type: ignore[misc]
+    return msgspec.json.Decoder(members).decode  # type: ignore[return-value]
+
+
+def _parse(line: bytes | str) -> dict[str, Any]:
+    """Python's own parser is slower, but it takes NaN, and its errors give the column."""
     try:
-        record = json.loads(text)
+        record = json.loads((line if isinstance(line, str) else line.decode()).rstrip("\r\n"))
     except json.JSONDecodeError as error:
-        return f"not a JSON record ({error.msg}, column {error.colno}); each must fill one line"
+        cause = f"not a JSON record ({error.msg}, column {error.colno}); each must fill one line"
+        raise ValueError(cause) from None
     except (ValueError, RecursionError) as error:
-        return f"cannot read the JSON record ({error})"
+        raise ValueError(f"cannot read the JSON record ({error})") from None
     if not isinstance(record, dict):
-        return f"expected a JSON object with a field {field!r}"
-    if field not in record:
-        return f"no field {field!r}; the record has {', '.join(map(repr, record)) or 'none'}"
-    value = record[field]
-    if value is not None and not isinstance(value, str):
-        return f"field {field!r} is {JSON_TYPES.get(type(value), 'a number')}, not text"
+        raise ValueError("expected a JSON object")
+    return record
+
+
+def _nested(value: Any, path: list[str]) -> Any:
+    for name in path:
+        value = value.get(name, MISSING) if isinstance(value, dict) else MISSING
+    return value
+
+
+def _is_encodable(text: str) -> bool:
     try:
-        (value or "").encode()
+        text.encode()
     except UnicodeEncodeError:
-        return f"field {field!r} has half of a surrogate pair, which is not text"
-    return None
+        return False
+    return True
 
 
 def _without_members(text: str, names: Collection[str]) -> str:
@@ -80,41 +102,93 @@ class JsonRows(Rows):
     def _line_indices(self) -> Integers:
         return self.lines.batch.non_blank()
 
+    @property
+    def count(self) -> int:
+        return len(self._line_indices)
+
     @cached_property
-    def _parsed(self) -> tuple[list[dict[str, Any]], Batch]:
-        texts, field = self.lines.batch.select(self._line_indices).strings(), self.field
-        objects = []
+    def _texts(self) -> Sequence[bytes | str]:
+        batch = self.lines.batch.select(self._line_indices)
+        lines = io.BytesIO(batch.joined()).readlines()
+        # Records that came as items of a list may hold line feeds.
+        return lines if len(lines) == len(batch) else batch.strings()
+
+    def _objects(self, names: tuple[str, ...] | None) -> list[dict[str, Any]]:
+        """Each record, with at least the named members. One that is not valid JSON is empty."""
+        decode = _decoder(names)
         try:
-            for text in texts:
-                text = text.strip(" \t\r")
-                record, end = _decode(text)
-                if end < len(text) or type(record[field]) not in (str, type(None)):
-                    raise ValueError
-                objects.append(record)
-            return objects, Batch(tuple([record[field] for record in objects]))
-        except (ValueError, LookupError, TypeError, RecursionError):
-            for row, text in enumerate(texts):
-                if cause := _fault(text, field):
-                    raise self.error(row, cause) from None
-            raise
+            return list(map(decode, self._texts))
+        except DECODING_ERRORS:
+            return [self._object(row, decode) for row in range(self.count)]
+
+    def _object(self, row: int, decode: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        with suppress(*DECODING_ERRORS):
+            return decode(self._texts[row])
+        try:
+            return _parse(self._texts[row])
+        except ValueError as error:
+            self.reject(row, str(error))
+            return {}
+
+    def values(self, field: str) -> list[Any]:
+        """A name with dots leads into nested objects, unless a member has that very name."""
+        path = field.split(".")
+        objects = self._objects((field, path[0]))
+        if len(path) == 1:
+            return [each.get(field, MISSING) for each in objects]
+        return [each[field] if field in each else _nested(each, path) for each in objects]
+
+    def _as_text(self, row: int, value: Any) -> str | None:
+        if value is None or (isinstance(value, str) and _is_encodable(value)):
+            return value
+        if value is MISSING:
+            names = ", ".join(map(repr, self._object(row, _parse))) or "none"
+            self.reject(row, f"no field {self.field!r}; the record has {names}")
+        elif isinstance(value, str):
+            self.reject(
+                row, f"field {self.field!r} has half of a surrogate pair, which is not text"
+            )
+        else:
+            kind = JSON_TYPES.get(type(value), "a number")
+            self.reject(row, f"field {self.field!r} is {kind}, not text")
+        return None
+
+    @cached_property
+    def _documents(self) -> Batch:
+        values = self.values(self.field)
+        if set(map(type, values)) <= {str, type(None)}:
+            with suppress(ValueError):
+                return Batch(tuple(values))
+        return Batch(tuple(itertools.starmap(self._as_text, enumerate(values))))
 
     @property
     def documents(self) -> Batch:
-        return self._parsed[1]
+        return self._documents
 
     def line_index(self, row: int) -> int:
         return int(self._line_indices[row])
 
+    def row_at(self, line: int) -> int | None:
+        rows = np.flatnonzero(self._line_indices == line - self.lines.first)
+        return int(rows[0]) if len(rows) else None
+
+    @cached_property
+    def _clashes(self) -> dict[tuple[str, ...], tuple[int, str] | None]:
+        return {}
+
     def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
-        objects = self._parsed[0]
-        if set().union(*objects).isdisjoint(names):
-            return None
-        return next(
-            (row, name) for row, each in enumerate(objects) for name in names if name in each
-        )
+        if (names := tuple(names)) not in self._clashes:
+            filled = ((row, each) for row, each in enumerate(self._objects(names)) if each)
+            clashes = ((row, name) for row, each in filled for name in names if name in each)
+            self._clashes[names] = next(clashes, None)
+        return self._clashes[names]
+
+    @cached_property
+    def _records(self) -> list[dict[str, Any]]:
+        return self._objects(None)
 
     def records(self, chosen: Integers) -> list[dict[str, Any]]:
-        return [self._parsed[0][row] for row in chosen]
+        return [self._records[row] for row in chosen]
 
     def texts_without(self, chosen: Integers, names: Sequence[str]) -> Batch:
         texts = self.lines.batch.select(self._line_indices[chosen])
@@ -123,8 +197,17 @@ class JsonRows(Rows):
         return Batch(tuple(_without_members(text, names) for text in texts.strings()))
 
 
-def read(blocks: Iterator[Lines], field: str, format_name: str) -> Iterator[Rows]:
-    return (JsonRows(lines, field) for lines in blocks)
+def read(
+    blocks: Iterator[Lines], field: str, format_name: str, lenient: bool = False
+) -> Iterator[Rows]:
+    return (JsonRows(lines, field, lenient) for lines in blocks)
+
+
+def _with_lists(objects: bytes, name: str, lists: Lists) -> bytes:
+    """Add a member to each line of JSON Lines. msgspec writes infinity and NaN as null."""
+    key, encode = json.dumps(name).encode(), msgspec.json.encode
+    lines = zip(io.BytesIO(objects), lists.tolist(), strict=True)
+    return b"".join([b"%s, %s: %s}\n" % (line[:-2], key, encode(each)) for line, each in lines])
 
 
 def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
@@ -138,6 +221,12 @@ def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> 
             tuple(json.dumps(plain_json(each), ensure_ascii=False, default=str) for each in records)
         )
     members = [
-        (json.dumps(name), values, values.dtype.kind == "i") for name, values in columns.items()
+        (json.dumps(name), values, values.dtype.kind == "i")
+        for name, values in columns.items()
+        if not isinstance(values, Lists)
     ]
-    return _core.extend_json_objects(objects, members)
+    rendered = _core.extend_json_objects(objects, members)
+    for name, values in columns.items():
+        if isinstance(values, Lists):
+            rendered = _with_lists(rendered, name, values)
+    return rendered

@@ -15,6 +15,8 @@ from hashgram.runtime.files import (
     is_stream,
     standard_stream,
 )
+from hashgram.runtime.remote import is_remote
+from hashgram.runtime.storage import look_for, resolved
 from hashgram.text.streams import read_chunks
 
 
@@ -31,6 +33,11 @@ def _choose_format(path: PathLike, formats: Sequence[Format], what: str) -> Form
 
 
 def _refuse_input(path: PathLike, inputs: Iterable[PathLike]) -> None:
+    if is_remote(path):
+        look_for(os.fspath(path))  # fails if the store cannot be reached
+        if resolved(path) in map(resolved, inputs):
+            raise ValueError(f"{path} is both an input and the output; write to another file")
+        return
     try:
         descriptor = descriptor_named_by(path)
         target = os.stat(path) if descriptor is None else os.fstat(descriptor)
@@ -79,7 +86,7 @@ def plan_output(
     """
     _refuse_input(path, inputs)
     format = _choose_format(path, formats, what)
-    if any(os.path.realpath(path) == os.path.realpath(other) for other in filter(None, outputs)):
+    if any(resolved(path) == resolved(other) for other in filter(None, outputs)):
         raise ValueError(f"{path} is named for two outputs; they must be different files")
     if not format.streams and compression_named_by(path):
         raise ValueError(f"{path}: a {format.title} file cannot be compressed as a whole")

@@ -5,15 +5,18 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from hashgram._core import Batch, FormatError
-from hashgram.formats.rows import Columns, Rows
+from hashgram.formats.jsonl import plain_json
+from hashgram.formats.rows import Columns, Lists, Rows
 from hashgram.runtime.drafts import replacing
 from hashgram.runtime.extras import require
 from hashgram.runtime.files import PathLike, Write
 from hashgram.runtime.lazy import Integers, np
+from hashgram.runtime.remote import is_remote
+from hashgram.runtime.storage import open_binary
 from hashgram.text.lines import BLOCK_BYTES, Lines
 
 arrow = require("pyarrow", "parquet")
@@ -27,10 +30,18 @@ class ParquetRows(Rows):
     format_name = "parquet"
 
     def __init__(
-        self, lines: Lines, field: str, batch: Any, writer_options: dict[str, Any]
+        self, lines: Lines, field: str, lenient: bool, batch: Any, writer_options: dict[str, Any]
     ) -> None:
-        super().__init__(lines, field)
+        super().__init__(lines, field, lenient)
         self._batch, self.writer_options = batch, writer_options
+
+    def source_text(self, row: int) -> str:
+        record = plain_json(self.records(np.array([row]))[0])
+        return json.dumps(record, ensure_ascii=False, default=str)
+
+    def values(self, field: str) -> list[Any]:
+        column = _column(self._batch, field)
+        return super().values(field) if column is None else list(column.to_pylist())
 
     def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
         return next(((0, name) for name in names if name in self._batch.schema.names), None)
@@ -47,18 +58,35 @@ class ParquetRows(Rows):
             return arrow.concat_tables([table.slice(0, 0), *rows]).combine_chunks()
 
 
-def _open(path: PathLike, **options: Any) -> Any:
-    try:
-        return parquet.ParquetFile(path, buffer_size=BLOCK_BYTES, pre_buffer=False, **options)
-    except arrow.ArrowException as error:
-        raise FormatError(f"{path}: not a Parquet file: {error}") from None
+@contextmanager
+def _open(path: PathLike, **options: Any) -> Iterator[Any]:
+    with open_binary(os.fspath(path)) if is_remote(path) else nullcontext(path) as source:
+        try:
+            file = parquet.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False, **options)
+        except arrow.ArrowException as error:
+            raise FormatError(f"{path}: not a Parquet file: {error}") from None
+        with file:
+            yield file
 
 
-def _check_field(schema: Any, field: str, path: PathLike) -> None:
-    if field not in schema.names:
-        names = ", ".join(map(repr, schema.names))
+def _column(batch: Any, field: str) -> Any:
+    """A name with dots leads into structs, unless a column has that very name. None if missing."""
+    first, *rest = [field] if field in batch.schema.names else field.split(".")
+    if first not in batch.schema.names:
+        return None
+    column = batch.column(first)
+    for name in rest:
+        if not arrow.types.is_struct(column.type) or column.type.get_field_index(name) < 0:
+            return None
+        column = column.flatten()[column.type.get_field_index(name)]
+    return column
+
+
+def _check_field(empty: Any, field: str, path: PathLike) -> None:
+    if (column := _column(empty, field)) is None:
+        names = ", ".join(map(repr, empty.schema.names))
         raise FormatError(f"{path}: no field {field!r}; the file has {names}")
-    kind = schema.field(field).type
+    kind = column.type
     values = kind.value_type if arrow.types.is_dictionary(kind) else kind
     if str(values) not in ("string", "large_string", "string_view", "null"):
         raise FormatError(f"{path}: field {field!r} has type {kind}, not text")
@@ -96,10 +124,10 @@ def _int96_unit(path: PathLike, columns: list[str]) -> str:
     return "ns" if is_fine else "us"
 
 
-def read(path: PathLike, field: str, whole: bool) -> Iterator[Rows]:
+def read(path: PathLike, field: str, whole: bool, lenient: bool = False) -> Iterator[Rows]:
     """Unless `whole`, only the documents are read."""
     with _open(path) as file:
-        _check_field(file.schema_arrow, field, path)
+        _check_field(arrow.RecordBatch.from_pylist([], schema=file.schema_arrow), field, path)
         metadata, columns = file.metadata, [file.schema.column(i) for i in range(len(file.schema))]
     groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
     row_bytes = sum(group.total_byte_size for group in groups) // max(metadata.num_rows, 1)
@@ -121,9 +149,9 @@ def read(path: PathLike, field: str, whole: bool) -> Iterator[Rows]:
             batches = file.iter_batches(rows_at_once, columns=None if whole else [field])
             empty = arrow.RecordBatch.from_pylist([], schema=file.schema_arrow)
             for batch in batches if metadata.num_rows else [empty]:
-                batch.column(field).validate(full=True)
-                lines = Lines(Batch.from_arrow(batch.column(field)), str(path), first, "row")
-                yield ParquetRows(lines, field, batch, writer_options)
+                (documents := _column(batch, field)).validate(full=True)
+                lines = Lines(Batch.from_arrow(documents), str(path), first, "row")
+                yield ParquetRows(lines, field, lenient, batch, writer_options)
                 first += batch.num_rows
     except (arrow.ArrowException, OSError) as error:
         raise FormatError(f"{path}, from row {first}: {error}") from None
@@ -132,10 +160,16 @@ def read(path: PathLike, field: str, whole: bool) -> Iterator[Rows]:
 def _table_of_records(rows: Rows, chosen: Integers) -> Any:
     try:
         # With no rows chosen, the others still give the columns.
-        records = rows.records(chosen if len(chosen) else np.arange(len(rows.documents)))
+        records = rows.records(chosen if len(chosen) else np.arange(rows.count))
         return arrow.Table.from_struct_array(arrow.array(records))[: len(chosen)]
     except (arrow.ArrowException, OverflowError, UnicodeError) as error:
         raise rows.error(0, f"the records from here on do not fit one table: {error}") from None
+
+
+def _as_array(values: Any) -> Any:
+    if isinstance(values, Lists):
+        return arrow.ListArray.from_arrays(values.offsets, _as_array(values.values))
+    return arrow.array(values, from_pandas=True)
 
 
 def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
@@ -144,13 +178,13 @@ def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> 
         table = rows.table(chosen)
         options = {WRITER_OPTIONS: json.dumps(rows.writer_options)}
         table = table.replace_schema_metadata({**(table.schema.metadata or {}), **options})
-    elif len(rows.documents):
+    elif rows.count:
         table = _table_of_records(rows, chosen)
     else:
         return b""
     table = table.drop_columns([name for name in columns if name in table.column_names])
     for name, values in columns.items():
-        table = table.append_column(name, arrow.array(values, from_pandas=True))
+        table = table.append_column(name, _as_array(values))
     with arrow.ipc.new_stream(sink := arrow.BufferOutputStream(), table.schema) as stream:
         stream.write_table(table)
     return bytes(sink.getvalue())
@@ -174,7 +208,7 @@ def _united(first: Any, second: Any) -> Any:
 class _WideningWriter:
     """A Parquet file has one schema, so a new field or a wider type means writing it again."""
 
-    def __init__(self, draft: str, folder: str) -> None:
+    def __init__(self, draft: str, folder: str | None) -> None:
         self._draft, self._folder = draft, folder
         self._options: dict[str, Any] = {}
         self.writer: Any = None
@@ -212,7 +246,8 @@ class _WideningWriter:
 @contextmanager
 def writing(path: PathLike, field: str) -> Iterator[Write]:
     with replacing(path) as draft:
-        file = _WideningWriter(draft, os.path.dirname(os.path.realpath(path)))
+        folder = None if is_remote(path) else os.path.dirname(os.path.realpath(path))
+        file = _WideningWriter(draft, folder)
 
         def write(stream: bytes | memoryview) -> None:
             try:

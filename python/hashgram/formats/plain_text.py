@@ -9,8 +9,10 @@ from hashgram.runtime.lazy import Integers
 from hashgram.text.lines import Lines
 
 
-def read(blocks: Iterator[Lines], field: str, format_name: str) -> Iterator[Rows]:
-    return map(Rows, blocks)
+def read(
+    blocks: Iterator[Lines], field: str, format_name: str, lenient: bool = False
+) -> Iterator[Rows]:
+    return (Rows(lines, lenient=lenient) for lines in blocks)
 
 
 def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:

@@ -3,7 +3,8 @@
 import io
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from hashgram._core import Batch, FormatError
@@ -22,6 +23,8 @@ from hashgram.formats.registry import (
 from hashgram.formats.rows import DEFAULT_FIELD, Rows
 from hashgram.runtime.checks import one_of
 from hashgram.runtime.files import is_ordinary_file
+from hashgram.runtime.remote import is_remote
+from hashgram.runtime.storage import Reader
 from hashgram.text.lines import MAX_LINE_BYTES, Lines, decode_lines, is_utf8, refuse_wide_text
 from hashgram.text.streams import File, gives_text, is_plain_file, name_of, peek, read_chunks
 
@@ -33,6 +36,7 @@ class CorpusFormat(NamedTuple):
     field: str | None = None
     input_format: str | None = None
     line_limit: int = MAX_LINE_BYTES
+    lenient: bool = False  # whether bad records are noted in `Rows.faults`, rather than refused
 
     @classmethod
     def checked(
@@ -65,6 +69,34 @@ def _format_from_outside(start: bytes, name: str) -> Format | None:
     return shown if shown is PARQUET else named
 
 
+def stored_chunks(path: str, meter: Callable[[int], object] | None = None) -> Iterator[bytes]:
+    """A local or remote file's bytes, decompressed. `meter` counts them as they are stored."""
+    with Reader(path, meter) as file:
+        yield from read_chunks(file)  # type: ignore[arg-type]
+
+
+def _mended(lines: Lines, damaged: dict[int, str]) -> Lines:
+    """The lines with escapes for bytes that are not UTF-8. Those lines are noted in `damaged`."""
+    content = lines.batch.joined()
+    with suppress(UnicodeDecodeError):
+        if content.isascii() or content.decode():
+            return lines
+    for number, line in enumerate(io.BytesIO(content), lines.first):
+        try:
+            line.decode()
+        except UnicodeDecodeError as error:
+            damaged[number] = f"byte 0x{line[error.start]:02x} is not valid UTF-8"
+    mended = content.decode(errors="backslashreplace").encode()
+    return lines._replace(batch=Batch.from_lines(mended))
+
+
+def _rejecting_damaged(rows: Rows, damaged: dict[int, str]) -> Rows:
+    for line in list(damaged):
+        if (row := rows.row_at(line)) is not None:
+            rows.faults[row] = damaged.pop(line)
+    return rows
+
+
 def open_rows(
     file: File,
     given: CorpusFormat,
@@ -79,17 +111,24 @@ def open_rows(
     bytes if only a part of it is to be read, and `is_start` says whether that part is the first.
     """
     name, field = name_of(file), given.field or DEFAULT_FIELD
-    start, chunks = peek(read_chunks(file) if chunks is None else chunks)
+    if chunks is None:
+        chunks = stored_chunks(name) if is_remote(file) else read_chunks(file)
+    start, chunks = peek(chunks)
     format = ROW_FORMATS.get(given.input_format or "") or _format_from_outside(start, name)
     if format is PARQUET:
-        if not is_plain_file(file if isinstance(file, str | os.PathLike) else name):
+        if not (is_remote(file) or is_plain_file(name)):
             raise FormatError(f"{name}: Parquet can only be read from an ordinary file, as it is")
-        return format, format.module.read(name, field, whole)
+        return format, format.module.read(name, field, whole, given.lenient)
 
     encoding = None if gives_text(file) else given.encoding
     if is_start and is_utf8(encoding):
         refuse_wide_text(start, name)
-    blocks = decode_lines(chunks, name, encoding, limit=given.line_limit, is_start=is_start)
+    blocks = decode_lines(
+        chunks, name, encoding, as_bytes=given.lenient, limit=given.line_limit, is_start=is_start
+    )
+    damaged: dict[int, str] = {}
+    if given.lenient:
+        blocks = (_mended(lines, damaged) for lines in blocks)
     seen: list[Lines] = []
     sample: list[str] = []
     while not sample and (lines := next(blocks, None)) is not None:
@@ -99,7 +138,10 @@ def open_rows(
         refuse_whole_json(sample, name)
     is_guessed = format is None
     used = format or (guess_format(sample, given.field, name) if sample else TEXT)
-    rows: Iterator[Rows] = used.module.read(itertools.chain(seen, blocks), field, used.name)
+    blocks = itertools.chain(seen, blocks)
+    rows: Iterator[Rows] = used.module.read(blocks, field, used.name, given.lenient)
+    if given.lenient:
+        rows = (_rejecting_damaged(each, damaged) for each in rows)
     if is_guessed and used is not TEXT and given.field is None:
         rows = map(_advising_to_insist, rows)
     return used if sample else format, rows
@@ -114,6 +156,10 @@ def read_rows(file: File, given: CorpusFormat, *, whole: bool = False) -> Iterat
     yield from open_rows(file, given, whole=whole)[1]
 
 
+def can_be_reread(path: str | os.PathLike[str]) -> bool:
+    return is_remote(path) or is_ordinary_file(path)
+
+
 def format_of(path: str | os.PathLike[str], given: CorpusFormat) -> Format | None:
-    """The format of an ordinary file. None for a pipe, since that can be read only once."""
-    return open_rows(path, given)[0] if is_ordinary_file(path) else None
+    """The format of a stored file. None for a pipe, since that can be read only once."""
+    return open_rows(path, given)[0] if can_be_reread(path) else None

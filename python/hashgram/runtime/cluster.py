@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from hashgram.runtime.extras import require
+from hashgram.runtime.remote import is_remote
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -56,7 +57,7 @@ def _result(pending: deque[Any]) -> Any:
 
 def require_shared(path: str | os.PathLike[str]) -> None:
     """Called on a worker, this refuses a path that only the driver can see."""
-    if not os.path.exists(path):
+    if not is_remote(path) and not os.path.exists(path):
         raise FileNotFoundError(
             2, "A worker cannot see it, so it is not on shared storage", str(path)
         )

@@ -12,8 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from hashgram.runtime import system
+from hashgram.runtime.remote import is_remote, upload
 
 FOLDER_LOCK = "lock"
+CROWDED = 1000  # files in a folder
+
+_hidden_in_crowded: dict[str, list[str]] = {}
 
 
 def _is_abandoned(path: str) -> bool:
@@ -31,12 +35,20 @@ def _new_name(folder: str, prefix: str, suffix: str = "") -> str:
     return os.path.join(folder, f"{prefix}{os.urandom(6).hex()}{suffix}")
 
 
+def _names_in(folder: str, hidden: bool) -> list[str]:
+    """A crowded folder is searched for drafts only once, since a job may write thousands there."""
+    if hidden and folder in _hidden_in_crowded:
+        return _hidden_in_crowded[folder]
+    if len(names := os.listdir(folder)) > CROWDED:
+        _hidden_in_crowded[folder] = [name for name in names if name.startswith(".")]
+    return names
+
+
 def _earlier_names(folder: str, prefix: str, suffix: str = "") -> list[str]:
     pattern = re.compile(f"{re.escape(prefix)}[0-9a-f]{{12}}{suffix}")
     try:
-        return [
-            os.path.join(folder, name) for name in filter(pattern.fullmatch, os.listdir(folder))
-        ]
+        names = _names_in(folder, prefix.startswith("."))
+        return [os.path.join(folder, name) for name in filter(pattern.fullmatch, names)]
     except OSError:
         return []
 
@@ -67,6 +79,8 @@ class Draft:
 
     def replace(self, target: str) -> None:
         assert self._descriptor is not None
+        if is_remote(target):
+            return upload(self.path, target)
         os.fsync(self._descriptor)
         if self.path != self._name:
             if not os.path.lexists(target):
@@ -98,6 +112,13 @@ class Draft:
 @contextmanager
 def drafting(path: str | os.PathLike[str], shared: bool = False) -> Iterator[tuple[Draft, str]]:
     """Yield a draft for a file, and the file's real path. System errors name that file."""
+    if is_remote(path):
+        import tempfile
+
+        with Draft(tempfile.gettempdir(), "hashgram", shared) as local:
+            os.chmod(local.path, 0o600)
+            yield local, os.fspath(path)
+        return
     target = os.path.realpath(path)
     if os.path.isdir(target):
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
