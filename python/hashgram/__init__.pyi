@@ -2,9 +2,9 @@ from hashgram import kenlm
 from hashgram import neural as neural
 from hashgram._core import FormatError
 from hashgram.comparison import Comparison, compare, estimate_all
-from hashgram.documents.filtering import FilterReport, filter_files
-from hashgram.documents.scoring import score_files
+from hashgram.documents.report import FilterReport, Report, ShardError
 from hashgram.formats.arpa import RepairWarning
+from hashgram.jobs.api import filter_files, score_files, select_files
 from hashgram.loading import load, verify
 from hashgram.models.base import LanguageModel
 from hashgram.models.mixture import Mixture, mix
@@ -47,6 +47,8 @@ __all__ = [
     "Mixture",
     "Model",
     "RepairWarning",
+    "Report",
+    "ShardError",
     "Smoothing",
     "StupidBackoff",
     "TokenScores",
@@ -61,6 +63,7 @@ __all__ = [
     "load",
     "mix",
     "score_files",
+    "select_files",
     "train",
     "verify",
 ]

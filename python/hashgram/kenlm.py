@@ -24,6 +24,9 @@ __all__ = [
     "State",
 ]
 
+# The version is that of the module whose interface this is.
+METADATA = "Metadata-Version: 2.1\nName: kenlm\nVersion: 0.3.0\nSummary: hashgram in its place\n"
+
 
 class LoadMethod(enum.IntEnum):
     LAZY = 0
@@ -99,8 +102,34 @@ class LanguageModel(Model):
     """KenLM's older name for `Model`."""
 
 
+class _DistributionFinder:
+    """Tells `importlib.metadata` that kenlm is installed. datatrove asks before it imports."""
+
+    @staticmethod
+    def find_spec(*arguments: object) -> None:
+        return None
+
+    @staticmethod
+    def find_distributions(context: Any = None) -> list[Any]:
+        import importlib.metadata
+        import pathlib
+
+        class StandIn(importlib.metadata.Distribution):
+            def read_text(self, filename: str) -> str | None:
+                return METADATA if filename == "METADATA" else None
+
+            def locate_file(self, path: Any) -> Any:
+                return pathlib.Path(__file__).parent / path
+
+        name = getattr(context, "name", None)
+        is_searched = getattr(context, "path", sys.path) == sys.path
+        return [StandIn()] if is_searched and (name or "kenlm").lower() == "kenlm" else []
+
+
 def install() -> None:
     """Make `import kenlm` give this interface. Call it before the program's own import."""
+    if _DistributionFinder not in sys.meta_path:
+        sys.meta_path.append(_DistributionFinder)
     module = types.ModuleType("kenlm", __doc__)
     module.__spec__ = importlib.machinery.ModuleSpec("kenlm", None, origin=__file__)
     module.__file__ = __file__

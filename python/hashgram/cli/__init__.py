@@ -21,6 +21,7 @@ COMMANDS = {
     for module, commands in {
         "train": "train count",
         "score": "score perplexity filter",
+        "select": "select",
         "predict": "predict generate",
         "compare": "compare",
         "files": "mix prune convert info verify",

@@ -6,50 +6,56 @@ from typing import Any
 import click
 
 import hashgram
-from hashgram.cli import options
-from hashgram.documents.transfer import Inputs
+from hashgram.cli import jobs, options
+from hashgram.documents.models import field_in
+from hashgram.formats.listing import Listing
 from hashgram.formats.outputs import plan_output
 from hashgram.formats.reading import CorpusFormat
 from hashgram.formats.registry import TEXT
 from hashgram.formats.rows import Rows
+from hashgram.jobs.inputs import Inputs
+from hashgram.jobs.job import for_each
 from hashgram.runtime.files import writing
+from hashgram.runtime.remote import is_remote
 from hashgram.runtime.terminal import has_terminal, show
 from hashgram.runtime.threads import thread_count
 
-_inputs = options.together(options.model, click.argument("files", nargs=-1))
-_rows = options.together(
-    click.option(
-        "-o", "--output", default="-", metavar="FILE", help="By default, standard output."
-    ),
-    click.option("--prefix", default="", help="Put this before the names of added fields."),
-    click.option("--overwrite", is_flag=True, help="Replace fields that have those names."),
-)
+_inputs = options.together(options.model, jobs.files)
 _text = options.together(options.reading, options.tokenizing, options.threads)
+
+
+def _model_for_job(path: str, values: dict[str, Any]) -> Any:
+    """The loaded model, or else its path if a field picks it or if each worker must fetch it."""
+    paths = path, values["tokenizer"]
+    if any(is_remote(each) or field_in(each) for each in paths):
+        return path
+    return options.load_model(path, values)
 
 
 def _explain(model: Any, paths: list[Any], values: dict[str, Any]) -> None:
     if not isinstance(model, hashgram.Model):
         raise ValueError("only a single n-gram model can explain its scores")
+    if any(values[name] for name in ("by_line", "skip_bad", "report", "plot")):
+        raise ValueError("--explain cannot go with --by-line, --skip-bad, --report or --plot")
 
     def explain(rows: Rows) -> bytes:
         return model.scorer.explain_as_text(model.tokenizer.split_batch(rows.sentences(True), 1))
 
-    plan_output(values["output"], [TEXT], inputs=[*paths, *model.source_paths()])
+    listing = Listing(paths)
+    plan_output(values["output"], [TEXT], inputs=[*listing.paths, *model.source_paths()])
     inputs = Inputs(
-        paths, CorpusFormat.checked(values["encoding"], values["field"], values["input_format"])
+        listing, CorpusFormat.checked(values["encoding"], values["field"], values["input_format"])
     )
     with writing(values["output"]) as write:
         write(b"token\tlog10\tbackoff\tmatched\n")
-        inputs.for_each(model, explain, write, thread_count(values["threads"]), False)
+        for_each(inputs.blocks(), explain, write, thread_count(values["threads"]))
 
 
 @click.command()
 @_inputs
-@_rows
+@jobs.writing
 @click.option("--explain", is_flag=True, help="Show each token's n-gram and backoff cost.")
-@_text
-@options.scheduler
-@options.spill
+@jobs.running
 def score(
     model: str,
     files: tuple[str, ...],
@@ -60,12 +66,15 @@ def score(
 
     Plain text gives one log10 probability for each line. Records (JSON Lines, CSV, TSV or Parquet)
     are written again, with log10, tokens, oovs and perplexity added.
+
+    FILES may be folders, glob patterns or URLs. In a MODEL such as 'lm/{language}.hgm', the field
+    in braces picks each record's model.
     """
-    loaded, inputs = options.load_model(model, rest), options.paths(files)
     if explain:
-        _explain(loaded, inputs, rest)
-    else:
-        hashgram.score_files(loaded, inputs, progress=has_terminal() and bool(files), **rest)
+        return _explain(options.load_model(model, rest), options.paths(files), rest)
+    report = jobs.run_job(hashgram.score_files, _model_for_job(model, rest), files, rest)
+    if report.shards or report.bad:
+        show(report, err=True)
 
 
 @click.command()
@@ -97,21 +106,14 @@ def perplexity(
 @click.command("filter")
 @_inputs
 @click.option("--max-perplexity", type=float, help="Keep rows at or below this.")
-@click.option("--percentile", type=float, help="Keep this percentage, lowest perplexity first.")
-@click.option(
-    "--max-oov",
-    type=float,
-    default=1.0,
-    help="Drop rows with this share of unknown tokens or more, such as 0.5.",
-)
-@click.option("--plot", metavar="FILE", help="Draw the distribution of perplexities.")
-@click.option("--add-scores", is_flag=True, help="Add the fields that score adds.")
-@_rows
-@_text
+@click.option("--min-perplexity", type=float, help="Drop rows below this, such as boilerplate.")
+@jobs.keeping
+@jobs.writing
+@jobs.running
 def filter_rows(model: str, files: tuple[str, ...], **rest: Any) -> None:
-    """Keep the lines or records that the model finds fluent."""
-    loaded = options.load_model(model, rest)
-    show(
-        hashgram.filter_files(loaded, options.paths(files), progress=has_terminal(), **rest),
-        err=True,
-    )
+    """Keep the lines or records that the model finds fluent.
+
+    Rows are ranked by perplexity. MODEL and FILES are as for score, and percentiles are taken
+    within each model.
+    """
+    show(jobs.run_job(hashgram.filter_files, _model_for_job(model, rest), files, rest), err=True)

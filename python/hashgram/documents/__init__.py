@@ -1,1 +1,1 @@
-"""Scoring and filtering files of documents, row by row."""
+"""Scoring blocks of documents, judging them by their scores, and writing them again."""

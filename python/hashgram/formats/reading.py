@@ -3,7 +3,7 @@
 import io
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -69,7 +69,9 @@ def _format_from_outside(start: bytes, name: str) -> Format | None:
     return shown if shown is PARQUET else named
 
 
-def stored_chunks(path: str, meter: Callable[[int], object] | None = None) -> Iterator[bytes]:
+def stored_chunks(
+    path: str, meter: Callable[[int], object] | None = None
+) -> Generator[bytes, None, None]:
     """A local or remote file's bytes, decompressed. `meter` counts them as they are stored."""
     with Reader(path, meter) as file:
         yield from read_chunks(file)  # type: ignore[arg-type]

@@ -1,5 +1,7 @@
 """Running tasks on Dask, which does the scheduling, retries and transfers."""
 
+import functools
+import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +13,8 @@ from hashgram.runtime.remote import is_remote
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+LEAST_AHEAD = 1000  # tasks, so that workers which join later find some waiting
 
 
 @contextmanager
@@ -53,6 +57,54 @@ def _result(pending: deque[Any]) -> Any:
     result = pending[0].result()
     pending.popleft()
     return result
+
+
+def _call_with(item: Any, work: Callable[[Any], Any]) -> Any:
+    return work(item)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def as_finished(
+    client: Any,
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    given_up: Callable[[Item, BaseException], Result],
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with `work(item)`, as they finish. `work` is sent to each worker only once.
+
+    Dask runs a lost worker's tasks again. One that kills worker after worker is `given_up`.
+    """
+    distributed, waiting = require("distributed", "cluster"), iter(items)
+    # The result of a task, unlike scattered data, can be made again when its holders are lost.
+    shared = client.submit(functools.partial(_itself, work), pure=False)
+    pending: dict[Any, Item] = {}
+    finished = distributed.as_completed(loop=client.loop)
+    numbers = itertools.count()
+
+    def fill() -> None:
+        for item in itertools.islice(waiting, max(ahead - len(pending), 0)):
+            call = functools.partial(_call_with, item)
+            pending[future := client.submit(call, shared, pure=False, priority=-next(numbers))] = (
+                item
+            )
+            finished.add(future)
+
+    try:
+        ahead = max(8 * worker_threads(client), LEAST_AHEAD)
+        fill()
+        for future in finished:
+            item = pending.pop(future)
+            try:
+                result = future.result()
+            except distributed.KilledWorker as error:
+                result = given_up(item, error)
+            fill()
+            yield item, result
+    finally:
+        client.cancel([*pending, shared])
 
 
 def require_shared(path: str | os.PathLike[str]) -> None:

@@ -28,7 +28,9 @@ class Entry(NamedTuple):
     size: int = 0
     version: str = ""  # changes whenever the content does; empty if there is no telling
     is_folder: bool = False
-    changed_ns: int = 0  # for a local file
+    # When a local file was last written, and when anything about it last changed.
+    modified_ns: int = 0
+    changed_ns: int = 0
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -69,8 +71,19 @@ def look_at(path: str) -> Entry:
     status = os.stat(path)
     # A program can set a file's modification time, but not the time of its last change.
     version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    changed = max(status.st_mtime_ns, status.st_ctime_ns)
-    return Entry(path, status.st_size, version, stat.S_ISDIR(status.st_mode), changed)
+    times = status.st_mtime_ns, max(status.st_mtime_ns, status.st_ctime_ns)
+    return Entry(path, status.st_size, version, stat.S_ISDIR(status.st_mode), *times)
+
+
+def require_unchanged(entry: Entry) -> None:
+    """Refuse a file that has been written to since it was looked at."""
+    now = look_at(entry.path)
+    # A new link or owner changes a local file's version too, and is no reason to stop.
+    if (now.size, now.modified_ns or now.version) != (
+        entry.size,
+        entry.modified_ns or entry.version,
+    ):
+        raise OSError(errno.EIO, "It changed while the job was running", entry.path)
 
 
 def look_for(path: str) -> Entry | None:
@@ -159,6 +172,12 @@ class Reader:
         self._file.close()
 
 
+def copy_into(path: str, write: Callable[[bytes], object]) -> None:
+    with Reader(path) as file:
+        while chunk := file.read(CHUNK_BYTES):
+            write(chunk)
+
+
 def digest_of(entry: Entry, meter: Callable[[int], object] | None = None) -> str:
     """A hash of a file's content. A remote file's version stands in, to spare a download."""
     if is_remote(entry.path) and entry.version:
@@ -213,8 +232,6 @@ def local_copy(path: Any) -> Any:
     """
     if not is_remote(path):
         return path
-    import shutil
-
     import xxhash
 
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
@@ -228,8 +245,7 @@ def local_copy(path: Any) -> Any:
     for older in os.listdir(folder):
         if not older.startswith((".", version)):
             remove(os.path.join(folder, older))
-    with replacing(copy) as draft, open(draft, "wb") as target, Reader(path) as source:
-        shutil.copyfileobj(source, target, REMOTE_BLOCK_BYTES)
-        if look_at(path) != entry:
-            raise OSError(errno.EIO, "It changed while it was being fetched", path)
+    with replacing(copy) as draft, open(draft, "wb") as target:
+        copy_into(path, target.write)
+        require_unchanged(entry)
     return copy

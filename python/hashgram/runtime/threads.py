@@ -1,8 +1,10 @@
 """Running work on several threads while keeping its results in order."""
 
+import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.limits import usable_cores
@@ -11,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
+PATIENCE = 0.5  # seconds to wait for threads that were told to stop
 
 
 def thread_count(threads: int | None) -> int:
@@ -61,3 +64,67 @@ def in_order(
         # The wait is bounded, since `finish` may be writing to a pipe that nobody reads.
         wait([future for future in pending if not future.cancelled()], timeout=0.3)
         workers.shutdown()
+
+
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """`map`, with the next `threads` items already being worked on."""
+    if threads == 0:
+        yield from map(work, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[Result]] = deque()
+    workers = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(workers.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        workers.shutdown(wait=False, cancel_futures=True)
+
+
+def as_finished(
+    items: Sequence[Item], work: Callable[[Item], Result], threads: int, stop: threading.Event
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with `work(item)`, as they finish. With `threads=0`, on the caller's thread.
+
+    `stop` is set when no more results are wanted, and long work should watch for that.
+    """
+    if threads == 0:
+        yield from ((item, work(item)) for item in items)
+        return
+    import queue
+
+    waiting = deque(items)
+    finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def serve() -> None:
+        while not stop.is_set():
+            try:
+                item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                finished.put((item, work(item)))
+            except BaseException as error:
+                finished.put(error)
+                return
+
+    workers = [threading.Thread(target=serve, daemon=True) for _ in items[:threads]]
+    try:
+        for worker in workers:
+            worker.start()
+        for _ in items:
+            if isinstance(result := finished.get(), BaseException):
+                raise result
+            yield result
+    finally:
+        stop.set()
+        deadline = time.monotonic() + PATIENCE
+        for worker in filter(threading.Thread.is_alive, workers):
+            worker.join(max(deadline - time.monotonic(), 0))

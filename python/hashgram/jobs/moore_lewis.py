@@ -1,0 +1,207 @@
+"""Moore and Lewis's selection (ACL 2010): by the difference of two models' cross-entropies.
+
+One model is of the wanted text, and the other of an equally large sample of the inputs. Both have
+the wanted text's vocabulary. Otherwise the models would disagree about what an unknown word costs,
+and gibberish, which is nothing else, could come first.
+"""
+
+import itertools
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from hashgram._core import Batch
+from hashgram.corpus.reading import Files, KeptCorpus, files_read_by, read_corpus
+from hashgram.documents.measures import Measure
+from hashgram.documents.models import LoadedModel
+from hashgram.documents.scores import Scores
+from hashgram.formats.listing import Listing, Shard
+from hashgram.formats.reading import CorpusFormat, open_rows, stored_chunks
+from hashgram.formats.registry import TEXT, format_named_by
+from hashgram.formats.rows import Columns, Rows
+from hashgram.jobs.receipts import recipe_of
+from hashgram.models.ngram import Model
+from hashgram.models.results import DocumentScores
+from hashgram.runtime.files import PathLike
+from hashgram.runtime.lazy import Array, Floats
+from hashgram.runtime.progress import progress_bar, running_total
+from hashgram.text.lines import Lines
+from hashgram.text.markers import END, START, UNKNOWN
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.api import train
+from hashgram.training.vocabulary import Vocabulary
+
+DIFFERENCE_FIELD = "cross_entropy_difference"
+
+# The sample comes from at least so many shards, which hold at least so many times its size.
+SAMPLED_SHARDS, SAMPLED_SIZES = 100, 10
+
+
+def _lots(texts: list[str]) -> Array:
+    """A number for each text that is as good as random, but the same wherever the text occurs."""
+    return np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
+
+
+class _Sample:
+    """The texts with the lowest lots, up to a size. Their order makes no difference."""
+
+    def __init__(self, size: int) -> None:
+        self._wanted, self._size, self._limit = size, 0, 2**64 - 1
+        self._texts: dict[int, str] = {}
+
+    def add(self, texts: list[str], lots: Array, chosen: Array) -> None:
+        for row in np.flatnonzero(chosen & (lots <= np.uint64(self._limit))).tolist():
+            if texts[row].strip():
+                self._texts[int(lots[row])] = texts[row]
+                self._size += len(texts[row])
+        if self._size > 2 * self._wanted:
+            self.texts()
+
+    def texts(self) -> list[str]:
+        kept, self._size = {}, 0
+        for lot in sorted(self._texts):
+            kept[lot] = self._texts[lot]
+            self._size += len(kept[lot])
+            if self._size >= self._wanted:
+                self._limit = lot
+                break
+        self._texts = kept
+        return list(kept.values())
+
+
+def _shards_to_sample(listing: Listing, size: int) -> Iterator[Shard]:
+    left = SAMPLED_SIZES * size
+    drawn = sorted(
+        listing.shards, key=lambda each: xxhash.xxh3_64_intdigest(os.fsencode(each.name))
+    )
+    for count, shard in enumerate(drawn):
+        if count >= SAMPLED_SHARDS and left <= 0:
+            return
+        left -= shard.entry.size
+        yield shard
+
+
+def _sample_halves(
+    listing: Listing, given: CorpusFormat, size: int, progress: bool
+) -> list[list[str]]:
+    """A sample of the documents with even lots, and one of those with odd lots."""
+    if any(shard.is_pipe for shard in listing.shards):
+        raise ValueError("selection needs two passes, so it cannot read a pipe; name a file")
+    samples = _Sample(size), _Sample(size)
+    entries = [shard.entry for shard in _shards_to_sample(listing, size)]
+    with progress_bar(progress, "sampling", sum(entry.size for entry in entries), "B") as report:
+        meter = running_total(report)
+        for entry in entries:
+            with suppress(OSError, ValueError):  # it is reported when the shard is scored
+                chunks = stored_chunks(entry.path, meter)
+                for rows in open_rows(entry.path, given._replace(lenient=True), chunks=chunks)[1]:
+                    texts = rows.documents.strings()
+                    for row in rows.faults:
+                        texts[row] = ""
+                    lots = _lots(texts)
+                    for half, sample in enumerate(samples):
+                        sample.add(texts, lots, lots % 2 == half)
+    return [sample.texts() for sample in samples]
+
+
+def _read_wanted(like: Any, given: CorpusFormat, field: Any) -> tuple[list[str], list[PathLike]]:
+    """The wanted documents, and their files. Records have the inputs' field unless one is named."""
+    files = files_read_by(like) if not isinstance(like, str | os.PathLike | Files) else None
+    if files is not None:
+        blocks = read_corpus(like, CorpusFormat.checked(given.encoding, field, None))
+    else:
+        files = list(Listing(like).paths)
+        if field is None and format_named_by(files[0]) not in (None, TEXT):
+            field = given.field
+        reading = CorpusFormat.checked(given.encoding, field, None)
+        blocks = itertools.chain.from_iterable(open_rows(path, reading)[1] for path in files)
+    if not (
+        texts := [text for rows in blocks for text in rows.documents.strings() if text.strip()]
+    ):
+        raise ValueError("the text to select by is empty")
+    return texts, files
+
+
+def _as_corpus(texts: list[str], name: str) -> KeptCorpus:
+    starts = range(0, len(texts), 1000)
+    batches = [Batch(tuple(texts[start : start + 1000])) for start in starts]
+    return KeptCorpus([Rows(Lines(batch, name, 1)) for batch in batches], name)
+
+
+class _WantedModel(LoadedModel):
+    """Its identity is that of everything from which the selection's models were trained."""
+
+    def __init__(self, model: Model, identity: str, files: list[PathLike]) -> None:
+        super().__init__(model)
+        self._identity, self._files = identity, files
+
+    def identity(self, name: str) -> str:
+        return self._identity
+
+    def source_paths(self) -> list[PathLike]:
+        return self._files
+
+
+class CrossEntropyDifference(Measure):
+    """Ranks documents by their bits a token under the wanted model, less those under the general.
+
+    A model flatters the documents that it was trained on. So there are two general models, each of
+    a sample from one half of the inputs, and a document is scored by that of the other half.
+    """
+
+    title = "cross-entropy difference"
+    lowest = -math.inf
+
+    def __init__(
+        self,
+        like: Any,
+        like_field: str | int | None,
+        listing: Listing,
+        given: CorpusFormat,
+        *,
+        order: int,
+        tokenizer: Tokenizer,
+        min_count: int,
+        by_line: bool,
+        threads: int,
+        progress: bool,
+    ) -> None:
+        def trained(texts: list[str], name: str, vocabulary: Any) -> Model:
+            options: Any = {"tokenizer": tokenizer, "threads": threads, "progress": progress}
+            return train(_as_corpus(texts, name), order, vocabulary=vocabulary, **options)
+
+        texts, files = _read_wanted(like, given, like_field)
+        wanted = trained(texts, "the text to select by", Vocabulary(min_count=min_count))
+        if not (words := [w for w in wanted.vocabulary if w not in (START, END, UNKNOWN)]):
+            raise ValueError(
+                f"no word occurs {min_count} times in the text to select by; give more"
+            )
+        halves = _sample_halves(listing, given, sum(map(len, texts)), progress)
+        even, odd = (trained(half, "the sample", words) if half else None for half in halves)
+        self._general = odd or even or wanted, even or odd or wanted  # for even and odd documents
+        digests = [xxhash.xxh3_128_hexdigest(_lots(each).tobytes()) for each in (texts, *halves)]
+        identity = recipe_of(digests, wanted.order, int(min_count), tokenizer.to_metadata())
+        super().__init__(_WantedModel(wanted, identity, [*files, *tokenizer.files]), False, by_line)
+
+    @property
+    def fields(self) -> list[str]:
+        return [DIFFERENCE_FIELD, *super().fields]
+
+    def columns(self, scores: Scores) -> Columns:
+        return {DIFFERENCE_FIELD: scores.rows["rank"], **super().columns(scores)}
+
+    def as_ratios(self, ranks: Floats) -> Floats:
+        return np.exp2(ranks)
+
+    def rank(self, documents: Batch, scores: DocumentScores, threads: int) -> Floats:
+        lots, general = _lots(documents.strings()), np.empty(len(documents))
+        for half, model in enumerate(self._general):
+            chosen = np.flatnonzero(lots % 2 == half)
+            general[chosen] = model.score_documents(documents.select(chosen), threads=threads).log10
+        with np.errstate(invalid="ignore"):
+            return np.asarray((general - scores.log10) * math.log2(10) / scores.tokens)
