@@ -23,9 +23,9 @@ def mix(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng, manual = random.Random(0), list(prose()[0])
     rng.shuffle(manual)
-    write_lines(tmp_path / "like.txt", manual[600:])
+    write_lines(tmp_path / "like.txt", [*manual[600:], " ".join(f"name{i}x" for i in range(300))])
     code = "".join(map(inspect.getsource, (argparse, tarfile, zipfile))).lower().splitlines()
-    words = sorted(set(" ".join(manual).split()))
+    words = " ".join(manual).split()
 
     def noise(letters):
         return " ".join("".join(rng.choices(letters, k=rng.randint(3, 9))) for _ in range(40))
@@ -57,16 +57,18 @@ def test_the_wanted_source_is_picked_and_gibberish_is_not(mix, tmp_path):
 
 def test_selection_resumes_until_its_text_changes(mix, tmp_path):
     def select():
-        return hashgram.select_files("like.txt", "crawl", "out", field="body", add_scores=True)
+        options = {"field": "body", "max_difference": 0, "add_scores": True}
+        return hashgram.select_files("like.txt", "crawl", "out", **options)
 
     assert (select().skipped, select().skipped) == (0, 3)
     write_lines(tmp_path / "like.txt", prose()[0])
     assert select().skipped == 0
     assert all(r["cross_entropy_difference"] <= 0 for r in read_shard(tmp_path / "out/0.jsonl.gz"))
+    assert "gibberish" not in ids_in(tmp_path / "out")
 
 
 def test_the_difference_is_in_bits_a_token_under_one_vocabulary(tmp_path):
-    like, text = ["a b a c", "b a"], "a x b c"
+    like, text = ["a b a c", "b a"], "a b b a"
     source = write_shard(tmp_path / "a.jsonl", [{"text": text}])  # so the sample is that text
     hashgram.select_files(like, source, tmp_path / "b.jsonl", percentile=100, add_scores=True)
     wanted, general = (hashgram.train(each, 3, vocabulary=["a", "b"]) for each in (like, [text]))

@@ -19,7 +19,7 @@ from hashgram.runtime.terminal import show
     "--max-difference",
     type=float,
     metavar="BITS",
-    help="Keep rows at or below this. Without another rule, it is 0.",
+    help="Keep rows at or below this, such as -1.",
 )
 @jobs.keeping
 @click.option("-n", "--order", type=int, default=3, show_default=True, help="The models' order.")

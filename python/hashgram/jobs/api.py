@@ -178,8 +178,7 @@ def select_files(
 
     Args:
         like: The wanted text, in any form that `train` takes. It is held in memory.
-        max_difference: Keep the rows whose difference is at most this. If no percentile, buckets
-            or budget is given either, it is 0.
+        max_difference: Keep the rows whose difference is at most this. This or another rule is needed.
         order: The order of the models.
         min_count: Their vocabulary is the words that `like` has at least so often.
         tokenizer: By default "words", which splits off punctuation.
@@ -192,7 +191,7 @@ def select_files(
     most = _bound("max_difference", max_difference, math.inf, -math.inf)
     rules = Rules.checked(-math.inf, most, max_oov, percentile, buckets, max_tokens)
     if max_difference is None and not rules.need_every_score:
-        rules = rules._replace(most=0.0)
+        raise ValueError("say how much to keep: a percentile, buckets, a budget or a difference")
     measure = CrossEntropyDifference(
         like,
         like_field,

@@ -1,12 +1,12 @@
 """`Ledger`: which of an output folder's files are current, and clearing away those that are not."""
 
 import os
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from hashgram.formats.listing import Shard
 from hashgram.jobs.layout import NOTES
 from hashgram.jobs.receipts import (
-    CLAIMED,
     REJECTS,
     SCORED,
     SCORES,
@@ -18,6 +18,7 @@ from hashgram.jobs.receipts import (
 from hashgram.jobs.shard import Plan
 from hashgram.runtime import storage
 from hashgram.runtime.remote import is_remote
+from hashgram.runtime.storage import Entry
 
 RETIRED = f"{NOTES}/retired"
 
@@ -44,26 +45,18 @@ class Ledger:
         identity = self._plan.job.measure.models.identity
         return all(identity(name) == used for name, used in receipt.models.items())
 
-    def _is_intact(self, receipt: Receipt, kind: str) -> bool:
-        note = self._notes[self._layout.stem(receipt.name) + kind]
-        files = receipt.files.items()
-        return all(is_as_written(self._layout.path(key), each, note) for key, each in files)
-
-    def _earlier_outputs(self, stem: str) -> tuple[Receipt | None, dict[str, object]]:
-        """A shard's receipt for its rows, or else its claim, and all the files that they name."""
-        claim, written = self._load(stem + CLAIMED), self._load(stem + WRITTEN)
-        return written or claim, {
-            **(claim.files if claim else {}),
-            **(written.files if written else {}),
-        }
+    def _is_intact(self, receipt: Receipt, trusted_until_ns: int = 0) -> bool:
+        paths = ((self._layout.path(key), each) for key, each in receipt.files.items())
+        return all(is_as_written(path, each, trusted_until_ns) for path, each in paths)
 
     def refuse_others_files(self, shard: Shard) -> None:
         """Refuse to replace a file that no run wrote."""
         layout, stem = self._layout, self._layout.stem(shard.name)
         present = [key for key in layout.outputs(shard.name) if storage.look_for(layout.path(key))]
-        receipt, own = self._earlier_outputs(stem) if present else (None, {})
-        if receipt is None and (stem + CLAIMED in self._notes or stem + WRITTEN in self._notes):
-            return  # a power cut has emptied the receipt
+        own: Container[str] = ()
+        if present and stem + WRITTEN in self._notes:
+            receipt = self._load(stem + WRITTEN)
+            own = receipt.files if receipt else present  # a power cut may have emptied the note
         for path in (layout.path(key) for key in present if key not in own):
             if storage.resolved(path) in self._read:
                 raise ValueError(f"{path} is both an input and an output; write to another folder")
@@ -81,7 +74,7 @@ class Ledger:
             and (self._plan.job.given.lenient or not receipt.bad)
             and receipt.is_about(shard.entry)
             and self._has_current_models(receipt)
-            and self._is_intact(receipt, SCORED)
+            and self._is_intact(receipt)
         ):
             return receipt
         self.forget_scores(shard)
@@ -98,41 +91,37 @@ class Ledger:
         `cutoffs` is their recipe, or None if they are not known.
         """
         layout, stem = self._layout, self._layout.stem(shard.name)
-        if stem + CLAIMED not in self._notes and stem + WRITTEN not in self._notes:
+        if (note := self._notes.get(stem + WRITTEN)) is None:
             return None
-        receipt, own = self._earlier_outputs(stem)
         if (
-            receipt
+            (receipt := self._load(stem + WRITTEN))
             and scored
-            and receipt.cutoffs  # a claim has none
+            and receipt.cutoffs
             and cutoffs in (None, receipt.cutoffs)
             and receipt.recipe == self._plan.writing_recipe
             and (receipt.digest, receipt.models) == (scored.digest, scored.models)
-            and self._is_intact(receipt, WRITTEN)
+            and self._is_intact(receipt, note.modified_ns)
         ):
-            self._forget(stem, CLAIMED)
             return receipt
         wanted = layout.outputs(shard.name)
-        replaced = [key for key in wanted if key in own or receipt is None]
-        for key in {*replaced, *self._still_own(stem, own)}:
+        for key in wanted:  # `refuse_others_files` has let them be replaced
             storage.remove(layout.path(key))
-            if key not in wanted:
-                self._remove_empty_folders(key)
-        self._forget(stem, WRITTEN, CLAIMED)
+        for key in self._still_own(receipt, note) if receipt else ():
+            storage.remove(layout.path(key))
+            self._remove_empty_folders(key)
+        self._forget(stem, WRITTEN)
         return None
 
-    def _still_own(self, stem: str, files: dict[str, object]) -> list[str]:
+    def _still_own(self, receipt: Receipt, note: Entry) -> Iterator[str]:
         """Those of a shard's earlier outputs that are in the folder, as the job left them."""
-        keys = []
-        for key, expected in files.items():
-            path = self._layout.path(key)
-            if not self._layout.is_inside(key) or storage.resolved(path) in self._read:
-                continue
-            if isinstance(expected, list):
-                keys += [key] * is_as_written(path, expected, self._notes[stem + WRITTEN])
-            elif storage.look_for(path):
-                keys.append(key)
-        return keys
+        for key, expected in receipt.files.items():
+            if (
+                self._layout.is_inside(key)
+                and storage.look_for(path := self._layout.path(key))
+                and storage.resolved(path) not in self._read
+                and (expected is None or is_as_written(path, expected, note.modified_ns))
+            ):
+                yield key
 
     def _remove_empty_folders(self, key: str) -> None:
         with suppress(OSError):
@@ -155,19 +144,14 @@ class Ledger:
         They are not removed, since their inputs may be gone.
         """
         layout, moved = self._layout, 0
-        stems = {
-            key[: -len(kind)]
-            for key in self._notes
-            for kind in (CLAIMED, WRITTEN)
-            if key.endswith(kind)
-        }
+        stems = {key.removesuffix(WRITTEN) for key in self._notes if key.endswith(WRITTEN)}
         for stem in stems - {layout.stem(shard.name) for shard in shards}:
-            receipt, own = self._earlier_outputs(stem)
+            receipt = self._load(stem + WRITTEN)
             if receipt is None or self._is_current_elsewhere(receipt):
                 continue
-            for key in self._still_own(stem, own):
+            for key in self._still_own(receipt, self._notes[stem + WRITTEN]):
                 storage.move(layout.path(key), layout.path(f"{RETIRED}/{key}"))
                 self._remove_empty_folders(key)
                 moved += 1
-            self._forget(stem, WRITTEN, CLAIMED)
+            self._forget(stem, WRITTEN)
         return moved

@@ -2,7 +2,8 @@
 
 One model is of the wanted text, and the other of an equally large sample of the inputs. Both have
 the wanted text's vocabulary. Otherwise the models would disagree about what an unknown word costs,
-and gibberish, which is nothing else, could come first.
+and gibberish, which is nothing else, could come first. For the same reason the wanted model's
+unknown words are capped: one list of rare names would teach it that they come in runs.
 """
 
 import itertools
@@ -40,6 +41,7 @@ DIFFERENCE_FIELD = "cross_entropy_difference"
 
 # The sample comes from at least so many shards, which hold at least so many times its size.
 SAMPLED_SHARDS, SAMPLED_SIZES = 100, 10
+SHUFFLED_LOG10_ODDS = 2
 
 
 def _lots(texts: list[str]) -> Array:
@@ -152,6 +154,9 @@ class CrossEntropyDifference(Measure):
 
     A model flatters the documents that it was trained on. So there are two general models, each of
     a sample from one half of the inputs, and a document is scored by that of the other half.
+
+    The wanted words in a random order would rank well too. So where the wanted text's unigrams
+    explain a document far better than its n-grams do, they stand in for a worse general model.
     """
 
     title = "cross-entropy difference"
@@ -171,7 +176,7 @@ class CrossEntropyDifference(Measure):
         threads: int,
         progress: bool,
     ) -> None:
-        def trained(texts: list[str], name: str, vocabulary: Any) -> Model:
+        def trained(texts: list[str], name: str, vocabulary: Any, order: int = order) -> Model:
             options: Any = {"tokenizer": tokenizer, "threads": threads, "progress": progress}
             return train(_as_corpus(texts, name), order, vocabulary=vocabulary, **options)
 
@@ -181,12 +186,13 @@ class CrossEntropyDifference(Measure):
             raise ValueError(
                 f"no word occurs {min_count} times in the text to select by; give more"
             )
+        self._unordered = trained(texts, "the text to select by", words, 1)
         halves = _sample_halves(listing, given, sum(map(len, texts)), progress)
         even, odd = (trained(half, "the sample", words) if half else None for half in halves)
         self._general = odd or even or wanted, even or odd or wanted  # for even and odd documents
         digests = [xxhash.xxh3_128_hexdigest(_lots(each).tobytes()) for each in (texts, *halves)]
         identity = recipe_of(digests, wanted.order, int(min_count), tokenizer.to_metadata())
-        super().__init__(_WantedModel(wanted, identity, [*files, *tokenizer.files]), False, by_line)
+        super().__init__(_WantedModel(wanted, identity, [*files, *tokenizer.files]), True, by_line)
 
     @property
     def fields(self) -> list[str]:
@@ -203,5 +209,8 @@ class CrossEntropyDifference(Measure):
         for half, model in enumerate(self._general):
             chosen = np.flatnonzero(lots % 2 == half)
             general[chosen] = model.score_documents(documents.select(chosen), threads=threads).log10
+        unordered = self._unordered.score_documents(documents, cap_unknown=True, threads=threads)
+        is_shuffled = unordered.log10 > scores.log10 + SHUFFLED_LOG10_ODDS
+        general[is_shuffled] = np.maximum(general, unordered.log10)[is_shuffled]
         with np.errstate(invalid="ignore"):
             return np.asarray((general - scores.log10) * math.log2(10) / scores.tokens)

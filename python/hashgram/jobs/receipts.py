@@ -1,24 +1,24 @@
 """Receipts, by which a rerun knows what an earlier run finished, and which files it wrote.
 
-A shard has up to three, in the output's hidden folder. None is ever changed: it is removed, and
-written anew. One that was cut short by a kill is not valid JSON, and counts for nothing.
+A shard has two notes in the output's hidden folder, with a receipt on each line. The last line
+that is valid JSON counts, so one that a kill cut short does no harm.
 
     SCORED   is written once the shard's scores and bad records are stored.
-    CLAIMED  is written before its outputs are, so that they are known to be the job's own.
-    WRITTEN  takes the claim's place once they are whole.
+    WRITTEN  starts with a claim to its outputs, before they are written, so that they are known to
+             be the job's own. A second line follows once they are whole.
 """
 
 import json
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import xxhash
 
-from hashgram.jobs.layout import Layout
 from hashgram.runtime import storage
 from hashgram.runtime.storage import Entry
 
 REVISION = 1  # rises when the same options come to mean other outputs, or the notes change form
-SCORED, CLAIMED, WRITTEN = ".scored", ".claimed", ".written"
+SCORED, WRITTEN = ".scored", ".written"
 SCORES, REJECTS = ".scores", ".rejects"
 
 
@@ -34,12 +34,9 @@ class Receipt(NamedTuple):
     models: dict[str, str]  # the identity of each model that its rows asked for
     recipe: str  # of the options
     files: dict[str, Any]  # by key: the size and digest of each, or None in a claim
-    cutoffs: str = ""  # their recipe
+    cutoffs: str = ""  # their recipe. A claim has none
     bad: int = 0
     tally: str = "{}"  # as JSON, which takes little memory
-
-    def save(self, layout: Layout, kind: str) -> None:
-        storage.put_note(layout.path(layout.stem(self.name) + kind), json.dumps(self).encode())
 
     def is_about(self, entry: Entry) -> bool:
         """Whether a file has the content that it had. One that was only touched or copied has."""
@@ -51,12 +48,17 @@ class Receipt(NamedTuple):
             return False
 
 
+def save_receipts(path: str, *receipts: Receipt) -> None:
+    with storage.writing_in_place(path) as file:
+        file.write("".join(f"{json.dumps(receipt)}\n" for receipt in receipts).encode())
+
+
 def load_receipt(path: str) -> Receipt | None:
-    try:
-        with storage.Reader(path) as file:
-            return Receipt(*json.loads(file.read()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return None
+    with suppress(FileNotFoundError), storage.Reader(path) as file:
+        for line in reversed(file.read().split(b"\n")[:-1]):
+            with suppress(ValueError, TypeError):
+                return Receipt(*json.loads(line))
+    return None
 
 
 def fingerprint(path: str) -> list[Any]:
@@ -64,8 +66,8 @@ def fingerprint(path: str) -> list[Any]:
     return [entry.size, storage.digest_of(entry)]
 
 
-def is_as_written(path: str, expected: list[Any], note: Entry) -> bool:
-    """Whether a file is as its receipt says. It is read only if it may have changed since then."""
+def is_as_written(path: str, expected: list[Any], trusted_until_ns: int = 0) -> bool:
+    """Whether a file has its fingerprint. It is not read if it last changed before that time."""
     if (entry := storage.look_for(path)) is None or entry.size != expected[0]:
         return False
-    return 0 < entry.changed_ns < note.modified_ns or storage.digest_of(entry) == expected[1]
+    return 0 < entry.changed_ns < trusted_until_ns or storage.digest_of(entry) == expected[1]

@@ -15,7 +15,6 @@ from hashgram.formats.registry import JSONL, TEXT
 from hashgram.jobs.job import Job, Outlet, Pass
 from hashgram.jobs.layout import NOTES, Layout
 from hashgram.jobs.receipts import (
-    CLAIMED,
     REJECTS,
     SCORED,
     SCORES,
@@ -23,10 +22,11 @@ from hashgram.jobs.receipts import (
     Receipt,
     fingerprint,
     recipe_of,
+    save_receipts,
 )
 from hashgram.runtime import storage
 from hashgram.runtime.cluster import require_shared
-from hashgram.runtime.files import Write, writing
+from hashgram.runtime.files import Write
 
 
 class Plan:
@@ -62,7 +62,7 @@ def _opened_on_demand(path: str, stack: ExitStack) -> Write:
 
     def write(content: bytes | memoryview) -> None:
         if not opened:
-            opened.append(stack.enter_context(writing(path)))
+            opened.append(stack.enter_context(storage.writing_in_place(path)).write)
         opened[0](content)
 
     return write
@@ -83,8 +83,10 @@ def process_shard(
     stem, models = layout.stem(name), job.measure.models
     require_shared(layout.path(NOTES))
     digest = task.scored.digest if task.scored else storage.digest_of(entry, lambda _: meter(0))
-    about = Receipt(name, entry.path, entry.version, digest, {}, plan.writing_recipe, {})
-    outputs = [] if task.cutoffs is None else layout.outputs(name)
+    outputs = layout.outputs(name)
+    claim = Receipt(
+        name, entry.path, entry.version, digest, {}, plan.writing_recipe, dict.fromkeys(outputs)
+    )
 
     with ExitStack() as stack:
         chunks = stored_chunks(entry.path, meter)
@@ -98,9 +100,10 @@ def process_shard(
         else:
             work.keep_rejects = _opened_on_demand(layout.path(stem + REJECTS), stack)
             if job.rules is not None:  # so that other rules can be tried without scoring again
-                work.keep_scores = stack.enter_context(writing(layout.path(stem + SCORES)))
+                scores = storage.writing_in_place(layout.path(stem + SCORES))
+                work.keep_scores = stack.enter_context(scores).write
         if task.cutoffs is not None:
-            about._replace(files=dict.fromkeys(outputs)).save(layout, CLAIMED)
+            save_receipts(layout.path(stem + WRITTEN), claim)
             work.judge = Judge(job.rules, task.cutoffs, models.names, task.ties)
             paths = list(map(layout.path, outputs))
             for path in paths:
@@ -112,20 +115,25 @@ def process_shard(
         work.run(blocks, *threads)
         storage.require_unchanged(entry)
 
-    def receipt(kind: str, basis: Receipt, keys: list[str], **values: object) -> Receipt:
-        files = {key: fingerprint(layout.path(key)) for key in keys}
-        (made := basis._replace(files=files, **values)).save(layout, kind)  # type: ignore[arg-type]
-        return made
+    def fingerprints(keys: list[str]) -> dict[str, object]:
+        return {key: fingerprint(layout.path(key)) for key in keys}
 
     if (scored := task.scored) is None:
         kept = [stem + SCORES] * (job.rules is not None) + [stem + REJECTS] * bool(work.bad)
-        used = {each: models.identity(each) for each in sorted(work.models_used)}
-        scored = receipt(SCORED, about, kept, recipe=plan.scoring_recipe, models=used, bad=work.bad)
+        scored = claim._replace(
+            models={each: models.identity(each) for each in sorted(work.models_used)},
+            recipe=plan.scoring_recipe,
+            files=fingerprints(kept),
+            bad=work.bad,
+        )
+        save_receipts(layout.path(stem + SCORED), scored)
     if task.cutoffs is None:
         return scored, None
-    tally = json.dumps(work.tally, sort_keys=True, separators=(",", ":"))
-    written = receipt(
-        WRITTEN, about, outputs, models=scored.models, cutoffs=task.cutoffs_recipe, tally=tally
+    written = claim._replace(
+        models=scored.models,
+        files=fingerprints(outputs),
+        cutoffs=task.cutoffs_recipe,
+        tally=json.dumps(work.tally, sort_keys=True, separators=(",", ":")),
     )
-    storage.remove(layout.path(stem + CLAIMED))
+    save_receipts(layout.path(stem + WRITTEN), claim, written)
     return scored, written

@@ -111,7 +111,7 @@ class Draft:
 
 @contextmanager
 def drafting(path: str | os.PathLike[str], shared: bool = False) -> Iterator[tuple[Draft, str]]:
-    """Yield a draft for a file, and the file's real path. System errors name that file."""
+    """Yield a draft for a file, and the path that it is to take. System errors name that file."""
     if is_remote(path):
         import tempfile
 
@@ -119,7 +119,8 @@ def drafting(path: str | os.PathLike[str], shared: bool = False) -> Iterator[tup
             os.chmod(local.path, 0o600)
             yield local, os.fspath(path)
         return
-    target = os.path.realpath(path)
+    is_direct = os.path.isabs(path) and os.path.basename(path) and not os.path.islink(path)
+    target = os.fspath(path) if is_direct else os.path.realpath(path)
     if os.path.isdir(target):
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     draft = None

@@ -65,6 +65,8 @@ def is_stream(path: PathLike) -> bool:
 def _open_output(path: PathLike, stack: ExitStack) -> BinaryIO:
     if is_standard_stream(path):
         return standard_stream("output")
+    if not os.path.lexists(path):
+        return stack.enter_context(open(stack.enter_context(replacing(path)), "wb"))
     if (descriptor := descriptor_named_by(path)) is not None:
         return stack.enter_context(open(descriptor, "wb", closefd=False))
     target = path if is_stream(path) else stack.enter_context(replacing(path))

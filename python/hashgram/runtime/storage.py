@@ -5,7 +5,7 @@ import io
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, NamedTuple
 
 from hashgram.runtime.drafts import replacing
@@ -197,11 +197,22 @@ def make_folder(path: str) -> None:
         os.makedirs(path, exist_ok=True)
 
 
-def put_note(path: str, content: bytes) -> None:
-    """Write a small file in place. Its reader must be able to tell if it was cut short."""
-    place = replacing(path) if is_remote(path) else nullcontext(path)
-    with place as draft, open(draft, "wb") as file:
-        file.write(content)
+@contextmanager
+def writing_in_place(path: str) -> Iterator[BinaryIO]:
+    """Write a file cheaply, for a reader that can tell if it was cut short.
+
+    What the file held stays until it is written over, so a note can safely be given a longer text.
+    """
+    if is_remote(path):
+        with replacing(path) as draft, open(draft, "wb") as file:
+            yield file
+        return
+    with open(
+        path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, 0o666)
+    ) as file:
+        yield file
+        if file.tell() < os.fstat(file.fileno()).st_size:
+            file.truncate()
 
 
 def remove(path: str) -> None:
