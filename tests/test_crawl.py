@@ -167,6 +167,14 @@ def test_nested_fields_and_scores_by_line(model, tmp_path, name):
     assert model.evaluate(name, field="meta.content").tokens == 7
 
 
+def test_a_whole_document_as_one_sentence(model, tmp_path):
+    whole = model.with_tokenizer("whitespace", normalize="ccnet")
+    source = write_shard(tmp_path / "a.jsonl", [{"text": "The \n\nModule"}, {"text": " "}])
+    assert hashgram.filter_files(whole, source, "b.jsonl", by_line=True).empty == 1
+    [record] = read_shard(tmp_path / "b.jsonl")
+    assert (record["log10"], record["line_tokens"]) == (model.score("the module"), [2, 0, 2])
+
+
 def test_a_name_with_a_dot_is_first_taken_as_it_is(model, tmp_path):
     source = write_shard(tmp_path / "a.jsonl", [{"a.b": "the module", "a": {"b": "no"}}])
     assert model.evaluate(source, field="a.b").tokens == 3

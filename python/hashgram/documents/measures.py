@@ -16,7 +16,6 @@ else:
 
 SCORE_FIELDS = ("log10", "tokens", "oovs", "perplexity")
 LINE_FIELDS = ("line_log10", "line_tokens")
-WHOLE_DOCUMENT_NORMALIZERS = ("ccnet", "datatrove")  # with these, a document is one sentence
 
 
 class Measure:
@@ -73,6 +72,9 @@ class Measure:
                 rows.reject(row, cause)
         return picks
 
+    def _scored(self, model: LanguageModel, texts: Batch, threads: int) -> "results.DocumentScores":
+        return model.score_documents(texts, cap_unknown=self.cap_unknown, threads=threads)
+
     def _score_lines(
         self, model: LanguageModel, documents: Batch, threads: int
     ) -> tuple["results.DocumentScores", Integers, Array]:
@@ -82,17 +84,14 @@ class Measure:
             texts[row] = []
         lengths = np.array(list(map(len, texts)), np.int64)
         batch = Batch(tuple(line for text in texts for line in text))
-        each = model.score_documents(batch, cap_unknown=self.cap_unknown, threads=threads)
-        lines = np.empty(len(batch), LINE_COLUMNS)
-        lines["log10"], lines["tokens"] = each.log10, each.tokens
-        if model.tokenizer.normalize in WHOLE_DOCUMENT_NORMALIZERS:
-            whole = model.score_documents(documents, cap_unknown=self.cap_unknown, threads=threads)
-            return whole, lengths, lines
-        # Blank lines are left out, so that the sums round just as those of `score_documents` do.
-        filled = batch.non_blank()
+        filled, lines = batch.non_blank(), np.zeros(len(batch), LINE_COLUMNS)
+        each = self._scored(model, batch.select(filled), threads)
+        lines["log10"][filled], lines["tokens"][filled] = each.log10, each.tokens
+        if model.tokenizer.whole_documents:
+            return self._scored(model, documents, threads), lengths, lines
         offsets = np.searchsorted(filled, np.concatenate([[0], np.cumsum(lengths)]))
         parts = (each.log10, each.tokens, each.oovs)
-        sums = [results.sum_runs(part[filled], offsets, part.dtype) for part in parts]
+        sums = [results.sum_runs(part, offsets, part.dtype) for part in parts]
         sums[0][nulls] = np.nan
         return results.DocumentScores(*sums), lengths, lines
 
@@ -114,10 +113,9 @@ class Measure:
                 lines.append(found)
                 owners.append(np.repeat(chosen, table["lines"][chosen]))
             else:
-                scores = model.score_documents(
-                    documents, cap_unknown=self.cap_unknown, threads=threads
-                )
-            table["rank"][chosen] = self.rank(documents, scores, threads)
+                scores = self._scored(model, documents, threads)
+            filled = documents.non_blank()  # some normalizers score a blank text as a sentence
+            table["rank"][chosen[filled]] = self.rank(documents, scores, threads)[filled]
             for name in ("log10", "tokens", "oovs"):
                 table[name][chosen] = getattr(scores, name)
         if len(lines) == 1:

@@ -67,7 +67,7 @@ class Rules(NamedTuple):
         verdicts = np.where(rows["rank"] < self.least, TOO_LOW, KEPT)
         if self.max_oov < 1:
             verdicts[(oovs > 0) & (oovs >= self.max_oov * tokens)] = UNKNOWN
-        verdicts[tokens == 0] = EMPTY
+        verdicts[np.isnan(rows["rank"])] = EMPTY
         verdicts[rows["model"] == NO_MODEL] = BAD
         return verdicts
 
