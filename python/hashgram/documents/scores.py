@@ -48,7 +48,8 @@ def read_scores(path: str, models: Sequence[str]) -> Iterator[Scores]:
 
         def read(count: int, columns: list[tuple[str, str]]) -> Array:
             kind = np.dtype(columns)
-            return np.frombuffer(bytearray(file.read(count * kind.itemsize)), kind, count)
+            content = bytearray(file.read(count * kind.itemsize) if count else b"")
+            return np.frombuffer(content, kind, count)
 
         while header := file.read(BLOCK_HEADER.size):
             rows, lines, size = BLOCK_HEADER.unpack(header)

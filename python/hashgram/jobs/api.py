@@ -178,7 +178,7 @@ def select_files(
 
     Args:
         like: The wanted text, in any form that `train` takes. It is held in memory.
-        max_difference: Keep the rows whose difference is at most this. This or another rule is needed.
+        max_difference: Keep the rows whose difference is at most this. Some rule must be given.
         order: The order of the models.
         min_count: Their vocabulary is the words that `like` has at least so often.
         tokenizer: By default "words", which splits off punctuation.

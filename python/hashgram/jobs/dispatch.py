@@ -10,7 +10,10 @@ from hashgram.jobs.receipts import Receipt
 from hashgram.jobs.shard import Plan, Task, process_shard
 from hashgram.runtime import cluster
 from hashgram.runtime.progress import progress_bar, running_total
+from hashgram.runtime.remote import is_remote
 from hashgram.runtime.threads import as_finished
+
+TINY_BYTES = 4096
 
 Result = tuple[Receipt, Receipt | None] | str  # a shard's receipts, or why it failed
 
@@ -34,11 +37,18 @@ def _attempt(plan: Plan, task: Task, *more: Any) -> Result:
 
 
 def _on_threads(
-    plan: Plan, tasks: list[Task], threads: int, advance: Callable[[int], object]
+    plan: Plan, tasks: list[Task], resources: Resources, advance: Callable[[int], object]
 ) -> Iterator[tuple[Task, Result]]:
-    side_by_side, scoring = plan.job.share_threads(threads)
+    side_by_side, scoring = plan.job.share_threads(resources.threads)
     within = side_by_side // len(tasks)  # with few shards, each has several threads
     each = within if within > 1 else 0, scoring
+    if side_by_side:
+        side_by_side += resources.spare_threads
+    # Tiny local shards are mostly Python's work, for which more threads would only compete.
+    if not any(
+        task.shard.entry.size > TINY_BYTES or is_remote(task.shard.entry.path) for task in tasks
+    ) and not is_remote(plan.layout.root):
+        side_by_side = min(side_by_side, 2)
     stop, lock = threading.Event(), threading.Lock()
 
     def work(task: Task) -> Result:
@@ -71,7 +81,7 @@ def run_tasks(
     with progress_bar(resources.progress, f"{verb} {len(tasks):,} shards", size, "B") as report:
         advance = running_total(report)
         if resources.client is None:
-            yield from _on_threads(plan, tasks, resources.threads, advance)
+            yield from _on_threads(plan, tasks, resources, advance)
             return
         work = functools.partial(_attempt, plan)
         for task, result in cluster.as_finished(resources.client, work, tasks, _failure):

@@ -38,6 +38,7 @@ class Resources(NamedTuple):
     """How a job runs. None of it changes a result."""
 
     threads: int
+    spare_threads: int  # further shards to work on, so that no core idles while one waits for I/O
     client: Any
     spill: PathLike | None
     progress: bool

@@ -1,6 +1,7 @@
 """`Layout`: where each shard's outputs, and the job's notes about them, lie."""
 
 import os
+import re
 from collections.abc import Iterable
 
 import xxhash
@@ -11,6 +12,9 @@ from hashgram.runtime import storage
 from hashgram.runtime.files import PathLike, display_name, is_standard_stream
 
 NOTES = ".hashgram"
+OUTSIDE = re.compile(
+    r"^/|^[A-Za-z]:[/\\]|^\\\\|://|(?:^|/)\.\.(?:/|$)"
+)  # absolute, remote or upwards
 
 
 class Layout:
@@ -43,7 +47,7 @@ class Layout:
 
     @staticmethod
     def is_inside(key: str) -> bool:
-        return not os.path.isabs(key) and "://" not in key and ".." not in key.split("/")
+        return not OUTSIDE.search(key)
 
     def path(self, key: str) -> str:
         return storage.joined(self.root, key) if self.is_inside(key) else key

@@ -36,9 +36,10 @@ class Run:
 
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         self.targets = targets = Targets(*map(arguments.get, Targets._fields))  # type: ignore[arg-type]
-        self.resources = Resources(
-            thread_count(arguments["threads"]), *map(arguments.__getitem__, Resources._fields[1:])
-        )
+        threads = thread_count(arguments["threads"])
+        spare = (threads + 1) // 2 if arguments["threads"] is None else 0
+        others = (arguments[name] for name in ("client", "spill", "progress"))
+        self.resources = Resources(threads, spare, *others)
         reading = (arguments[name] for name in ("encoding", "field", "input_format"))
         self.given = CorpusFormat.checked(*reading)._replace(lenient=targets.skip_bad is not None)
         self.listing = Listing(arguments["inputs"])

@@ -60,6 +60,7 @@ class Draft:
         """A `shared` draft can be opened by other processes."""
         prefix = f".{name[:40]}."
         self._name = _new_name(folder, prefix, ".part")
+        self._is_placed = False
         nameless = None if shared else system.open_nameless(folder)
         self._descriptor: int | None = nameless
         if nameless is not None:
@@ -80,12 +81,15 @@ class Draft:
     def replace(self, target: str) -> None:
         assert self._descriptor is not None
         if is_remote(target):
-            return upload(self.path, target)
+            upload(self.path, target)
+            return
         os.fsync(self._descriptor)
         if self.path != self._name:
             if not os.path.lexists(target):
                 with suppress(FileExistsError):
-                    return system.give_name(self._descriptor, target)
+                    system.give_name(self._descriptor, target)
+                    self._is_placed = True
+                    return
             system.give_name(self._descriptor, self._name)
         with suppress(FileNotFoundError):
             system.copy_permissions(target, self._descriptor)
@@ -105,8 +109,9 @@ class Draft:
         try:
             self._close()
         finally:
-            with suppress(OSError):
-                os.unlink(self._name)
+            if not self._is_placed:
+                with suppress(OSError):
+                    os.unlink(self._name)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ URL = re.compile(r"[A-Za-z][\w+.-]+://")
 
 
 def is_remote(path: object) -> bool:
-    return isinstance(path, str) and URL.match(path) is not None
+    return isinstance(path, str) and "://" in path and URL.match(path) is not None
 
 
 @contextmanager

@@ -141,7 +141,7 @@ def matching(folder: str, pattern: str) -> list[Entry]:
 
 def open_binary(path: str) -> BinaryIO:
     if not is_remote(path):
-        return open(path, "rb")
+        return open(path, "rb", buffering=io.DEFAULT_BUFFER_SIZE)  # with no test for a terminal
     with reaching(path) as (system, inner):
         if "memory" in system.protocol:  # its readers would share one position
             return io.BytesIO(system.cat_file(inner))
@@ -208,7 +208,10 @@ def writing_in_place(path: str) -> Iterator[BinaryIO]:
             yield file
         return
     with open(
-        path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, 0o666)
+        path,
+        "wb",
+        io.DEFAULT_BUFFER_SIZE,
+        opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, 0o666),
     ) as file:
         yield file
         if file.tell() < os.fstat(file.fileno()).st_size:
