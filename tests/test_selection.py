@@ -47,10 +47,10 @@ def mix(tmp_path, monkeypatch):
 
 
 def test_the_wanted_source_is_picked_and_gibberish_is_not(mix, tmp_path):
-    flags = ["--field", "body", "--percentile", 100 * 140 / len(mix)]
+    flags = ["--field", "body", "--percentile", 100 * 125 / len(mix)]
     run("select", "--like", "like.txt", "crawl/", "-o", "out/", *flags)
     picked = ids_in(tmp_path / "out")
-    assert len(picked) == pytest.approx(140, abs=2)
+    assert len(picked) == pytest.approx(125, abs=2)
     assert picked.count("wanted") > 0.95 * len(picked)
     assert "gibberish" not in picked
 

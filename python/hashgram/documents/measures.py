@@ -21,7 +21,7 @@ LINE_FIELDS = ("line_log10", "line_tokens")
 class Measure:
     """Ranks documents by their perplexity."""
 
-    title = "perplexity"
+    title = ratio_title = "perplexity"  # of a rank, and of what `as_ratios` makes of it
     lowest = 0.0  # no rank is below this
 
     def __init__(self, models: Models, cap_unknown: bool, by_line: bool) -> None:

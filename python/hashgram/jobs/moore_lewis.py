@@ -160,6 +160,7 @@ class CrossEntropyDifference(Measure):
     """
 
     title = "cross-entropy difference"
+    ratio_title = "perplexity under the wanted model, over that under the general model"
     lowest = -math.inf
 
     def __init__(
