@@ -83,6 +83,16 @@ def test_a_document_has_the_tools_perplexity(name, files, tmp_path):
     assert found == pytest.approx(expected, rel=1e-6)
 
 
+@pytest.mark.parametrize("name", ["ccnet", "datatrove"])
+def test_words_that_line_breaks_join_are_split_as_the_library_does(name, files):
+    generator, words = random.Random(1), " ".join(prose()[1][:50]).title().split()
+    parts = [*words[:100], *["\n", "\r\n", "\n\n", " "] * 25, *EXTRAS, "{", "e", "ee", "7"]
+    texts = ["".join(generator.choices(parts, k=size % 60)) for size in range(3000)]
+    tokenizer = Tokenizer(files[1], normalize=name)
+    for text in texts:
+        assert tokenizer.split(text) == files[2].encode_as_pieces(plainly(name, text))
+
+
 def test_against_datatrove_itself(files):
     kenlm, (probing, pieces, library) = kenlm_module(), files
     peer = pytest.importorskip("datatrove.utils.perplexity").KenlmModel("local", "en")

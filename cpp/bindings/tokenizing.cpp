@@ -204,8 +204,9 @@ py::object split_subwords(SubwordSplitter& splitter, const py::object& self, py:
 
 std::unique_ptr<SubwordSplitter> make_subword_splitter(
     const std::vector<std::string_view>& spellings, const std::optional<std::vector<float>>& scores,
-    std::optional<std::pair<bool, float>> arithmetic, std::size_t cache_bytes) {
+    std::optional<std::pair<bool, float>> arithmetic, std::size_t cache_bytes, bool joins_lines) {
   Pieces pieces;
+  pieces.joins_lines = joins_lines && scores && arithmetic;
   for (const std::string_view spelling : spellings) pieces.spellings.add(spelling);
   if (scores) {
     pieces.unigram.emplace(pieces.spellings, *scores,
@@ -237,7 +238,8 @@ void bind_tokenizing(py::module_& module) {
       });
 
   py::class_<SubwordSplitter>(module, "SubwordSplitter")
-      .def(py::init(&make_subword_splitter))
+      .def(py::init(&make_subword_splitter), "pieces"_a, "unigram_scores"_a, "arithmetic"_a,
+           "cache_bytes"_a, "joins_lines"_a = false)
       .def("split", split_subwords)
       .def("spell_ids", [](const SubwordSplitter& splitter, const py::object& batch) {
         return with_ids_spelled(batch, splitter.pieces().spellings);

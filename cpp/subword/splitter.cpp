@@ -14,10 +14,19 @@ constexpr std::size_t kLargestSlice = 1280 << 10;
 // Longer words on average mean a script without spaces, whose "words" seldom come again.
 constexpr std::size_t kLongestMeanWord = 40;
 
+// Tells whether the whitespace at `gap`, inside a sentence, is only line breaks amid visible ASCII.
+bool joins_ascii(const char* gap) {
+  const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
+  const char* next = gap;
+  while (*next == '\n' || *next == '\r') ++next;
+  return is_visible(gap[-1]) && is_visible(*next);
+}
+
 // Cuts sentences into words and finds their entries in a cache.
 class WordFinder {
  public:
-  explicit WordFinder(const WordCache& cache) : cache_(&cache) {}
+  WordFinder(const WordCache& cache, bool joins_lines)
+      : cache_(&cache), joins_lines_(joins_lines) {}
 
   void find(std::span<const std::string_view> sentences, std::span<std::uint8_t> whole) {
     for (std::size_t i = 0, first = 0; i < sentences.size(); ++i) {
@@ -47,7 +56,7 @@ class WordFinder {
       for (const std::size_t last = splitter_.words_before(ends_[i]); part < last; ++part) {
         const std::uint32_t end = parts.edges[2 * part + 1];
         edges[2 * count + 1] = edges[2 * count + 2] = end;
-        count += parts.text[end] == ' ' ? 1 : 0;
+        count += parts.text[end] == ' ' || (joins_lines_ && joins_ascii(parts.text + end)) ? 1 : 0;
       }
       if (ends_[i] - begin > kLongestMeanWord * (count - first) + 1) whole[i] = 1, count = first;
       entries_.offsets.push_back(static_cast<std::int64_t>(entries_.ids.size() + count));
@@ -73,6 +82,7 @@ class WordFinder {
   }
 
   const WordCache* cache_;
+  bool joins_lines_;
   WordSplitter splitter_;
   Array<std::size_t> ends_;  // of the window's sentences
   Array<std::uint32_t> edges_;
@@ -99,8 +109,8 @@ Encoded interleaved(const EncodedView& rest, const EncodedView& flagged,
 // `first` is the index by which the library knows the first of the sentences.
 IndexedText split_slice(WordCache& cache, std::span<const std::string_view> sentences,
                         std::span<std::uint8_t> whole, std::size_t first,
-                        const SubwordLibrary& library) {
-  WordFinder finder(cache);
+                        const SubwordLibrary& library, bool joins_lines) {
+  WordFinder finder(cache, joins_lines);
   finder.find(sentences, whole);
   Array<WordId> new_entries;
   if (const Words words = finder.new_words(); words.count > 0)
@@ -145,7 +155,7 @@ IndexedText SubwordSplitter::split(std::span<const std::string_view> sentences,
   parallel_for(slices.size(), threads, [&](std::size_t i) {
     const std::size_t count = cuts[i + 1] - cuts[i];
     slices[i] = split_slice(*cache_with_room(), sentences.subspan(cuts[i], count),
-                            whole.subspan(cuts[i], count), cuts[i], library);
+                            whole.subspan(cuts[i], count), cuts[i], library, pieces_.joins_lines);
   });
   for (std::size_t i = 1; i < slices.size(); ++i) slices[0].append(std::exchange(slices[i], {}));
   return std::move(slices[0]);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <stdexcept>
+#include <utility>
 
 namespace hashgram {
 namespace {
@@ -61,7 +63,7 @@ void WordCache::adopt_extras(Splits& splits) {
 
 WordCache::Entry WordCache::make_entry(std::span<const WordId> pieces, WordUse use) {
   const WordId unused = pieces_->spellings.size();
-  Entry entry{{unused, unused}, 0, 0, WordUse::kNowhere, false};
+  Entry entry{{unused, unused}, 0, 0, WordUse::kNowhere, false, false};
   if (use == WordUse::kNowhere || pieces.size() > kMostPiecesOfAWord) return entry;
   if (pieces_->unigram) {
     const std::string& word = joined(pieces);
@@ -90,8 +92,10 @@ Array<WordId> WordCache::add(const Words& words, Splits splits) {
   entries_.resize(words_.words().size(), make_entry({}, WordUse::kNowhere));
   for (std::size_t i = 0; i < words.count; ++i) {
     if (entries[i] < known) continue;
-    entries_[entries[i]] =
-        make_entry(pieces.subspan(offsets[i], offsets[i + 1] - offsets[i]), splits.uses[i]);
+    Entry& entry = entries_[entries[i]];
+    entry = make_entry(pieces.subspan(offsets[i], offsets[i + 1] - offsets[i]), splits.uses[i]);
+    entry.is_joined = words[i].starts_with('\n') || words[i].starts_with('\r');
+    entry.is_usual = entry.is_usual && !entry.is_joined;
   }
   return entries;
 }
@@ -121,12 +125,47 @@ std::optional<std::span<const WordId>> WordCache::follow_unigram(std::span<const
   return Unigram::is_clear(margin, largest) ? std::optional(pieces) : std::nullopt;
 }
 
+std::span<const WordId> WordCache::pieces_of(const Entry& entry) const {
+  return {entry.count > 2 ? &long_splits_[entry.pieces[0]] : entry.pieces.data(), entry.count};
+}
+
+// Replaces the pieces from `first` on with those of the one word that they spell. Each joined half
+// follows a kNoWord, and loses the sign for a space that it starts with.
+bool WordCache::segment_again(std::size_t first, RunningScore& running, Array<WordId>& out) const {
+  constexpr std::string_view kSpace = "\xe2\x96\x81";
+  thread_local std::string word;
+  thread_local Array<WordId> extras, chosen;
+  word.clear(), extras.clear();
+  for (std::size_t at = first; at < out.size(); ++at) {
+    if (out[at] == kNoWord) continue;
+    const std::string_view text = spelling(out[at]);
+    const bool starts_half = at > first && out[at - 1] == kNoWord;
+    if (starts_half && !text.starts_with(kSpace)) return false;
+    word += text.substr(starts_half ? kSpace.size() : 0);
+    if (out[at] >= pieces_->first_extra()) extras.push_back(out[at]);
+  }
+  if (!running.is_exact) return false;
+  try {
+    running.value = pieces_->unigram->segment(word, running.value, chosen);
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
+  if (std::cmp_not_equal(std::ranges::count(chosen, kNoWord), extras.size())) return false;
+  out.resize(first);
+  for (std::size_t extra = 0; const WordId piece : chosen)
+    out.push_back(piece == kNoWord ? extras[extra++] : piece);
+  return extras.empty() || joined(std::span<const WordId>(out).subspan(first)) == word;
+}
+
 template <bool IsUnigram>
 bool WordCache::expand_sentence(std::span<const WordId> entries, Array<WordId>& out) const {
   RunningScore running{0, IsUnigram && pieces_->unigram->can_decide_ties()};
   const float* scores = IsUnigram ? pieces_->unigram->scores().data() : nullptr;
   const float lowest = IsUnigram ? pieces_->unigram->lowest_without_restart(2) : 0;
   const Entry* table = entries_.data();
+  // Where the latest word's pieces start, and the score before them.
+  std::size_t word_start = out.size();
+  float score_before = 0;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const std::size_t before = out.size();
     out.resize(before + 2 * (entries.size() - i));
@@ -139,7 +178,8 @@ bool WordCache::expand_sentence(std::span<const WordId> entries, Array<WordId>& 
       if constexpr (IsUnigram) {
         const float after = score + scores[entry.pieces[0]] + scores[entry.pieces[1]];
         if (!Unigram::is_clear(entry.margin, after) || score <= lowest) break;
-        score = after;
+        word_start = at - out.data();
+        score_before = std::exchange(score, after);
       }
       std::ranges::copy(entry.pieces, at);
       at += entry.count;
@@ -150,10 +190,18 @@ bool WordCache::expand_sentence(std::span<const WordId> entries, Array<WordId>& 
     const Entry& entry = table[entries[i]];
     const bool is_last = i + 1 == entries.size();
     if (entry.use == WordUse::kNowhere || (entry.use == WordUse::kNotLast && is_last)) return false;
-    std::span<const WordId> pieces(
-        entry.count > 2 ? &long_splits_[entry.pieces[0]] : entry.pieces.data(), entry.count);
+    std::span<const WordId> pieces = pieces_of(entry);
     if constexpr (IsUnigram) {
-      running.value = score;
+      if (entry.is_joined) {
+        out.push_back(kNoWord);
+        out.append(pieces.begin(), pieces.end());
+        if (!is_last && table[entries[i + 1]].is_joined) continue;
+        running.value = score_before;
+        if (!segment_again(word_start, running, out)) return false;
+        continue;
+      }
+      word_start = out.size();
+      score_before = running.value = score;
       const auto followed = follow_unigram(pieces, entry.margin, running);
       if (!followed) return false;
       pieces = *followed;

@@ -3,6 +3,10 @@
 // Here a word is what lies between two cuts. A sentence is cut just before each space that follows
 // anything but whitespace. So each word but the first starts with a space, and a tab or a run of
 // spaces stays inside a word.
+//
+// A normalizer that deletes line breaks makes a new word at nearly every one. With `joins_lines`,
+// a break between two ASCII characters is a cut too, and the word after it starts with that break.
+// Both halves are cached as ordinary words, and the unigram search splits what they make together.
 #pragma once
 
 #include <shared_mutex>
@@ -18,6 +22,7 @@ namespace hashgram {
 struct Pieces {
   WordList spellings;
   std::optional<Unigram> unigram;  // if it is a SentencePiece unigram model
+  bool joins_lines = false;        // needs a unigram model that can decide ties
 
   // Ids from this one on are pieces that the tokenizer has no id for, such as unknown characters.
   [[nodiscard]] WordId first_extra() const { return spellings.size() + 1; }
@@ -61,7 +66,8 @@ class WordCache {
     float margin;
     std::uint16_t count;
     WordUse use;
-    bool is_usual;  // it can stand anywhere, and has at most two pieces, none of them extra
+    bool is_usual : 1;   // it can stand anywhere, and has at most two pieces, none of them extra
+    bool is_joined : 1;  // to the word before it
   };
 
   // What a unigram model's search has added up so far in a sentence.
@@ -73,6 +79,8 @@ class WordCache {
   [[nodiscard]] Entry make_entry(std::span<const WordId> pieces, WordUse use);
   [[nodiscard]] std::string_view spelling(WordId piece) const;
   [[nodiscard]] const std::string& joined(std::span<const WordId> pieces) const;
+  [[nodiscard]] std::span<const WordId> pieces_of(const Entry& entry) const;
+  bool segment_again(std::size_t first, RunningScore& running, Array<WordId>& out) const;
   template <bool IsUnigram>
   bool expand_sentence(std::span<const WordId> entries, Array<WordId>& out) const;
   std::optional<std::span<const WordId>> follow_unigram(std::span<const WordId> pieces,

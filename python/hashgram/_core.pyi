@@ -52,7 +52,7 @@ class SubwordSplitter:
         unigram_scores: Sequence[float] | None,
         arithmetic: tuple[bool, float] | None,
         cache_bytes: int,
-        /,
+        joins_lines: bool = False,
     ) -> None: ...
     def split(
         self,

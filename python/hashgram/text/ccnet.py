@@ -37,28 +37,25 @@ PLAIN_PUNCTUATION = str.maketrans(
 
 DIGIT = re.compile(r"\d")
 NUMBER = re.compile(r"\d+(?:[.,\u060c\u066b\u2396-\u2398]\d+)?")
-MOST_REMEMBERED_CHARACTERS = 1 << 16
+REPLACED = re.compile(f"[{''.join(map(chr, PLAIN_PUNCTUATION))}]")
+MAYBE_A_MARK = re.compile(r"[^\x00-\u02ff\w]")
 
 
-class _WithoutMarks(dict[int, int | None]):
-    """A table for `str.translate` that deletes nonspacing marks. It is filled as it is used."""
-
-    def __missing__(self, code: int) -> int | None:
-        kept = None if unicodedata.category(chr(code)) == "Mn" else code
-        if len(self) < MOST_REMEMBERED_CHARACTERS:
-            self[code] = kept
-        return kept
-
-
-_WITHOUT_MARKS = _WithoutMarks()
-
-
+# Few characters change, so these find them first. `str.translate` takes five times as long.
 def _without_accents(text: str) -> str:
-    return text if text.isascii() else in_form("NFD", text).translate(_WITHOUT_MARKS)
+    if text.isascii():
+        return text
+    text = in_form("NFD", text)
+    for character in set(MAYBE_A_MARK.findall(text)):
+        if unicodedata.category(character) == "Mn":
+            text = text.replace(character, "")
+    return text
 
 
 def _plain_punctuation(text: str) -> str:
-    return text if text.isascii() and text.isprintable() else text.translate(PLAIN_PUNCTUATION)
+    for character in set(REPLACED.findall(text := text.replace("\n", ""))):
+        text = text.replace(character, PLAIN_PUNCTUATION[ord(character)] or "")
+    return text
 
 
 class DocumentNormalizer(NamedTuple):

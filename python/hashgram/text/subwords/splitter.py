@@ -62,7 +62,8 @@ class SubwordSplitter(Splitter):
 
     @cached_property
     def _caching_core(self) -> CoreSplitter:
-        return CoreSplitter(self.pieces, *self._model.unigram_search(), CACHE_BYTES)
+        joins = self._normalizer is not None and self._model.starts_like_any_word()
+        return CoreSplitter(self.pieces, *self._model.unigram_search(), CACHE_BYTES, joins)
 
     @cached_property
     def _plain_core(self) -> CoreSplitter:
@@ -122,6 +123,8 @@ class SubwordSplitter(Splitter):
 
     def _split_words(self, words: list[str]) -> tuple[list[Any], list[int]]:
         """Each word's pieces, and the indices of the words that must not end a sentence."""
+        # The half of a word that follows a line break is split as if it stood alone.
+        words = [" " + word.lstrip("\r\n") if word[0] in "\r\n" else word for word in words]
         rows: list[Any] = [None] * len(words)
         if starts := self._model.word_starts:
             pattern = PLAIN_WORD if self._normalizer is None else PLAIN_WORD_OF_A_DOCUMENT
