@@ -21,6 +21,7 @@ SUITES = [
     "methods",
     "replacement",
     "documents",
+    "crawl",
     "scale",
     "orders",
     "neural",

@@ -280,6 +280,12 @@ def test_memory_grows_by_at_most_16_bytes_a_row(model, tmp_path):
     assert large - small <= 16 * 1_500_000
 
 
+def test_training_takes_folders_and_patterns(crawl):
+    expected = hashgram.train([line for r in all_records(crawl) for line in r["text"].split("\n")])
+    for corpus in ("crawl", "crawl/*/*.jsonl*"):
+        assert hashgram.train(corpus).ngram_counts == expected.ngram_counts
+
+
 def test_a_small_job_imports_nothing_that_it_does_not_need(model_file, tmp_path):
     write_lines(tmp_path / "a.txt", ["the module"] * 10)
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], "score", model_file, "a.txt"]

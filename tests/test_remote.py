@@ -78,6 +78,7 @@ def test_single_remote_files(store, model, model_file):
         hashgram.score_files(f"{root}/m.hgm", source, output)
         table = pq.read_table(io.BytesIO(system.cat_file(output)))
         assert table["log10"].to_pylist() == [expected.score("the")]
+        assert hashgram.load(f"{root}/m.hgm").evaluate(source).log10 == expected.score("the")
     with pytest.raises(ValueError, match="both an input and the output"):
         hashgram.score_files(model, source, source)
     with pytest.raises(ValueError, match="inside the input"):

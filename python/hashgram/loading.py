@@ -12,6 +12,7 @@ from hashgram.formats.registry import ARPA, HGM, Format, foreign_content, format
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Origin, Storable, restore
 from hashgram.runtime.files import PathLike, display_name, is_ordinary_file
+from hashgram.runtime.storage import local_copy
 from hashgram.runtime.threads import thread_count
 from hashgram.text.lines import WIDE_MARKS, is_utf8
 from hashgram.text.streams import blaming, is_plain_file, peek, read_chunks
@@ -55,7 +56,7 @@ def read_foreign(path: PathLike, threads: int | None, progress: bool) -> Ngrams:
 
 
 def load_hgm(path: PathLike, device: str | None = None) -> Any:
-    stored = hgm.read(path)
+    stored = hgm.read(path := local_copy(path))
     assert stored.file is not None
     with blaming(path):
         loaded = restore(stored, device)
@@ -106,6 +107,7 @@ def load(
         device: Where a neural model runs: "cpu", "cuda" or "cuda:N". By default a GPU, if any.
     """
     is_utf8(encoding)
+    path, tokenizer = local_copy(path), local_copy(tokenizer)
     loaded: Loaded = _load_plain(path, encoding, device, threads, progress)
     stored = loaded.tokenizer
     wanted = Tokenizer(tokenizer or stored, lowercase=lowercase, normalize=normalize)

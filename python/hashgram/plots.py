@@ -38,14 +38,25 @@ def _plain_log_ticks(axis: Any) -> None:
     axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def draw_perplexities(path: PathLike, edges: Any, counts: Any, kept: Any, title: str) -> None:
+def draw_perplexities(
+    path: PathLike,
+    edges: Any,
+    counts: Any,
+    kept: Any,
+    title: str,
+    label: str,
+    marks: Sequence[float],
+) -> None:
+    """`marks` are the ends of buckets."""
     filled = np.flatnonzero(counts)
     first, last = (filled[0], filled[-1] + 1) if len(filled) else (0, len(counts))
     edges, counts, kept = edges[first : last + 1], counts[first:last], kept[first:last]
     with _drawing(path, title.replace("; ", "\n")) as axes:
         axes.stairs(counts, edges, fill=True, color="0.75", label="dropped")
         axes.stairs(kept, edges, fill=True, label="kept")
-        axes.set(xscale="log", xlabel="perplexity", ylabel="rows")
+        for mark in marks:
+            axes.axvline(mark, color="0.2", linestyle="--", linewidth=1)
+        axes.set(xscale="log", xlabel=label, ylabel="rows")
         _plain_log_ticks(axes.xaxis)
         axes.legend(frameon=False)
 

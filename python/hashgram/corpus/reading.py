@@ -7,11 +7,12 @@ from typing import IO, Any, NamedTuple
 
 from hashgram._core import Batch
 from hashgram.formats.detection import are_json_records
+from hashgram.formats.listing import Listing
 from hashgram.formats.reading import CorpusFormat, read_rows
 from hashgram.formats.registry import JSONL, PARQUET, TEXT, format_named_by
 from hashgram.formats.rows import DEFAULT_FIELD, Rows
 from hashgram.runtime.compression import compression_named_by
-from hashgram.runtime.files import PathLike, display_name, is_ordinary_file, is_standard_stream
+from hashgram.runtime.files import PathLike, display_name, is_ordinary_file
 from hashgram.runtime.lazy import np
 from hashgram.text.batches import Sentence, as_batch, is_column
 from hashgram.text.lines import BLOCK_BYTES, Lines
@@ -53,7 +54,10 @@ def _has_sources(items: Iterable[object]) -> bool:
 
 
 def files_of(corpus: Any) -> list[PathLike] | None:
-    """The files that a corpus consists of, if it is known to be nothing else. They must exist."""
+    """The files that a corpus consists of, if it is known to be nothing else. They must exist.
+
+    Folders and glob patterns stand for the files in them.
+    """
     if isinstance(corpus, str | os.PathLike):
         paths = [corpus]
     elif isinstance(corpus, Files) or (
@@ -64,10 +68,7 @@ def files_of(corpus: Any) -> list[PathLike] | None:
         paths = list(corpus)
     else:
         return None
-    for path in paths:
-        if not is_standard_stream(path):
-            os.stat(path)
-    return paths
+    return list(Listing(paths).paths) if paths else []
 
 
 def files_read_by(corpus: Any) -> list[PathLike]:

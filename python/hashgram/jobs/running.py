@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from hashgram.documents.measures import Measure
 from hashgram.documents.report import Report, ShardError, make_report
 from hashgram.documents.tally import histograms
 from hashgram.formats.listing import Listing
@@ -17,6 +18,7 @@ from hashgram.jobs.single import SingleOutput
 from hashgram.runtime import storage
 from hashgram.runtime.compression import compression_named_by
 from hashgram.runtime.files import PathLike, is_standard_stream, is_stream, writing
+from hashgram.runtime.lazy import np
 from hashgram.runtime.threads import thread_count
 
 
@@ -29,6 +31,16 @@ def _names_a_folder(path: PathLike, is_likely: bool) -> bool:
     if (entry := storage.look_for(name)) is not None:
         return entry.is_folder
     return is_likely and not (format_named_by(name) or compression_named_by(name))
+
+
+def _draw(path: PathLike, measure: Measure, outcome: Outcome, title: str) -> None:
+    """The buckets' ends are marked if there is one model, and so one set of them."""
+    from hashgram.plots import draw_perplexities
+
+    limits = list(outcome.cutoffs.by_model.values())
+    ends = measure.as_ratios(np.array(limits[0][1:] if len(limits) == 1 else []))
+    marks = ends[(ends > 0) & np.isfinite(ends)].tolist()
+    draw_perplexities(path, *histograms(outcome.tally), title, measure.ratio_title, marks)
 
 
 class Run:
@@ -105,9 +117,7 @@ class Run:
         if self.targets.report is not None:
             self._write_report(self.targets.report, report)
         if self.targets.plot is not None:
-            from hashgram.plots import draw_perplexities
-
-            draw_perplexities(self.targets.plot, *histograms(outcome.tally), report.summary())
+            _draw(self.targets.plot, job.measure, outcome, report.summary())
         if report.failures:
             raise ShardError(report)
         return report
