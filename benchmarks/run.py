@@ -22,6 +22,7 @@ SUITES = [
     "replacement",
     "decoding",
     "documents",
+    "crawl",
     "scale",
     "orders",
     "neural",

@@ -21,6 +21,7 @@ COMMANDS = {
     for module, commands in {
         "train": "train count",
         "score": "score perplexity filter",
+        "select": "select",
         "predict": "predict generate",
         "decode": "decode",
         "compare": "compare",

@@ -12,8 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from hashgram.runtime import system
+from hashgram.runtime.remote import is_remote, upload
 
 FOLDER_LOCK = "lock"
+CROWDED = 1000  # files in a folder
+
+_hidden_in_crowded: dict[str, list[str]] = {}
 
 
 def _is_abandoned(path: str) -> bool:
@@ -31,12 +35,20 @@ def _new_name(folder: str, prefix: str, suffix: str = "") -> str:
     return os.path.join(folder, f"{prefix}{os.urandom(6).hex()}{suffix}")
 
 
+def _names_in(folder: str, hidden: bool) -> list[str]:
+    """A crowded folder is searched for drafts only once, since a job may write thousands there."""
+    if hidden and folder in _hidden_in_crowded:
+        return _hidden_in_crowded[folder]
+    if len(names := os.listdir(folder)) > CROWDED:
+        _hidden_in_crowded[folder] = [name for name in names if name.startswith(".")]
+    return names
+
+
 def _earlier_names(folder: str, prefix: str, suffix: str = "") -> list[str]:
     pattern = re.compile(f"{re.escape(prefix)}[0-9a-f]{{12}}{suffix}")
     try:
-        return [
-            os.path.join(folder, name) for name in filter(pattern.fullmatch, os.listdir(folder))
-        ]
+        names = _names_in(folder, prefix.startswith("."))
+        return [os.path.join(folder, name) for name in filter(pattern.fullmatch, names)]
     except OSError:
         return []
 
@@ -48,6 +60,7 @@ class Draft:
         """A `shared` draft can be opened by other processes."""
         prefix = f".{name[:40]}."
         self._name = _new_name(folder, prefix, ".part")
+        self._is_placed = False
         nameless = None if shared else system.open_nameless(folder)
         self._descriptor: int | None = nameless
         if nameless is not None:
@@ -67,11 +80,16 @@ class Draft:
 
     def replace(self, target: str) -> None:
         assert self._descriptor is not None
+        if is_remote(target):
+            upload(self.path, target)
+            return
         os.fsync(self._descriptor)
         if self.path != self._name:
             if not os.path.lexists(target):
                 with suppress(FileExistsError):
-                    return system.give_name(self._descriptor, target)
+                    system.give_name(self._descriptor, target)
+                    self._is_placed = True
+                    return
             system.give_name(self._descriptor, self._name)
         with suppress(FileNotFoundError):
             system.copy_permissions(target, self._descriptor)
@@ -91,14 +109,23 @@ class Draft:
         try:
             self._close()
         finally:
-            with suppress(OSError):
-                os.unlink(self._name)
+            if not self._is_placed:
+                with suppress(OSError):
+                    os.unlink(self._name)
 
 
 @contextmanager
 def drafting(path: str | os.PathLike[str], shared: bool = False) -> Iterator[tuple[Draft, str]]:
-    """Yield a draft for a file, and the file's real path. System errors name that file."""
-    target = os.path.realpath(path)
+    """Yield a draft for a file, and the path that it is to take. System errors name that file."""
+    if is_remote(path):
+        import tempfile
+
+        with Draft(tempfile.gettempdir(), "hashgram", shared) as local:
+            os.chmod(local.path, 0o600)
+            yield local, os.fspath(path)
+        return
+    is_direct = os.path.isabs(path) and os.path.basename(path) and not os.path.islink(path)
+    target = os.fspath(path) if is_direct else os.path.realpath(path)
     if os.path.isdir(target):
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     draft = None
