@@ -50,7 +50,7 @@ class TrieLayout {
     level.take_logarithms({search.found.data(), found});
     for (const Ngram* ngram : std::span(search.found.data(), found)) {
       const std::size_t position = ngram - search.matched.data();
-      matched.values[position] = {ngram->probability.log10, ngram->backoff.log10};
+      matched.set_values(position, {ngram->probability.log10, ngram->backoff.log10});
       ++matched.length[position];
     }
   }

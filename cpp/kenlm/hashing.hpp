@@ -1,6 +1,7 @@
 // The hash tables of KenLM's probing layout.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -38,10 +39,19 @@ class ProbingTable {
  public:
   ProbingTable() = default;
   ProbingTable(std::span<Byte> bytes, std::size_t stride)
-      : bytes_(bytes), stride_(stride), buckets_(bytes.size() / stride) {}
+      : bytes_(bytes),
+        stride_(stride),
+        buckets_(bytes.size() / stride),
+        reciprocal_(~std::uint64_t{0} / std::max<std::uint64_t>(buckets_, 1)) {}
 
+  [[nodiscard]] std::size_t bytes() const { return bytes_.size(); }
+
+  // The home is the key modulo the number of buckets. A division would take longer than the rest of
+  // a lookup, so the quotient is estimated by Barrett's method, which may give 1 too little.
   [[nodiscard]] Byte* home(std::uint64_t key) const {
-    return bytes_.data() + key % buckets_ * stride_;
+    const auto quotient = static_cast<std::uint64_t>(__uint128_t{key} * reciprocal_ >> 64);
+    const std::uint64_t rest = key - quotient * buckets_;
+    return bytes_.data() + std::min(rest, rest - buckets_) * stride_;
   }
 
   // Probes from the key's home. Returns the key's record, or the empty one where it would go, or
@@ -64,6 +74,7 @@ class ProbingTable {
   std::span<Byte> bytes_;
   std::size_t stride_ = 1;
   std::uint64_t buckets_ = 1;
+  std::uint64_t reciprocal_ = ~std::uint64_t{0};
 };
 
 }  // namespace hashgram::kenlm

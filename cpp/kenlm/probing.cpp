@@ -46,22 +46,22 @@ class ProbingLayout {
     const auto key_of = [&](std::size_t k) {
       return std::uint64_t{candidates.high[k]} << 32 | candidates.low[k];
     };
-    for (std::size_t k = 0; k < count; ++k) {
-      const std::uint64_t key = extend_key(key_of(k), candidates.word[k]);
-      candidates.high[k] = static_cast<std::uint32_t>(key >> 32);
-      candidates.low[k] = static_cast<std::uint32_t>(key);
-      search.home[k] = table.home(key);
-    }
     // Two lines are prefetched. A search often runs on into the second, which is in the same page
     // and so costs little.
-    pipeline<2, kLongBurst>(
-        count, [&](std::size_t k) { return search.home[k]; },
+    stream<2>(
+        count, should_stream(table.bytes()) ? Reuse::kNone : Reuse::kLikely,
+        [&](std::size_t k) {
+          const std::uint64_t key = extend_key(key_of(k), candidates.word[k]);
+          candidates.high[k] = static_cast<std::uint32_t>(key >> 32);
+          candidates.low[k] = static_cast<std::uint32_t>(key);
+          return search.home[k] = table.home(key);
+        },
         [&](std::size_t k) {
           const std::byte* record = table.seek(search.home[k], key_of(k));
           candidates.found[k] = static_cast<std::uint32_t>(table.is_filled(record));
           level.length[candidates.position[k]] += candidates.found[k];
           if (record != nullptr)
-            level.values[candidates.position[k]] = values_at(record + kKeyBytes, has_backoff);
+            level.set_values(candidates.position[k], values_at(record + kKeyBytes, has_backoff));
         });
   }
 

@@ -43,7 +43,7 @@ class TrieLayout {
         candidates.high[k] = static_cast<std::uint32_t>(lookups[i].first >> 32);
         candidates.low[k] = static_cast<std::uint32_t>(lookups[i].first);
         level.length[candidates.position[k]] += lookups[i].size;
-        level.values[candidates.position[k]] = file_.level(n).values(lookups[i].first);
+        level.set_values(candidates.position[k], file_.level(n).values(lookups[i].first));
       }
     }
   }

@@ -28,6 +28,12 @@ HashedWordMap::HashedWordMap(std::span<const std::byte> table, WordId size, Spel
 }
 
 void HashedWordMap::find(const Words& words, WordId* ids) const {
+  if (!word_list_) return find_by_hash(words, ids);
+  frequent_.find(*this, words, ids,
+                 [this](const Words& others, WordId* found) { find_by_hash(others, found); });
+}
+
+void HashedWordMap::find_by_hash(const Words& words, WordId* ids) const {
   struct Probe {
     std::uint64_t hash;
     const std::byte* home;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "kenlm/hashing.hpp"
+#include "vocab/frequent_words.hpp"
 #include "vocab/word_map.hpp"
 
 namespace hashgram::kenlm {
@@ -20,6 +21,9 @@ class HashedWordMap final : public WordMap {
   [[nodiscard]] std::string_view spelling(WordId id) const override;
 
  private:
+  void find_by_hash(const Words& words, WordId* ids) const;
+
+  FrequentWords frequent_;
   ProbingTable<const std::byte> table_;
   WordId size_;
   Boundaries boundaries_;

@@ -51,61 +51,66 @@ class Kernel {
     const std::size_t size = tokens.size();
     Candidates* current = candidates_.data();
     Candidates* next = current + 1;
-    start(layout, tokens.data(), size, *current, level_, wanted_);
-    std::fill_n(log10_.begin(), size, 0);
-    std::fill_n(backoff_.begin(), size, 0);
+    start(layout, tokens.data(), size, *current);
+    if (layout.order() == 1) return;
 
-    std::size_t count = size;
-    for (unsigned n = 1;; ++n) {
+    // A bigram is only wanted if its first word is a context. Above all, that saves the lookups
+    // after unknown words.
+    std::size_t count = select<Simd>(*current, size, *next, [&](std::size_t i) {
+      return static_cast<std::uint32_t>(extends(current->found[i], current->found[i - 1])) &
+             static_cast<std::uint32_t>(!is_no_context(level_.backoff[i - 1]));
+    });
+    for (unsigned n = 2; count > 0; ++n) {
+      std::swap(current, next);
+      layout.template extend<Simd>(n, count, *current, level_, search_);
       accumulate(n, n < layout.order(), size);
       if (n == layout.order()) return;
-      count = select<Simd>(*current, count, *next);
-      if (count == 0) return;
-      std::swap(current, next);
-      layout.template extend<Simd>(n + 1, count, *current, level_, search_);
-      // An n-gram can only be in the model if both its suffix and its context are, so only those
-      // are wanted.
-      for (std::size_t k = 1; k < count; ++k) {
+      // An n-gram can only be in the model if both its suffix and its context are.
+      count = select<Simd>(*current, count, *next, [&](std::size_t k) {
         const bool adjacent = current->position[k] == current->position[k - 1] + 1;
-        wanted_[k] =
-            current->found[k] & current->found[k - 1] & static_cast<std::uint32_t>(adjacent);
-      }
+        return current->found[k] & current->found[k - 1] & static_cast<std::uint32_t>(adjacent);
+      });
     }
   }
 
-  static void start(const L& __restrict layout, const Token* __restrict tokens, std::size_t size,
-                    Candidates& __restrict candidates, Matched& __restrict level,
-                    Column<std::uint32_t>& __restrict wanted) {
+  // Matches the unigrams. Their `found` column is given the tokens themselves.
+  void start(const L& __restrict layout, const Token* __restrict tokens, std::size_t size,
+             Candidates& __restrict candidates) {
     const std::uint32_t root = layout.root();
+    HASHGRAM_INDEPENDENT
     for (std::size_t i = 0; i < size; ++i) {
-      level.length[i] = static_cast<std::uint32_t>(tokens[i] != kNoWord);
+      level_.length[i] = static_cast<std::uint32_t>(tokens[i] != kNoWord);
       candidates.position[i] = kIndices[i];
       candidates.high[i] = root;
-      candidates.low[i] = candidates.word[i] = word_of(tokens[i]) & (0 - level.length[i]);
+      candidates.low[i] = candidates.word[i] = word_of(tokens[i]) & (0 - level_.length[i]);
+      candidates.found[i] = tokens[i];
     }
-    layout.unigrams(candidates.word.data(), size, level.values.data());
-    // A bigram is only wanted if its first word is a context. Above all, that saves the lookups
-    // after unknown words.
-    for (std::size_t i = 1; i < size; ++i) {
-      const bool follows_context = !is_no_context(level.values[i - 1].log10_backoff);
-      wanted[i] = static_cast<std::uint32_t>(extends(tokens[i], tokens[i - 1])) &
-                  static_cast<std::uint32_t>(follows_context);
+    for (std::size_t i = 0; i < size; ++i) {
+      Values values;
+      layout.unigrams(&candidates.word[i], 1, &values);
+      level_.set_values(i, values);
     }
+    const bool backs_off = layout.order() > 1;
+    log10_[0] = choose(level_.length[0] == 1, level_.log10[0], 0);
+    backoff_[0] = choose(level_.length[0] == 1 && backs_off, level_.backoff[0], 0);
+    accumulate<true>(1, backs_off, size);
   }
 
   // Adds the matches of order n to the scores. A match replaces the score of its own token, and its
   // backoff is added to the score of the next token. If that token is then matched at order n + 1,
   // the backoff is replaced along with the rest.
+  template <bool First = false>
   void accumulate(unsigned n, bool backs_off, std::size_t size) {
     const unsigned context = backs_off ? n : kMaxOrder + 1;
-    HASHGRAM_INDEPENDENT
-    for (std::size_t i = 0; i < size; ++i) {
-      log10_[i] = choose(level_.length[i] == n, level_.values[i].log10, log10_[i]);
-      backoff_[i] =
-          choose(level_.length[i] == context, level_.values[i].log10_backoff, backoff_[i]);
+    const auto& [length, log10, backoff] = level_;
+    for (std::size_t first = 1; first < size; first += kGroup) {
+      HASHGRAM_VECTOR
+      for (std::size_t i = first; i != first + kGroup; ++i) {
+        log10_[i] = choose(length[i] == n, log10[i], First ? 0 : log10_[i]) +
+                    choose(length[i - 1] == context, backoff[i - 1], 0);
+        backoff_[i] = choose(length[i] == context, backoff[i], First ? 0 : backoff_[i]);
+      }
     }
-    for (std::size_t i = 1; i < size; ++i)
-      log10_[i] += choose(level_.length[i - 1] == context, backoff_[i - 1], 0);
   }
 
   // This uses masks because the compiler would turn a conditional expression into a branch.
@@ -117,12 +122,16 @@ class Kernel {
 
   // Copies the wanted candidates to the next order. Each takes its new oldest word from its left
   // neighbour, which is its context.
-  template <class Simd>
-  std::size_t select(const Candidates& from, std::size_t count, Candidates& to) {
-    std::fill_n(&wanted_[count], 8, 0);
+  template <class Simd, class Wanted>
+  static std::size_t select(const Candidates& from, std::size_t count, Candidates& to,
+                            const Wanted& is_wanted) {
     std::size_t chosen = 0;
-    for (std::size_t k = 1; k < count; k += 8) {
-      const unsigned mask = Simd::equal_lanes(&wanted_[k], 1);
+    for (std::size_t k = 1; k < count; k += kGroup) {
+      Group wanted;
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0; i < kGroup; ++i) wanted[i] = is_wanted(k + i);
+      unsigned mask = Simd::equal_lanes(wanted.data(), 1);
+      if (count - k < kGroup) mask &= (1U << (count - k)) - 1;
       Simd::compress(&from.position[k], mask, &to.position[chosen]);
       Simd::compress(&from.word[k - 1], mask, &to.word[chosen]);
       Simd::compress(&from.high[k], mask, &to.high[chosen]);
@@ -138,7 +147,6 @@ class Kernel {
   Matched level_;
 
   std::array<Candidates, 2> candidates_;
-  Column<std::uint32_t> wanted_;
   typename L::Search search_;
 };
 

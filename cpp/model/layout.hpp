@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "model/values.hpp"
+#include "platform/memory.hpp"
 #include "platform/simd_portable.hpp"
 #include "vocab/ids.hpp"
 
@@ -28,7 +29,7 @@ inline constexpr auto kIndices = [] {
 // The n-grams of one order that the kernel wants looked up. Each is an n-gram that was matched at
 // the order below, with `word` put in front. `high` and `low` are the halves of a cursor, in which
 // the layout keeps whatever it needs to find the extensions of that shorter n-gram.
-struct Candidates {
+struct alignas(kCacheLine) Candidates {
   Column<std::uint32_t> position;  // of the n-gram's last token in the window
   Column<WordId> word;
   Column<std::uint32_t> high;
@@ -37,9 +38,15 @@ struct Candidates {
 };
 
 // For each position in the window, the length and the values of the longest match so far.
-struct Matched {
+struct alignas(kCacheLine) Matched {
   Column<std::uint32_t> length;
-  Column<Values> values;
+  Column<float> log10;
+  Column<float> backoff;
+
+  void set_values(std::size_t position, Values values) {
+    log10[position] = values.log10;
+    backoff[position] = values.log10_backoff;
+  }
 };
 
 // N-grams are found from their last word leftwards. `Search` is scratch space for one thread, and

@@ -13,11 +13,15 @@
 #include "platform/simd_neon.hpp"
 #endif
 
-// Put this before a loop whose iterations are independent, if Clang cannot prove that they are.
+// Put HASHGRAM_INDEPENDENT before a loop whose iterations are independent, if the compiler cannot
+// prove that they are. HASHGRAM_VECTOR is for such a loop over the lanes of one Group. It keeps GCC
+// from unrolling the loop first, after which it would seldom be vectorized.
 #ifdef __clang__
 #define HASHGRAM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define HASHGRAM_VECTOR HASHGRAM_INDEPENDENT
 #else
-#define HASHGRAM_INDEPENDENT
+#define HASHGRAM_INDEPENDENT _Pragma("GCC ivdep")
+#define HASHGRAM_VECTOR HASHGRAM_INDEPENDENT _Pragma("GCC unroll 1")
 #endif
 
 namespace hashgram {
@@ -26,6 +30,9 @@ namespace hashgram {
 std::vector<std::string> instruction_sets();
 void use_instruction_set(std::string_view name);
 bool vectors_enabled();
+
+// Tells whether random reads of so many bytes should use Reuse::kNone.
+bool should_stream(std::size_t bytes);
 
 #ifdef __x86_64__
 // `flatten` inlines the kernel and everything it calls into this function, so all of it is compiled

@@ -35,8 +35,12 @@ inline std::uint64_t read_bits(const std::byte* bytes, std::uint64_t at, unsigne
   return load_unaligned<std::uint64_t>(bytes + at / 8) >> at % 8 & ~(~std::uint64_t{0} << width);
 }
 
-inline void prefetch(const void* address) {
-  __builtin_prefetch(address);
+// Whether a prefetched line is likely to be needed again before the caches would drop it.
+enum class Reuse : std::uint8_t { kLikely, kNone };
+
+template <Reuse Hint = Reuse::kLikely>
+void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, Hint == Reuse::kLikely ? 3 : 0);
   asm volatile("");  // without this, GCC removes calls to a function that only prefetches
 }
 

@@ -13,22 +13,6 @@ inline constexpr std::size_t kLongBurst = 64;
 // In pipeline(), at most this many items have been located but not yet used.
 inline constexpr std::size_t kInFlight = 2 * kBurst;
 
-// Calls first(i) for each i below `firsts` and second(i) for each below `seconds`, two of each in
-// turn.
-template <class First, class Second>
-void interleave(std::size_t firsts, const First& first, std::size_t seconds, const Second& second) {
-  const std::size_t both = std::min(firsts, seconds) & ~std::size_t{1};
-  for (std::size_t i = 0; i < both; i += 2) {
-    first(i);
-    first(i + 1);
-    second(i);
-    second(i + 1);
-  }
-#pragma GCC unroll 4
-  for (std::size_t i = both; i < firsts; ++i) first(i);
-  for (std::size_t i = both; i < seconds; ++i) second(i);
-}
-
 // For each i below `count`, prefetches `Lines` cache lines at the address locate(i), and later
 // calls use(i).
 //
@@ -54,6 +38,39 @@ template <unsigned Lines = 1, std::size_t Burst = kBurst, class Locate, class Us
     for (; used < first; ++used) use(used);
   }
   for (; used < count; ++used) use(used);
+}
+
+// Works like pipeline(), but puts one prefetch between each call of locate() and the next of use().
+// That is faster if both are only a few dozen instructions long, since they then run during the
+// page walks.
+template <unsigned Lines = 1, class Locate, class Use>
+[[gnu::always_inline]] inline void stream(std::size_t count, Reuse reuse, const Locate& locate,
+                                          const Use& use) {
+  // A prefetch waits for a few items, so that its address is ready when it enters the processor.
+  constexpr std::size_t kFetchDelay = 4;
+  constexpr std::size_t kUseDelay = kBurst;
+  std::array<const char*, kFetchDelay> addresses;
+  const auto fetch = [&](std::size_t i) {
+    for (unsigned line = 0; line < Lines; ++line) {
+      const char* address = addresses[i % kFetchDelay] + line * kCacheLine;
+      reuse == Reuse::kNone ? prefetch<Reuse::kNone>(address) : prefetch(address);
+    }
+  };
+  const auto start = [&](std::size_t i) {
+    addresses[i % kFetchDelay] = reinterpret_cast<const char*>(locate(i));
+  };
+  const std::size_t ahead = std::min(count, kUseDelay);
+  for (std::size_t i = 0; i < ahead; ++i) {
+    if (i >= kFetchDelay) fetch(i - kFetchDelay);
+    start(i);
+  }
+  for (std::size_t i = ahead; i < count; ++i) {
+    fetch(i - kFetchDelay);
+    start(i);
+    use(i - kUseDelay);
+  }
+  for (std::size_t i = count - std::min(count, kFetchDelay); i < count; ++i) fetch(i);
+  for (std::size_t i = count - ahead; i < count; ++i) use(i);
 }
 
 }  // namespace hashgram

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "platform/simd_portable.hpp"
+
 #define HASHGRAM_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 
 namespace hashgram {
@@ -28,8 +30,8 @@ struct Avx2 {
   // This uses plain loads and a transpose, which on Zen 3 is three times as fast as the gather
   // instruction.
   HASHGRAM_AVX2 static void gather_fields(const std::uint32_t* records,
-                                          const std::uint32_t* indices, std::uint32_t* columns,
-                                          std::size_t stride) {
+                                          const std::uint32_t* indices,
+                                          std::array<Group, 4>& fields) {
     const auto* rows = reinterpret_cast<const __m128i*>(records);
     const __m256i a = _mm256_loadu2_m128i(rows + indices[4], rows + indices[0]);
     const __m256i b = _mm256_loadu2_m128i(rows + indices[5], rows + indices[1]);
@@ -39,13 +41,25 @@ struct Avx2 {
     const __m256i low_cd = _mm256_unpacklo_epi32(c, d);
     const __m256i high_ab = _mm256_unpackhi_epi32(a, b);
     const __m256i high_cd = _mm256_unpackhi_epi32(c, d);
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(columns), _mm256_unpacklo_epi64(low_ab, low_cd));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(columns + stride),
-                        _mm256_unpackhi_epi64(low_ab, low_cd));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(columns + 2 * stride),
-                        _mm256_unpacklo_epi64(high_ab, high_cd));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(columns + 3 * stride),
-                        _mm256_unpackhi_epi64(high_ab, high_cd));
+    store(fields[0], _mm256_unpacklo_epi64(low_ab, low_cd));
+    store(fields[1], _mm256_unpackhi_epi64(low_ab, low_cd));
+    store(fields[2], _mm256_unpacklo_epi64(high_ab, high_cd));
+    store(fields[3], _mm256_unpackhi_epi64(high_ab, high_cd));
+  }
+
+  // Compilers do the next two with shuffles across the halves of a vector, which are slow on AMD's
+  // processors.
+  HASHGRAM_AVX2 static void multiply_high(const Group& a, const Group& b, Group& out) {
+    const __m256i even = _mm256_mul_epu32(load(a), load(b));
+    const __m256i odd =
+        _mm256_mul_epu32(_mm256_srli_epi64(load(a), 32), _mm256_srli_epi64(load(b), 32));
+    store(out, _mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0b10101010));
+  }
+
+  HASHGRAM_AVX2 static void join_halves(const Group& low, const Group& high, std::uint64_t* out) {
+    auto* pairs = reinterpret_cast<__m128i*>(out);
+    _mm256_storeu2_m128i(pairs + 2, pairs, _mm256_unpacklo_epi32(load(low), load(high)));
+    _mm256_storeu2_m128i(pairs + 3, pairs + 1, _mm256_unpackhi_epi32(load(low), load(high)));
   }
 
   HASHGRAM_AVX2 static std::uint64_t whitespace(const char* bytes) {
@@ -53,6 +67,13 @@ struct Avx2 {
   }
 
  private:
+  HASHGRAM_AVX2 static __m256i load(const Group& group) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(group.data()));
+  }
+  HASHGRAM_AVX2 static void store(Group& group, __m256i lanes) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(group.data()), lanes);
+  }
+
   // For each mask, this holds the positions of its set bits, one in each byte.
   static constexpr auto kSetBits = [] {
     std::array<std::uint64_t, 256> table{};

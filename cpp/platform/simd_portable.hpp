@@ -1,9 +1,14 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 namespace hashgram {
+
+// Kernels work on groups of eight numbers, which fill one vector of AVX2.
+inline constexpr std::size_t kGroup = 8;
+using Group = std::array<std::uint32_t, kGroup>;
 
 // The vector operations that kernels use, in plain C++. Each instruction set has a struct like it.
 struct Portable {
@@ -22,13 +27,22 @@ struct Portable {
     }
   }
 
-  // Field f of records[indices[i]] goes to columns[f * stride + i], for 8 records of 4 fields.
+  // Field f of records[indices[i]] goes to fields[f][i], for records of four fields.
   static void gather_fields(const std::uint32_t* records, const std::uint32_t* indices,
-                            std::uint32_t* columns, std::size_t stride) {
-    for (std::size_t i = 0; i < 8; ++i) {
-      for (std::size_t f = 0; f < 4; ++f)
-        columns[f * stride + i] = records[4 * std::size_t{indices[i]} + f];
+                            std::array<Group, 4>& fields) {
+    for (std::size_t i = 0; i < kGroup; ++i) {
+      for (std::size_t f = 0; f < 4; ++f) fields[f][i] = records[4 * std::size_t{indices[i]} + f];
     }
+  }
+
+  // Gives the high halves of the 64-bit products.
+  static void multiply_high(const Group& a, const Group& b, Group& out) {
+    for (std::size_t i = 0; i < kGroup; ++i)
+      out[i] = static_cast<std::uint32_t>(std::uint64_t{a[i]} * b[i] >> 32);
+  }
+
+  static void join_halves(const Group& low, const Group& high, std::uint64_t* out) {
+    for (std::size_t i = 0; i < kGroup; ++i) out[i] = std::uint64_t{high[i]} << 32 | low[i];
   }
 
   // Bit i is set if bytes[i] is ASCII whitespace, for 64 bytes.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/layout.hpp"
+#include "platform/cpu.hpp"
 #include "platform/pipeline.hpp"
 #include "table/reader.hpp"
 
@@ -9,12 +10,6 @@ namespace hashgram {
 // The table as a Layout for the kernel. The high half of a cursor locates the children of the
 // n-gram's segment, and the low half is its node.
 class TableLayout {
-  // Candidates are probed in runs of up to this many. The columns of Probes then stay in the
-  // first-level cache, and the buckets of one run arrive while the addresses of the next are
-  // computed.
-  static constexpr std::size_t kRun = 64;
-  using RunColumn = std::array<std::uint32_t, kRun>;
-
   // A route packs what a first probe needs from a segment into these four 32-bit fields.
   enum Field : std::uint8_t {
     kFirstBucket,  // the low half
@@ -24,31 +19,52 @@ class TableLayout {
     kFields,
   };
 
-  using Halves = std::array<std::uint32_t, 2>;
-  struct Probes {
-    // The bucket's offset in bytes. It is kept in halves because loops that use only 32-bit numbers
-    // vectorize best.
-    std::array<Halves, kRun> offset;
-    RunColumn key;
-    RunColumn filter_bit;
+  // The first probes of one group of candidates.
+  struct alignas(kCacheLine) Probes {
+    std::array<std::uint64_t, kGroup> offset;  // of the bucket, in bytes
+    Group key;
+    Group hash;
+    Group lane;    // where the bucket has the key; at least its number of lanes if it has not
+    Group filter;  // the bucket's
+  };
+
+  // A group of candidates passes through four stages, at these numbers of steps after the first.
+  static constexpr std::size_t kFetchDelay = 1;
+  static constexpr std::size_t kCheckDelay = 6;
+  static constexpr std::size_t kSettleDelay = 7;
+
+  // What the probes of one order have in common.
+  struct Order {
+    unsigned lanes;
+    Reuse reuse;
+    std::array<std::uint8_t, kGroup + 1> value_cells;  // by lane; any cell if there is no such lane
   };
 
  public:
   struct Search {
-    std::array<Probes, 2> probes;
+    std::array<Probes, kSettleDelay + 1> probes;
     Column<std::uint32_t> segment;
     Column<Node> suffix;
-    Column<std::uint32_t> lane;
-    Column<std::uint32_t> moved;  // whether the bucket's filter has the key's bit
-    Column<std::uint32_t> waiting;
+    Column<std::uint32_t> waiting;  // the candidates whose keys may have overflowed
   };
 
+  // `table` must outlive the layout.
   explicit TableLayout(const TableReader& table) : table_(table) {
     for (const Segment& segment : table_.segments()) {
       routes_.insert(routes_.end(), {static_cast<std::uint32_t>(segment.first_bucket),
                                      segment.buckets, segment.first_child << 5 | segment.child_bits,
                                      static_cast<std::uint32_t>(segment.first_bucket >> 32 << 13) |
                                          segment.seed << 5 | segment.tag_bits});
+    }
+    std::vector<std::uint64_t> buckets(order() + 1);
+    for (const Segment& segment : table_.segments()) buckets[segment.order] += segment.buckets;
+    orders_.resize(order() + 1);
+    for (unsigned n = 2; n <= order(); ++n) {
+      auto& [lanes, reuse, value_cells] = orders_[n];
+      lanes = table_.header().lanes(n);
+      reuse = should_stream(buckets[n] * sizeof(Bucket)) ? Reuse::kNone : Reuse::kLikely;
+      for (unsigned lane = 0; lane < lanes; ++lane)
+        value_cells[lane] = Bucket::value_cell(lane, lanes);
     }
   }
 
@@ -72,156 +88,194 @@ class TableLayout {
   template <class Simd>
   void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& level,
               Search& search) const {
-    if (table_.header().lanes(n) == kLanes) {
-      extend<Simd, kLanes>(count, candidates, level, search);
-    } else {
-      extend<Simd, kTopLanes>(count, candidates, level, search);
-    }
+    const Lookups lookups{*this, orders_[n], candidates, level, search};
+    const std::size_t left = orders_[n].reuse == Reuse::kNone
+                                 ? lookups.probe_all<Simd, Reuse::kNone>(count)
+                                 : lookups.probe_all<Simd, Reuse::kLikely>(count);
+    lookups.probe_again<Simd>(left);
   }
 
  private:
-  template <class Simd, unsigned Lanes>
-  void extend(std::size_t count, Candidates& __restrict candidates, Matched& __restrict level,
-              Search& __restrict search) const {
-    const auto* buckets = reinterpret_cast<const std::byte*>(table_.buckets().data());
-    // This prefetches the buckets of one run while it checks the run before. No more work than that
-    // may come between prefetches, for the reason given in platform/pipeline.hpp.
-    const auto in_runs = [&](std::size_t total, const auto& aim_run, const auto& candidate) {
-      for (std::size_t first = 0; first < total + kRun; first += kRun) {
-        Probes& coming = search.probes[first / kRun % 2];
-        const Probes& due = search.probes[1 - first / kRun % 2];
-        const std::size_t aimed = first < total ? std::min(kRun, total - first) : 0;
-        if (aimed > 0) aim_run(first, aimed, coming);
-        const auto bucket = [&](const Probes& probes, std::size_t i) {
-          return reinterpret_cast<const Bucket*>(buckets +
-                                                 std::bit_cast<std::uint64_t>(probes.offset[i]));
+  // The lookups of all candidates of one order.
+  struct Lookups {
+    const TableLayout& layout;
+    const Order order;
+    Candidates& candidates;
+    Matched& level;
+    Search& search;
+
+    // Makes the first probe of each candidate, and returns how many are left waiting.
+    //
+    // A prefetch that misses the TLB holds up the processor until its page walk ends, and only the
+    // hundred or two instructions behind it run meanwhile. So each step works on four groups, one
+    // in each stage, and spreads the prefetches of one evenly through the arithmetic of the others.
+    template <class Simd, Reuse Hint>
+    [[nodiscard]] std::size_t probe_all(std::size_t count) const {
+      const std::size_t groups = (count + kGroup - 1) / kGroup;
+      // The last group is filled up with lookups that stay in bounds and change no result.
+      std::fill_n(&candidates.position[count], kGroup, kWindow);
+      std::fill_n(&candidates.high[count], kGroup, layout.root());
+      std::fill_n(&candidates.low[count], kGroup, 0);
+      const auto* buckets = reinterpret_cast<const std::byte*>(layout.table_.buckets().data());
+      const std::uint32_t* routes = layout.routes_.data();
+      std::size_t left = 0;
+
+      const auto take_step = [&](std::size_t step, auto is_full) {
+        const auto is_due = [&](std::size_t delay) { return is_full || step - delay < groups; };
+        const auto first = [&](std::size_t delay) { return (step - delay) * kGroup; };
+        const auto probes = [&](std::size_t delay) -> Probes& {
+          return search.probes[(step - delay) % search.probes.size()];
         };
-        interleave(
-            aimed, [&](std::size_t i) { prefetch(bucket(coming, i)); },
-            first > 0 ? std::min(kRun, total + kRun - first) : 0,
-            [&](std::size_t i) {
-              check<Simd, Lanes>(candidate(first - kRun + i), *bucket(due, i), due.key[i],
-                                 due.filter_bit[i], candidates, level, search);
-            });
+        const auto fetch_two = [&](std::size_t i) {
+          if (!is_due(kFetchDelay)) return;
+          prefetch<Hint>(buckets + probes(kFetchDelay).offset[i]);
+          prefetch<Hint>(buckets + probes(kFetchDelay).offset[i + 1]);
+        };
+        const auto check_four = [&](std::size_t from) {
+          if (!is_due(kCheckDelay)) return;
+          Probes& due = probes(kCheckDelay);
+#pragma GCC unroll 4
+          for (std::size_t i = from; i < from + 4; ++i) {
+            const auto& bucket = *reinterpret_cast<const Bucket*>(buckets + due.offset[i]);
+            due.lane[i] = check<Simd>(first(kCheckDelay) + i, bucket, due.key[i]);
+            due.filter[i] = bucket.overflowed;
+          }
+        };
+        if (is_due(0)) choose_segments(first(0));
+        fetch_two(0);
+        check_four(0);
+        fetch_two(2);
+        if (is_due(0)) aim<Simd>(first(0), routes, probes(0));
+        fetch_two(4);
+        check_four(4);
+        fetch_two(6);
+        if (is_due(kSettleDelay))
+          left = settle<Simd>(first(kSettleDelay), probes(kSettleDelay), left);
+      };
+      for (std::size_t step = 0; step < groups + kSettleDelay; ++step) {
+        for (; step >= kSettleDelay && step < groups; ++step) take_step(step, std::true_type{});
+        take_step(step, std::false_type{});
       }
-    };
-    in_runs(
-        count,
-        [&](std::size_t first, std::size_t size, Probes& probes) {
-          aim<Simd>(first, size, candidates, search, probes);
-        },
-        [](std::size_t k) { return k; });
-
-    // A few keys may have overflowed into other buckets. Those are gathered and tried again
-    // together.
-    const auto moved_on = [&](std::size_t k) {
-      return static_cast<std::uint32_t>(search.lane[k] == Lanes) &
-             static_cast<std::uint32_t>(search.moved[k] != 0);
-    };
-    std::size_t left = 0;
-    for (std::size_t k = 0; k < count; ++k) candidates.found[k] = moved_on(k);
-    std::fill_n(&candidates.found[count], 8, 0);
-    for (std::size_t k = 0; k < count; k += 8) {
-      const unsigned mask = Simd::equal_lanes(&candidates.found[k], 1);
-      Simd::compress(&kIndices[k], mask, &search.waiting[left]);
-      left += std::popcount(mask);
+      while (left > 0 && search.waiting[left - 1] >= count) --left;
+      return left;
     }
-    for (unsigned attempt = 1; left > 0 && attempt < kMaxAttempts; ++attempt) {
+
+    void choose_segments(std::size_t first) const {
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0, k = first; i < kGroup; ++i, ++k) {
+        const std::uint32_t children = candidates.high[k];
+        search.segment[k] = (children >> 5) + (candidates.word[k] & ~(~0U << (children & 31)));
+      }
+    }
+
+    // Computes the first probes of a group, and moves its cursors to the start of their buckets.
+    template <class Simd>
+    void aim(std::size_t first, const std::uint32_t* routes, Probes& probes) const {
+      std::array<Group, kFields> route;
+      Simd::gather_fields(routes, &search.segment[first], route);
+      const auto hashing = [&](std::size_t i) {
+        return Hashing{route[kBuckets][i], route[kPacked][i] >> 5 & (kSeeds - 1),
+                       route[kPacked][i] & 31, candidates.high[first + i] & 31};
+      };
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0, k = first; i < kGroup; ++i, ++k) {
+        probes.key[i] = hashing(i).key(candidates.low[k], candidates.word[k]);
+        probes.hash[i] = hashing(i).hash(probes.key[i]);
+      }
+      Group shift;
+      Simd::multiply_high(probes.hash, route[kBuckets], shift);
+      Group offset_low;
+      Group offset_high;
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0, k = first; i < kGroup; ++i, ++k) {
+        const Node suffix = search.suffix[k] = candidates.low[k];
+        const std::uint32_t index = hashing(i).wrap(hashing(i).row(suffix) + shift[i]);
+        const std::uint32_t low = route[kFirstBucket][i] + index;
+        const std::uint32_t high =
+            (route[kPacked][i] >> 13) + static_cast<std::uint32_t>(low < index);
+        offset_low[i] = low << 6;
+        offset_high[i] = high << 6 | low >> 26;
+        candidates.high[k] = route[kChildren][i];
+        candidates.low[k] = index << kLaneBits;
+      }
+      Simd::join_halves(offset_low, offset_high, probes.offset.data());
+    }
+
+    // Compares a key with its bucket, and returns its lane. No branch and no store's address
+    // depends on the bucket's content, because later loads would then have to wait for it.
+    template <class Simd>
+    [[nodiscard]] unsigned check(std::size_t k, const Bucket& bucket, std::uint32_t key) const {
+      const std::size_t position = candidates.position[k];
+      const std::size_t lane =
+          std::countr_zero(Simd::equal_lanes(bucket.cells.data(), key) | 1U << kGroup);
+      const std::uint32_t* values = &bucket.cells[order.value_cells[lane]];
+      level.set_values(position,
+                       {std::bit_cast<float>(values[0]), std::bit_cast<float>(values[1])});
+      level.length[position] += static_cast<unsigned>(lane < order.lanes);
+      return lane;
+    }
+
+    // Records what a probe found. Returns 1 if its key may have overflowed into another bucket.
+    [[nodiscard]] std::uint32_t record(std::size_t k, std::uint32_t lane, std::uint32_t filter,
+                                       std::uint32_t hash) const {
+      candidates.found[k] = static_cast<std::uint32_t>(lane < order.lanes);
+      candidates.low[k] |= lane;
+      return Hashing::in_filter(filter, hash) & ~candidates.found[k];
+    }
+
+    // Records what a group found, and adds to the `left` candidates that are waiting.
+    template <class Simd>
+    [[nodiscard]] std::size_t settle(std::size_t first, const Probes& probes,
+                                     std::size_t left) const {
+      Group moved;
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0; i < kGroup; ++i)
+        moved[i] = record(first + i, probes.lane[i], probes.filter[i], probes.hash[i]);
+      const unsigned mask = Simd::equal_lanes(moved.data(), 1);
+      Simd::compress(&kIndices[first], mask, &search.waiting[left]);
+      return left + std::popcount(mask);
+    }
+
+    // Follows the keys that overflowed, one attempt at a time for all of them.
+    template <class Simd>
+    void probe_again(std::size_t left) const {
+      struct Probe {
+        const Bucket* bucket;
+        std::uint32_t key;
+        std::uint32_t hash;
+      };
+      std::array<Probe, kInFlight> probes;
+      const Segment* segments = layout.table_.segments().data();
       for (std::size_t j = 0; j < left; ++j)
-        prefetch(&table_.segments()[search.segment[search.waiting[j]]].tag_bits);
-      in_runs(
-          left,
-          [&](std::size_t first, std::size_t size, Probes& probes) {
-            for (std::size_t i = 0; i < size; ++i)
-              aim_again(search.waiting[first + i], attempt, candidates, search, probes, i);
-          },
-          [&](std::size_t j) { return search.waiting[j]; });
-      for (const std::uint32_t k : std::span(search.waiting.data(), std::exchange(left, 0))) {
-        search.waiting[left] = k;
-        left += moved_on(k);
+        prefetch(&segments[search.segment[search.waiting[j]]].tag_bits);
+      for (std::uint64_t attempt = 1; left > 0 && attempt < kMaxAttempts; ++attempt) {
+        const auto locate = [&](std::size_t j) {
+          const std::uint32_t k = search.waiting[j];
+          const Segment& segment = segments[search.segment[k]];
+          const std::uint32_t first_key = segment.key(search.suffix[k], candidates.word[k]);
+          const std::uint64_t wide = first_key + attempt * segment.attempt_step;
+          // A key that overflows 32 bits was never stored. The first key takes its place, since
+          // that is known to be absent.
+          const std::uint32_t key = wide >> 32 == 0 ? static_cast<std::uint32_t>(wide) : first_key;
+          const std::uint32_t hash = segment.hash(key);
+          const std::uint32_t index = segment.bucket(segment.row(search.suffix[k]), hash);
+          candidates.low[k] = index << kLaneBits;
+          probes[j % kInFlight] = {&layout.table_.buckets()[segment.first_bucket + index], key,
+                                   hash};
+          return probes[j % kInFlight].bucket;
+        };
+        stream(std::exchange(left, 0), order.reuse, locate, [&](std::size_t j) {
+          const auto [bucket, key, hash] = probes[j % kInFlight];
+          const std::uint32_t k = search.waiting[left] = search.waiting[j];
+          left += record(k, check<Simd>(k, *bucket, key), bucket->overflowed, hash);
+        });
       }
     }
+  };
 
-    for (std::size_t k = 0; k < count; ++k) {
-      candidates.found[k] = static_cast<std::uint32_t>(search.lane[k] < Lanes);
-      candidates.low[k] |= search.lane[k];
-    }
-  }
-
-  // Computes the first probe for a run of candidates. It works in whole vectors, so the entries
-  // past the end are given segment 0, and their results are ignored.
-  template <class Simd>
-  void aim(std::size_t first, std::size_t size, Candidates& __restrict candidates,
-           Search& __restrict search, Probes& __restrict probes) const {
-    const std::size_t padded = (size + 7) & ~std::size_t{7};
-    const WordId* word = &candidates.word[first];
-    std::uint32_t* children = &candidates.high[first];
-    std::uint32_t* node = &candidates.low[first];
-    std::uint32_t* segment = &search.segment[first];
-    std::uint32_t* suffix = &search.suffix[first];
-    for (std::size_t i = 0; i < padded; ++i) {
-      const std::uint32_t inside =
-          0 - static_cast<std::uint32_t>(kIndices[i] < static_cast<std::uint32_t>(size));
-      segment[i] = ((children[i] >> 5) + (word[i] & ~(~0U << (children[i] & 31)))) & inside;
-    }
-    std::array<std::uint32_t, kFields * kRun> route;
-    for (std::size_t i = 0; i < padded; i += 8)
-      Simd::gather_fields(routes_.data(), segment + i, &route[i], kRun);
-    HASHGRAM_INDEPENDENT
-    for (std::size_t i = 0; i < padded; ++i) {
-      const std::uint32_t packed = route[kPacked * kRun + i];
-      const Hashing hashing{route[kBuckets * kRun + i], packed >> 5 & (kSeeds - 1), packed & 31,
-                            children[i] & 31};
-      const std::uint32_t hash = hashing.hash(probes.key[i] = hashing.key(node[i], word[i]));
-      const std::uint32_t index = hashing.bucket(hashing.row(node[i]), hash);
-      probes.filter_bit[i] = Hashing::filter_bit(hash);
-      const std::uint32_t low = route[kFirstBucket * kRun + i] + index;
-      const std::uint32_t high = (packed >> 13) + static_cast<std::uint32_t>(low < index);
-      probes.offset[i][0] = low << 6;
-      probes.offset[i][1] = high << 6 | low >> 26;
-      suffix[i] = node[i];
-      children[i] = route[kChildren * kRun + i];
-      node[i] = index << kLaneBits;
-    }
-  }
-
-  void aim_again(std::uint32_t k, unsigned attempt, Candidates& candidates, const Search& search,
-                 Probes& probes, std::size_t i) const {
-    const Segment& segment = table_.segments()[search.segment[k]];
-    const std::uint32_t first_key = segment.key(search.suffix[k], candidates.word[k]);
-    const std::uint64_t key = first_key + std::uint64_t{attempt} * segment.attempt_step;
-    // A key that overflows 32 bits was never stored. The first key takes its place, since that is
-    // known to be absent.
-    const std::uint32_t hash =
-        segment.hash(probes.key[i] = key >> 32 == 0 ? static_cast<std::uint32_t>(key) : first_key);
-    const std::uint32_t index = segment.bucket(segment.row(search.suffix[k]), hash);
-    probes.filter_bit[i] = Hashing::filter_bit(hash);
-    probes.offset[i] = std::bit_cast<Halves>((segment.first_bucket + index) * sizeof(Bucket));
-    candidates.low[k] = index << kLaneBits;
-  }
-
-  // Compares a key with its bucket. No branch and no store's address depends on the bucket's
-  // content, because later loads would then have to wait for it.
-  template <class Simd, unsigned Lanes>
-  static void check(std::size_t k, const Bucket& bucket, std::uint32_t key,
-                    std::uint32_t filter_bit, const Candidates& candidates, Matched& level,
-                    Search& search) {
-    static constexpr auto kValueCells = [] {
-      std::array<std::uint8_t, Lanes + 1> cells{};
-      for (unsigned lane = 0; lane < Lanes; ++lane) cells[lane] = Bucket::value_cell(lane, Lanes);
-      return cells;
-    }();
-    const std::size_t position = candidates.position[k];
-    const unsigned lane =
-        std::countr_zero(Simd::equal_lanes(bucket.cells.data(), key) | 1U << Lanes);
-    std::memcpy(&level.values[position], &bucket.cells[kValueCells[lane]], sizeof(Values));
-    level.length[position] += static_cast<unsigned>(lane < Lanes);
-    search.lane[k] = lane;
-    search.moved[k] = filter_bit & bucket.overflowed;
-  }
-
-  TableReader table_;
+  const TableReader& table_;
   std::vector<std::uint32_t> routes_;
+  std::vector<Order> orders_;
 };
 
 }  // namespace hashgram

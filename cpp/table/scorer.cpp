@@ -2,6 +2,7 @@
 
 #include "model/layout_scorer.hpp"
 #include "table/layout.hpp"
+#include "table/longest_ngrams.hpp"
 
 namespace hashgram {
 namespace {
@@ -24,7 +25,7 @@ class BucketScorer final : public LayoutScorer<TableLayout, TableScorer> {
 }  // namespace
 
 std::unique_ptr<TableScorer> open_table(std::span<const std::byte> image, bool transient) {
-  return std::make_unique<BucketScorer>(Table(image, transient));
+  return with_longest_ngrams(std::make_unique<BucketScorer>(Table(image, transient)));
 }
 
 }  // namespace hashgram

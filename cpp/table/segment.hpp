@@ -1,6 +1,7 @@
 // How an n-gram is hashed to its place in the table. docs/file-format.md has a worked example.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -65,10 +66,15 @@ struct Hashing {
     return static_cast<std::uint32_t>(std::uint64_t{hash} * buckets >> 32);
   }
   [[nodiscard]] std::uint32_t bucket(std::uint32_t row, std::uint32_t hash) const {
-    const std::uint32_t sum = row + shift(hash);
-    return sum >= buckets ? sum - buckets : sum;
+    return wrap(row + shift(hash));
   }
+  // Takes a number below twice the number of buckets, modulo that number.
+  [[nodiscard]] std::uint32_t wrap(std::uint32_t sum) const { return std::min(sum, sum - buckets); }
   static std::uint32_t filter_bit(std::uint32_t hash) { return 1U << (hash & 31); }
+  // Gives 1 if a filter has the hash's bit, and otherwise 0.
+  static std::uint32_t in_filter(std::uint32_t filter, std::uint32_t hash) {
+    return filter >> (hash & 31) & 1;
+  }
 };
 
 inline constexpr std::uint32_t kSeeds = 256;
@@ -105,7 +111,7 @@ Node find_node(const Segment& segment, const Bucket* buckets, unsigned lanes, No
     const Bucket& bucket = buckets[index];
     const unsigned lane = std::countr_zero(Simd::equal_lanes(bucket.cells.data(), key));
     if (lane < lanes) return index << kLaneBits | lane;
-    if ((bucket.overflowed & Segment::filter_bit(hash)) == 0) break;
+    if (Segment::in_filter(bucket.overflowed, hash) == 0) break;
     if (__builtin_add_overflow(key, segment.attempt_step, &key)) break;
   }
   return kNoNode;

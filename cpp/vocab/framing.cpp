@@ -1,5 +1,7 @@
 #include "vocab/framing.hpp"
 
+#include <algorithm>
+
 #include "platform/cpu.hpp"
 
 namespace hashgram {
@@ -19,6 +21,11 @@ void frame(const EncodedView& encoded, const Boundaries& boundaries, const Frami
   Token* out = stream.tokens.data();
 
   dispatch([&](auto) {
+    constexpr std::ptrdiff_t kStretch = 32;
+    const WordId* last_word = encoded.ids.data() + encoded.offsets.back();
+    const auto unmarked = [start_marker, end_marker](WordId word) {
+      return word == start_marker || word == end_marker ? kUnknown : word;
+    };
     for (std::size_t i = 0; i < encoded.sentences(); ++i) {
       const WordId* word = encoded.ids.data() + encoded.offsets[i];
       const WordId* end = encoded.ids.data() + encoded.offsets[i + 1];
@@ -31,8 +38,17 @@ void frame(const EncodedView& encoded, const Boundaries& boundaries, const Frami
       }
       stream.starts.push_back(out - stream.tokens.data());
       *out++ = bos ? boundaries.start | kOpens : kNoWord;
-      for (; word != end; ++word) {
-        *out++ = *word == start_marker || *word == end_marker ? kUnknown : *word;
+      // Whole vectors are copied, even past the sentence's end, because the end of an exact loop
+      // would be mispredicted.
+      if (last_word - end >= kStretch) {
+        Token* to = out;
+        for (const WordId* from = word; from < end; from += kStretch, to += kStretch) {
+          HASHGRAM_VECTOR
+          for (std::ptrdiff_t k = 0; k < kStretch; ++k) to[k] = unmarked(from[k]);
+        }
+        out += end - word;
+      } else {
+        out = std::transform(word, end, out, unmarked);
       }
       if (eos && boundaries.end != kNoWord) *out++ = boundaries.end;
     }

@@ -27,26 +27,71 @@ Vocabulary::Vocabulary(std::span<const WordSlot> slots, std::span<const std::uin
 }
 
 void Vocabulary::find(const Words& words, WordId* ids) const {
-  constexpr std::size_t kRun = 2048;
-  const auto stored = static_cast<WordId>(offsets_.size() - 1);
-  const auto unknown = [](std::string_view, const WordSlot&, std::size_t) { return kUnknown; };
-  for (std::size_t first = 0; first < words.count; first += kRun, ids += kRun) {
-    const Words run = words.part(first, std::min(kRun, words.count - first));
-    // Confirming a long word takes two more cache misses, so those are done together afterwards.
-    std::array<std::uint32_t, kRun> unconfirmed;
-    std::size_t count = 0;
-    const auto put_off = [&](std::size_t i, WordId id) {
-      unconfirmed[count++] = static_cast<std::uint32_t>(i);
-      prefetch(&offsets_[std::min(id, stored)]);
-      return true;
-    };
-    find_words(slots_, run, ids, put_off, unknown);
-    for (std::size_t i = 0; i < run.count; ++i) ids[i] = ids[i] < stored ? ids[i] : kUnknown;
-    for (std::size_t k = 0; k < count; ++k) prefetch(spelling(ids[unconfirmed[k]]).data());
-    for (const std::uint32_t i : std::span(unconfirmed).first(count)) {
-      const auto confirm = [&](std::size_t, WordId id) { return spelling(id) == run[i]; };
-      if (!confirm(0, ids[i])) find_words(slots_, run.part(i, 1), ids + i, confirm, unknown);
-    }
+  frequent_.find(*this, words, ids,
+                 [this](const Words& others, WordId* found) { find_in_slots(others, found); });
+}
+
+void Vocabulary::find_in_slots(const Words& words, WordId* ids) const {
+  constexpr std::size_t kFew = 24;
+  if (words.count <= kFew) return find_each(words, ids);
+  for (std::size_t first = 0; first < words.count; first += kRun)
+    find_run(words.part(first, std::min(kRun, words.count - first)), ids + first);
+}
+
+void Vocabulary::find_each(const Words& words, WordId* ids) const {
+  find_words(
+      slots_, words, ids, [&](std::size_t i, WordId id) { return spelling(id) == words[i]; },
+      [](std::string_view, const WordSlot&, std::size_t) { return kUnknown; });
+  for (std::size_t i = 0; i < words.count; ++i) ids[i] = checked(ids[i]);
+}
+
+// Rare words are the ones that get here, and nothing about them can be predicted: not whether they
+// are long or known, nor how many slots must be tried. So each pass takes one step for a list of
+// words, and makes the list for the next pass without a branch.
+void Vocabulary::find_run(const Words& words, WordId* ids) const {
+  const std::span<const WordSlot> slots = slots_;
+  std::array<WordSlot, kRun> keys;  // with the slot to try in place of the id
+  std::array<std::uint32_t, kRun> long_words;
+  std::size_t long_count = 0;
+  for (std::uint32_t i = 0; i < words.count; ++i) {
+    keys[i] = start_of_word(words[i], 0);
+    long_words[long_count] = i;
+    long_count += static_cast<std::size_t>(words[i].size() > kInlineBytes);
+  }
+  for (std::size_t k = 0; k < long_count; ++k)
+    keys[long_words[k]] = slot_for(words[long_words[k]], 0);
+
+  std::array<std::uint32_t, kRun> waiting;
+  std::size_t left = 0;
+  const auto try_slot = [&](std::size_t i) {
+    WordSlot& key = keys[i];
+    const WordSlot& slot = slots[key.id++];
+    const auto matches = static_cast<std::uint32_t>(have_same_key(slot, key));
+    ids[i] = slot.id & (0 - matches);
+    if (key.id == slots.size()) [[unlikely]]
+      key.id = 0;
+    waiting[left] = static_cast<std::uint32_t>(i);
+    left += static_cast<std::uint32_t>(slot.tail != 0) & ~matches;
+  };
+  stream(
+      words.count, Reuse::kLikely,
+      [&](std::size_t i) { return &slots[keys[i].id = home_of(keys[i], slots.size())]; }, try_slot);
+  for (std::size_t tried = 1; left > 0 && tried < slots.size();
+       ++tried) {  // a damaged table may be full
+    for (const std::uint32_t i : std::span(waiting.data(), std::exchange(left, 0))) try_slot(i);
+  }
+  for (std::size_t i = 0; i < words.count; ++i) ids[i] = checked(ids[i]);
+
+  // A long word has only matched by its hash so far.
+  for (const std::uint32_t i : std::span(long_words.data(), std::exchange(long_count, 0))) {
+    prefetch(&offsets_[ids[i]]);
+    long_words[long_count] = i;
+    long_count += static_cast<std::size_t>(ids[i] != kUnknown);
+  }
+  const std::span unconfirmed(long_words.data(), long_count);
+  for (const std::uint32_t i : unconfirmed) prefetch(spelling(ids[i]).data());
+  for (const std::uint32_t i : unconfirmed) {
+    if (spelling(ids[i]) != words[i]) find_each(words.part(i, 1), ids + i);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "vocab/frequent_words.hpp"
 #include "vocab/word_list.hpp"
 #include "vocab/word_map.hpp"
 
@@ -28,6 +29,17 @@ class Vocabulary final : public WordMap {
   }
 
  private:
+  static constexpr std::size_t kRun = 512;
+
+  void find_in_slots(const Words& words, WordId* ids) const;
+  void find_each(const Words& words, WordId* ids) const;
+  void find_run(const Words& words, WordId* ids) const;
+  // A damaged slot may hold any id.
+  [[nodiscard]] WordId checked(WordId id) const {
+    return id < static_cast<WordId>(offsets_.size() - 1) ? id : kUnknown;
+  }
+
+  FrequentWords frequent_;
   std::span<const WordSlot> slots_;
   std::span<const std::uint64_t> offsets_;
   std::span<const char> text_;

@@ -36,20 +36,35 @@ inline std::uint64_t hash_long_word(std::string_view word) {
   return hash;
 }
 
-// Reads 12 bytes from the word's start, whatever its length.
-inline WordSlot slot_for(std::string_view word, WordId id) {
-  if (word.size() > kInlineBytes) return {hash_long_word(word), ~std::uint32_t{0}, id};
+// Makes the slot of a short word. A longer word gives a slot that is never stored. Reads 12 bytes
+// from the word's start, whatever its length.
+inline WordSlot start_of_word(std::string_view word, WordId id) {
+  struct Mask {
+    std::uint64_t head;
+    std::uint32_t tail;
+    std::uint32_t length;
+  };
   static constexpr auto kMasks = [] {
-    std::array<unsigned char, 24> masks{};
-    std::fill_n(masks.begin(), 12, 0xFF);
+    std::array<Mask, kInlineBytes + 2> masks{};
+    for (std::uint32_t size = 1; size < masks.size(); ++size) {
+      const Mask& shorter = masks[size - 1];
+      masks[size] = {shorter.head << 8 | 0xFF, size > 8 ? (shorter.tail << 8 | 0xFF) & 0xFFFFFF : 0,
+                     size << 24};
+    }
     return masks;
   }();
-  const unsigned char* mask = &kMasks[12 - word.size()];
-  return {
-      load_unaligned<std::uint64_t>(word.data()) & load_unaligned<std::uint64_t>(mask),
-      (load_unaligned<std::uint32_t>(word.data() + 8) & load_unaligned<std::uint32_t>(mask + 8)) |
-          static_cast<std::uint32_t>(word.size()) << 24,
-      id};
+  const Mask& mask = kMasks[std::min(word.size(), kInlineBytes + 1)];
+  return {load_unaligned<std::uint64_t>(word.data()) & mask.head,
+          (load_unaligned<std::uint32_t>(word.data() + 8) & mask.tail) | mask.length, id};
+}
+
+inline WordSlot slot_for(std::string_view word, WordId id) {
+  if (word.size() > kInlineBytes) return {hash_long_word(word), ~std::uint32_t{0}, id};
+  return start_of_word(word, id);
+}
+
+inline bool have_same_key(const WordSlot& a, const WordSlot& b) {
+  return ((a.head ^ b.head) | (a.tail ^ b.tail)) == 0;
 }
 
 inline std::uint32_t home_of(const WordSlot& slot, std::size_t slot_count) {
@@ -76,8 +91,8 @@ void find_words(std::span<const WordSlot> slots, const Words& words, WordId* ids
     std::size_t at = key.id;
     for (std::size_t left = slots.size(); left > 0; --left) {  // a damaged table may be full
       const WordSlot& slot = slots[at];
-      if (((slot.head ^ key.head) | (slot.tail ^ key.tail)) == 0 &&
-          (key.tail != ~std::uint32_t{0} || confirm(i, slot.id))) [[likely]] {
+      if (have_same_key(slot, key) && (key.tail != ~std::uint32_t{0} || confirm(i, slot.id)))
+          [[likely]] {
         ids[i] = slot.id;
         return;
       }
