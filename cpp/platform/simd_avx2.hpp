@@ -21,10 +21,16 @@ struct Avx2 {
 
   HASHGRAM_AVX2 static void compress(const std::uint32_t* lanes, unsigned mask,
                                      std::uint32_t* out) {
-    const __m256i order =
-        _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(&kSetBits[mask])));
     const __m256i items = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(lanes));
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), _mm256_permutevar8x32_epi32(items, order));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out),
+                        _mm256_permutevar8x32_epi32(items, set_bits(mask)));
+  }
+
+  HASHGRAM_AVX2 static unsigned list_bits(unsigned mask, std::uint32_t first, std::uint32_t* out) {
+    _mm256_storeu_si256(
+        reinterpret_cast<__m256i*>(out),
+        _mm256_add_epi32(set_bits(mask), _mm256_set1_epi32(static_cast<int>(first))));
+    return std::popcount(mask);
   }
 
   // This uses plain loads and a transpose, which on Zen 3 is three times as fast as the gather
@@ -56,10 +62,14 @@ struct Avx2 {
     store(out, _mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0b10101010));
   }
 
-  HASHGRAM_AVX2 static void join_halves(const Group& low, const Group& high, std::uint64_t* out) {
+  HASHGRAM_AVX2 static void add_offsets(const std::byte* start, const Group& low, const Group& high,
+                                        const std::byte** out) {
+    const __m256i base = _mm256_set1_epi64x(reinterpret_cast<std::int64_t>(start));
     auto* pairs = reinterpret_cast<__m128i*>(out);
-    _mm256_storeu2_m128i(pairs + 2, pairs, _mm256_unpacklo_epi32(load(low), load(high)));
-    _mm256_storeu2_m128i(pairs + 3, pairs + 1, _mm256_unpackhi_epi32(load(low), load(high)));
+    _mm256_storeu2_m128i(pairs + 2, pairs,
+                         _mm256_add_epi64(base, _mm256_unpacklo_epi32(load(low), load(high))));
+    _mm256_storeu2_m128i(pairs + 3, pairs + 1,
+                         _mm256_add_epi64(base, _mm256_unpackhi_epi32(load(low), load(high))));
   }
 
   HASHGRAM_AVX2 static std::uint64_t whitespace(const char* bytes) {
@@ -74,15 +84,9 @@ struct Avx2 {
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(group.data()), lanes);
   }
 
-  // For each mask, this holds the positions of its set bits, one in each byte.
-  static constexpr auto kSetBits = [] {
-    std::array<std::uint64_t, 256> table{};
-    for (unsigned mask = 0; mask < table.size(); ++mask) {
-      for (unsigned bit = 8; bit-- > 0;)
-        table[mask] = (mask >> bit & 1) != 0 ? table[mask] << 8 | bit : table[mask];
-    }
-    return table;
-  }();
+  HASHGRAM_AVX2 static __m256i set_bits(unsigned mask) {
+    return _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(&kSetBits[mask])));
+  }
 
   // The six whitespace bytes differ in their low four bits, so one table lookup finds them.
   HASHGRAM_AVX2 static std::uint64_t whitespace32(const char* bytes) {

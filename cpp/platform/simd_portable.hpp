@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -9,6 +10,17 @@ namespace hashgram {
 // Kernels work on groups of eight numbers, which fill one vector of AVX2.
 inline constexpr std::size_t kGroup = 8;
 using Group = std::array<std::uint32_t, kGroup>;
+
+// For each mask of eight bits, the positions of those that are set.
+inline constexpr auto kSetBits = [] {
+  std::array<std::array<std::uint8_t, kGroup>, 256> table{};
+  for (unsigned mask = 0; mask < table.size(); ++mask) {
+    for (std::uint8_t bit = 0, count = 0; bit < kGroup; ++bit) {
+      if ((mask >> bit & 1) != 0) table[mask][count++] = bit;
+    }
+  }
+  return table;
+}();
 
 // The vector operations that kernels use, in plain C++. Each instruction set has a struct like it.
 struct Portable {
@@ -27,6 +39,14 @@ struct Portable {
     }
   }
 
+  // Writes `first` + i for each bit i that is set in `mask`, and returns how many there are. May
+  // write 8 numbers.
+  static unsigned list_bits(unsigned mask, std::uint32_t first, std::uint32_t* out) {
+    const auto bits = kSetBits[mask];
+    for (std::size_t i = 0; i < kGroup; ++i) out[i] = first + bits[i];
+    return std::popcount(mask);
+  }
+
   // Field f of records[indices[i]] goes to fields[f][i], for records of four fields.
   static void gather_fields(const std::uint32_t* records, const std::uint32_t* indices,
                             std::array<Group, 4>& fields) {
@@ -41,8 +61,11 @@ struct Portable {
       out[i] = static_cast<std::uint32_t>(std::uint64_t{a[i]} * b[i] >> 32);
   }
 
-  static void join_halves(const Group& low, const Group& high, std::uint64_t* out) {
-    for (std::size_t i = 0; i < kGroup; ++i) out[i] = std::uint64_t{high[i]} << 32 | low[i];
+  // Adds to `start` each of the 64-bit offsets that have these halves.
+  static void add_offsets(const std::byte* start, const Group& low, const Group& high,
+                          const std::byte** out) {
+    for (std::size_t i = 0; i < kGroup; ++i)
+      out[i] = start + (std::uint64_t{high[i]} << 32 | low[i]);
   }
 
   // Bit i is set if bytes[i] is ASCII whitespace, for 64 bytes.

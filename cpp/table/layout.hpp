@@ -19,9 +19,11 @@ class TableLayout {
     kFields,
   };
 
+  using Routes = std::array<Group, kFields>;
+
   // The first probes of one group of candidates.
   struct alignas(kCacheLine) Probes {
-    std::array<std::uint64_t, kGroup> offset;  // of the bucket, in bytes
+    std::array<const std::byte*, kGroup> bucket;
     Group key;
     Group hash;
     Group lane;    // where the bucket has the key; at least its number of lanes if it has not
@@ -32,6 +34,9 @@ class TableLayout {
   static constexpr std::size_t kFetchDelay = 1;
   static constexpr std::size_t kCheckDelay = 6;
   static constexpr std::size_t kSettleDelay = 7;
+
+  // For so few, it would take longer to fill and empty those stages than to probe one by one.
+  static constexpr std::size_t kFewCandidates = 8;
 
   // What the probes of one order have in common.
   struct Order {
@@ -52,7 +57,7 @@ class TableLayout {
   explicit TableLayout(const TableReader& table) : table_(table) {
     for (const Segment& segment : table_.segments()) {
       routes_.insert(routes_.end(), {static_cast<std::uint32_t>(segment.first_bucket),
-                                     segment.buckets, segment.first_child << 5 | segment.child_bits,
+                                     segment.buckets, children_of(segment),
                                      static_cast<std::uint32_t>(segment.first_bucket >> 32 << 13) |
                                          segment.seed << 5 | segment.tag_bits});
     }
@@ -89,13 +94,24 @@ class TableLayout {
   void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& level,
               Search& search) const {
     const Lookups lookups{*this, orders_[n], candidates, level, search};
+    if (count <= kFewCandidates) {
+      lookups.line_up(count);
+      // Nothing overlaps these few misses, so frequent n-grams had better stay in the cache.
+      return lookups.probe_each<Simd>(count, 0, Reuse::kLikely);
+    }
     const std::size_t left = orders_[n].reuse == Reuse::kNone
                                  ? lookups.probe_all<Simd, Reuse::kNone>(count)
                                  : lookups.probe_all<Simd, Reuse::kLikely>(count);
-    lookups.probe_again<Simd>(left);
+    for (std::size_t j = 0; j < left; ++j)
+      prefetch(&table_.segments()[search.segment[search.waiting[j]]].tag_bits);
+    lookups.probe_each<Simd>(left, 1, orders_[n].reuse);
   }
 
  private:
+  static std::uint32_t children_of(const Segment& segment) {
+    return segment.first_child << 5 | segment.child_bits;
+  }
+
   // The lookups of all candidates of one order.
   struct Lookups {
     const TableLayout& layout;
@@ -126,29 +142,35 @@ class TableLayout {
         const auto probes = [&](std::size_t delay) -> Probes& {
           return search.probes[(step - delay) % search.probes.size()];
         };
-        const auto fetch_two = [&](std::size_t i) {
-          if (!is_due(kFetchDelay)) return;
-          prefetch<Hint>(buckets + probes(kFetchDelay).offset[i]);
-          prefetch<Hint>(buckets + probes(kFetchDelay).offset[i + 1]);
+        const auto fetch = [&](std::size_t i) {
+          if (is_due(kFetchDelay)) prefetch<Hint>(probes(kFetchDelay).bucket[i]);
         };
-        const auto check_four = [&](std::size_t from) {
+        const auto check_two = [&](std::size_t from) {
           if (!is_due(kCheckDelay)) return;
           Probes& due = probes(kCheckDelay);
-#pragma GCC unroll 4
-          for (std::size_t i = from; i < from + 4; ++i) {
-            const auto& bucket = *reinterpret_cast<const Bucket*>(buckets + due.offset[i]);
+#pragma GCC unroll 2
+          for (std::size_t i = from; i < from + 2; ++i) {
+            const auto& bucket = *reinterpret_cast<const Bucket*>(due.bucket[i]);
             due.lane[i] = check<Simd>(first(kCheckDelay) + i, bucket, due.key[i]);
             due.filter[i] = bucket.overflowed;
           }
         };
-        if (is_due(0)) choose_segments(first(0));
-        fetch_two(0);
-        check_four(0);
-        fetch_two(2);
-        if (is_due(0)) aim<Simd>(first(0), routes, probes(0));
-        fetch_two(4);
-        check_four(4);
-        fetch_two(6);
+        Routes route;
+        fetch(0);
+        if (is_due(0)) find_routes<Simd>(first(0), routes, route);
+        fetch(1);
+        check_two(0);
+        fetch(2);
+        if (is_due(0)) hash(first(0), route, probes(0));
+        fetch(3);
+        check_two(2);
+        fetch(4);
+        if (is_due(0)) aim<Simd>(first(0), route, buckets, probes(0));
+        fetch(5);
+        check_two(4);
+        fetch(6);
+        check_two(6);
+        fetch(7);
         if (is_due(kSettleDelay))
           left = settle<Simd>(first(kSettleDelay), probes(kSettleDelay), left);
       };
@@ -160,28 +182,46 @@ class TableLayout {
       return left;
     }
 
-    void choose_segments(std::size_t first) const {
-      HASHGRAM_VECTOR
-      for (std::size_t i = 0, k = first; i < kGroup; ++i, ++k) {
-        const std::uint32_t children = candidates.high[k];
-        search.segment[k] = (children >> 5) + (candidates.word[k] & ~(~0U << (children & 31)));
+    [[nodiscard]] std::uint32_t segment_of(std::size_t k) const {
+      const std::uint32_t children = candidates.high[k];
+      return (children >> 5) + (candidates.word[k] & ~(~0U << (children & 31)));
+    }
+
+    // Makes all candidates wait for their first probe.
+    void line_up(std::size_t count) const {
+      for (std::uint32_t k = 0; k < count; ++k) {
+        const Segment& segment = layout.table_.segments()[search.segment[k] = segment_of(k)];
+        search.waiting[k] = k;
+        search.suffix[k] = candidates.low[k];
+        candidates.high[k] = children_of(segment);
       }
     }
 
-    // Computes the first probes of a group, and moves its cursors to the start of their buckets.
     template <class Simd>
-    void aim(std::size_t first, const std::uint32_t* routes, Probes& probes) const {
-      std::array<Group, kFields> route;
+    void find_routes(std::size_t first, const std::uint32_t* routes, Routes& route) const {
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0; i < kGroup; ++i) search.segment[first + i] = segment_of(first + i);
       Simd::gather_fields(routes, &search.segment[first], route);
-      const auto hashing = [&](std::size_t i) {
-        return Hashing{route[kBuckets][i], route[kPacked][i] >> 5 & (kSeeds - 1),
-                       route[kPacked][i] & 31, candidates.high[first + i] & 31};
-      };
+    }
+
+    [[nodiscard]] Hashing hashing(std::size_t first, const Routes& route, std::size_t i) const {
+      return {route[kBuckets][i], route[kPacked][i] >> 5 & (kSeeds - 1), route[kPacked][i] & 31,
+              candidates.high[first + i] & 31};
+    }
+
+    void hash(std::size_t first, const Routes& route, Probes& probes) const {
       HASHGRAM_VECTOR
       for (std::size_t i = 0, k = first; i < kGroup; ++i, ++k) {
-        probes.key[i] = hashing(i).key(candidates.low[k], candidates.word[k]);
-        probes.hash[i] = hashing(i).hash(probes.key[i]);
+        const Hashing segment = hashing(first, route, i);
+        probes.key[i] = segment.key(candidates.low[k], candidates.word[k]);
+        probes.hash[i] = segment.hash(probes.key[i]);
       }
+    }
+
+    // Finds the first buckets of a group, and moves its cursors to their start.
+    template <class Simd>
+    void aim(std::size_t first, const Routes& route, const std::byte* buckets,
+             Probes& probes) const {
       Group shift;
       Simd::multiply_high(probes.hash, route[kBuckets], shift);
       Group offset_low;
@@ -189,7 +229,8 @@ class TableLayout {
       HASHGRAM_VECTOR
       for (std::size_t i = 0, k = first; i < kGroup; ++i, ++k) {
         const Node suffix = search.suffix[k] = candidates.low[k];
-        const std::uint32_t index = hashing(i).wrap(hashing(i).row(suffix) + shift[i]);
+        const Hashing segment = hashing(first, route, i);
+        const std::uint32_t index = segment.wrap(segment.row(suffix) + shift[i]);
         const std::uint32_t low = route[kFirstBucket][i] + index;
         const std::uint32_t high =
             (route[kPacked][i] >> 13) + static_cast<std::uint32_t>(low < index);
@@ -198,7 +239,7 @@ class TableLayout {
         candidates.high[k] = route[kChildren][i];
         candidates.low[k] = index << kLaneBits;
       }
-      Simd::join_halves(offset_low, offset_high, probes.offset.data());
+      Simd::add_offsets(buckets, offset_low, offset_high, probes.bucket.data());
     }
 
     // Compares a key with its bucket, and returns its lane. No branch and no store's address
@@ -206,8 +247,8 @@ class TableLayout {
     template <class Simd>
     [[nodiscard]] unsigned check(std::size_t k, const Bucket& bucket, std::uint32_t key) const {
       const std::size_t position = candidates.position[k];
-      const std::size_t lane =
-          std::countr_zero(Simd::equal_lanes(bucket.cells.data(), key) | 1U << kGroup);
+      const auto lane = static_cast<unsigned>(
+          std::countr_zero(Simd::equal_lanes(bucket.cells.data(), key) | 1U << kGroup));
       const std::uint32_t* values = &bucket.cells[order.value_cells[lane]];
       level.set_values(position,
                        {std::bit_cast<float>(values[0]), std::bit_cast<float>(values[1])});
@@ -231,14 +272,14 @@ class TableLayout {
       HASHGRAM_VECTOR
       for (std::size_t i = 0; i < kGroup; ++i)
         moved[i] = record(first + i, probes.lane[i], probes.filter[i], probes.hash[i]);
-      const unsigned mask = Simd::equal_lanes(moved.data(), 1);
-      Simd::compress(&kIndices[first], mask, &search.waiting[left]);
-      return left + std::popcount(mask);
+      return left +
+             Simd::list_bits(Simd::equal_lanes(moved.data(), 1), first, &search.waiting[left]);
     }
 
-    // Follows the keys that overflowed, one attempt at a time for all of them.
+    // Follows the keys of the `left` waiting candidates from `attempt` on, one attempt at a time
+    // for all of them.
     template <class Simd>
-    void probe_again(std::size_t left) const {
+    void probe_each(std::size_t left, std::uint64_t attempt, Reuse reuse) const {
       struct Probe {
         const Bucket* bucket;
         std::uint32_t key;
@@ -246,9 +287,7 @@ class TableLayout {
       };
       std::array<Probe, kInFlight> probes;
       const Segment* segments = layout.table_.segments().data();
-      for (std::size_t j = 0; j < left; ++j)
-        prefetch(&segments[search.segment[search.waiting[j]]].tag_bits);
-      for (std::uint64_t attempt = 1; left > 0 && attempt < kMaxAttempts; ++attempt) {
+      for (; left > 0 && attempt < kMaxAttempts; ++attempt) {
         const auto locate = [&](std::size_t j) {
           const std::uint32_t k = search.waiting[j];
           const Segment& segment = segments[search.segment[k]];
@@ -264,7 +303,7 @@ class TableLayout {
                                    hash};
           return probes[j % kInFlight].bucket;
         };
-        stream(std::exchange(left, 0), order.reuse, locate, [&](std::size_t j) {
+        stream(std::exchange(left, 0), reuse, locate, [&](std::size_t j) {
           const auto [bucket, key, hash] = probes[j % kInFlight];
           const std::uint32_t k = search.waiting[left] = search.waiting[j];
           left += record(k, check<Simd>(k, *bucket, key), bucket->overflowed, hash);

@@ -60,16 +60,11 @@ Words WordSplitter::split() {
 
     std::uint32_t* edges = edges_.room_for(total + kBlockBytes);
     for (std::size_t i = 0; i < block_count; ++i) {
-      std::uint64_t bits = blocks[i].edges;
-      std::uint32_t* out = edges + blocks[i].edges_before;
-      // This writes sixteen edges whether or not there are so many, because the end of an exact
-      // loop would be mispredicted.
-      do {
-        for (int k = 0; k < 16; ++k) {
-          *out++ = static_cast<std::uint32_t>(i * kBlockBytes + std::countr_zero(bits));
-          bits &= bits - 1;
-        }
-      } while (bits != 0);
+      const std::uint64_t bits = blocks[i].edges;
+#pragma GCC unroll 8
+      for (unsigned at = 0; at < kBlockBytes; at += kGroup)
+        edges += simd.list_bits(bits >> at & 0xFF, static_cast<std::uint32_t>(i * kBlockBytes + at),
+                                edges);
     }
   });
   return {text, edges_.data(), total / 2, all_bits < 0x80};

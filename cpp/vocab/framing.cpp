@@ -21,7 +21,7 @@ void frame(const EncodedView& encoded, const Boundaries& boundaries, const Frami
   Token* out = stream.tokens.data();
 
   dispatch([&](auto) {
-    constexpr std::ptrdiff_t kStretch = 32;
+    constexpr std::ptrdiff_t kStretch = 16;
     const WordId* last_word = encoded.ids.data() + encoded.offsets.back();
     const auto unmarked = [start_marker, end_marker](WordId word) {
       return word == start_marker || word == end_marker ? kUnknown : word;
@@ -41,10 +41,9 @@ void frame(const EncodedView& encoded, const Boundaries& boundaries, const Frami
       // Whole vectors are copied, even past the sentence's end, because the end of an exact loop
       // would be mispredicted.
       if (last_word - end >= kStretch) {
-        Token* to = out;
-        for (const WordId* from = word; from < end; from += kStretch, to += kStretch) {
+        for (std::ptrdiff_t done = 0; done < end - word; done += kStretch) {
           HASHGRAM_VECTOR
-          for (std::ptrdiff_t k = 0; k < kStretch; ++k) to[k] = unmarked(from[k]);
+          for (std::ptrdiff_t k = 0; k < kStretch; ++k) out[done + k] = unmarked(word[done + k]);
         }
         out += end - word;
       } else {

@@ -1,12 +1,15 @@
 #include "vocab/frequent_words.hpp"
 
+#include "platform/cpu.hpp"
+
 namespace hashgram {
 namespace {
 
 constexpr unsigned kFrequentBits = 14;
 constexpr std::size_t kFrequentSlots = std::size_t{1} << kFrequentBits;
+constexpr std::size_t kPrefetched = 128;
 
-std::size_t frequent_slot(const WordSlot& key) {
+std::uint32_t frequent_slot(const WordSlot& key) {
   return (key.head + key.tail) * kGoldenRatio >> (64 - kFrequentBits);
 }
 
@@ -39,19 +42,27 @@ bool FrequentWords::prepare(const WordMap& word_map, std::size_t lookups) const 
 std::size_t FrequentWords::find_run(const Words& given, WordId* ids, Others& others) const {
   const Words words = given;
   const WordSlot* slots = slots_.data();
-  std::array<std::uint8_t, kRun> lacks;
-  for (std::size_t i = 0; i < words.count; ++i) {
-    const WordSlot key = start_of_word(words[i], 0);
-    const WordSlot& slot = slots[frequent_slot(key)];
-    ids[i] = slot.id;
-    lacks[i] = static_cast<std::uint8_t>(!have_same_key(slot, key));
-  }
   std::size_t count = 0;
-#pragma GCC unroll 4
-  for (std::uint32_t i = 0; i < words.count; ++i) {
-    others.positions[count] = i;
-    count += lacks[i];
-  }
+  dispatch([&]<class Simd>(Simd) {
+    std::array<std::uint32_t, kRun + kGroup> has;
+    std::array<WordSlot, kPrefetched> keys;  // with the slot in place of the id
+    for (std::size_t first = 0; first < words.count; first += kPrefetched) {
+      const std::size_t size = std::min(kPrefetched, words.count - first);
+      for (std::size_t i = 0; i < size; ++i) {
+        WordSlot key = start_of_word(words[first + i], 0);
+        prefetch(&slots[key.id = frequent_slot(key)]);
+        keys[i] = key;
+      }
+      for (std::size_t i = 0; i < size; ++i) {
+        const WordSlot& slot = slots[keys[i].id];
+        has[first + i] = static_cast<std::uint32_t>(have_same_key(slot, keys[i]));
+        ids[first + i] = slot.id;
+      }
+    }
+    std::fill_n(&has[words.count], kGroup, 1);
+    for (std::uint32_t i = 0; i < words.count; i += kGroup)
+      count += Simd::list_bits(Simd::equal_lanes(&has[i], 0), i, &others.positions[count]);
+  });
   for (std::size_t k = 0; k < count; ++k)
     std::copy_n(&words.edges[2 * std::size_t{others.positions[k]}], 2, &others.edges[2 * k]);
   return count;

@@ -25,7 +25,8 @@ class FrequentWords {
   template <class FindOthers>
   void find(const WordMap& word_map, const Words& words, WordId* ids,
             const FindOthers& find_others) const {
-    if (!ready_.load(std::memory_order_acquire) && !prepare(word_map, words.count))
+    if (words.count <= kTooFew ||
+        (!ready_.load(std::memory_order_acquire) && !prepare(word_map, words.count)))
       return find_others(words, ids);
     for (std::size_t first = 0; first < words.count; first += kRun, ids += kRun) {
       Others others;
@@ -39,6 +40,8 @@ class FrequentWords {
 
  private:
   static constexpr std::size_t kRun = 2048;
+  // A call with so few words would only wait for the two indexes in turn.
+  static constexpr std::size_t kTooFew = 4;
 
   struct Others {
     std::array<std::uint32_t, kRun> positions;
