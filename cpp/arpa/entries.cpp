@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kWindowBytes = 16 << 10;
 
-float parse_number(std::string_view field, std::uint64_t line, const char* role) {
+float parse_any_number(std::string_view field, std::uint64_t line, const char* role) {
   std::string_view digits = field;
   if (digits.size() > 1 && digits[0] == '+' && digits[1] != '-') digits.remove_prefix(1);
   float value = 0;
@@ -31,6 +31,12 @@ float parse_number(std::string_view field, std::uint64_t line, const char* role)
   return value;
 }
 
+// The field must be one of a list of Words, so that padding follows it.
+float parse_number(std::string_view field, std::uint64_t line, const char* role) {
+  float value = 0;
+  return parse_short_negative(field, value) ? value : parse_any_number(field, line, role);
+}
+
 }  // namespace
 
 std::string quoted(std::string_view text) {
@@ -46,8 +52,6 @@ std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
   ArpaEntries entries;
   Array<std::uint32_t> edges;
   std::uint64_t line = 0;
-  std::string_view last_backoff_text;
-  float last_backoff = 0;
   while (!text.empty()) {
     const std::string_view window =
         text.substr(0, std::min(text.find('\n', kWindowBytes), text.size() - 1) + 1);
@@ -58,7 +62,6 @@ std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
     std::uint32_t* word_edges = edges.room_for(2 * fields.count);
     entries.values.clear();
     entries.lines.clear();
-    last_backoff_text = {};
 
     for (std::size_t at = 0, first = 0; at < window.size(); ++line) {
       at = std::min(window.find('\n', at), window.size()) + 1;
@@ -71,15 +74,10 @@ std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
                                   std::to_string(count) + " fields"};
       }
       Values values{parse_number(fields[first], line, "probability"), 0};
-      if (count == order + 2) {
-        // Most backoffs repeat the one before.
-        if (const std::string_view field = fields[first + order + 1]; field != last_backoff_text) {
-          last_backoff = parse_number(last_backoff_text = field, line, "backoff");
-        }
-        values.log10_backoff = last_backoff;
-      }
-      for (std::size_t i = 0; i < 2 * std::size_t{order}; ++i)
-        *word_edges++ = fields.edges[2 * (first + 1) + i];
+      if (count == order + 2)
+        values.log10_backoff = parse_number(fields[first + order + 1], line, "backoff");
+      for (std::size_t i = first + 1; i <= first + order; ++i, word_edges += 2)
+        std::memcpy(word_edges, &fields.edges[2 * i], 2 * sizeof *word_edges);
       entries.values.push_back(values);
       entries.lines.push_back(line);
       first += count;

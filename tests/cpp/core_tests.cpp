@@ -145,6 +145,17 @@ void scores_do_not_depend_on_shards_memory_or_threads() {
   }
 }
 
+void threads_share_the_indexes_that_scoring_makes() {
+  const Pages image = kneser_ney(3);
+  const auto lines = views(corpus());
+  std::vector<std::string_view> text;
+  for (int copy = 0; copy < 12; ++copy) text.insert(text.end(), lines.begin(), lines.end());
+  const auto warm = open_table(image.bytes());
+  const auto scores = score_sentences(*warm, Texts(text), {{}, kThreads}).log10;
+  expect(std::equal(scores.begin() + lines.size(), scores.end(), scores.begin()));
+  expect(std::ranges::equal(scores_of(*warm), scores_of(*open_table(image.bytes()), 1)));
+}
+
 void probabilities_sum_to_one() {
   const std::array images{kneser_ney(4),
                           prune_by_entropy(Table(kneser_ney(4).bytes()), 0, 5000, kThreads)};
@@ -281,6 +292,44 @@ void numbers_are_read_as_written() {
   }
 }
 
+void short_numbers_are_read_as_by_the_general_parser() {
+  std::mt19937 random(5);
+  const auto agrees = [](std::string text) {
+    const std::size_t size = text.size();
+    text.append(16, '7');
+    float quick = 0;
+    const bool parsed = parse_short_negative({text.data(), size}, quick);
+    float value = 0;
+    const auto result = parse_float({text.data(), size}, value);
+    expect(!parsed || (result.ptr == &text[size] &&
+                       std::bit_cast<std::uint32_t>(quick) == std::bit_cast<std::uint32_t>(value)));
+    return parsed;
+  };
+  for (int trial = 0; trial < 20000; ++trial) {
+    std::string text = "-" + std::to_string(random() % 10) + ".";
+    for (unsigned digits = 1 + random() % 14; digits > 0; --digits)
+      text += static_cast<char>('0' + random() % 10);
+    expect(agrees(text));
+    text[random() % text.size()] = static_cast<char>(random());
+    agrees(text);
+  }
+  // These lie on either side of the point halfway between two floats.
+  expect(agrees("-1.00000005960465") && agrees("-1.00000005960464"));
+  expect(agrees("-0.0") && !agrees("-1.5e-3") && !agrees("-99") && !agrees("-0.123456789012345"));
+}
+
+void kenlm_tables_find_homes_by_the_remainder() {
+  std::mt19937_64 random(6);
+  const std::vector<std::byte> bytes(1 << 16);
+  for (const std::size_t records : {1, 2, 3, 1000, 4096}) {
+    const kenlm::ProbingTable<const std::byte> table({bytes.data(), 16 * records}, 16);
+    for (std::uint64_t i = 0; i < 2000; ++i) {
+      for (const std::uint64_t key : {i, ~i, std::uint64_t{random()}})
+        expect(table.home(key) == &bytes[key % records * 16]);
+    }
+  }
+}
+
 void kenlm_hashes_have_their_known_values() {
   std::string padded = "language-model";
   padded.resize(32);
@@ -347,8 +396,9 @@ int main() {
           probabilities_sum_to_one, other_formats_score_the_same,
           compact_tries_score_nearly_the_same_and_expand_exactly, the_count_stage_runs_alone,
           the_estimate_stage_runs_alone, a_skipped_step_is_an_error, numbers_are_read_as_written,
-          kenlm_hashes_have_their_known_values, keys_with_equal_hashes_are_told_apart,
-          table_keys_stay_exact_with_the_largest_vocabulary,
+          short_numbers_are_read_as_by_the_general_parser, kenlm_tables_find_homes_by_the_remainder,
+          threads_share_the_indexes_that_scoring_makes, kenlm_hashes_have_their_known_values,
+          keys_with_equal_hashes_are_told_apart, table_keys_stay_exact_with_the_largest_vocabulary,
           logarithms_are_those_of_the_c_library}) {
       try {
         use_instruction_set(name);
