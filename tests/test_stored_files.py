@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import hashgram
+from support import run
 
 DATA = Path(__file__).parent / "data"
 
@@ -18,14 +19,33 @@ def recorded(folder):
     return [pytest.param(DATA / folder / name, sentences, scores[name], id=name) for name in scores]
 
 
-@pytest.mark.parametrize(("path", "sentences", "scores"), recorded("version-1"))
-def test_files_of_format_version_1_keep_their_scores(path, sentences, scores, tmp_path):
+@pytest.mark.parametrize(
+    ("path", "sentences", "scores"), recorded("version-1") + recorded("version-2")
+)
+def test_files_of_each_format_version_keep_their_scores(path, sentences, scores, tmp_path):
     assert hashgram.verify(path)
     hashgram.load(path).save(tmp_path / "again.hgm")
     for loaded in map(hashgram.load, [path, tmp_path / "again.hgm"]):
         model = loaded.estimate() if isinstance(loaded, hashgram.Counts) else loaded
         np.testing.assert_allclose(model.score_batch(sentences), scores, atol=1e-4, rtol=0)
         assert list(map(model.score, sentences)) == pytest.approx(scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("path", sorted((DATA / "version-2").glob("*.hgm")), ids=lambda p: p.name)
+def test_convert_upgrades_a_file_of_version_1(path, tmp_path):
+    run("convert", DATA / "version-1" / path.name, tmp_path / "new.hgm")
+    assert (tmp_path / "new.hgm").read_bytes()[8] == 2
+    assert hashgram.verify(tmp_path / "new.hgm") == hashgram.verify(path)
+
+
+def test_damage_to_a_file_of_version_1_is_caught(tmp_path):
+    good = (DATA / "version-1.hgm").read_bytes()
+    for at in range(len(good)):
+        (path := tmp_path / f"{at}.hgm").write_bytes(
+            good[:at] + bytes([good[at] ^ 3]) + good[at + 1 :]
+        )
+        with pytest.raises(hashgram.FormatError):
+            hashgram.load(path)
 
 
 def test_a_checkpoint_of_format_version_1_resumes(tmp_path):

@@ -3,6 +3,7 @@
 #include "bindings/batch.hpp"
 #include "kenlm/probing.hpp"
 #include "kenlm/trie.hpp"
+#include "platform/checksum.hpp"
 #include "query/score_text.hpp"
 #include "table/scorer.hpp"
 
@@ -35,6 +36,12 @@ void bind_formats(py::module_& module) {
     return to_bytes(without_gil([&] { return format_lines(view(values)); }));
   });
   module.def("extend_json_objects", extend_json);
+
+  module.attr("CHECKSUM_BLOCK") = kChecksumBlock;
+  module.def("block_checksums", [](std::uint64_t offset, const py::buffer& content) {
+    const HeldBytes held(content);
+    return without_gil([&] { return block_checksums(offset, held.bytes()); });
+  });
 
   module.def("open_kenlm", open_kenlm, py::keep_alive<0, 1>());
   module.def(

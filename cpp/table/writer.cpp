@@ -1,23 +1,14 @@
 #include "table/writer.hpp"
 
-#include <bit>
 #include <stdexcept>
 
+#include "platform/checksum.hpp"
 #include "table/placement.hpp"
 #include "table/reader.hpp"
 
 namespace hashgram {
-namespace {
 
 static_assert(kNoAddress == kNoNode, "an address is a node");
-
-// A receipt says which seed a segment's n-grams were placed with.
-struct SegmentSeed {
-  std::uint32_t segment;
-  std::uint32_t seed;
-};
-
-}  // namespace
 
 // Each order of each shard is one segment. The segment of a shard's lowest order has the shard's
 // own index, and each further order is the only child of the one before.
@@ -62,29 +53,37 @@ TablePlan::TablePlan(const TableSpec& spec, std::span<const TableShard> shards) 
 
 std::size_t TablePlan::image_size() const { return ImageOffsets(parts_->header).size; }
 
-Receipt TablePlan::write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
-                         std::span<Address> addresses, Sink& sink) const {
+void TablePlan::write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
+                      std::span<Address> addresses, Sink& sink,
+                      std::vector<Receipt>& receipts) const {
   std::uint32_t index = shard;
   while (parts_->segments[index].order < order) index = parts_->segments[index].first_child;
   Segment segment = parts_->segments[index];
   Array<Bucket> buckets(segment.buckets);
   place_ngrams(segment, parts_->header.lanes(order), ngrams, buckets, addresses);
-  sink.write(ImageOffsets(parts_->header).buckets + segment.first_bucket * sizeof(Bucket),
-             std::as_bytes(std::span(buckets)));
-  return std::bit_cast<Receipt>(SegmentSeed{index, segment.seed});
+  const std::uint64_t offset =
+      ImageOffsets(parts_->header).buckets + segment.first_bucket * sizeof(Bucket);
+  const auto bytes = std::as_bytes(std::span(buckets));
+  std::uint64_t block = offset / kChecksumBlock;
+  for (const std::uint64_t checksum : block_checksums(offset, bytes))
+    receipts.push_back({index, segment.seed, block++, checksum});
+  sink.write(offset, bytes);
 }
 
-void TablePlan::finish(std::span<const Receipt> receipts, std::span<const Values> unigrams,
-                       const WordList& spellings, Sink& sink) const {
+std::vector<std::uint64_t> TablePlan::finish(std::span<const Receipt> receipts,
+                                             std::span<const Values> unigrams,
+                                             const WordList& spellings, Sink& sink) const {
   std::vector<Segment> segments = parts_->segments;
-  for (const Receipt receipt : receipts) {
-    const auto [segment, seed] = std::bit_cast<SegmentSeed>(receipt);
-    segments[segment].seed = seed;
-  }
+  for (const Receipt& receipt : receipts) segments[receipt.segment].seed = receipt.seed;
   const Pages front(ImageOffsets(parts_->header).buckets);
   write_front(parts_->header, parts_->ngram_counts, segments, unigrams, spellings, front.bytes());
   sink.write(0, front.bytes());
   sink.flush();
+
+  std::vector<std::uint64_t> checksums = block_checksums(0, front.bytes());
+  checksums.resize(round_up(image_size(), kChecksumBlock) / kChecksumBlock);
+  for (const Receipt& receipt : receipts) checksums[receipt.block] += receipt.checksum;
+  return checksums;
 }
 
 void DraftTable::set_log10(std::span<const WordId> ngram, float log10) {

@@ -33,8 +33,14 @@ struct NgramColumns {
   std::span<const float> backoff;  // not read at the highest order, except in a table of counts
 };
 
-// What writing some n-grams has decided, which TablePlan::finish() must record.
-enum class Receipt : std::uint64_t {};
+// What writing some n-grams has decided, which TablePlan::finish() must record, and what their
+// bytes add to the checksum of one block.
+struct Receipt {
+  std::uint32_t segment;
+  std::uint32_t seed;
+  std::uint64_t block;
+  std::uint64_t checksum;
+};
 
 // Fixes the position of everything in a table from the sizes of its shards alone. Workers that make
 // the same plan can therefore write their shards into one file without talking to each other.
@@ -44,13 +50,15 @@ class TablePlan {
 
   [[nodiscard]] std::size_t image_size() const;
 
-  // Writes one order, from 2 up, of one shard. Gives the address of each n-gram, or kNoAddress if
-  // it was left out. Threads may call this at the same time.
-  [[nodiscard]] Receipt write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
-                              std::span<Address> addresses, Sink& sink) const;
-  // Writes the rest of the table, given the receipts of all calls to write().
-  void finish(std::span<const Receipt> receipts, std::span<const Values> unigrams,
-              const WordList& spellings, Sink& sink) const;
+  // Writes one order, from 2 up, of one shard, and appends to `receipts`. Gives the address of each
+  // n-gram, or kNoAddress if it was left out. Threads may call this at the same time.
+  void write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
+             std::span<Address> addresses, Sink& sink, std::vector<Receipt>& receipts) const;
+  // Writes the rest of the table, given the receipts of all calls to write(). Returns the checksum
+  // of each of its blocks.
+  std::vector<std::uint64_t> finish(std::span<const Receipt> receipts,
+                                    std::span<const Values> unigrams, const WordList& spellings,
+                                    Sink& sink) const;
 
  private:
   struct Parts;

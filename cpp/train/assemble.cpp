@@ -118,9 +118,8 @@ void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smo
       words[id] = keys[id].word;
     }
     addresses.resize(keys.size());
-    receipts.push_back(table.write(index, order,
-                                   {suffixes, words, levels[order].log10, levels[order].backoff},
-                                   addresses, sink));
+    table.write(index, order, {suffixes, words, levels[order].log10, levels[order].backoff},
+                addresses, sink, receipts);
   }
   store.write(channels::kReceipts[0], receipts, from_task(index));
   job.send_to_children(index, channels::kSuffixAddresses, addresses);
@@ -131,9 +130,10 @@ void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smo
     store.discard({spent, index});
 }
 
-void finish_table(const Job& job, const TablePlan& table, const WordList& spellings, Sink& sink) {
-  table.finish(job.store->read_all(channels::kReceipts[0]),
-               job.store->read_all(channels::kUnigrams[0]), spellings, sink);
+std::vector<std::uint64_t> finish_table(const Job& job, const TablePlan& table,
+                                        const WordList& spellings, Sink& sink) {
+  return table.finish(job.store->read_all(channels::kReceipts[0]),
+                      job.store->read_all(channels::kUnigrams[0]), spellings, sink);
 }
 
 }  // namespace hashgram

@@ -13,7 +13,9 @@ TablePlan plan_table(const Job& job);
 void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smoothing,
                     std::uint32_t index, Sink& sink);
 
-// Writes the header, the unigrams and the vocabulary, once every shard has been assembled.
-void finish_table(const Job& job, const TablePlan& table, const WordList& spellings, Sink& sink);
+// Writes the header, the unigrams and the vocabulary, once every shard has been assembled. Returns
+// the checksums of the table's blocks.
+std::vector<std::uint64_t> finish_table(const Job& job, const TablePlan& table,
+                                        const WordList& spellings, Sink& sink);
 
 }  // namespace hashgram

@@ -123,9 +123,9 @@ const TablePlan& StageRunner::table_plan() {
   return *table_plan_;
 }
 
-void StageRunner::finish(const WordList& spellings) {
+std::vector<std::uint64_t> StageRunner::finish(const WordList& spellings) {
   require_step(sink_ != nullptr, "choosing where to write");
-  finish_table(job_, table_plan(), spellings, *sink_);
+  return finish_table(job_, table_plan(), spellings, *sink_);
 }
 
 }  // namespace hashgram

@@ -47,8 +47,8 @@ class StageRunner {
   // These two come just before kAssemble.
   [[nodiscard]] std::size_t image_size() { return table_plan().image_size(); }
   void write_to(std::shared_ptr<Sink> sink) { sink_ = std::move(sink); }
-  // This comes last, and completes the table.
-  void finish(const WordList& spellings);
+  // This comes last, and completes the table. Returns the checksums of its blocks.
+  std::vector<std::uint64_t> finish(const WordList& spellings);
 
  protected:
   Job job_;

@@ -1,9 +1,9 @@
-"""The .hgm file: a header, sections of bytes, and JSON metadata. See docs/file-format.md."""
+"""The .hgm file: a header, sections, their checksums, and metadata. See docs/file-format.md."""
 
 import json
 import os
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import xxhash
@@ -16,13 +16,47 @@ from hashgram.runtime.system import map_file
 from hashgram.text.streams import blaming
 
 MAGIC = b"\x89HGM\r\n\x1a\n"
-VERSION = 1
+VERSION = 2
 ALIGNMENT = 64
-CHUNK_BYTES = 8 << 20
+BLOCK_BYTES = _core.CHECKSUM_BLOCK
+CHUNK_BYTES = 8 * BLOCK_BYTES
 LARGEST_VERIFIED_ON_OPENING = 64 << 20  # which takes about ten milliseconds
 
-# Magic, version, file size, where the metadata starts, its checksum, and the content id.
-HEADER = struct.Struct("<8sI4xQQQ8x16s")
+# Magic, version, file size, where the metadata starts, its checksum, where the blocks' checksums
+# start, and the content id.
+HEADER = struct.Struct("<8sI4xQQQQ16s")
+
+
+class Header(NamedTuple):
+    version: int
+    size: int
+    metadata_start: int
+    checksums_start: int  # 0 in version 1, which has none
+    content_id: bytes
+
+    @classmethod
+    def read(cls, content: memoryview) -> "Header":
+        _, version, size, metadata_start, _, *rest = HEADER.unpack_from(content)
+        return cls(version, size, metadata_start, *rest)
+
+    def is_consistent(self) -> bool:
+        """Whether there is a checksum for each block, or none in version 1."""
+        if self.version < 2:
+            return self.version == 1 and self.checksums_start == 0
+        blocks = -((HEADER.size - self.checksums_start) // BLOCK_BYTES)
+        end = self.checksums_start + 8 * blocks
+        return self.checksums_start >= HEADER.size and end == self.metadata_start <= self.size
+
+    def pack(self, metadata: bytes) -> bytes:
+        checksum = xxhash.xxh3_64_intdigest(metadata + self.content_id)
+        return HEADER.pack(MAGIC, *self[:3], checksum, *self[3:])
+
+
+class WrittenTable(NamedTuple):
+    """A table that a build has put into a file, with the checksums that its writers gave."""
+
+    size: int
+    checksums: Sequence[int]
 
 
 class MappedFile:
@@ -34,18 +68,35 @@ class MappedFile:
 
     @property
     def content_id(self) -> str:
-        return str(HEADER.unpack_from(self.content)[-1].hex())
+        return Header.read(self.content).content_id.hex()
+
+    def _chunks(self, start: int, end: int) -> Iterator[tuple[int, memoryview]]:
+        for offset in range(start, end, CHUNK_BYTES):
+            yield offset, (chunk := self.content[offset : min(offset + CHUNK_BYTES, end)])
+            if len(self.content) > CHUNK_BYTES:  # so that a build can keep to its memory budget
+                _core.release_mapped_pages(chunk)
+
+    def _damage(self, where: str = "") -> FormatError:
+        return FormatError(
+            f"{self.name}: the file is damaged: its content fails its checksum{where}"
+        )
 
     def verify(self) -> None:
         if self.is_verified:
             return
-        digest = xxhash.xxh3_128()
-        for start in range(HEADER.size, len(self.content), CHUNK_BYTES):
-            digest.update(chunk := self.content[start : start + CHUNK_BYTES])
-            if len(self.content) > CHUNK_BYTES:  # so that a build can keep to its memory budget
-                _core.release_mapped_pages(chunk)
-        if digest.hexdigest() != self.content_id:
-            raise FormatError(f"{self.name}: the file is damaged: its content fails its checksum")
+        header, digest = Header.read(self.content), xxhash.xxh3_128()
+        for _, chunk in self._chunks(header.checksums_start or HEADER.size, header.size):
+            digest.update(chunk)
+        if digest.digest() != header.content_id:
+            raise self._damage()
+        end = header.checksums_start
+        expected = struct.iter_unpack("<Q", self.content[end : header.metadata_start if end else 0])
+        for offset, chunk in self._chunks(HEADER.size, end):
+            for block, checksum in enumerate(_core.block_checksums(offset - HEADER.size, chunk)):
+                if (checksum,) != next(expected):
+                    start = offset + block * BLOCK_BYTES
+                    last = min(start + BLOCK_BYTES, end) - 1
+                    raise self._damage(f" in bytes {start:,} to {last:,}")
         self.is_verified = True
 
 
@@ -61,9 +112,22 @@ class Stored(NamedTuple):
         return _aligned_copy, (self.metadata, sections)
 
     def content_id(self) -> str:
-        digest = xxhash.xxh3_128()
-        _lay_out(self, HEADER.size, {}, lambda offset, content: digest.update(content))
-        return digest.hexdigest()
+        return Header.read(
+            memoryview(_lay_out(self, lambda offset, content: None))
+        ).content_id.hex()
+
+    def first_content_id(self) -> str:
+        """The content id that it had in version 1, for fingerprints that must never change."""
+        body, placed = bytearray(), {}
+        for name, content in self.sections.items():
+            body += bytes(-len(body) % ALIGNMENT)
+            placed[name] = [HEADER.size + len(body), len(content)]
+            body += content
+        return xxhash.xxh3_128_hexdigest(body + _metadata(self, placed))
+
+
+def _metadata(stored: Stored, placed: dict[str, list[int]]) -> bytes:
+    return json.dumps({**stored.metadata, "sections": placed}, sort_keys=True).encode()
 
 
 def _aligned_copy(metadata: dict[str, Any], sections: dict[str, bytes]) -> Stored:
@@ -73,52 +137,34 @@ def _aligned_copy(metadata: dict[str, Any], sections: dict[str, bytes]) -> Store
 
 
 def _lay_out(
-    stored: Stored, offset: int, placed: dict[str, list[int]], put: Callable[[int, Any], object]
+    stored: Stored, put: Callable[[int, Any], object], table: WrittenTable | None = None
 ) -> bytes:
-    """Pass the sections and then the metadata to `put`, from `offset` on. Returns the metadata."""
+    """Pass all that follows the header, or the table, to `put`. Returns the header."""
+    offset = HEADER.size + (table.size if table else 0)
+    placed = {"table": [HEADER.size, table.size]} if table else {}
+    checksums = dict(enumerate(table.checksums if table else ()))
     for name, content in stored.sections.items():
-        put(offset, padding := bytes(-offset % ALIGNMENT))
-        offset += len(padding)
         placed[name] = [offset, len(content)]
         for start in range(0, len(content), CHUNK_BYTES):
-            put(offset + start, content[start : start + CHUNK_BYTES])
+            put(offset + start, chunk := content[start : start + CHUNK_BYTES])
+            position = offset + start - HEADER.size
+            parts = _core.block_checksums(position, chunk)
+            for block, part in enumerate(parts, position // BLOCK_BYTES):
+                checksums[block] = (checksums.get(block, 0) + part) % 2**64
         offset += len(content)
-    metadata = json.dumps({**stored.metadata, "sections": placed}, sort_keys=True).encode()
-    put(offset, metadata)
-    return metadata
+        put(offset, padding := bytes(-offset % ALIGNMENT))
+        offset += len(padding)
+    metadata = _metadata(stored, placed)
+    put(offset, end := struct.pack(f"<{len(checksums)}Q", *checksums.values()) + metadata)
+    size = offset + len(end)
+    header = Header(VERSION, size, size - len(metadata), offset, xxhash.xxh3_128_digest(end))
+    return header.pack(metadata)
 
 
-def _hash_after_header(path: str) -> "xxhash.xxh3_128":
-    """The file is read, not mapped, so that it stays out of the process's resident memory."""
-    digest = xxhash.xxh3_128()
-    buffer = memoryview(bytearray(256 << 10))
-    with open(path, "rb", buffering=0) as file:
-        file.seek(HEADER.size)
-        while size := file.readinto(buffer):
-            digest.update(buffer[:size])
-    return digest
-
-
-def _header(version: int, size: int, metadata: bytes, content_id: bytes) -> bytes:
-    checksum = xxhash.xxh3_64_intdigest(metadata + content_id)
-    return HEADER.pack(MAGIC, version, size, size - len(metadata), checksum, content_id)
-
-
-def complete(draft: str, stored: Stored, table_bytes: int = 0) -> None:
-    """Write `stored` into a file, after the table of `table_bytes` that the file already holds."""
-    digest = _hash_after_header(draft)
+def complete(draft: str, stored: Stored, table: WrittenTable | None = None) -> None:
+    """Write `stored` into a file, after the table that the file may already hold."""
     sink = _core.FileSink(os.fsencode(draft), 0)
-    size = 0
-
-    def put(offset: int, content: Any) -> None:
-        nonlocal size
-        sink.write(offset, content)
-        digest.update(content)
-        size = offset + len(content)
-
-    placed = {"table": [HEADER.size, table_bytes]} if table_bytes else {}
-    metadata = _lay_out(stored, HEADER.size + table_bytes, placed, put)
-    sink.write(0, _header(VERSION, size, metadata, digest.digest()))
+    sink.write(0, _lay_out(stored, sink.write, table))
     sink.close()
 
 
@@ -139,14 +185,15 @@ def _parse(file: MappedFile) -> Stored:
     content = file.content
     if len(content) < HEADER.size:
         raise FormatError("the file is truncated: it ends inside its header")
-    _, version, size, start, _, content_id = HEADER.unpack_from(content)
+    header = Header.read(content)
+    version, size, start = header[:3]
     if version > VERSION:
         raise FormatError(f"format version {version} is newer than this hashgram; upgrade it")
     if size != len(content):
         cause = "truncated" if size > len(content) else "damaged"
         raise FormatError(f"the file is {cause}: it has {len(content):,} bytes, not {size:,}")
     text = bytes(content[start:]) if size - start < CHUNK_BYTES else b""
-    if version == 0 or content[: HEADER.size] != _header(version, size, text, content_id):
+    if not header.is_consistent() or content[: HEADER.size] != header.pack(text):
         raise FormatError("the file is damaged: its header or metadata fail their checksum")
     try:
         metadata = json.loads(text)

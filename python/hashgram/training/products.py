@@ -94,7 +94,7 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
         with replacing(output, shared=resources.client is not None) as draft:
             built = build_table(options, resources, corpus, tables, draft)
             stored = kind.labelled(hgm.Stored(_metadata(built, counts), {}), options.tokenizer)
-            hgm.complete(draft, stored, built.table_bytes)
+            hgm.complete(draft, stored, built.written)
         return load_hgm(output)
 
     built = build_table(options, resources, corpus, tables)
