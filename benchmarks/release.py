@@ -18,13 +18,24 @@ from measure import process
 COMMIT = "07c56dd"
 
 # Scores the whole text each time that it reads a number of threads, and answers with the total.
+# With 0 threads, it calls `score` for each line.
 SCORER = """
 import sys, hashgram
 model = hashgram.load(sys.argv[1])
 with open(sys.argv[2], encoding="utf-8") as file:
     lines = file.read().split("\\n")[:-1]
-for threads in sys.stdin:
-    print(model.score_batch(lines, threads=int(threads)).sum(dtype=float), flush=True)
+for threads in map(int, sys.stdin):
+    if threads:
+        total = model.score_batch(lines, threads=threads).sum(dtype=float)
+    else:
+        total = sum([model.score(line) for line in lines])
+    print(total, flush=True)
+"""
+
+LOADER = """
+import sys, hashgram
+for _ in sys.stdin:
+    print(hashgram.load(sys.argv[1]).order, flush=True)
 """
 
 
@@ -62,17 +73,27 @@ def train(text, path, *flags):
 
 
 @contextlib.contextmanager
+def _serving(program, *arguments, released):
+    """Gives a function that sends a line to another process, and returns its answer."""
+    command = [sys.executable, *(["-S"] if released else []), "-c", program, *arguments]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment() if released else None, **pipes) as child:
+
+        def ask(line=""):
+            print(line, file=child.stdin, flush=True)
+            return float(child.stdout.readline() or sys.exit(f"using {arguments[0]} failed"))
+
+        yield ask
+
+
 def scorer(model, text, *, released):
     """Gives a function of a thread count, which scores the text once more in another process.
 
     The current version is timed this way too, so that both sides pay for the pipe alike.
     """
-    command = [sys.executable, *(["-S"] if released else []), "-c", SCORER, model, text]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=environment() if released else None, **pipes) as child:
+    return _serving(SCORER, model, text, released=released)
 
-        def score(threads):
-            print(threads, file=child.stdin, flush=True)
-            return float(child.stdout.readline() or sys.exit(f"scoring with {model} failed"))
 
-        yield score
+def loader(model):
+    """Gives a function that makes the release load a model once more."""
+    return _serving(LOADER, model, released=True)

@@ -1,10 +1,7 @@
 """The headline: a 5-gram model of the English corpus."""
 
 import contextlib
-import functools
-import math
 import mmap
-import statistics
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +11,9 @@ import numpy as np
 
 import corpora
 import hashgram
-import release
 from measure import duration, heading, process, race, same_counts, size, speed
 from results import Figure, row, table
 from workspace import ngram_counts, peer_perplexity, token_count
-
-CASES = ["kenlm", "release"]
 
 FIRST_SCORE = """
 import sys, time
@@ -61,33 +55,7 @@ def memory_limit(path, model, lines, times):
         row(label, *figures, Figure(floor / ours, "share"))
 
 
-def against_release(workspace):
-    """Each version scores the file that it wrote, since the formats may differ."""
-    corpus, old = corpora.english(), workspace.folder / "release.hgm"
-    lines, builds = corpus.test_lines, []
-    for _ in range(3):
-        theirs = release.train(corpus.train, old)
-        path, ours = workspace.train(corpus.train, "current.hgm")
-        builds.append((theirs.seconds, ours.seconds))
-
-    heading(f"Against the release ({release.COMMIT}), English, order 5", "the release")
-    with (
-        release.scorer(old, corpus.test, released=True) as released,
-        release.scorer(path, corpus.test, released=False) as current,
-    ):
-        for threads, label in enumerate(["`score_batch`, 1 thread", "`score_batch`, 2 threads"], 1):
-            sides = (functools.partial(score, threads) for score in (released, current))
-            speed(label, *race(*sides, rounds=21), token_count(lines))
-        totals = released(1), current(1)
-    speed("text to saved model", *map(statistics.median, zip(*builds, strict=True)))
-    size("model file", old.stat().st_size / 2**20, path.stat().st_size / 2**20)
-    figures = (Figure(10 ** (-total / token_count(lines)), "perplexity") for total in totals)
-    row("perplexity", *figures, "equal" if math.isclose(*totals, rel_tol=1e-7) else "DIFFERENT")
-    old.unlink()
-    path.unlink()
-
-
-def against_kenlm(workspace):
+def run(workspace):
     corpus = corpora.english()
     lines, tokens = corpus.test_lines, token_count(corpus.test_lines)
     peer, (path, build) = workspace.peer(corpus, 5), workspace.own(corpus)
@@ -123,10 +91,3 @@ def against_kenlm(workspace):
     row("largest gap in a sentence's log10, KenLM reading our ARPA file", "", Figure(gap, "log10"))
     arpa.unlink()
     memory_limit(path, model, lines, times[:2])
-
-
-def run(workspace):
-    if workspace.wants("kenlm"):
-        against_kenlm(workspace)
-    if workspace.wants("release"):
-        against_release(workspace)
