@@ -41,7 +41,7 @@ class Kernel {
                   &matches.backoff[done]);
       });
       done += window.size() - overlap;
-      if (++windows % 512 == 0) poll_interrupt();
+      if (++windows % 64 == 0) poll_interrupt();
     }
   }
 

@@ -13,7 +13,7 @@
 namespace hashgram {
 
 // The number of tokens that the kernel matches together.
-inline constexpr std::size_t kWindow = 2048;
+inline constexpr std::size_t kWindow = 4096;
 
 // A column has one entry for each token of a window. The padding lets vector instructions run past
 // the end, and it keeps neighbouring columns in different cache sets.

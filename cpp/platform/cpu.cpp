@@ -52,8 +52,8 @@ void use_instruction_set(std::string_view name) {
 }
 
 // In a virtual machine, most of the cost of a random read is the walk through the page tables.
-// Lines that pass the last-level cache by leave those tables in it, which on AMD's processors takes
-// a quarter off. Other makers treat the hint differently, and have not been measured.
+// Lines that bypass the last-level cache leave those tables in it, which on AMD's Zen takes
+// a quarter off the time. Other makers treat the hint differently, and have not been measured.
 bool should_stream([[maybe_unused]] std::size_t bytes) {
 #ifdef __x86_64__
   constexpr std::size_t kFarBeyondCache = 64 << 20;

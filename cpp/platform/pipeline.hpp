@@ -9,12 +9,10 @@
 namespace hashgram {
 
 inline constexpr std::size_t kBurst = 32;
-inline constexpr std::size_t kLongBurst = 64;
-// In pipeline(), at most this many items have been located but not yet used.
+// In pipeline() and stream(), at most this many items have been located but not yet used.
 inline constexpr std::size_t kInFlight = 2 * kBurst;
 
-// For each i below `count`, prefetches `Lines` cache lines at the address locate(i), and later
-// calls use(i).
+// For each i below `count`, prefetches the address locate(i), and later calls use(i).
 //
 // The prefetches go out in bursts. A prefetch that misses the TLB cannot retire until its page walk
 // ends. If prefetches were spread among other work, only two or three walks would fit in the
@@ -22,27 +20,24 @@ inline constexpr std::size_t kInFlight = 2 * kBurst;
 // misses, and some prefetches are dropped.
 //
 // It is always inlined, so that the variables that its callbacks capture can stay in registers.
-template <unsigned Lines = 1, std::size_t Burst = kBurst, class Locate, class Use>
+template <class Locate, class Use>
 [[gnu::always_inline]] inline void pipeline(std::size_t count, const Locate& locate,
                                             const Use& use) {
-  std::array<const void*, Burst> addresses;
+  std::array<const void*, kBurst> addresses;
   std::size_t used = 0;
-  for (std::size_t first = 0; first < count; first += Burst) {
-    const std::size_t size = std::min(Burst, count - first);
+  for (std::size_t first = 0; first < count; first += kBurst) {
+    const std::size_t size = std::min(kBurst, count - first);
     for (std::size_t i = 0; i < size; ++i) addresses[i] = locate(first + i);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < size; ++i) {
-      for (unsigned line = 0; line < Lines; ++line)
-        prefetch(static_cast<const char*>(addresses[i]) + line * kCacheLine);
-    }
+    for (std::size_t i = 0; i < size; ++i) prefetch(addresses[i]);
     for (; used < first; ++used) use(used);
   }
   for (; used < count; ++used) use(used);
 }
 
-// Works like pipeline(), but puts one prefetch between each call of locate() and the next of use().
-// That is faster if both are only a few dozen instructions long, since they then run during the
-// page walks.
+// Works like pipeline(), but prefetches `Lines` lines at each address, and does so between each
+// call of locate() and the next of use(). That is faster if both are only a few dozen instructions
+// long, since they then run during the page walks.
 template <unsigned Lines = 1, class Locate, class Use>
 [[gnu::always_inline]] inline void stream(std::size_t count, Reuse reuse, const Locate& locate,
                                           const Use& use) {

@@ -31,7 +31,7 @@ class TableLayout {
   };
 
   // A group of candidates passes through four stages, at these numbers of steps after the first.
-  static constexpr std::size_t kFetchDelay = 1;
+  static constexpr std::size_t kFetchDelay = 2;
   static constexpr std::size_t kCheckDelay = 6;
   static constexpr std::size_t kSettleDelay = 7;
 

@@ -27,7 +27,9 @@ EncodedView Encoder::encode(std::span<const std::string_view> sentences, const L
   encoded_.ids.clear();
   encoded_.offsets.assign(1, 0);
   flushed_ = 1;
-  for (std::string_view sentence : sentences) {
+  for (std::size_t i = 0; i < sentences.size(); ++i) {
+    std::string_view sentence = sentences[i];
+    prefetch(sentences[std::min(i + 8, sentences.size() - 1)].data());  // they may lie anywhere
     while (sentence.size() > kWindowBytes) {
       std::size_t cut = kWindowBytes;
       while (cut < sentence.size() && sentence[cut] != ' ' && sentence[cut] != '\n' &&
