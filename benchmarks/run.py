@@ -14,6 +14,7 @@ from workspace import Workspace
 
 SUITES = [
     "engine",
+    "versions",
     "compact",
     "raw_text",
     "calls",
@@ -36,14 +37,14 @@ def parse_arguments():
         action="append",
         default=[],
         metavar=("NAME", "TRAIN", "TEST"),
-        help="one more corpus for the texts and orders suites",
+        help="one more corpus for the versions, texts and orders suites",
     )
     parser.add_argument(
         "--only",
         action="append",
         default=[],
         metavar="NAME",
-        help="run just this case of the engine or raw_text suite, and save nothing",
+        help="run just this case of the raw_text suite, and save nothing",
     )
     parser.add_argument("--no-save", action="store_true", help="only print the tables")
     arguments = parser.parse_args()

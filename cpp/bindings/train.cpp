@@ -171,7 +171,9 @@ void bind_train(py::module_& module) {
            })
       .def("image_size", &Builder::image_size)
       .def("write_to", &Builder::write_to)
-      .def("finish", [](Builder& builder) { builder.finish(builder.spellings()); }, WithoutGil());
+      .def(
+          "finish", [](Builder& builder) { return builder.finish(builder.spellings()); },
+          WithoutGil());
   bind_held_out(module);
 }
 

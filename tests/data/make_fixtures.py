@@ -2,6 +2,7 @@
 
 `version-1/` must be written by hashgram 0.2.0 (commit 07c56dd), so run this script with that
 release installed. `kenlm/` needs KenLM's programs on the path and its Python module.
+`version-2/` holds three of the files of `version-1/`, upgraded by `hashgram convert`.
 """
 
 import io

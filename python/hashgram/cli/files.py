@@ -8,6 +8,7 @@ import click
 
 import hashgram
 from hashgram.cli import options
+from hashgram.formats import hgm
 from hashgram.formats.export import plan_model_output
 from hashgram.formats.registry import HGM, Format
 from hashgram.loading import model_format
@@ -95,7 +96,14 @@ def convert(
         raise click.UsageError("name one output file")
     name = str(target or output)
     format = plan_model_output(name, compact, [model, *filter(None, [tokenizing["tokenizer"]])])
-    _save(options.load_model(model, tokenizing), name, format, compact)
+    is_counts = hgm.is_hgm(model) and hgm.read(model).metadata.get("kind") == "counts"
+    upgrades = is_counts and format is HGM and not compact
+    _save(
+        hashgram.load(model) if upgrades else options.load_model(model, tokenizing),
+        name,
+        format,
+        compact,
+    )
 
 
 def _show(value: Any) -> str:

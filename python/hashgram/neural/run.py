@@ -56,7 +56,7 @@ def _fingerprint(
         f"{label}({', '.join(f'{name}={value!r}' for name, value in vars(part).items())})"
         for label, part in [("Shape", shape), ("Regime", settings)]
     ]
-    digest = xxhash.xxh3_64(f"({', '.join(described)}, {stored.content_id()!r})".encode())
+    digest = xxhash.xxh3_64(f"({', '.join(described)}, {stored.first_content_id()!r})".encode())
     for text in texts:
         digest.update(text.data)
     return digest.hexdigest()

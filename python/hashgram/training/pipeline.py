@@ -33,7 +33,7 @@ STAGE_LABELS = {
 
 class Built(NamedTuple):
     image: memoryview | None  # the table, unless it was written into a file
-    table_bytes: int
+    written: hgm.WrittenTable
     notes: WordNotes
     smoothing: Smoothing | None  # with the parameters that were used
     tokens: int
@@ -65,7 +65,8 @@ def build_table(
             smoothing = stages.tune(smoothing, held_out)
             smoothing = stages.estimate(smoothing)
         image = stages.assemble(into)
-        return Built(image, runner.builder.image_size(), notes, smoothing, tokens)
+        written = hgm.WrittenTable(runner.builder.image_size(), stages.checksums)
+        return Built(image, written, notes, smoothing, tokens)
 
 
 @contextmanager
@@ -175,4 +176,4 @@ class _Stages:
 
     def _write_table(self) -> None:
         self.run(Stage.ASSEMBLE)
-        self._runner.builder.finish()
+        self.checksums = self._runner.builder.finish()
