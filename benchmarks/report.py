@@ -21,8 +21,9 @@ REGION = re.compile(r"(<!-- results: (\w+) -->\n).*?(<!-- end -->)", re.S)
 ENGLISH = "engine", "English, order 5"
 COMPACT = "compact", "Compact, English, order 5"
 SUBWORDS = "raw_text", "Scoring raw text, English, order 5, one thread"
+VERSIONS = "versions", "Scoring against the release (07c56dd), English"
+DECODING = "decoding", "CTC decoding, 50 utterances, one thread"
 MODULE = "replacement", "In KenLM's place, English, order 5"
-KINDS = "texts", "Kinds of text, English, order 5, one thread"
 TOKENS = "texts", "Orders and tokens, English (5%)"
 START_UP = "calls", "Start-up, Penn Treebank"
 BASE_SCORE = "`hashgram.kenlm`: `BaseScore`, on a .hgm file"
@@ -30,15 +31,17 @@ BASE_SCORE = "`hashgram.kenlm`: `BaseScore`, on a .hgm file"
 # For each line: its label, and the table, row and (unless it is "ratio") column of its figure.
 BEST = [
     ("Training, from text to a model file", ENGLISH, "text to saved model"),
-    ("Scoring a batch on one thread", ENGLISH, "`score_batch`, 1 thread"),
-    ("Scoring a batch on two threads", ENGLISH, "`score_batch`, 2 threads"),
+    ("Scoring a batch on one thread", VERSIONS, "order 5, 1 thread", "against KenLM"),
+    ("Scoring a batch on two threads", VERSIONS, "order 5, 2 threads", "against KenLM"),
     ("Scoring one sentence a call", ENGLISH, "`score(line)` in a loop"),
     ("Scoring raw text with SentencePiece", SUBWORDS, "SentencePiece, unigram"),
     (
         "Scoring a batch on KenLM's own file",
-        MODULE,
-        "`score_batch` on KenLM's probing file, 1 thread",
+        VERSIONS,
+        "order 5, in KenLM's probing file",
+        "against KenLM",
     ),
+    ("CTC decoding, against ctc-beam-decoder", DECODING, "`decode`"),
     ("The model file", ENGLISH, "model file"),
     ("A compact model file, against KenLM's smallest format", COMPACT, "model file"),
 ]
@@ -49,7 +52,7 @@ WORST = [
         "characters, order 2",
         "`score_batch`",
     ),
-    ("Scoring two words a call", KINDS, "queries of two words", "`score`"),
+    ("Scoring two words a call", VERSIONS, "order 5, `score` on two words", "against KenLM"),
     ("Scoring one word a call, by `BaseScore`", MODULE, BASE_SCORE),
     ("A whole command on ten lines, with a small model", START_UP, "`hashgram score` on ten lines"),
     ("Peak memory of training a compact model", COMPACT, "peak memory of the build"),
@@ -57,8 +60,8 @@ WORST = [
 BARS = [
     ("training", ENGLISH, "text to saved model"),
     ("training a compact model", COMPACT, "text to model file"),
-    ("scoring a batch, two threads", ENGLISH, "`score_batch`, 2 threads"),
-    ("scoring a batch, one thread", ENGLISH, "`score_batch`, 1 thread"),
+    ("scoring a batch, two threads", VERSIONS, "order 5, 2 threads", "against KenLM"),
+    ("scoring a batch, one thread", VERSIONS, "order 5, 1 thread", "against KenLM"),
     ("one thread, with SentencePiece", SUBWORDS, "SentencePiece, unigram"),
     ("one thread, compact model", COMPACT, "`score_batch`, 1 thread"),
     ("scoring one sentence a call", ENGLISH, "`score(line)` in a loop"),

@@ -46,7 +46,7 @@ def parse_arguments():
         action="append",
         default=[],
         metavar="NAME",
-        help="run just this case of the raw_text suite, and save nothing",
+        help="run just this case of the raw_text or crawl suite, and save nothing",
     )
     parser.add_argument("--no-save", action="store_true", help="only print the tables")
     arguments = parser.parse_args()

@@ -67,9 +67,10 @@ def test_built_in_tokenizers(kind, text, expected):
 
 def test_subword_tokenizers_split_as_their_libraries_do(pieces, bpe):
     assert Tokenizer(bpe).split("the ink") == ["▁the", "▁", "in", "k"]
+    tokenize = bpe.compile().tokenize if hasattr(bpe, "compile") else lambda t: bpe.encode(t).tokens
     for text in RAW:
         assert Tokenizer(pieces).split(text) == pieces.encode(text, out_type=str)
-        assert Tokenizer(bpe).split(text) == bpe.compile().tokenize(text)
+        assert Tokenizer(bpe).split(text) == tokenize(text)
 
 
 @pytest.mark.parametrize(
