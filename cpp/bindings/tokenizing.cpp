@@ -209,10 +209,10 @@ std::unique_ptr<SubwordSplitter> make_subword_splitter(
   pieces.joins_lines = joins_lines && scores && arithmetic;
   for (const std::string_view spelling : spellings) pieces.spellings.add(spelling);
   if (scores) {
-    pieces.unigram.emplace(pieces.spellings, *scores,
-                           arithmetic
-                               ? std::optional<Arithmetic>({arithmetic->first, arithmetic->second})
-                               : std::nullopt);
+    pieces.unigram = std::make_unique<Unigram>(
+        pieces.spellings, *scores,
+        arithmetic ? std::optional<Arithmetic>({arithmetic->first, arithmetic->second})
+                   : std::nullopt);
   }
   return std::make_unique<SubwordSplitter>(std::move(pieces), cache_bytes);
 }

@@ -9,6 +9,7 @@
 // Both halves are cached as ordinary words, and the unigram search splits what they make together.
 #pragma once
 
+#include <memory>
 #include <shared_mutex>
 #include <string>
 #include <vector>
@@ -21,8 +22,8 @@ namespace hashgram {
 // What is known of a tokenizer's pieces.
 struct Pieces {
   WordList spellings;
-  std::optional<Unigram> unigram;  // if it is a SentencePiece unigram model
-  bool joins_lines = false;        // needs a unigram model that can decide ties
+  std::unique_ptr<const Unigram> unigram;  // if it is a SentencePiece unigram model
+  bool joins_lines = false;                // needs a unigram model that can decide ties
 
   // Ids from this one on are pieces that the tokenizer has no id for, such as unknown characters.
   [[nodiscard]] WordId first_extra() const { return spellings.size() + 1; }
