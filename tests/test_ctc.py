@@ -344,6 +344,7 @@ import _thread, threading, numpy
 from hashgram.ctc import build_ctcdecoder
 stream = build_ctcdecoder([chr(200 + i) for i in range(99)]).stream(beam_width=50_000)
 logits = numpy.zeros((100_000, 100), "float32")
+import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Timer(0.2, _thread.interrupt_main).start()
 for call in (lambda: stream.feed(logits), stream.finish):
     try:

@@ -125,13 +125,15 @@ def test_skipped_records_are_listed_by_every_run_and_fail_without_the_option(mod
         hashgram.score_files(model, "crawl", "out")
 
 
-def test_an_interrupt_stops_the_shards_in_progress(model, tmp_path, monkeypatch):
+def test_an_interrupt_stops_the_shards_in_progress(model, tmp_path, monkeypatch, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     stopped, score = threading.Event(), Measure.score
 
     def interrupt(self, *arguments):
         if threading.current_thread() is not threading.main_thread():
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-            stopped.wait()
+            stopped.wait(30)
         return score(self, *arguments)
 
     monkeypatch.setattr(Measure, "score", interrupt)

@@ -1,5 +1,6 @@
 """Running work on several threads while keeping its results in order."""
 
+import contextlib
 import threading
 import time
 from collections import deque
@@ -115,12 +116,18 @@ def as_finished(
                 finished.put(error)
                 return
 
+    def next_finished() -> Any:
+        # An endless wait would miss a Ctrl-C that comes just before it, or to another thread.
+        while True:
+            with contextlib.suppress(queue.Empty):
+                return finished.get(timeout=0.1)
+
     workers = [threading.Thread(target=serve, daemon=True) for _ in items[:threads]]
     try:
         for worker in workers:
             worker.start()
         for _ in items:
-            if isinstance(result := finished.get(), BaseException):
+            if isinstance(result := next_finished(), BaseException):
                 raise result
             yield result
     finally:
