@@ -6,6 +6,8 @@
 #include <limits>
 #include <stdexcept>
 
+#include "text/utf8.hpp"
+
 namespace hashgram {
 namespace {
 
@@ -14,10 +16,6 @@ constexpr float kUnknownPenalty = 10;  // an unknown character scores this much 
 constexpr std::size_t kEmpty = 0;
 constexpr std::size_t kRoot = (1 << 30) - 1;
 constexpr WordId kNoPiece = kMaxWords - 1;
-
-std::size_t character_bytes(char lead) {
-  return std::clamp(std::countl_one(static_cast<unsigned char>(lead)), 1, 4);
-}
 
 }  // namespace
 
@@ -71,7 +69,7 @@ std::span<const Unigram::Node> Unigram::search(std::string_view word, float runn
   };
 
   for (std::size_t from = 0, next = 0; from < word.size(); from = next) {
-    next = std::min(from + character_bytes(word[from]), word.size());
+    next = from + first_utf8_character(word.substr(from)).bytes;
     if (const double offset = nodes[from].score; rounding && offset < rounding->restarts_below) {
       for (Node& node : nodes.subspan(from)) node.score = static_cast<float>(node.score - offset);
     }
