@@ -1,6 +1,7 @@
 """Where PyTorch runs, and in what precision."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 
 from hashgram.runtime.checks import DeviceError
-from hashgram.runtime.system import after_fork
+from hashgram.runtime.system import around_fork, busy_threads
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -70,9 +71,22 @@ class _Threads:
                 self._users -= 1
 
 
+def _let_threads_end() -> None:
+    """Wait, for a quarter of a second at most, until only Python's own threads are at work.
+
+    A thread goes on after `join` has returned, and cleans up PyTorch's matrix library (MKL) under
+    a lock. A child that was forked at that moment would wait for the lock forever.
+    """
+    deadline, quiet_looks = time.monotonic() + 0.25, 0
+    while quiet_looks < 2 and time.monotonic() < deadline:  # one thread may just wake another
+        own = {threading.get_native_id(), *(thread.native_id for thread in threading.enumerate())}
+        quiet_looks = 0 if busy_threads() - own else quiet_looks + 1
+        time.sleep(0 if quiet_looks else 0.001)
+
+
 _THREADS = _Threads()
 using_threads = _THREADS.using
-after_fork(_THREADS.after_fork)
+around_fork(_let_threads_end, _THREADS.after_fork)
 
 _CUDNN_LOCK = threading.Lock()
 

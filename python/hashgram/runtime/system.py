@@ -7,13 +7,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-OWN_DESCRIPTORS = "/proc/self/fd"
+OWN_DESCRIPTORS, OWN_THREADS = "/proc/self/fd", "/proc/self/task"
 
 
-def after_fork(function: Callable[[], object]) -> None:
-    """Have a function called in each forked child."""
+def around_fork(in_parent: Callable[[], object], in_child: Callable[[], object]) -> None:
+    """Have one function called before each fork, and the other in each forked child."""
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=function)
+        os.register_at_fork(before=in_parent, after_in_child=in_child)
+
+
+def busy_threads() -> set[int]:
+    """The native ids of this process's threads that are not asleep. Only Linux tells."""
+    busy = set()
+    for name in os.listdir(OWN_THREADS) if os.path.isdir(OWN_THREADS) else ():
+        with suppress(OSError), open(f"{OWN_THREADS}/{name}/stat", "rb") as status:
+            if status.read().rpartition(b") ")[2].startswith((b"R", b"D")):
+                busy.add(int(name))
+    return busy
 
 
 @contextmanager
