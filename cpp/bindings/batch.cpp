@@ -293,6 +293,7 @@ void bind_batch(py::module_& module) {
       .def("lines", lines_of, "keep_empty"_a = false, "whole"_a = false)
       .def("replaced", replaced);
   bind_tokenizing(module);
+  bind_surprisal(module);
 }
 
 }  // namespace hashgram::bindings

@@ -8,12 +8,11 @@ import click
 
 import hashgram
 from hashgram.cli import options
-from hashgram.comparison import NamedModel
+from hashgram.comparison import EVERY_METHOD, NamedModel
 from hashgram.corpus.reading import files_of
 from hashgram.formats.outputs import plan_output
 from hashgram.formats.registry import PICTURE
 from hashgram.runtime.terminal import show
-from hashgram.smoothing.methods import METHODS
 
 
 def _orders(text: str) -> list[int]:
@@ -46,6 +45,9 @@ def _orders(text: str) -> list[int]:
     "--format", type=click.Choice(["table", "csv", "json"]), default="table", help="What to print."
 )
 @click.option("--plot", metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
+@click.option(
+    "--speed", is_flag=True, help="Time each model too, and draw perplexity against that."
+)
 @options.carry_state
 @options.counting
 def compare(
@@ -57,6 +59,7 @@ def compare(
     tune_on: str | None,
     format: str,
     plot: str | None,
+    speed: bool,
     carry_state: bool,
     **counting: Any,
 ) -> None:
@@ -67,7 +70,7 @@ def compare(
         plan_output(plot, [PICTURE], inputs=[*models, *test, *train])
     files_of(options.paths(test))
     shared = {name: counting[name] for name in ("encoding", "field", "input_format", "threads")}
-    methods = {text: options.parse_smoothing(text) for text in smoothing or METHODS}
+    methods = {text: options.parse_smoothing(text) for text in smoothing} or EVERY_METHOD
     named: list[Iterable[NamedModel]] = [
         ((path, options.load_model(path, shared)) for path in models)
     ]
@@ -82,7 +85,7 @@ def compare(
         names = (name for name in methods for _ in wanted)
         named.insert(0, zip(names, (model for _, model in estimated), strict=True))
     result = hashgram.compare(
-        itertools.chain(*named), options.paths(test), carry_state=carry_state, **shared
+        itertools.chain(*named), options.paths(test), carry_state=carry_state, speed=speed, **shared
     )
     show(
         {"table": result.__str__, "csv": result.as_csv, "json": result.as_json}[format]().rstrip(

@@ -1,6 +1,8 @@
 """`score`, `perplexity` and `filter`."""
 
 import json
+import os
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -11,7 +13,7 @@ from hashgram.documents.models import field_in
 from hashgram.formats.listing import Listing
 from hashgram.formats.outputs import plan_output
 from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import TEXT
+from hashgram.formats.registry import CSV, TEXT, Format, format_named_by
 from hashgram.formats.rows import Rows
 from hashgram.jobs.inputs import Inputs
 from hashgram.jobs.job import for_each
@@ -32,34 +34,69 @@ def _model_for_job(path: str, values: dict[str, Any]) -> Any:
     return options.load_model(path, values)
 
 
-def _explain(model: Any, paths: list[Any], values: dict[str, Any]) -> None:
+def _inputs_for(
+    flag: str, format: Format, model: Any, files: tuple[str, ...], values: dict[str, Any]
+) -> Inputs:
+    """The inputs of a listing that goes to one output, after checking that output."""
+    for name in ("by_line", "prefix", "skip_bad", "report", "plot", "client"):
+        if values[name]:
+            other = "scheduler" if name == "client" else name.replace("_", "-")
+            raise ValueError(f"--{flag} cannot go with --{other}")
+    if values["output"].endswith(("/", os.sep)):
+        raise ValueError(f"{values['output']}: --{flag} writes one file, not a folder")
+    listing = Listing(options.paths(files))
+    plan_output(values["output"], [format], inputs=[*listing.paths, *model.source_paths()])
+    return Inputs(
+        listing, CorpusFormat.checked(values["encoding"], values["field"], values["input_format"])
+    )
+
+
+def _explain(model: Any, files: tuple[str, ...], values: dict[str, Any]) -> None:
     if not isinstance(model, hashgram.Model):
         raise ValueError("only a single n-gram model can explain its scores")
-    if any(values[name] for name in ("by_line", "skip_bad", "report", "plot")):
-        raise ValueError("--explain cannot go with --by-line, --skip-bad, --report or --plot")
 
     def explain(rows: Rows) -> bytes:
         return model.scorer.explain_as_text(model.tokenizer.split_batch(rows.sentences(True), 1))
 
-    listing = Listing(paths)
-    plan_output(values["output"], [TEXT], inputs=[*listing.paths, *model.source_paths()])
-    inputs = Inputs(
-        listing, CorpusFormat.checked(values["encoding"], values["field"], values["input_format"])
-    )
+    inputs = _inputs_for("explain", TEXT, model, files, values)
     with writing(values["output"]) as write:
         write(b"token\tlog10\tbackoff\tmatched\n")
         for_each(inputs.blocks(), explain, write, thread_count(values["threads"]))
+
+
+def _surprisal(model: Any, files: tuple[str, ...], eos: bool, values: dict[str, Any]) -> None:
+    from hashgram.models.evaluation import job_meter
+    from hashgram.models.surprisal import write_surprisal
+
+    if format_named_by(output := values["output"]) not in (None, CSV, TEXT):
+        raise ValueError(f"{output}: --surprisal writes CSV, so name the output .csv")
+    inputs = _inputs_for("surprisal", CSV, model, files, values)
+    meter = job_meter(model, options.paths(files), lambda total: None)
+
+    def blocks() -> Iterator[Rows]:
+        for rows in inputs.blocks():
+            meter(rows.nbytes)
+            yield rows
+
+    are_records, carry_state = inputs.format is not TEXT, values["carry_state"]
+    with writing(output) as write:
+        write_surprisal(model, blocks(), write, are_records, eos, carry_state, values["threads"])
 
 
 @click.command()
 @_inputs
 @jobs.writing
 @click.option("--explain", is_flag=True, help="Show each token's n-gram and backoff cost.")
+@click.option("--surprisal", is_flag=True, help="Write each word's bits and place, as CSV.")
+@click.option("--eos", is_flag=True, help="With --surprisal, add a row for each sentence's end.")
+@options.carry_state
 @jobs.running
 def score(
     model: str,
     files: tuple[str, ...],
     explain: bool,
+    surprisal: bool,
+    eos: bool,
     **rest: Any,
 ) -> None:
     """Score each line or record.
@@ -70,8 +107,18 @@ def score(
     FILES may be folders, glob patterns or URLs. In a MODEL such as 'lm/{language}.hgm', the field
     in braces picks each record's model.
     """
+    if explain and surprisal:
+        raise ValueError("give either --explain or --surprisal, not both")
+    if (explain or surprisal) and field_in(model):
+        raise ValueError(f"{model}: --explain and --surprisal take one model for all the records")
+    if eos and not surprisal:
+        raise ValueError("--eos goes with --surprisal; other scores always count a sentence's end")
     if explain:
-        return _explain(options.load_model(model, rest), options.paths(files), rest)
+        return _explain(options.load_model(model, rest), files, rest)
+    if surprisal:
+        return _surprisal(options.load_model(model, rest), files, eos, rest)
+    if rest.pop("carry_state"):
+        raise ValueError("--carry-state goes with --surprisal")
     report = jobs.run_job(hashgram.score_files, _model_for_job(model, rest), files, rest)
     if report.shards or report.bad:
         show(report, err=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hashgram.runtime.lazy import Array, Floats, Integers, np
+from hashgram.runtime.tables import Table, Tabular, table_of, table_of_figures
 
 
 def perplexities(log10: Any, tokens: Any) -> Floats:
@@ -26,7 +27,7 @@ def sum_runs(values: Array, offsets: Integers, dtype: Any = float) -> Array:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Tabular):
     """How one token was scored."""
 
     token: str
@@ -34,9 +35,42 @@ class Explanation:
     log10: float
     backoff: float  # the part of log10 that was paid for giving up context
 
+    def _table(self) -> Table:
+        return Explanations([self])._table()  # noqa: SLF001
+
+
+class Explanations(Tabular, list[Explanation]):
+    """How each token of a sentence was scored. It is a list that prints as a table."""
+
+    def _table(self) -> Table:
+        columns = {
+            "token": [step.token for step in self],
+            "log10": [step.log10 for step in self],
+            "backoff": [step.backoff for step in self],
+            "matched": [" ".join(step.ngram) for step in self],
+        }
+        return table_of(columns, f"total log10: {sum(step.log10 for step in self):,.4f}")
+
+    def __str__(self) -> str:
+        return self._table().as_text()
+
+
+class Surprisal(Tabular, dict[str, Array]):
+    """A row for each word, as a dict of arrays, which `pandas.DataFrame` takes as it is.
+
+    The columns are "sentence", "word", "start", "end", "bits" and "oov". A word is
+    `sentences[sentence][start:end]`, and is `oov` if any of its tokens was scored as <unk>.
+    """
+
+    def _table(self) -> Table:
+        return table_of(self)
+
+    def __str__(self) -> str:
+        return self._table().as_text()
+
 
 @dataclass(frozen=True)
-class TokenScores:
+class TokenScores(Tabular):
     """One entry for each predicted token. Sentence i has `offsets[i]:offsets[i + 1]`."""
 
     log10: Floats
@@ -49,9 +83,14 @@ class TokenScores:
         """Whether each token was scored as <unk>."""
         return np.equal(self.ids, 0)
 
+    def _table(self) -> Table:
+        sentence = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+        names = ("ids", "log10", "ngram_length", "oov")
+        return table_of({"sentence": sentence} | {name: getattr(self, name) for name in names})
+
 
 @dataclass(frozen=True)
-class DocumentScores:
+class DocumentScores(Tabular):
     """One entry for each document. A null has NaN for its log10."""
 
     log10: Floats
@@ -70,9 +109,13 @@ class DocumentScores:
     def perplexity(self) -> Floats:
         return perplexities(self.log10, self.tokens)
 
+    def _table(self) -> Table:
+        names = ("log10", "tokens", "oovs", "perplexity")
+        return table_of({"document": range(len(self.log10))} | {n: getattr(self, n) for n in names})
+
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Tabular):
     """A model's fit to a corpus. `tokens` counts </s>."""
 
     log10: float = 0.0
@@ -119,6 +162,11 @@ class Evaluation:
     def as_dict(self) -> dict[str, Any]:
         names = "perplexity perplexity_without_oov log10 tokens oovs sentences zeros matches"
         return {name: getattr(self, name) for name in names.split()}
+
+    def _table(self) -> Table:
+        figures = self.as_dict()
+        matches = enumerate(figures.pop("matches"), 1)
+        return table_of_figures(figures | {f"matches of length {n}": count for n, count in matches})
 
     def __repr__(self) -> str:
         return f"Evaluation({', '.join(f'{k}={v!r}' for k, v in self.as_dict().items())})"

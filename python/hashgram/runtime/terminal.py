@@ -12,6 +12,11 @@ def escaped(text: str) -> str:
     return CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
+def one_line(text: str) -> str:
+    """`escaped`, with tabs and line ends escaped too."""
+    return escaped(text.replace("\t", "\\t").replace("\r", "\\r").replace("\n", "\\n"))
+
+
 def has_terminal() -> bool:
     """Whether standard error is a terminal, on which progress bars can be drawn."""
     return bool(sys.stderr) and sys.stderr.isatty()

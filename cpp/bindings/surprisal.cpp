@@ -1,0 +1,86 @@
+#include "query/surprisal.hpp"
+
+#include "bindings/batch.hpp"
+#include "query/score_text.hpp"
+#include "text/lines.hpp"
+
+namespace hashgram::bindings {
+namespace {
+
+std::unique_ptr<WrittenWords> find_written_words(const Batch& texts, bool by_line,
+                                                 bool joins_lines) {
+  const ReleasedGil released;
+  auto written = std::make_unique<WrittenWords>();
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    if (texts.kind(i) == Batch::Kind::kText) {
+      written->add_text(texts.texts()[i], by_line, joins_lines);
+    } else if (texts.kind(i) == Batch::Kind::kSplit && !(by_line && texts.texts()[i].empty())) {
+      written->add_split(texts.texts()[i]);
+    }
+  }
+  written->number();
+  return written;
+}
+
+py::list distinct_words(const WrittenWords& written) {
+  const WordList& words = written.distinct.words();
+  const py::list list(words.size());
+  for (WordId id = 0; id < words.size(); ++id) list[id] = to_str(trim(words[id]));
+  return list;
+}
+
+Batch trials_of(const WrittenWords& written) {
+  Batch batch;
+  written.trials([&](std::string_view text) {
+    batch.text().append(text);
+    batch.add_written(Batch::Kind::kText);
+  });
+  batch.seal();
+  return batch;
+}
+
+py::tuple surprisal_of(WrittenWords& written, const Batch* trials, std::vector<std::string> blanks,
+                       const Batch& tokens, const InputArray<double>& log10,
+                       const InputArray<WordId>& ids, const InputArray<std::int64_t>& offsets,
+                       bool closes, bool eos) {
+  SurprisalRows rows = without_gil([&] {
+    return surprisal_rows(written,
+                          {trials != nullptr ? trials->texts() : Texts{}, std::move(blanks)},
+                          {tokens.texts(), view(log10), view(ids), view(offsets), closes}, eos);
+  });
+  return py::make_tuple(to_numpy(std::move(rows.sentence)), to_numpy(std::move(rows.word)),
+                        to_numpy(std::move(rows.start)), to_numpy(std::move(rows.end)),
+                        to_numpy(std::move(rows.bits)), to_numpy(std::move(rows.oov)));
+}
+
+// Each column is an array, and the labels that its integers stand for, if they do.
+py::bytes csv_of(const std::vector<std::pair<py::array, py::tuple>>& given) {
+  std::vector<py::object> converted;
+  std::vector<CsvColumn> columns;
+  for (const auto& [values, labels] : given) {
+    CsvColumn& column = columns.emplace_back();
+    const auto take = [&](const auto& array) {
+      column.values = view(array);
+      converted.push_back(array);
+    };
+    values.dtype().kind() == 'f' ? take(InputArray<double>(values))
+                                 : take(InputArray<std::int64_t>(values));
+    for (const py::handle label : labels) column.labels.push_back(utf8(label.ptr()));
+  }
+  const auto rows = static_cast<std::size_t>(given.at(0).first.size());
+  const Array<char> text = without_gil([&] { return format_csv(columns, rows); });
+  return {text.data(), text.size()};
+}
+
+}  // namespace
+
+void bind_surprisal(py::module_& module) {
+  py::class_<WrittenWords>(module, "WrittenWords")
+      .def(py::init(&find_written_words), py::keep_alive<1, 2>())
+      .def("distinct", distinct_words)
+      .def("trials", trials_of)
+      .def("surprisal", surprisal_of);
+  module.def("format_csv", csv_of);
+}
+
+}  // namespace hashgram::bindings

@@ -1,0 +1,146 @@
+"""`surprisal`: the scores of tokens, added up for each word of the user's own text."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from hashgram import _core
+from hashgram._core import Batch
+from hashgram.corpus.reading import in_blocks
+from hashgram.formats.rows import Rows
+from hashgram.models.results import Surprisal
+from hashgram.runtime.files import Write
+from hashgram.runtime.lazy import Array
+from hashgram.runtime.tables import csv_cell
+from hashgram.runtime.threads import in_order, thread_count
+from hashgram.text.blanks import blank_signs
+from hashgram.text.lines import BLOCK_BYTES
+from hashgram.text.tokenizers import Tokenizer
+
+if TYPE_CHECKING:
+    from hashgram.models.base import LanguageModel
+
+COLUMNS = ("sentence", "word", "start", "end", "bits", "oov")
+
+
+class WordRows(NamedTuple):
+    """The rows for some texts. The "word" column has indices into `words`."""
+
+    columns: dict[str, Array]  # "sentence" counts within each text
+    texts: Array  # which text each row is from
+    words: list[str]
+
+
+def word_rows(
+    model: "LanguageModel", texts: Batch, by_line: bool, bos: bool, eos: bool, threads: int
+) -> WordRows:
+    """With `by_line`, each non-blank line of a text is a sentence. Otherwise the whole text is."""
+    tokenizer = model.tokenizer
+    sentences, offsets = texts.lines(keep_empty=not by_line, whole=not by_line)
+    tokens = tokenizer.split_batch(sentences, threads)
+    # The end is always scored, since running text goes on from it.
+    scores = model.score_tokens(tokens, bos, True, threads)
+
+    written = _core.WrittenWords(tokenizer.spell_ids(texts), by_line, tokenizer.whole_documents)
+    trials, blanks = None, tuple[str, ...]()
+    if not texts.is_indexed and (tokenizer.kind != "whitespace" or tokenizer.whole_documents):
+        if tokenizer.data and not tokenizer.has_ids:  # its tokens are digits, which spell nothing
+            tokenizer = Tokenizer(tokenizer)
+            tokens = tokenizer.splitter.split(sentences, threads)
+        trials = tokenizer.split_batch(written.trials(), threads)
+        blanks = blank_signs(tokenizer)
+    found = written.surprisal(
+        trials,
+        blanks,
+        tokens,
+        scores.log10,
+        scores.ids,
+        scores.offsets,
+        model.closes_sentences,
+        eos,
+    )
+    columns: dict[str, Array] = dict(zip(COLUMNS, found, strict=True))
+    owners = np.repeat(np.arange(len(texts)), np.diff(offsets))[columns["sentence"]]
+    columns["sentence"] -= offsets[owners]
+    return WordRows(columns, owners, written.distinct())
+
+
+def _readers(
+    model: "LanguageModel", carry_state: bool, threads: int | None
+) -> tuple["LanguageModel", int, int]:
+    """The model to ask, the threads that take blocks of text, and how many each may use."""
+    reader = model.for_running_text() if carry_state else model
+    workers, each = model.share_threads(threads) if reader is model else (0, thread_count(threads))
+    return reader, workers, each
+
+
+def surprisal(
+    model: "LanguageModel",
+    batch: Batch,
+    bos: bool,
+    eos: bool,
+    carry_state: bool,
+    threads: int | None,
+) -> Surprisal:
+    reader, workers, each = _readers(model, carry_state, threads)
+    blocks: Iterable[Batch] = (rows.documents for rows in in_blocks(batch))
+    if batch.nbytes <= BLOCK_BYTES:
+        blocks, workers, each = [batch], 0, thread_count(threads)
+    parts: list[dict[str, Array]] = []
+    done = 0
+
+    def work(block: Batch) -> tuple[WordRows, int]:
+        return word_rows(reader, block, False, bos, eos, each), len(block)
+
+    def add(result: tuple[WordRows, int]) -> None:
+        nonlocal done
+        (columns, texts, words), count = result
+        spelled = np.array(words, object)[columns["word"]]
+        parts.append(columns | {"sentence": texts + done, "word": spelled})
+        done += count
+
+    in_order(blocks, work, add, workers)
+    return Surprisal({name: np.concatenate([part.pop(name) for part in parts]) for name in COLUMNS})
+
+
+def write_surprisal(
+    model: "LanguageModel",
+    blocks: Iterable[Rows],
+    write: Write,
+    are_records: bool,
+    eos: bool,
+    carry_state: bool,
+    threads: int | None,
+) -> None:
+    """Write CSV for lines, or for records. Each record starts afresh, and has its own sentences."""
+    reader, workers, each = _readers(model, carry_state, threads)
+    by_line = are_records and not model.tokenizer.whole_documents
+
+    def as_csv(model: "LanguageModel", texts: Batch, first: int) -> bytes:
+        columns, owners, words = word_rows(model, texts, by_line, True, eos, each)
+        labels = {
+            "word": tuple([word if word.isalnum() else csv_cell(word) for word in words]),
+            "oov": ("False", "True"),
+        }
+        numbers = {"record" if are_records else "sentence": owners + first}
+        columns = numbers | columns if are_records else columns | numbers
+        return _core.format_csv([(values, labels.get(k, ())) for k, values in columns.items()])
+
+    def work(item: tuple[Rows, int]) -> bytes:
+        texts, first = item[0].documents, item[1]
+        if reader is model or not are_records:
+            return as_csv(reader, texts, first)
+        return b"".join(
+            as_csv(model.for_running_text(), texts.select(np.array([index])), first + index)
+            for index in range(len(texts))
+        )
+
+    def numbered() -> Iterable[tuple[Rows, int]]:
+        first = 0
+        for rows in blocks:
+            yield rows, first
+            first += rows.count
+
+    write(f"{'record,' * are_records}{','.join(COLUMNS)}\n".encode())
+    in_order(numbered(), work, write, workers)
