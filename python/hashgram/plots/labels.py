@@ -11,7 +11,7 @@ from hashgram.text.normalization import nfc
 WIDEST_LABEL = 40  # in Latin letters
 
 # Where a label may go, in points from its marker, nearest first.
-PLACES = [(8, 0), (-8, 0), (0, 11), (0, -11)] + [
+PLACES = [(8, 0), (-8, 0)] + [
     (side * across, up * step)
     for step in range(6, 160, 6)
     for across, side, up in itertools.product((16, 40), (1, -1), (1, -1))
@@ -62,6 +62,6 @@ def label_points(axes: Any, points: Sequence[tuple[str, float, float, str]]) -> 
         assert best is not None
         taken.append(best[1])
         label.set_position((best[2], best[3][1]))
-        if best[3] not in PLACES[:4]:
+        if best[3] not in PLACES[:2]:
             line = {"arrowstyle": "-", "color": colour, "lw": 0.6, "shrinkA": 1, "shrinkB": 4}
             axes.annotate("", (x, y), best[3], textcoords="offset points", arrowprops=line)
