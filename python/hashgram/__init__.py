@@ -19,7 +19,7 @@ _HOMES = {
         "models.base": "LanguageModel",
         "models.mixture": "Mixture mix",
         "models.ngram": "Model",
-        "models.results": "DocumentScores Evaluation Explanation TokenScores",
+        "models.results": "DocumentScores Evaluation Explanation Surprisal TokenScores",
         "smoothing.methods": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
         "Smoothing StupidBackoff WittenBell",
         "text.token_ids": "Tokens",

@@ -10,7 +10,7 @@ from hashgram.loading import load, verify
 from hashgram.models.base import LanguageModel
 from hashgram.models.mixture import Mixture, mix
 from hashgram.models.ngram import Model
-from hashgram.models.results import DocumentScores, Evaluation, Explanation, TokenScores
+from hashgram.models.results import DocumentScores, Evaluation, Explanation, Surprisal, TokenScores
 from hashgram.smoothing.methods import (
     MLE,
     AbsoluteDiscounting,
@@ -53,6 +53,7 @@ __all__ = [
     "ShardError",
     "Smoothing",
     "StupidBackoff",
+    "Surprisal",
     "TokenScores",
     "Tokenizer",
     "Tokens",

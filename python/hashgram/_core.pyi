@@ -46,6 +46,25 @@ class Batch:
 def lower_cased(batch: Batch, lower: Callable[[bytes], bytes], /) -> Batch: ...
 def batch_of_ids(ids: NDArray[Any], offsets: NDArray[Any], /) -> Batch: ...
 
+class WrittenWords:
+    def __init__(self, texts: Batch, by_line: bool, joins_lines: bool, /) -> None: ...
+    def distinct(self) -> list[str]: ...
+    def trials(self) -> Batch: ...
+    def surprisal(
+        self,
+        trials: Batch | None,
+        blanks: Sequence[str],
+        tokens: Batch,
+        log10: _Floats,
+        ids: NDArray[Any],
+        offsets: _Integers,
+        closes: bool,
+        eos: bool,
+        /,
+    ) -> tuple[_Integers, _Ids, _Integers, _Integers, _Floats, NDArray[np.bool_]]: ...
+
+def format_csv(columns: Sequence[tuple[NDArray[Any], tuple[str, ...]]], /) -> bytes: ...
+
 class SubwordSplitter:
     def __init__(
         self,

@@ -10,6 +10,7 @@ from hashgram.documents.measures import Measure
 from hashgram.documents.models import ONLY
 from hashgram.documents.rules import CAUSES, KEPT, Cutoffs, Rules
 from hashgram.documents.tally import Tally, key
+from hashgram.runtime.tables import Table, Tabular, table_of_figures
 
 LISTED_MODELS = 20  # in the text. The JSON has them all
 
@@ -19,7 +20,7 @@ def plural(count: int, noun: str) -> str:
 
 
 @dataclass
-class Report:
+class Report(Tabular):
     """What a job did. The counts include the shards that an earlier run had finished."""
 
     rows: int = 0  # not counting bad records
@@ -33,6 +34,9 @@ class Report:
 
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
+
+    def _table(self) -> Table:
+        return table_of_figures(self.as_dict())._replace(caption=self.summary())
 
     def summary(self) -> str:
         return f"scored {plural(self.rows, 'row')}"

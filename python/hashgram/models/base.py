@@ -237,6 +237,24 @@ class LanguageModel(Storable):
         offsets = np.insert(scores.offsets, before, scores.offsets[before])
         return results.TokenScores(scores.log10, scores.ngram_length, scores.ids, offsets)
 
+    def surprisal(
+        self,
+        sentences: Sentences,
+        bos: bool = True,
+        eos: bool = False,
+        *,
+        carry_state: bool = False,
+        threads: int | None = None,
+    ) -> results.Surprisal:
+        """Each word's bits, summed over its tokens, and its place in its sentence as you wrote it.
+
+        `pandas.DataFrame` takes the result. With `eos`, each sentence's end has a row too. See
+        `evaluate` for `carry_state`.
+        """
+        from hashgram.models.surprisal import surprisal
+
+        return surprisal(self, as_batch(sentences), bool(bos), bool(eos), carry_state, threads)
+
     def evaluate(
         self,
         corpus: Corpus,

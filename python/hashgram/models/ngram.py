@@ -176,13 +176,13 @@ class Model(_core.Shortcuts, LanguageModel):
 
     def explain(
         self, sentence: Sentence, bos: bool = True, eos: bool = True
-    ) -> list[results.Explanation]:
+    ) -> results.Explanations:
         """For each token: which n-gram matched, and what backing off to it cost."""
         tokens = self._tokenizer.split_batch(one_sentence(sentence), 1)
-        return [
+        return results.Explanations(
             results.Explanation(token, tuple(map(self.word_at, ngram)), log10, backoff)
             for token, ngram, log10, backoff in self.scorer.explain(tokens, bool(bos), bool(eos))
-        ]
+        )
 
     def with_tokenizer(
         self, tokenizer: Any, *, lowercase: bool = False, normalize: str | None = "nfc"

@@ -6,6 +6,7 @@ from typing import Any
 
 from hashgram.plots import draw_learning_curve
 from hashgram.runtime.files import PathLike
+from hashgram.runtime.tables import Table, Tabular, table_of
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,13 @@ class Validation:
 
 
 @dataclass(frozen=True)
-class History:
+class History(Tabular):
     validations: tuple[Validation, ...] = ()
     carry_state: bool = False  # whether the validation text was scored as running text
+
+    def _table(self) -> Table:
+        names = [field.name for field in dataclasses.fields(Validation)]
+        return table_of({name: [getattr(v, name) for v in self.validations] for name in names})
 
     @property
     def best(self) -> Validation:
