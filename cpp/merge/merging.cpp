@@ -169,7 +169,7 @@ float rounded_log10(double value) {
 Pages merge_mixture(std::span<const MixturePart> parts, const WordList& words, unsigned threads) {
   const Pages image = unite(parts, words, threads);
   const Table united(image.bytes());
-  const Graph graph(united, threads);
+  const Graph graph(united, united.order(), threads);
   std::vector<PartView> views;
   for (const MixturePart& part : parts) views.emplace_back(part, united, graph, threads);
 

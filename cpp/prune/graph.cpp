@@ -14,9 +14,9 @@ float from_log10(float value) { return std::exp2(value * 3.321928095F); }
 
 }  // namespace
 
-Graph::Graph(const Table& table, unsigned threads)
-    : table_(&table), index_(table), levels_(table.order()) {
-  for (unsigned order = 1; order <= table.order(); ++order) {
+Graph::Graph(const Table& table, unsigned orders, unsigned threads)
+    : table_(&table), index_(table), levels_(orders) {
+  for (unsigned order = 1; order <= orders; ++order) {
     GraphLevel& level = levels_[order - 1];
     level.suffix = level.context = Array<std::uint32_t>(index_.size(order), 0);
     level.probability = level.backoff = Array<float>(index_.size(order), 0);
@@ -53,10 +53,19 @@ void Graph::for_each_list(
 
 Pages with_values(const Table& table, const Graph& graph, std::uint64_t expected_ngrams,
                   const std::function<Array<Values>(unsigned)>& values, unsigned threads) {
-  Importer importer({.order = table.order(),
+  WordList words;
+  Array<Values> unigrams;
+  Array<WordId> new_ids;
+  for (const Values given : values(1)) {
+    const std::string_view word = table.vocabulary().spelling(new_ids.size());
+    new_ids.push_back(std::isnan(given.log10) ? kNoWord : words.add(word));
+    if (new_ids.back() != kNoWord) unigrams.push_back(given);
+  }
+  const bool renumbers = unigrams.size() < new_ids.size();
+  Importer importer({.order = graph.order(),
                      .expected_ngrams = expected_ngrams,
                      .closes_sentences = table.spec().closes_sentences},
-                    words_of(table.vocabulary()), values(1));
+                    std::move(words), std::move(unigrams));
   for (unsigned order = 2; order <= graph.order(); ++order) {
     const Array<Values> level = values(order);
     const auto groups = slice_groups(table, order, 4 * Importer::kFeedSize);
@@ -66,6 +75,9 @@ Pages with_values(const Table& table, const Graph& graph, std::uint64_t expected
       Array<std::uint32_t> numbers;
       for (const Slice slice : groups[group]) {
         graph.index().list(slice, list, numbers);
+        if (renumbers) {
+          for (WordId& word : list.words) word = new_ids[word];
+        }
         for (std::size_t i = 0; i < list.size(); ++i) {
           const Values given = level[numbers[i]];
           if (!std::isnan(given.log10)) feed.add(list[i], given);

@@ -31,8 +31,9 @@ struct GraphLevel {
 // Within each order, the n-grams are numbered by an NgramIndex.
 class Graph {
  public:
-  // Throws FormatError if a suffix or a context is missing, which happens only in a damaged table.
-  Graph(const Table& table, unsigned threads);
+  // Takes the n-grams up to the order `orders`. Throws FormatError if a suffix or a context is
+  // missing, which happens only in a damaged table.
+  Graph(const Table& table, unsigned orders, unsigned threads);
 
   [[nodiscard]] unsigned order() const { return static_cast<unsigned>(levels_.size()); }
   const GraphLevel& operator[](unsigned order) const { return levels_[order - 1]; }
@@ -100,8 +101,8 @@ class UnlistedMass {
   unsigned order_ = 0;
 };
 
-// Makes a table of the same n-grams with new values. values(order) is called for each order in
-// turn. An n-gram whose log10 is NaN is left out.
+// Makes a table of the graph's n-grams with new values. values(order) is called for each order in
+// turn. A word or n-gram whose log10 is NaN is left out.
 Pages with_values(const Table& table, const Graph& graph, std::uint64_t expected_ngrams,
                   const std::function<Array<Values>(unsigned)>& values, unsigned threads);
 

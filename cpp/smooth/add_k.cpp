@@ -28,7 +28,8 @@ class AddK final : public Smoothing {
 
  private:
   [[nodiscard]] double share(std::uint64_t count, const ContextStatistics& h) const {
-    const double total = h.total + k_ * words_;
+    // With nothing to back off to, the mass of n-grams that were cut has nowhere to go.
+    const double total = h.total - h.cut + k_ * words_;
     return total > 0 ? (static_cast<double>(count) + k_) / total : 0;
   }
 

@@ -57,6 +57,7 @@ class Katz final : public Smoothing {
     }
     for (std::size_t h = 0; h < contexts.size(); ++h) {
       Context& context = contexts[h];
+      context.freed += level.contexts[h].cut;
       // If no count is small enough to discount, a pseudo-count of 1 is added and given to the
       // unseen words.
       const double extra = context.freed > 0 ? 0 : 1;

@@ -35,7 +35,7 @@ class KneserNey final : public Smoothing {
           return (static_cast<double>(count) - d[std::min<std::uint64_t>(count, 3)]) / h.total;
         },
         [&](const ContextStatistics& h) {
-          return (d[1] * h.with_count[1] + d[2] * h.with_count[2] + d[3] * h.with_count[3]) /
+          return (d[1] * h.singletons() + d[2] * h.with_count[2] + d[3] * h.with_count[3]) /
                  h.total;
         });
   }

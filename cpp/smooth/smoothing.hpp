@@ -28,12 +28,20 @@ struct Statistics {
 struct ContextStatistics {
   double total = 0;                           // c(h·)
   std::array<std::uint32_t, 4> with_count{};  // how many have a count of 0, 1, 2, and 3 or more
+  // The part of the total whose n-grams were cut from a count file. Each of those occurrences is
+  // taken for an n-gram that was seen once and then pruned.
+  double cut = 0;
 
   void add(std::uint64_t count) {
     total += static_cast<double>(count);
     ++with_count[count < 3 ? count : 3];
   }
-  [[nodiscard]] double types() const { return with_count[1] + with_count[2] + with_count[3]; }
+  void add_cut(std::uint64_t occurrences) {
+    total += static_cast<double>(occurrences);
+    cut += static_cast<double>(occurrences);
+  }
+  [[nodiscard]] double singletons() const { return with_count[1] + cut; }
+  [[nodiscard]] double types() const { return singletons() + with_count[2] + with_count[3]; }
 };
 
 // Some n-grams h w of one order. If one n-gram of a context is here, all of them are.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "train/insert.hpp"
+#include "train/listed_counts.hpp"
 
 namespace hashgram {
 namespace {
@@ -80,6 +81,16 @@ void add_to_suffixes(const ShardTrie& trie, unsigned first_order, Tallies& talli
   }
 }
 
+// Adds the occurrences that no longer listed n-gram accounts for to one of each n-gram's counts.
+void add_unextended(const Shard& shard, const ListedCounts& listed,
+                    std::uint64_t NgramCounts::* count, Tallies& tallies) {
+  for (unsigned order = shard.first_order; order <= shard.last_order; ++order) {
+    const std::span<const std::uint64_t> unextended = listed.unextended(order);
+    for (std::size_t id = 0; id < unextended.size(); ++id)
+      tallies[order][id].*count += unextended[id];
+  }
+}
+
 // Writes which n-grams survive pruning, and returns how many do at each order.
 std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const ShardTrie& trie,
                                  const Tallies& tallies) {
@@ -153,20 +164,28 @@ void count_shard(const Job& job, std::uint32_t index) {
   ShardTrie trie = start_trie(job, index,
                               count_rows(store, channels::kTextRows[index]) +
                                   count_rows(store, channels::kWeightedRows[index]) +
-                                  count_rows(store, channels::kChildCounts[index]));
+                                  count_rows(store, channels::kChildCounts[index]) +
+                                  count_rows(store, channels::kListedNgrams[index]) / 2);
+  ListedCounts listed(job, index, trie);
   Array<NgramCounts> reported;
   Tallies tallies = tally_rows(job, index, trie, reported);
+  listed.compare(trie);
+  add_unextended(shard, listed, &NgramCounts::raw, tallies);
   if (job.options.sampled_rows > 0) sample_rows(job, index, trie, tallies);
   for (std::size_t id = 0; id < reported.size(); ++id) {
     tallies.back()[id] = {tallies.back()[id].raw + reported[id].raw, reported[id].continuation};
   }
   add_to_suffixes(trie, shard.first_order, tallies);
+  if (job.options.boundaries) add_unextended(shard, listed, &NgramCounts::continuation, tallies);
   send_suffixes(job, index, trie, channels::kChildCounts, tallies[shard.first_order - 1]);
   const std::vector<std::uint64_t> survivors = prune(job, index, trie, tallies);
 
   const bool estimates = job.options.product == Product::kModel;
   std::vector<Array<std::uint32_t>> context_ids;
-  if (estimates) context_ids = trie.context_ids();
+  if (estimates) {
+    context_ids = trie.context_ids();
+    listed.write_cut(context_ids);
+  }
   ChunkWriter small_counts(store, channels::kSmallCounts[index]);
   ChunkWriter large_counts(store, channels::kLargeCounts[index]);
   ChunkWriter contexts(store, channels::kContextIds[index]);
@@ -174,7 +193,8 @@ void count_shard(const Job& job, std::uint32_t index) {
   ChunkWriter high_halves(store, channels::kGivenBackoffs[index]);
   std::vector<ShardReport> reports;
   for (unsigned order = shard.first_order; order <= shard.last_order; ++order) {
-    ShardReport& report = reports.emplace_back(ShardReport{index, order, survivors[order], {}});
+    ShardReport& report =
+        reports.emplace_back(ShardReport{index, order, survivors[order], {}, listed.cut(order)});
     if (estimates) {
       report.counts_of_counts =
           write_counts(job, order, trie.keys(order), tallies[order], small_counts, large_counts);
@@ -189,7 +209,8 @@ void count_shard(const Job& job, std::uint32_t index) {
 CountReader::CountReader(Store& store, std::uint32_t index)
     : small_(store, channels::kSmallCounts[index]),
       large_(store, channels::kLargeCounts[index]),
-      context_ids_(store, channels::kContextIds[index]) {}
+      context_ids_(store, channels::kContextIds[index]),
+      cut_(store, channels::kCutCounts[index]) {}
 
 void CountReader::read(CountedOrder& counted) {
   auto& [count, context, contexts] = counted;
@@ -204,6 +225,9 @@ void CountReader::read(CountedOrder& counted) {
     count[id] = small[id] < kLargeCount ? small[id] : large[next_large++];
     contexts[context[id]].add(count[id]);
   }
+  if (cut_.done()) return;
+  const auto cut = cut_.next();
+  for (std::size_t h = 0; h < cut.size(); ++h) contexts[h].add_cut(cut[h]);
 }
 
 }  // namespace hashgram

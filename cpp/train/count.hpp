@@ -25,6 +25,7 @@ class CountReader {
   ChunkReader<std::uint8_t> small_;
   ChunkReader<std::uint64_t> large_;
   ChunkReader<std::uint32_t> context_ids_;
+  ChunkReader<std::uint64_t> cut_;
 };
 
 }  // namespace hashgram

@@ -17,7 +17,7 @@ constexpr float kUnsent = std::numeric_limits<float>::quiet_NaN();
 // does not end a sentence is a context. Where that may be false, the result is NaN.
 double usual_weight(const Job& job, const Smoothing& smoothing, unsigned context_order) {
   if (context_order == 1 || context_order == job.options.order || !job.options.boundaries ||
-      job.prunes()) {
+      job.prunes() || job.has_listed_counts()) {
     return kUnsent;
   }
   const std::uint64_t count = 1;
@@ -137,6 +137,7 @@ void estimate_shard(const Job& job, const Smoothing& smoothing, std::uint32_t in
   store.discard(channels::kSmallCounts[index]);
   store.discard(channels::kLargeCounts[index]);
   store.discard(channels::kContextIds[index]);
+  store.discard(channels::kCutCounts[index]);
   store.discard(channels::kSuffixProbabilities[index]);
 }
 

@@ -45,10 +45,10 @@ class TokenReader {
 
 }  // namespace
 
-Array<Token> sample_corpus(const Job& job, std::size_t rows) {
+Array<Token> sample_corpus(const Job& job, std::size_t rows, std::uint64_t out_of) {
   constexpr std::size_t kRun = 16;
   const std::size_t order = job.options.order;
-  const std::uint64_t stride = std::max<std::uint64_t>(kRun, job.numbering.rows * kRun / rows);
+  const std::uint64_t stride = std::max<std::uint64_t>(kRun, out_of * kRun / rows);
   TokenReader reader(job);
   Array<Token> sample;
   std::uint64_t random = 0;

@@ -5,8 +5,9 @@
 
 namespace hashgram {
 
-// Draws about `rows` rows from all over the corpus, from which the shards are planned.
-Array<Token> sample_corpus(const Job& job, std::size_t rows);
+// Draws about `rows` in every `out_of` rows from all over the text, from which the shards are
+// planned.
+Array<Token> sample_corpus(const Job& job, std::size_t rows, std::uint64_t out_of);
 
 // Groups the chunks of channels::kTokens into tasks, each of which about fills one buffer.
 std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks);

@@ -7,6 +7,7 @@ import click
 
 import hashgram
 from hashgram.cli import options
+from hashgram.formats.registry import COUNTS
 from hashgram.runtime.terminal import show
 from hashgram.smoothing.methods import METHODS
 
@@ -14,6 +15,7 @@ NGRAM_OPTIONS = (
     "smoothing",
     "tune_on",
     "prune",
+    "weights",
     "compact",
     "boundaries",
     "memory",
@@ -81,7 +83,7 @@ def _drop(values: dict[str, Any], names: Iterable[str], model: str) -> None:
 @options.building
 @_neural
 def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
-    """Train a model on text or saved counts.
+    """Train a model on text, saved counts or count files.
 
     The output's extension picks its format: .hgm, .arpa, .arpa.gz, or .bin for KenLM's.
     """
@@ -101,7 +103,12 @@ def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
 
 @click.command()
 @click.argument("corpus", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="FILE", help="Save the counts, for train or count to read.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Save the counts: as .hgm, or as text if the name is - or has the extension .counts.",
+)
 @click.option(
     "--top",
     type=click.IntRange(0),
@@ -111,6 +118,8 @@ def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
 @options.building
 def count(corpus: tuple[str, ...], top: int | None, **rest: Any) -> None:
     """Count n-grams, or add up saved counts and new text."""
+    if rest["input_format"] == COUNTS.name:  # the files tell what was not typed
+        rest |= {name: None for name in ("order", "boundaries") if not _given(name)}
     counts = hashgram.count(options.corpus(corpus, rest), **options.with_vocabulary(rest))
     if top is None and rest["output"]:
         return

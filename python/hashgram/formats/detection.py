@@ -4,7 +4,7 @@ import json
 import re
 
 from hashgram._core import FormatError
-from hashgram.formats.registry import CSV, JSONL, TEXT, TSV, Format
+from hashgram.formats.registry import COUNTS, CSV, JSONL, TEXT, TSV, Format, format_named_by
 from hashgram.formats.rows import DEFAULT_FIELD
 
 SAMPLED_LINES = 20
@@ -55,6 +55,20 @@ def _delimited_format(first_line: str, field: str | None) -> Format | None:
     return CSV if field is not None and first_line.strip('"\r') == field else None
 
 
+def _are_counts(lines: list[str], source: str) -> bool:
+    """Sentences may end in numbers too, so there must be one more sign of counts."""
+    if not all(re.fullmatch(r"\s*\S[^\t]*[\t ]\d+(\.\d+)?\s*", line) for line in lines):
+        return False
+    if format_named_by(source) is COUNTS:
+        return True
+    ngrams = {tuple(line.split()[:-1]) for line in lines}
+    # Token ids that are written as text are all numbers, and one line may well extend another.
+    extends = any(ngram[:-1] in ngrams and not ngram[0].isdigit() for ngram in ngrams)
+    return len(lines) >= LEAST_COUNT_LINES and (
+        extends or all("\t" in line.strip() for line in lines)
+    )
+
+
 def guess_format(lines: list[str], field: str | None, source: str) -> Format:
     """The format of a file whose name does not tell it, from its first non-blank lines."""
     if are_json_records(lines, field):
@@ -64,12 +78,9 @@ def guess_format(lines: list[str], field: str | None, source: str) -> Format:
         return delimited
     if field is not None:
         return JSONL  # whose reader then says what is wrong
-    if len(lines) >= LEAST_COUNT_LINES and all(
-        re.fullmatch(r"[^\t]+\t\d+\r?", each) for each in lines
-    ):
+    if _are_counts(lines, source):
         raise FormatError(
-            f"{source}: each line ends in a tab and a number, as in a file of n-gram counts; use "
-            f"the text that was counted, or read one column with "
-            f"--input-format tsv --field 1{INSIST}"
+            f"{source}: each line ends in a number, as in a file of n-gram counts; to train on "
+            f"those, say so (--input-format counts, input_format='counts'){INSIST}"
         )
     return TEXT

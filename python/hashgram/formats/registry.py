@@ -16,7 +16,7 @@ from hashgram.runtime.files import PathLike
 class Format(NamedTuple):
     name: str
     title: str
-    holds: str  # "model", "rows" or "picture"
+    holds: str  # "model", "rows", "counts" or "picture"
     extensions: tuple[str, ...]
     module_name: str = ""
     signature: bytes = b""  # a pattern that matches the start of a file
@@ -45,9 +45,12 @@ JSONL = Format("jsonl", "JSON Lines", "rows", (".jsonl", ".ndjson", ".json"), "j
 CSV = Format("csv", "CSV", "rows", (".csv",), "delimited", streams=True)
 TSV = Format("tsv", "TSV", "rows", (".tsv",), "delimited", streams=True)
 PARQUET = Format("parquet", "Parquet", "rows", (".parquet", ".pq"), "parquet", rb"PAR1[\x15\x19]")
+COUNTS = Format("counts", "a count file", "counts", (".counts", ".count"), streams=True)
 PICTURE = Format("picture", "a picture", "picture", (".png", ".svg", ".pdf"))
 
-FORMATS = {each.name: each for each in (HGM, KENLM, ARPA, TEXT, JSONL, CSV, TSV, PARQUET, PICTURE)}
+FORMATS = {
+    each.name: each for each in (HGM, KENLM, ARPA, TEXT, JSONL, CSV, TSV, PARQUET, COUNTS, PICTURE)
+}
 MODEL_FORMATS = tuple(each for each in FORMATS.values() if each.holds == "model")
 ROW_FORMATS = {name: each for name, each in FORMATS.items() if each.holds == "rows"}
 

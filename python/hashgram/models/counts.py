@@ -1,17 +1,26 @@
-"""Looking up raw n-gram counts."""
+"""Looking up and saving raw n-gram counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from hashgram import _core
+from hashgram.formats import ngram_lines
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import COUNTS, HGM, Format
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
+from hashgram.runtime.files import PathLike, is_standard_stream
 from hashgram.runtime.lazy import Integers, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch
 from hashgram.text.tokenizers import Tokenizer
+
+
+def plan_counts_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Format:
+    formats = [COUNTS] if is_standard_stream(path) else [HGM, COUNTS]
+    return plan_output(path, formats, inputs=inputs, what="this Counts object")
 
 
 class CountTable(Storable):
@@ -34,6 +43,21 @@ class CountTable(Storable):
 
     def mapped_files(self) -> list[MappedFile]:
         return [self.storage.file] if self.storage.file else []
+
+    def save(self, path: PathLike, *, compact: bool = False) -> None:
+        """Write a .hgm file or, if the name's extension is .counts, a count file."""
+        if not compact and plan_counts_output(path) is COUNTS:
+            return self.save_text(path)
+        super().save(path, compact=compact)
+
+    def save_text(
+        self, path: PathLike, *, threads: int | None = None, progress: bool = False
+    ) -> None:
+        """Write a count file, as SRILM does. It is compressed if its name says so."""
+        plan_output(path, [COUNTS], inputs=self.source_paths())
+        ngram_lines.check_count_words(self._table)
+        orders = range(1, self.order + 1)
+        ngram_lines.write(self.storage, orders, path, thread_count(threads), progress)
 
     def __repr__(self) -> str:
         return f"<hashgram.Counts: order {self.order}, {sum(self.ngram_counts):,} n-grams>"

@@ -1,10 +1,12 @@
 """`train`, `count` and `Counts`."""
 
+import numbers
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, cast
+from typing import IO, Any, cast
 
-from hashgram.corpus.reading import Corpus
+from hashgram.corpus.reading import Corpus, Files
+from hashgram.formats.registry import COUNTS
 from hashgram.models.counts import CountTable
 from hashgram.models.ngram import Model
 from hashgram.runtime.files import PathLike
@@ -15,6 +17,22 @@ from hashgram.training.vocabulary import Vocabulary
 
 class Counts(CountTable):
     """How often each n-gram occurs in a corpus, from `hashgram.count` or `hashgram.load`."""
+
+    @staticmethod
+    def from_text(
+        files: PathLike | Iterable[PathLike] | IO[Any], order: int | None = None, **options: Any
+    ) -> "Counts":
+        """Read count files, in which each line has an n-gram, a tab and a count.
+
+        Args:
+            files: A file, a folder, a pattern, or a list of those. They may be compressed.
+            order: Leave out the longer n-grams. By default, all are read.
+            options: Those of `count`. The files tell whether there are `boundaries`.
+        """
+        is_one = isinstance(files, str | os.PathLike) or hasattr(files, "read")
+        corpus: Any = files if is_one else Files(cast(Iterable[PathLike], files))
+        inferred: dict[str, Any] = {"order": order, "boundaries": None}
+        return count(corpus, **{**inferred, **options}, input_format=COUNTS.name)
 
     def estimate(
         self, smoothing: str | Smoothing = "kneser-ney", *, order: int | None = None, **options: Any
@@ -32,8 +50,17 @@ class Counts(CountTable):
     def __radd__(self, other: int) -> "Counts":
         return self if other == 0 else NotImplemented  # so that sum() works
 
+    def __mul__(self, weight: int) -> "Counts":
+        """The counts of the corpus repeated a whole number of times."""
+        if not isinstance(weight, numbers.Real):
+            return NotImplemented
+        return count([self], self.order, weights=[weight], boundaries=self.boundaries)
 
-Source = Corpus | Counts | Sequence[Counts | os.PathLike[str]]
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # so that a numpy integer leaves the product to __rmul__
+
+
+Source = Corpus | Counts | Sequence[Counts | Corpus]
 
 
 def train(
@@ -47,6 +74,7 @@ def train(
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     prune: Sequence[int] | None = None,
     tune_on: Corpus | None = None,
+    weights: Sequence[int] | None = None,
     boundaries: bool = True,
     keep_empty: bool = False,
     encoding: str | None = None,
@@ -74,11 +102,13 @@ def train(
             `Vocabulary`. All other words become <unk>.
         prune: For each order, the highest count to drop. The last one applies to higher orders.
         tune_on: Held-out text on which to learn the method's parameters.
+        weights: If `corpus` is a list of corpora or counts, how many times each is counted.
         boundaries: Put <s> and </s> around each sentence.
         keep_empty: Count a blank line as a sentence.
         encoding: The encoding of text files, if it is not UTF-8.
         field: The field or column that holds the text, in files of records.
         input_format: "text", "jsonl", "csv", "tsv" or "parquet". By default it is recognised.
+            With "counts", the files are count files, as for `Counts.from_text`.
         memory: A bound on the process's resident memory, such as "2G". By default, what is free.
         spill: The folder for what does not fit in memory. On a cluster, all workers must share it.
         output: A file to build the model into, in the format that its extension names.
@@ -98,6 +128,7 @@ def count(
     lowercase: bool = False,
     normalize: str | None = "nfc",
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
+    weights: Sequence[int] | None = None,
     boundaries: bool = True,
     keep_empty: bool = False,
     encoding: str | None = None,

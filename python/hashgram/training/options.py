@@ -1,6 +1,8 @@
 """Everything that decides what a build produces and how it runs, checked before work starts."""
 
 import dataclasses
+import os
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from hashgram import _core
 from hashgram.corpus.reading import Corpus, files_read_by
 from hashgram.formats.reading import CorpusFormat
+from hashgram.formats.registry import COUNTS
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import PathLike
 from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
@@ -74,7 +77,13 @@ class TrainingOptions:
     @classmethod
     def from_arguments(cls, given: Mapping[str, Any]) -> "TrainingOptions":
         """From the arguments of `train` or `count`, by their names."""
+        are_count_files = given["input_format"] == COUNTS.name
+        if are_count_files and given["field"] is not None:
+            raise ValueError("count files have no fields")
+        # Without an order, all the n-grams of count files are read, and then they tell it.
+        takes_any_order = are_count_files and given["order"] is None and "smoothing" not in given
         converted = {
+            "order": _core.MAX_ORDER if takes_any_order else given["order"],
             "smoothing": as_smoothing(given["smoothing"]) if "smoothing" in given else None,
             "tokenizer": Tokenizer(
                 given["tokenizer"] or "whitespace",
@@ -83,7 +92,9 @@ class TrainingOptions:
             ),
             "vocabulary": Vocabulary.of(given["vocabulary"]),
             "corpus_format": CorpusFormat.checked(
-                given["encoding"], given["field"], given["input_format"]
+                given["encoding"],
+                given["field"],
+                None if are_count_files else given["input_format"],
             ),
         }
         return cls(**_named_in(cls, {**given, **converted}))
@@ -121,3 +132,10 @@ class Resources:
     @classmethod
     def from_arguments(cls, given: Mapping[str, Any]) -> "Resources":
         return cls(**_named_in(cls, given))
+
+    @property
+    def spill_folder(self) -> str:
+        folder = os.path.abspath(self.spill or tempfile.gettempdir())
+        if not os.path.isdir(folder):
+            raise FileNotFoundError(2, "No such folder to spill to", folder)
+        return folder

@@ -1,0 +1,30 @@
+#include "prune/restriction.hpp"
+
+#include <stdexcept>
+
+#include "prune/subset.hpp"
+
+namespace hashgram {
+
+Pages restrict_table(const Table& table, std::span<const std::uint8_t> kept_words, unsigned order,
+                     unsigned threads) {
+  if (kept_words.size() != table.spec().words || order < 1 || order > table.order())
+    throw std::invalid_argument("restricting needs a flag for each word, and one of the orders");
+  const Graph graph(table, order, threads);
+  KeptNgrams kept(order + 1);
+  kept[1].append(kept_words.begin(), kept_words.end());
+  const Boundaries boundaries = table.vocabulary().boundaries();
+  for (const WordId special : {kUnknown, boundaries.start, boundaries.end}) {
+    if (special < kept[1].size()) kept[1][special] = 1;
+  }
+  for (unsigned n = 2; n <= order; ++n) {
+    const GraphLevel& level = graph[n];
+    kept[n].resize(level.size());
+    for_each_index(level.size(), [&](std::size_t i) {
+      kept[n][i] = kept[n - 1][level.suffix[i]] & kept[n - 1][level.context[i]];
+    });
+  }
+  return keep_only(table, graph, kept, threads);
+}
+
+}  // namespace hashgram

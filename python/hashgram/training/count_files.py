@@ -1,0 +1,88 @@
+"""Reading count files, as SRILM and Google's n-gram sets have them."""
+
+import os
+import re
+from typing import NamedTuple
+
+from hashgram import _core
+from hashgram._core import Batch, FormatError
+from hashgram.corpus.reading import Corpus, Files, corpus_bytes, corpus_name, files_of, read_corpus
+from hashgram.formats.reading import CorpusFormat
+from hashgram.formats.registry import TEXT
+from hashgram.formats.rows import Rows
+from hashgram.runtime.files import PathLike
+from hashgram.runtime.progress import progress_bar, running_total
+from hashgram.runtime.threads import in_order, thread_count
+from hashgram.text.normalization import lower_bytes
+from hashgram.text.streams import blaming
+from hashgram.training.budget import Budget
+from hashgram.training.options import Resources, TrainingOptions
+
+
+class Counted(NamedTuple):
+    """Counts that are ready for a build, and what it must know about them."""
+
+    source: _core.CountSource
+    name: str
+    order: int
+    boundaries: bool
+    tokens: int  # with the weight
+    is_exhaustive: bool = False  # whether their text is known to have no n-grams above `order`
+
+
+def _without_side_files(paths: list[PathLike]) -> Files:
+    """Google's sets have indexes, the number of tokens, and the words again in another order."""
+    places = [os.path.split(path) for path in paths]
+    with_words = {folder for folder, name in places if re.fullmatch(r"vocab(\.\w+)?", name)}
+    return Files(
+        path
+        for path, (folder, name) in zip(paths, places, strict=True)
+        if not re.fullmatch(r"\dgm\.idx", name)
+        and not (folder in with_words and re.fullmatch(r"total|vocab_cs(\.\w+)?", name))
+    )
+
+
+def _described(text: _core.CountText, name: str, weight: int) -> Counted:
+    levels = text.finish()
+    if not (present := [n for n, level in enumerate(levels, 1) if level.ngrams]):
+        raise FormatError(f"{name}: there are no counts")
+    order = present[-1]
+    if missing := [n for n in range(1, order) if n not in present]:
+        raise FormatError(
+            f"{name}: there are {order}-grams but no {missing[0]}-grams, so they lack their "
+            "contexts and suffixes; give the counts of every order"
+        )
+    boundaries = any(level.ending for level in levels)
+    if not boundaries and any(level.starting for level in levels):
+        raise FormatError(f"{name}: the counts have <s> but no </s>; they need both, or neither")
+    tokens = weight * max(level.total for level in levels)
+    longest = levels[order - 1]
+    is_exhaustive = order > 1 and longest.starting == longest.ending == longest.ngrams
+    return Counted(text, name, order, boundaries, tokens, is_exhaustive)
+
+
+def read_count_files(
+    files: Corpus, weight: int, options: TrainingOptions, resources: Resources
+) -> Counted:
+    """The n-grams are kept in memory as far as the budget allows, and otherwise spilled."""
+    if paths := files_of(files):
+        files = _without_side_files(paths)
+    budget = Budget.divide(resources.memory, thread_count(resources.threads), options.order)
+    store = _core.LocalStore(budget.store_bytes // 3, os.fsencode(resources.spill_folder))
+    text = _core.CountText(store, options.order, weight, budget.room // 16 // budget.threads)
+    # A subword tokenizer's pieces may have capitals although its text has none.
+    lowers = options.tokenizer.lowercase and options.tokenizer.kind in options.tokenizer.NAMES
+
+    def parse(numbered: tuple[int, Rows]) -> int:
+        lines = numbered[1].lines
+        batch = Batch.from_lines(lower_bytes(lines.batch.joined())) if lowers else lines.batch
+        with blaming(lines.source):
+            text.add(numbered[0], batch, lines.first)
+        return lines.batch.nbytes
+
+    as_lines = CorpusFormat(options.corpus_format.encoding, None, TEXT.name, budget.line_limit)
+    with progress_bar(resources.progress, "reading", corpus_bytes(files), "B") as report:
+        blocks = enumerate(read_corpus(files, as_lines))
+        in_order(blocks, parse, running_total(report), budget.threads)
+    is_one_file = paths is not None and len(paths) == 1
+    return _described(text, corpus_name(files) if is_one_file else "the count files", weight)
