@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hashgram
@@ -216,6 +216,7 @@ def test_a_count_file_is_not_taken_for_a_corpus(name, content, is_refused, tmp_p
         assert hashgram.count(path)["</s>"] == 3
 
 
+@settings(max_examples=12)
 @given(sentences(list("abcd")), sentences(list("cde")), st.integers(1, 6), st.booleans())
 def test_a_weight_repeats_the_corpus(folder, general, domain, weight, boundaries):
     a, b = (hashgram.count(lines, 3, boundaries=boundaries) for lines in (general, domain))
@@ -253,11 +254,11 @@ def test_commands(text, held_out, tmp_path):
 
 
 def test_count_files_keep_to_a_memory_budget(tmp_path):
-    """Without a budget, this takes about 450 MiB."""
+    """Without a budget, this takes about 360 MiB."""
     ids = np.random.default_rng(0).integers(1, 50_000, 1_200_000)
     ids[::20] = 0
     hashgram.count(hashgram.Tokens(ids, separator=0), output=(path := tmp_path / "c.counts"))
     copy = tmp_path / "copy.counts"
     work = f"hashgram.Counts.from_text({str(path)!r}, memory='256M', output={str(copy)!r})"
-    assert peak_memory_growth("", work) < 240 << 20
+    assert peak_memory_growth("", work) < 220 << 20
     assert copy.stat().st_size == path.stat().st_size

@@ -12,11 +12,15 @@ from hashgram.formats.registry import TEXT
 from hashgram.formats.rows import Rows
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar, running_total
+from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.normalization import lower_bytes
 from hashgram.text.streams import blaming
 from hashgram.training.budget import Budget
 from hashgram.training.options import Resources, TrainingOptions
+
+# The freed blocks that the allocator keeps would otherwise grow by a sixth of what is read.
+BLOCKS_BETWEEN_RETURNS = 128
 
 
 class Counted(NamedTuple):
@@ -74,15 +78,18 @@ def read_count_files(
     lowers = options.tokenizer.lowercase and options.tokenizer.kind in options.tokenizer.NAMES
 
     def parse(numbered: tuple[int, Rows]) -> int:
-        lines = numbered[1].lines
+        block, lines = numbered[0], numbered[1].lines
         batch = Batch.from_lines(lower_bytes(lines.batch.joined())) if lowers else lines.batch
         with blaming(lines.source):
-            text.add(numbered[0], batch, lines.first)
+            text.add(block, batch, lines.first)
+        if (block + 1) % BLOCKS_BETWEEN_RETURNS == 0:
+            return_freed_memory()
         return lines.batch.nbytes
 
     as_lines = CorpusFormat(options.corpus_format.encoding, None, TEXT.name, budget.line_limit)
     with progress_bar(resources.progress, "reading", corpus_bytes(files), "B") as report:
         blocks = enumerate(read_corpus(files, as_lines))
         in_order(blocks, parse, running_total(report), budget.threads)
+    return_freed_memory()
     is_one_file = paths is not None and len(paths) == 1
     return _described(text, corpus_name(files) if is_one_file else "the count files", weight)
