@@ -67,6 +67,13 @@ def test_shell_examples(page, run_in_folder):
     run_in_folder("bash", "-e", "-o", "pipefail", "-c", "\n".join(examples(page, "sh")))
 
 
+def test_the_commands_that_stand_for_srilms(run_in_folder, tmp_path):
+    commands = re.findall(r"\| `(hashgram [^`]+)` \|", (ROOT / "docs" / "srilm.md").read_text())
+    assert commands
+    write_lines(tmp_path / "words.txt", sorted(set(" ".join(prose()[1]).split())))
+    run_in_folder("bash", "-e", "-c", "\n".join(commands))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):

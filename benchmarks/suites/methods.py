@@ -119,6 +119,9 @@ def treebank_figures(workspace):
         result = hashgram.train(train, tune_on=text).evaluate(test)
         label = f"{label}: perplexity over {result.tokens:,} tokens"
         row(label, Figure(round(result.perplexity, 2), "perplexity"))
+    cut, trained = hashgram.train(train).restrict(order=2), hashgram.train(train, 2)
+    for label, model in [("restricted to order 2", cut), ("trained at order 2", trained)]:
+        row(f"{label}: perplexity", Figure(round(model.evaluate(test).perplexity, 2), "perplexity"))
     usage = process(
         "hashgram",
         "compare",
@@ -132,8 +135,27 @@ def treebank_figures(workspace):
     row("`hashgram compare`, nine methods at orders 1 to 5", duration(usage.seconds))
 
 
+def count_files(workspace, corpus):
+    table("Count files, English (10%), order 5", "hashgram", "share of the time of `train`")
+    text = corpora.derived(corpus, "English-tenth", str, every=10).train
+    counts, model = hashgram.count(text), hashgram.train(text)
+    path = workspace.folder / "all.counts"
+    calls = {
+        "`train`, from the text": lambda: hashgram.train(text),
+        f"`save_text`, {sum(counts.ngram_counts):,} lines": lambda: counts.save_text(path),
+        "`Counts.from_text`": lambda: hashgram.Counts.from_text(path),
+        "`train`, from the count file": lambda: hashgram.train(path, input_format="counts"),
+        "`restrict` to 20,000 words": lambda: model.restrict(model.vocabulary[:20_000]),
+    }
+    times = race(*calls.values(), rounds=1)
+    path.unlink()
+    for label, time in zip(calls, times, strict=True):
+        row(label, duration(time), share(times[0], time))
+
+
 def run(workspace):
     treebank_figures(workspace)
     against_python(corpora.treebank())
     prediction(workspace, corpora.english())
     against_kneser_ney(corpora.english())
+    count_files(workspace, corpora.english())

@@ -78,6 +78,7 @@ void bind_shortcuts(py::module_& module);
 void bind_table(py::module_& module);
 void bind_kenlm(py::module_& module);
 void bind_train(py::module_& module);
+void bind_ngrams(py::module_& module);
 void bind_formats(py::module_& module);
 
 }  // namespace hashgram::bindings

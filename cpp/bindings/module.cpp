@@ -75,6 +75,7 @@ PYBIND11_MODULE(_core, module) {
   bind_table(module);
   bind_kenlm(module);
   bind_train(module);
+  bind_ngrams(module);
   bind_formats(module);
   bind_ctc(module);
   bind_token_rows(module);

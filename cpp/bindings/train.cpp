@@ -1,7 +1,6 @@
 #include "bindings/batch.hpp"
 #include "shuffle/local_store.hpp"
 #include "shuffle/shared_store.hpp"
-#include "table/scorer.hpp"
 #include "train/builder.hpp"
 #include "train/corpus.hpp"
 #include "train/held_out.hpp"
@@ -111,12 +110,8 @@ void bind_train(py::module_& module) {
 
   py::class_<Builder>(module, "Builder")
       .def(py::init<BuildOptions, std::shared_ptr<Store>>())
-      .def(
-          "add_counts",
-          [](Builder& builder, const TableScorer& counts, std::uint32_t reader) {
-            builder.add_counts(counts.table(), reader);
-          },
-          py::keep_alive<1, 2>())
+      .def("add_counts", &Builder::add_counts, py::keep_alive<1, 2>(), WithoutGil())
+      .def("check_counts", &Builder::check_counts, WithoutGil())
       .def(
           "make_plan",
           [](Builder& builder, const std::vector<std::uint32_t>& readers, std::uint64_t tokens,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "train/listed_counts.hpp"
 #include "train/shuffle.hpp"
 
 namespace hashgram {
@@ -24,8 +25,13 @@ Builder::Builder(BuildOptions options, std::shared_ptr<Store> store)
   }
 }
 
-void Builder::add_counts(const Table& counts, std::uint32_t reader) {
-  stored_.emplace_back(job_, counts, reader);
+void Builder::add_counts(const CountSource& counts, std::uint32_t first_reader) {
+  stored_.emplace_back(job_, counts, first_reader);
+}
+
+void Builder::check_counts() {
+  if (job_.has_listed_counts() && check_listed_counts(job_, spellings_))
+    job_.table.rule = kCutCountsRule;
 }
 
 void Builder::make_plan(std::span<const std::uint32_t> readers, std::uint64_t tokens,
@@ -33,8 +39,8 @@ void Builder::make_plan(std::span<const std::uint32_t> readers, std::uint64_t to
   const BuildOptions& options = job_.options;
   spellings_ = number_words(job_, readers, rule, normalizer);
   std::uint64_t rows = job_.numbering.rows = tokens;
-  for (StoredCorpus& stored : stored_) {
-    stored.renumber(job_);
+  for (const StoredCorpus& stored : stored_) {
+    job_.numbering.listed_sources += stored.is_listed() ? 1 : 0;
     job_.numbering.rows += stored.tokens();
     rows += stored.distinct_rows();
   }
@@ -43,9 +49,9 @@ void Builder::make_plan(std::span<const std::uint32_t> readers, std::uint64_t to
   const std::uint64_t shard_rows = job_.numbering.shard_rows =
       std::min(std::max(options.shard_rows, rows / kPreferredShards), options.max_shard_rows);
   const std::uint64_t samples = (rows / shard_rows + 8) * kSamplesPerShard;
-  Array<Token> sample = sample_corpus(job_, samples);
+  Array<Token> sample = sample_corpus(job_, samples, rows);
   for (const StoredCorpus& stored : stored_)
-    stored.sample(samples / (rows / (stored.distinct_rows() + 1) + 1), sample);
+    stored.sample(job_, stored.distinct_rows() / (rows / samples + 1), sample);
   job_.plan =
       ShardPlan(options.order, job_.numbering.ids, rows, shard_rows, {sample, options.order});
 

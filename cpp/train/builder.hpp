@@ -11,9 +11,11 @@ class Builder : public StageRunner {
  public:
   Builder(BuildOptions options, std::shared_ptr<Store> store);
 
-  // Adds a table of counts to the corpus, as the reader with this id. Call it before make_plan().
-  // The table must stay alive until the shuffle has ended.
-  void add_counts(const Table& counts, std::uint32_t reader);
+  // Adds counts to the corpus, with one reader for each of their word lists. Call it before
+  // make_plan(). The counts must stay alive until the shuffle has ended.
+  void add_counts(const CountSource& counts, std::uint32_t first_reader);
+  // Call this after the count stage. Throws FormatError if the added counts do not fit together.
+  void check_counts();
   // Numbers the words and plans the shards, once every CorpusReader has finished. `tokens` is the
   // total that their add() calls returned.
   void make_plan(std::span<const std::uint32_t> readers, std::uint64_t tokens,

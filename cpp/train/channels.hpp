@@ -23,6 +23,7 @@ struct Numbering {
   std::uint64_t unseen_words = 0;  // listed words that the corpus lacks, which have the last ids
   std::uint64_t other_forms = 0;   // words whose stored spelling is not in NFC
   std::uint64_t merged_spellings = 0;  // words that the corpus spells in more than one way
+  std::uint64_t listed_sources = 0;    // see listed_counts.hpp
 
   [[nodiscard]] double singleton_share() const {
     return static_cast<double>(singletons) / static_cast<double>(rows);
@@ -47,6 +48,21 @@ struct ShardReport {
   std::uint32_t order;
   std::uint64_t ngrams;  // after pruning
   CountsOfCounts counts_of_counts;
+  std::uint64_t cut = 0;  // see ListedCounts::cut()
+};
+
+// What one shard has found out about listed counts.
+struct CountAudit {
+  // Which part of the n-gram in `words` has a count below what the longer n-grams need: its
+  // context, or the n-gram itself, as their suffix.
+  enum class Fault : std::uint32_t { kNone, kContext, kSuffix };
+
+  std::uint64_t is_cut = 0;
+  Fault fault = Fault::kNone;
+  std::uint32_t order = 0;
+  std::uint64_t count = 0;
+  std::uint64_t needed = 0;
+  std::array<WordId, kMaxOrder> words{};
 };
 
 // What the corpus says about the n-gram of one order that ends at one held-out token.
@@ -123,6 +139,14 @@ inline constexpr Channel<ImportStatistics> kImportStatistics{32};
 inline constexpr Channel<RowsOf<NoPayload>> kMissingContexts{33};
 // These were added to an imported model, and have no probability yet.
 inline constexpr Channel<RowsOf<NoPayload>> kPlaceholders{34};
+
+// These are for listed counts. A child sends its parent the total count that ends in each suffix.
+inline constexpr Channel<RowsOf<std::uint64_t>> kListedNgrams{50};
+inline constexpr Channel<RowsOf<std::uint64_t>> kListedContexts{51};
+inline constexpr Channel<RowsOf<std::uint64_t>> kListedSuffixes{52};
+inline constexpr Channel<std::uint64_t> kCutCounts{53};  // a column by context, if any were cut
+inline constexpr Channel<CountAudit> kCountAudits{
+    54};  // in partition 0, if there is anything to say
 
 // The importer writes the unigrams that it is given to partition 0, for the root shard.
 inline constexpr Channel<Values> kImportedUnigrams{35};

@@ -46,6 +46,7 @@ struct Job {
   [[nodiscard]] bool prunes() const {
     return !options.prune.empty() || numbering.ids > numbering.words;
   }
+  [[nodiscard]] bool has_listed_counts() const { return numbering.listed_sources > 0; }
   [[nodiscard]] double predictable_words() const {
     return static_cast<double>(std::max<std::uint64_t>(
         options.padded_words, numbering.words - (options.boundaries ? 1 : 0)));

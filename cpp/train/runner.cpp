@@ -47,7 +47,7 @@ StageRunner::Task StageRunner::shuffle_task() const {
     }
     task -= groups.size();
     for (const StoredCorpus& stored : stored_) {
-      if (task < stored.tasks()) return stored.shuffle(job_, task, buffer);
+      if (task < stored.tasks()) return stored.shuffle(job_, task, stored.slices(task), buffer);
       task -= stored.tasks();
     }
   };
@@ -108,6 +108,10 @@ Statistics StageRunner::statistics() const {
   for (const ShardReport& report : job_.store->read_all(channels::kReports[0])) {
     CountsOfCounts& total = statistics.counts_of_counts[report.order - 1];
     std::ranges::transform(total, report.counts_of_counts, total.begin(), std::plus{});
+    // An n-gram that was cut counts as seen once, and so does what followed it at each higher
+    // order.
+    for (unsigned order = report.order; order <= job_.options.order; ++order)
+      statistics.counts_of_counts[order - 1][1] += report.cut;
   }
   return statistics;
 }

@@ -1,70 +1,123 @@
 #include "train/stored_corpus.hpp"
 
-#include <stdexcept>
+#include <map>
 
 #include "platform/parallel.hpp"
 #include "train/corpus.hpp"
 
 namespace hashgram {
+namespace {
 
-StoredCorpus::StoredCorpus(const Job& job, const Table& counts, std::uint32_t reader)
-    : counts_(&counts), reader_(reader), order_(job.options.order) {
-  if (counts.spec().rule.kind != Rule::Kind::kCounts || counts.order() < order_) {
-    throw std::invalid_argument("the table does not hold counts of that order");
-  }
-  WordList words;
-  Array<std::uint64_t> frequencies;
-  for (WordId id = 0; id < counts.spec().words; ++id) {
-    words.add(counts.vocabulary().spelling(id));
-    frequencies.push_back(as_count(counts.unigrams()[id]));
-    tokens_ += frequencies.back();
-  }
-  write_words(*job.store, reader, words, frequencies);
+// Keeps the final ids of the word lists that were used last.
+class FinalIdCache {
+ public:
+  FinalIdCache(const Job& job, std::uint32_t first_reader)
+      : job_(&job), first_reader_(first_reader) {}
 
-  const std::size_t task_rows = job.buffer_bytes() / ((order_ + 2) * sizeof(Token));
-  for (unsigned order = 1; order <= order_; ++order) {
-    std::ranges::move(slice_groups(counts, order, task_rows), std::back_inserter(tasks_));
-  }
-}
-
-void StoredCorpus::renumber(const Job& job) {
-  ids_ = job.store->read_all(channels::kFinalIds[reader_]);
-}
-
-void StoredCorpus::sample(std::size_t rows, Array<Token>& cells) const {
-  const std::uint64_t one_in = distinct_rows() / std::max<std::size_t>(rows, 1) + 1;
-  NgramList list;
-  for (const Slice slice : slices_of(*counts_, order_)) {
-    list_ngrams(*counts_, sample_of(slice, one_in), list);
-    for (const WordId word : list.words) cells.push_back(ids_[word]);
-    counts_->release_pages();
-  }
-}
-
-// A row's weight is the number of tokens for which it was the whole n-gram. That is the n-gram's
-// count minus the counts of the n-grams that extend it leftwards. Below the highest order, this
-// leaves 0 except at the start of a sentence. If there is no <s> to mark those starts, each n-gram
-// sends its suffix a negative weight.
-void StoredCorpus::shuffle(const Job& job, std::size_t task, ShuffleBuffer& buffer) const {
-  const WordId start = counts_->vocabulary().boundaries().start;
-  const RowWriter writer(buffer, channels::kWeightedRows, order_, {reader_, task});
-  NgramList list;
-  std::array<Token, kMaxOrder> padded;
-  const std::span<const Token> row(padded.data(), order_);
-  for (const Slice slice : tasks_[task]) {
-    list_ngrams(*counts_, slice, list);
-    const unsigned oldest = order_ - list.order;
-    padded.fill(kNoWord);
-    for (std::size_t i = 0; i < list.size(); ++i) {
-      const std::uint64_t count = as_count(list.values[i]);
-      if (count == 0 || (oldest > 0 && start != kNoWord && list[i][0] != start)) continue;
-      for (unsigned k = 0; k < list.order; ++k) padded[oldest + k] = ids_[list[i][k]];
-      writer.add(job.plan.shard_of(row), row, count);
-      if (start != kNoWord || list.order == 1) continue;
-      padded[oldest] = kNoWord;
-      writer.add(job.plan.shard_of(row), row, 0 - count);
+  const WordId* operator[](std::uint32_t word_list) {
+    if (const auto found = ids_.find(word_list); found != ids_.end()) return found->second.data();
+    if (bytes_ > job_->buffer_bytes() / 2) {
+      ids_.clear();
+      bytes_ = 0;
     }
-    counts_->release_pages();
+    const Array<WordId>& ids = ids_[word_list] =
+        job_->store->read_all(channels::kFinalIds[first_reader_ + word_list]);
+    bytes_ += ids.size() * sizeof(WordId);
+    return ids.data();
+  }
+
+ private:
+  const Job* job_;
+  std::uint32_t first_reader_;
+  std::map<std::uint32_t, Array<WordId>> ids_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+StoredCorpus::StoredCorpus(const Job& job, const CountSource& counts, std::uint32_t first_reader)
+    : counts_(&counts), first_reader_(first_reader), order_(job.options.order) {
+  Array<std::uint64_t> frequencies;
+  for (std::uint32_t list = 0; list < counts.word_lists(); ++list) {
+    const WordList words = counts.words(list, frequencies);
+    for (std::uint64_t& frequency : frequencies) tokens_ += frequency *= counts.weight();
+    write_words(*job.store, first_reader + list, words, frequencies);
+    poll_interrupt();
+  }
+
+  for (unsigned order = 1; order <= order_; ++order) {
+    const std::size_t task_rows = job.buffer_bytes() * 3 / 4 / ((order + 2) * sizeof(Token));
+    std::ranges::move(counts.groups(order, task_rows), std::back_inserter(tasks_));
+  }
+}
+
+std::uint64_t StoredCorpus::sent_ngrams() const {
+  std::uint64_t ngrams = 0;
+  for (unsigned order = is_listed() ? 1 : order_; order <= order_; ++order)
+    ngrams += counts_->size(order);
+  return ngrams;
+}
+
+// A row of text may add an n-gram of each order. A listed one adds only itself, but takes about
+// twice the memory.
+std::uint64_t StoredCorpus::distinct_rows() const {
+  return is_listed() ? sent_ngrams() * 2 / order_ + 1 : sent_ngrams();
+}
+
+void StoredCorpus::sample(const Job& job, std::size_t rows, Array<Token>& cells) const {
+  const std::uint64_t one_in = sent_ngrams() / std::max<std::size_t>(rows, 1) + 1;
+  FinalIdCache final_ids(job, first_reader_);
+  NgramList list;
+  for (unsigned order = is_listed() ? 1 : order_; order <= order_; ++order) {
+    for (const Slice slice : counts_->sample(order, one_in)) {
+      const WordId* ids = final_ids[counts_->list(slice, list)];
+      for (std::size_t i = 0; i < list.size(); ++i) {
+        cells.resize(cells.size() + order_ - order, kNoWord);
+        for (const WordId word : list[i]) cells.push_back(ids[word]);
+      }
+      poll_interrupt();
+    }
+  }
+}
+
+void StoredCorpus::shuffle(const Job& job, std::size_t task, std::span<const Slice> slices,
+                           ShuffleBuffer& buffer) const {
+  send(job, is_listed() ? Role::kListedNgrams : Role::kWholeRows, task, slices, buffer);
+  if (is_listed()) send(job, Role::kListedContexts, task, slices, buffer);
+}
+
+void StoredCorpus::send(const Job& job, Role role, std::size_t task, std::span<const Slice> slices,
+                        ShuffleBuffer& buffer) const {
+  const bool as_contexts = role == Role::kListedContexts;
+  const auto channel = role == Role::kWholeRows ? channels::kWeightedRows
+                       : as_contexts            ? channels::kListedContexts
+                                                : channels::kListedNgrams;
+  const WordId start = job.numbering.start;
+  const WordId end = job.numbering.end;
+  const std::uint64_t weight = counts_->weight();
+  FinalIdCache final_ids(job, first_reader_);
+  NgramList list;
+  std::array<Token, kMaxOrder> tokens{};
+  for (const Slice slice : slices) {
+    const std::uint32_t word_list = counts_->list(slice, list);
+    const unsigned order = list.order;  // the same for all the slices
+    if (as_contexts && order == order_) break;
+    const WordId* ids = final_ids[word_list];
+    const RowWriter writer(buffer, channel, order, {first_reader_, task});
+    // Below the highest order, only the n-grams that start a sentence were whole rows of the text.
+    const bool only_starts = role == Role::kWholeRows && order < order_;
+    // A context goes to the shard of the n-grams that follow it, whatever their last word is.
+    const std::span<const Token> routed(tokens.data(), as_contexts ? order + 1 : order);
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      const std::uint64_t count = as_count(list.values[i]) * weight;
+      if (count == 0 || (only_starts && ids[list[i][0]] != start)) continue;
+      for (unsigned k = 0; k < order; ++k) tokens[k] = ids[list[i][k]];
+      if (as_contexts && tokens[order - 1] == end) {
+        if (order > 1) continue;
+        tokens[0] = start;  // it has no count of its own, but occurs as often as </s>
+      }
+      writer.add(job.plan.shard_of(routed), routed.first(order), count);
+    }
     poll_interrupt();
   }
   buffer.flush();

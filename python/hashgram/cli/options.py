@@ -7,7 +7,7 @@ import click
 
 import hashgram
 from hashgram.corpus.reading import Files
-from hashgram.formats.registry import ROW_FORMATS
+from hashgram.formats.registry import COUNTS, ROW_FORMATS
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.terminal import has_terminal
 
@@ -27,7 +27,9 @@ def numbers(text: str, kind: Callable[[str], Any] = float) -> list[Any]:
     try:
         return [kind(part) for part in text.replace(",", " ").split()]
     except ValueError:
-        raise ValueError(f"expected numbers separated by commas, not {text!r}") from None
+        raise ValueError(
+            f"expected {'whole ' * (kind is int)}numbers separated by commas, not {text!r}"
+        ) from None
 
 
 def parse_smoothing(text: str) -> Any:
@@ -87,20 +89,26 @@ carry_state = click.option(
 encoding = click.option(
     "--encoding", metavar="NAME", help="For text, and for a model whose words are not UTF-8."
 )
-reading = together(
-    click.option(
-        "--field",
-        metavar="NAME",
-        help="The field of each record that holds the text, or its column's number if there is no "
-        'header.  [default: "text"]',
-    ),
-    click.option(
-        "--input-format",
-        type=click.Choice(list(ROW_FORMATS)),
-        help="By default, the input's name or content tells it.",
-    ),
-    encoding,
-)
+
+
+def _reading(formats: Iterable[str]) -> Callable[[Any], Any]:
+    return together(
+        click.option(
+            "--field",
+            metavar="NAME",
+            help="The field of each record that holds the text, or its column's number if there is "
+            'no header.  [default: "text"]',
+        ),
+        click.option(
+            "--input-format",
+            type=click.Choice(list(formats)),
+            help="By default, the input's name or content tells it.",
+        ),
+        encoding,
+    )
+
+
+reading = _reading(ROW_FORMATS)
 token_ids = together(
     click.option("--dtype", metavar="TYPE", help="The files are token ids of this type: uint16."),
     click.option("--separator", type=int, metavar="ID", help="The token id between sentences."),
@@ -122,7 +130,7 @@ tokenizing = together(
         help="nfc, ccnet, datatrove, or none to take the text byte for byte.",
     ),
 )
-counting = together(
+_choosing_tokens = together(
     tokenizing,
     click.option("--vocabulary", "words", metavar="FILE", help="Know only the words in this file."),
     click.option(
@@ -138,14 +146,21 @@ counting = together(
     click.option(
         "--boundaries/--no-boundaries", default=True, help="Put <s> and </s> around sentences."
     ),
-    reading,
-    threads,
 )
+counting = together(_choosing_tokens, reading, threads)
 building = together(
     click.option(
         "-n", "--order", type=int, default=5, show_default=True, help="The longest n-gram."
     ),
-    counting,
+    _choosing_tokens,
+    _reading([*ROW_FORMATS, COUNTS.name]),
+    click.option(
+        "--weights",
+        metavar="NUMBERS",
+        callback=lambda context, option, text: None if text is None else numbers(text, int),
+        help="For each input, how many times it is counted: 1,5.",
+    ),
+    threads,
     token_ids,
     keep_empty,
     click.option("--memory", metavar="SIZE", help="A bound such as 2G. By default, what is free."),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hashgram import _core
@@ -25,10 +25,11 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from hashgram.formats import export
-    from hashgram.models import results
+    from hashgram.models import results, subsets
     from hashgram.smoothing.methods import Smoothing
 else:
     export, results = map(LazyModule, ["hashgram.formats.export", "hashgram.models.results"])
+    subsets = LazyModule("hashgram.models.subsets")
 
 # For a model with more n-grams, `next_words` indexes only the contexts that it is asked about.
 LARGEST_WHOLLY_INDEXED = 256_000_000
@@ -223,6 +224,43 @@ class Model(_core.Shortcuts, LanguageModel):
         table = self.backoff_table("prune the model", threads)
         pruned = table.prune(least_loss, min(int(max_ngrams or 1 << 62), 1 << 62), threads)
         return Model(self.storage.derived(pruned), self._tokenizer)
+
+    def restrict(
+        self,
+        vocabulary: Iterable[str | int] | PathLike | None = None,
+        order: int | None = None,
+        *,
+        encoding: str | None = None,
+        threads: int | None = None,
+    ) -> Model:
+        """A model with fewer words or a lower order, which still sums to 1.
+
+        The n-grams that stay keep their probabilities, and <unk> gets those of the dropped words.
+
+        Args:
+            vocabulary: A list or file of the words to keep, besides <s>, </s> and <unk>.
+            order: The length of the longest n-grams to keep.
+            encoding: The encoding of the vocabulary's file, if it is not UTF-8.
+        """
+        from hashgram.text.word_lists import listed_words
+
+        if vocabulary is None and order is None:
+            raise ValueError("restricting needs a vocabulary or an order")
+        order = self.order if order is None else whole_number("order", order, 1, self.order)
+        listed = None if vocabulary is None else listed_words(vocabulary, encoding)
+        table = self.backoff_table("restrict the model", threads := thread_count(threads))
+        kept = subsets.restricted(self.storage, table, self._tokenizer, listed, order, threads)
+        return Model(kept, self._tokenizer)
+
+    def ngrams(self, n: int) -> Iterator[tuple[tuple[str, ...], float, float]]:
+        """Each stored n-gram of `n` words, as (words, log10, backoff), in no particular order.
+
+        The backoff is a log10 too. It is NaN if the method has no backoff form.
+        """
+        n = whole_number("n", n, 1, self.order)
+        table = self.storage.table("list the n-grams", thread_count(None))
+        has_backoffs = self.smoothing is None or not self.smoothing.no_backoff_form
+        return subsets.entries(table, n, has_backoffs, self.storage.name)
 
     def encode(self, sentences: Sentences, *, threads: int | None = None) -> tuple[Array, Integers]:
         """Word ids without boundaries, and offsets: sentence i has `offsets[i]:offsets[i + 1]`."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -43,7 +42,7 @@ def build_table(
     options: TrainingOptions,
     resources: Resources,
     corpus: Corpus | None,
-    counts: Sequence[_core.Table] = (),
+    counts: Sequence[_core.CountSource] = (),
     into: str | None = None,
 ) -> Built:
     """Build a table from a corpus and saved counts. `into` is the draft of a .hgm file."""
@@ -61,6 +60,7 @@ def build_table(
         notes = stages.plan(readers, tokens, listed)
         stages.run(Stage.SHUFFLE)
         stages.run(Stage.COUNT)
+        runner.builder.check_counts()
         if (smoothing := options.smoothing) is not None:
             smoothing = stages.tune(smoothing, held_out)
             smoothing = stages.estimate(smoothing)
@@ -73,9 +73,7 @@ def build_table(
 def _start_runner(
     options: TrainingOptions, resources: Resources, has_counts: bool
 ) -> Iterator[LocalRunner]:
-    folder = os.path.abspath(resources.spill or tempfile.gettempdir())
-    if not os.path.isdir(folder):
-        raise FileNotFoundError(2, "No such folder to spill to", folder)
+    folder = resources.spill_folder
     budget = Budget.divide(resources.memory, thread_count(resources.threads), options.order)
     limited = options.corpus_format._replace(line_limit=budget.line_limit)
     options = dataclasses.replace(options, corpus_format=limited)
@@ -95,7 +93,9 @@ class _Stages:
         self._runner, self._options, self._progress = runner, runner.options, progress
         self._normalizer = nfc_bytes if self._options.tokenizer.normalize == "nfc" else None
 
-    def read(self, corpus: Corpus | None, counts: Sequence[_core.Table]) -> tuple[list[int], int]:
+    def read(
+        self, corpus: Corpus | None, counts: Sequence[_core.CountSource]
+    ) -> tuple[list[int], int]:
         """Returns the ids of the readers, and the number of tokens of text."""
         readers: list[int] = []
         tokens = 0
@@ -105,9 +105,9 @@ class _Stages:
             self._options.tokenizer.splitter.forget()  # the later stages need its memory
             if tokens == 0 and not counts:
                 raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
-        for table in counts:
-            readers.append(max(readers, default=0) + 1)
-            self._runner.builder.add_counts(table, readers[-1])
+        for source in counts:
+            self._runner.builder.add_counts(source, first := max(readers, default=0) + 1)
+            readers += range(first, first + source.word_lists)
         return readers, tokens
 
     def plan(

@@ -1,52 +1,21 @@
 """From a corpus and saved counts to a model or to counts, in memory or in a file."""
 
-import dataclasses
-import os
 from typing import Any
 
-from hashgram.corpus.reading import Corpus, Files, files_of
 from hashgram.formats import hgm
 from hashgram.formats.export import check_exportable, plan_model_output
 from hashgram.formats.ngrams import Ngrams
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import HGM, KENLM, Format
+from hashgram.formats.registry import COUNTS, HGM, KENLM, Format
 from hashgram.loading import load_hgm
-from hashgram.models.counts import CountTable
+from hashgram.models.counts import CountTable, plan_counts_output
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable
 from hashgram.runtime.drafts import replacing
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.threads import thread_count
-from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.pipeline import Built, build_table
-
-
-def _separate_counts(source: Any) -> tuple[Corpus | None, list[CountTable]]:
-    """Separate the text from the counts, which may be loaded or in files."""
-    items = [source] if isinstance(source, CountTable) else source
-    loaded = []
-    if type(items) in (list, tuple) and items and isinstance(items[0], CountTable | os.PathLike):
-        loaded = [item for item in items if isinstance(item, CountTable)]
-        source = [item for item in items if not isinstance(item, CountTable)]
-    paths = files_of(source) or []
-    for path in (stored := list(filter(hgm.is_hgm, paths))):
-        if not isinstance(counts := load_hgm(path), CountTable):
-            raise ValueError(f"{path} holds a model; only text and counts can be trained on")
-        loaded.append(counts)
-    if stored:
-        source = Files(path for path in paths if path not in stored)
-    return None if loaded and not source else source, loaded
-
-
-def _check_counts(counts: CountTable, options: TrainingOptions) -> None:
-    name = counts.path or "the counts"
-    if counts.order < options.order:
-        raise ValueError(f"{name}: counted to order {counts.order} only, not {options.order}")
-    if counts.tokenizer != options.tokenizer:
-        raise ValueError(f"{name}: counted with another tokenizer ({counts.tokenizer})")
-    if counts.boundaries != options.boundaries:
-        raise ValueError(f"{name}: counted with boundaries={counts.boundaries}")
+from hashgram.training.sources import Sources
 
 
 def _plan_output(
@@ -55,16 +24,14 @@ def _plan_output(
     if output is None:
         return None
     if options.smoothing is None:
-        return plan_output(output, [HGM], inputs=inputs, what="this Counts object")
+        return plan_counts_output(output, inputs)
     if (format := plan_model_output(output, compact, inputs)) is not HGM:
         check_exportable(format, options.smoothing, options.boundaries, options.order)
     return format
 
 
-def _metadata(built: Built, counts: list[CountTable]) -> dict[str, Any]:
-    merged = max(
-        [built.notes.merged_spellings, *(c.storage.notes.merged_spellings for c in counts)]
-    )
+def _metadata(built: Built, sources: Sources) -> dict[str, Any]:
+    merged = max(built.notes.merged_spellings, sources.merged_spellings)
     method = {"smoothing": built.smoothing.to_metadata()} if built.smoothing else {}
     return {**built.notes._replace(merged_spellings=merged).to_metadata(), **method}
 
@@ -76,31 +43,28 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
         Resources.from_arguments(arguments),
     )
     output, compact = arguments["output"], bool(arguments.get("compact"))
-    corpus, counts = _separate_counts(arguments["corpus"])
-    if counts and arguments["tokenizer"] is None and options.tokenizer == Tokenizer():
-        options = dataclasses.replace(options, tokenizer=counts[0].tokenizer)
-    for each in counts:
-        _check_counts(each, options)
-    inputs = [*options.input_files(corpus), *(each.path for each in counts if each.path)]
-    format = _plan_output(output, inputs, options, compact)
+    sources = Sources(arguments, options)
+    format = _plan_output(output, sources.files, options, compact)
     if (compact or format is KENLM) and resources.memory is not None:
         raise ValueError(
             f"{'a compact model' if compact else 'a file for KenLM'} is laid out in memory, so it "
             "cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
-    tables = [each.storage.table("train on the counts", 1, read_once=True) for each in counts]
+    options, counts = sources.open(resources)
 
     if format is HGM and not compact:  # the table is written as it is assembled
         with replacing(output, shared=resources.client is not None) as draft:
-            built = build_table(options, resources, corpus, tables, draft)
-            stored = kind.labelled(hgm.Stored(_metadata(built, counts), {}), options.tokenizer)
+            built = build_table(options, resources, sources.text, counts, draft)
+            stored = kind.labelled(hgm.Stored(_metadata(built, sources), {}), options.tokenizer)
             hgm.complete(draft, stored, built.written)
         return load_hgm(output)
 
-    built = build_table(options, resources, corpus, tables)
+    built = build_table(options, resources, sources.text, counts)
     assert built.image is not None
-    stored = hgm.Stored(_metadata(built, counts), {"table": built.image})
+    stored = hgm.Stored(_metadata(built, sources), {"table": built.image})
     product = kind.from_parts(stored, options.tokenizer, None)
+    if format is COUNTS and isinstance(product, CountTable):
+        product.save_text(output, threads=resources.threads, progress=resources.progress)
     if not isinstance(product, Model):
         return product
     if output is not None:
