@@ -1,5 +1,6 @@
 """`Measure`: how a block of rows is scored, and what the rows are then ranked by."""
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 from hashgram._core import Batch
@@ -24,13 +25,16 @@ class Measure:
     title = ratio_title = "perplexity"  # of a rank, and of what `as_ratios` makes of it
     lowest = 0.0  # no rank is below this
 
-    def __init__(self, models: Models, cap_unknown: bool, by_line: bool) -> None:
+    def __init__(
+        self, models: Models, cap_unknown: bool, by_line: bool, carry_state: bool = False
+    ) -> None:
         self.models, self.cap_unknown, self.by_line = models, cap_unknown, bool(by_line)
+        self.carry_state = bool(carry_state)
 
     @property
     def settings(self) -> list[Any]:
         """Everything besides the models that the scores depend on."""
-        return [self.title, self.models.field, self.cap_unknown, self.by_line]
+        return [self.title, self.models.field, self.cap_unknown, self.by_line, self.carry_state]
 
     @property
     def fields(self) -> list[str]:
@@ -72,8 +76,10 @@ class Measure:
                 rows.reject(row, cause)
         return picks
 
-    def _scored(self, model: LanguageModel, texts: Batch, threads: int) -> "results.DocumentScores":
-        return model.score_documents(texts, cap_unknown=self.cap_unknown, threads=threads)
+    def _scored(
+        self, model: LanguageModel, texts: Batch, threads: int, documents: Integers | None = None
+    ) -> "results.DocumentScores":
+        return model.score_parts(texts, documents, self.cap_unknown, self.carry_state, threads)
 
     def _score_lines(
         self, model: LanguageModel, documents: Batch, threads: int
@@ -85,28 +91,32 @@ class Measure:
         lengths = np.array(list(map(len, texts)), np.int64)
         batch = Batch(tuple(line for text in texts for line in text))
         filled, lines = batch.non_blank(), np.zeros(len(batch), LINE_COLUMNS)
-        each = self._scored(model, batch.select(filled), threads)
-        lines["log10"][filled], lines["tokens"][filled] = each.log10, each.tokens
-        if model.tokenizer.whole_documents:
-            return self._scored(model, documents, threads), lengths, lines
         offsets = np.searchsorted(filled, np.concatenate([[0], np.cumsum(lengths)]))
+        whole = model.tokenizer.whole_documents  # then running text must not read the lines too
+        each = self._scored(copy.copy(model) if whole else model, batch.select(filled), threads, offsets)
+        lines["log10"][filled], lines["tokens"][filled] = each.log10, each.tokens
+        if whole:
+            return self._scored(model, documents, threads), lengths, lines
         parts = (each.log10, each.tokens, each.oovs)
         sums = [results.sum_runs(part, offsets, part.dtype) for part in parts]
         sums[0][nulls] = np.nan
         return results.DocumentScores(*sums), lengths, lines
 
-    def score(self, rows: Rows, threads: int, used: set[str]) -> Scores:
-        """Bad records are rejected, and get no model. `used` gains the names of the models."""
+    def score(
+        self, rows: Rows, threads: int, used: set[str], running: LanguageModel | None = None
+    ) -> Scores:
+        """Bad records are rejected, and get no model. `used` gains the names of the models.
+
+        If the rows are lines of running text, `running` has read those before them.
+        """
         everything, picks = rows.documents, self._pick_models(rows, used)
         picks[list(rows.faults)] = NO_MODEL
         table, no_lines = Scores.unscored(rows.count)
         table["model"] = picks
         lines, owners = [no_lines], [picks[:0]]
         for index in np.flatnonzero(np.bincount(picks - NO_MODEL)[1:]):
-            model, chosen = (
-                self.models.get(self.models.names[index]),
-                np.flatnonzero(picks == index),
-            )
+            model = running or self.models.get(self.models.names[index])
+            chosen = np.flatnonzero(picks == index)
             documents = everything if len(chosen) == rows.count else everything.select(chosen)
             if self.by_line:
                 scores, table["lines"][chosen], found = self._score_lines(model, documents, threads)

@@ -33,6 +33,7 @@ def score_files(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    carry_state: bool = False,
     by_line: bool = False,
     prefix: str = "",
     overwrite: bool = False,
@@ -58,6 +59,8 @@ def score_files(
         field: The field that holds the text. Dots lead into nested objects.
         tokenizer, lowercase, normalize: As for `load`, if `model` is a path. The tokenizer's path
             may have the same field in braces.
+        carry_state: Read each record, and each file of plain text, as running text. A model with
+            a cache reads records so in any case.
         by_line: Also add "line_log10" and "line_tokens", with an entry for each line of the text.
         overwrite: Replace fields that have the added names, and files in an output folder that no
             earlier run wrote.
@@ -71,7 +74,8 @@ def score_files(
         ShardError: If some shards of a folder failed, once all the others are finished.
     """
     run = Run(locals())
-    measure = Measure(models_of(model, tokenizer, lowercase, normalize, encoding), False, by_line)
+    models = models_of(model, tokenizer, lowercase, normalize, encoding)
+    measure = Measure(models, False, by_line, carry_state)
     job = Job(measure, None, run.given, adds_scores=True, prefix=prefix, overwrite=overwrite)
     return run.carry_out(job)
 
@@ -94,6 +98,7 @@ def filter_files(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    carry_state: bool = False,
     add_scores: bool = False,
     by_line: bool = False,
     prefix: str = "",
@@ -127,7 +132,8 @@ def filter_files(
     least = _bound("min_perplexity", min_perplexity, -math.inf)
     most = _bound("max_perplexity", max_perplexity, math.inf)
     rules = Rules.checked(least, most, max_oov, percentile, buckets, max_tokens)
-    measure = Measure(models_of(model, tokenizer, lowercase, normalize, encoding), True, by_line)
+    models = models_of(model, tokenizer, lowercase, normalize, encoding)
+    measure = Measure(models, True, by_line, carry_state)
     job = Job(
         measure,
         rules,

@@ -15,6 +15,7 @@ from hashgram.documents.transfer import Transfer
 from hashgram.formats.reading import CorpusFormat
 from hashgram.formats.registry import TEXT, Format
 from hashgram.formats.rows import DEFAULT_FIELD, Rows
+from hashgram.models.base import LanguageModel
 from hashgram.runtime.files import PathLike, Write
 from hashgram.runtime.lazy import Integers, np
 from hashgram.runtime.threads import in_order
@@ -142,6 +143,18 @@ class Pass:
         # The results:
         self.tally, self.bad = Tally(), 0
         self.models_used: set[str] = set()
+        self._running: LanguageModel | None = None
+
+    def _runs_on(self, rows: Rows) -> bool:
+        """Whether these are lines of a file that is read as one running text."""
+        measure = self.job.measure
+        return measure.carry_state and rows.format_name == TEXT.name and not measure.models.field
+
+    def _score(self, rows: Rows, threads: int) -> Scores:
+        measure = self.job.measure
+        if self._runs_on(rows) and rows.lines.first == 1:
+            self._running = measure.models.get(ONLY).for_running_text()
+        return measure.score(rows, threads, self.models_used, self._running)
 
     def _verdicts(self, scores: Scores) -> Integers | None:
         return self.judge.verdicts(scores.rows) if self.judge else None
@@ -156,13 +169,18 @@ class Pass:
     def run(self, blocks: Iterator[Rows], workers: int, threads: int) -> None:
         """The blocks are taken on `workers` threads, and each is scored on `threads`."""
         measure, names = self.job.measure, self.job.measure.models.names
+        if measure.carry_state and self.stored is None:
+            first = list(itertools.islice(blocks, 1))
+            blocks = itertools.chain(first, blocks)
+            if any(map(self._runs_on, first)):
+                workers, threads = 0, max(workers, threads)
 
         def work(item: tuple[Rows, Scores | None, Integers | None]) -> Any:
             rows, scores, verdicts = item
             writes: list[tuple[Write, bytes]] = []
             bad, tally = 0, Tally()
             if scores is None:
-                scores = measure.score(rows, threads, self.models_used)
+                scores = self._score(rows, threads)
                 verdicts, bad = self._verdicts(scores), len(rows.faults)
                 if self.keep_scores:
                     writes.append((self.keep_scores, scores.to_bytes(names)))

@@ -101,7 +101,9 @@ class SingleOutput:
 
         paths, given = self._inputs.paths, self._job.given
         with connected(self._resources.client) as cluster:
-            if given.lenient or any(map(is_remote, paths)):  # a part does not know its first line
+            runs_on = self._job.measure.carry_state and self._inputs.format is TEXT
+            # A part does not know its first line, nor the text before it.
+            if given.lenient or runs_on or any(map(is_remote, paths)):
                 parts = [FilePart(storage.absolute(path), given) for path in paths]
             else:
                 parts = divide(Files(paths), given, worker_threads(cluster))
@@ -152,7 +154,8 @@ class SingleOutput:
                 for bucket, transfer, path in self._outputs
             ]
             is_plain = job.rules is None and job.measure.models.field is None and not scores_first
-            if is_plain and self._transfer.is_text and not (targets.skip_bad or targets.plot):
+            needs_more = targets.skip_bad or targets.plot or job.measure.carry_state
+            if is_plain and self._transfer.is_text and not needs_more:
                 return Outcome(self._score_lines(final.outlets[0].write), cutoffs)
             if targets.skip_bad is not None:
                 final.keep_rejects = stack.enter_context(writing(targets.skip_bad))

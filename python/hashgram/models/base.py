@@ -1,11 +1,13 @@
 """`LanguageModel`: the calls that every kind of model has.
 
-They are all derived from two methods of a subclass: `score_tokens` and `distribution_after`.
+They are all derived from two methods of a subclass: `score_tokens` and `distribution_after`. A model
+that remembers earlier sentences also overrides the methods that take a `State`, and `score_passages`.
 """
 
 from __future__ import annotations
 
 import abc
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,17 +17,20 @@ from hashgram._core import Batch
 from hashgram.models.sampling import Sampler, best_first
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.lazy import Array, Floats, LazyModule, cached_property, np
+from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, is_instance_of, one_sentence
 from hashgram.text.markers import END, START
 
 if TYPE_CHECKING:
     from hashgram.corpus.reading import Corpus
-    from hashgram.models import next_tokens, results, rows
+    from hashgram.models import next_tokens, results, rows, running
 else:
     Corpus, results = Any, LazyModule("hashgram.models.results")
     next_tokens, rows = map(LazyModule, ["hashgram.models.next_tokens", "hashgram.models.rows"])
+    running = LazyModule("hashgram.models.running")
+
+State = Any  # what a model remembers of a text; None at its start
 
 # Raw text is tokenized in blocks, so that Ctrl-C is soon heard and the tokens stay in the cache.
 LARGEST_TOKENIZER_CALL = 1 << 20
@@ -36,11 +41,24 @@ def _is_one_word(text: str) -> bool:
     return text.encode().split() == [text.encode()]
 
 
+def _sentence_totals(scores: results.TokenScores, unknown_ceiling: float) -> results.DocumentScores:
+    log10, unknown = scores.log10, np.flatnonzero(scores.oov)
+    if unknown_ceiling < math.inf:
+        log10 = log10.copy()
+        log10[unknown] = np.minimum(log10[unknown], unknown_ceiling)
+    oovs = np.diff(np.searchsorted(unknown, scores.offsets))
+    return results.DocumentScores(
+        results.sum_runs(log10, scores.offsets), np.diff(scores.offsets), oovs
+    )
+
+
 class LanguageModel(Storable):
     """A probability for each word, given those before it. Immutable, and safe to share."""
 
     # A model that takes seconds over a block of text must run on the thread that hears Ctrl-C.
     scores_on_calling_thread = False
+    # Whether earlier sentences can change a score, and whether they do in a document unasked.
+    remembers = remembers_in_documents = False
 
     @property
     @abc.abstractmethod
@@ -89,9 +107,30 @@ class LanguageModel(Storable):
     def distribution_after(self, context: list[str]) -> Floats:
         """`distribution` for a context that is already split. The entry for <s> may be anything."""
 
+    def score_running(
+        self, tokens: Batch, bos: bool, eos: bool, threads: int, state: State
+    ) -> tuple[results.TokenScores, State]:
+        """`score_tokens` for sentences that run on from a state. It is used up, and may change."""
+        return self.score_tokens(tokens, bos, eos, threads), None
+
+    def distribution_running(self, context: list[str], state: State) -> Floats:
+        """`distribution_after` for a context that runs on from a state, which stays as it is."""
+        return self.distribution_after(context)
+
+    def copy_state(self, state: State) -> State:
+        return state
+
+    def score_passages(self, tokens: Batch, offsets: Integers, threads: int) -> results.TokenScores:
+        """`score_tokens`, where the sentences `offsets[i]:offsets[i + 1]` are one running text."""
+        return self.score_tokens(tokens, True, True, threads)
+
     def for_running_text(self) -> LanguageModel:
         """The model itself, or a copy for one caller that remembers each sentence it scores."""
-        return self
+        return running.RunningText(self) if self.remembers else self
+
+    def reader(self) -> running.Reader:
+        """An object that scores and predicts each sentence after those that it has read."""
+        return running.Reader(self)
 
     def share_threads(self, threads: int | None) -> tuple[int, int]:
         """The `threads` for `in_order` to take blocks of text on, and how many each may use."""
@@ -115,13 +154,13 @@ class LanguageModel(Storable):
         self, tokens: Batch, bos: bool, eos: bool, threads: int, unknown_ceiling: float
     ) -> results.DocumentScores:
         """A total for each split sentence, in which no unknown word counts for over the ceiling."""
-        scores = self.score_tokens(tokens, bos, eos, threads)
-        log10 = np.minimum(scores.log10, np.where(scores.oov, unknown_ceiling, np.inf))
-        return results.DocumentScores(
-            results.sum_runs(log10, scores.offsets),
-            np.diff(scores.offsets),
-            results.sum_runs(scores.oov, scores.offsets, np.int64),
-        )
+        return _sentence_totals(self.score_tokens(tokens, bos, eos, threads), unknown_ceiling)
+
+    def score_split_passages(
+        self, tokens: Batch, offsets: Integers, threads: int, unknown_ceiling: float
+    ) -> results.DocumentScores:
+        """`score_split` for the passages of `score_passages`."""
+        return _sentence_totals(self.score_passages(tokens, offsets, threads), unknown_ceiling)
 
     def _score_raw(
         self, batch: Batch, bos: bool, eos: bool, threads: int | None, ceiling: float = math.inf
@@ -144,6 +183,24 @@ class LanguageModel(Storable):
         if len(nulls := batch.nulls()):
             scores.log10[nulls], scores.tokens[nulls], scores.oovs[nulls] = np.nan, 0, 0
         return scores
+
+    def _score_raw_passages(
+        self, batch: Batch, offsets: Integers, threads: int | None, ceiling: float
+    ) -> results.DocumentScores:
+        """`_score_raw` for the passages of `score_passages`. A block is made of whole passages."""
+        step = len(batch) * LARGEST_TOKENIZER_CALL // max(batch.nbytes, 1) + 1
+        cuts = [0, *(np.flatnonzero(np.diff(offsets[:-1] // step)) + 1), len(offsets) - 1]
+        blocks = [offsets[first : last + 1] for first, last in itertools.pairwise(cuts)]
+        threads = thread_count(threads)
+        workers, each = self.share_threads(threads) if blocks[1:] and threads > 1 else (0, threads)
+
+        def score(block: Integers) -> results.DocumentScores:
+            tokens = self._tokenizer.split_batch(batch.select(np.arange(block[0], block[-1])), each)
+            return self.score_split_passages(tokens, block - block[0], each, ceiling)
+
+        parts: list[results.DocumentScores] = []
+        in_order(blocks, score, parts.append, workers)
+        return results.DocumentScores.concatenate(parts)
 
     def __contains__(self, word: object) -> bool:
         """Whether a word is scored as itself rather than as <unk>."""
@@ -173,10 +230,16 @@ class LanguageModel(Storable):
         threads: int | None = None,
     ) -> Floats:
         """`score` for each sentence. A null gives NaN. See `evaluate` for `carry_state`."""
+        if carry_state:
+            return self.for_running_text().sum_token_scores(sentences, bos, eos, threads)
+        return self._score_raw(as_batch(sentences), bos, eos, threads).log10
+
+    def sum_token_scores(
+        self, sentences: Sentences, bos: bool, eos: bool, threads: int | None
+    ) -> Floats:
+        """`score_batch` for running text, where a null must not be read as an empty sentence."""
         batch = as_batch(sentences)
-        if not carry_state:
-            return self._score_raw(batch, bos, eos, threads).log10
-        scores = self.token_scores(batch, bos, eos, carry_state=True, threads=threads)
+        scores = self.token_scores(batch, bos, eos, threads=threads)
         log10 = results.sum_runs(scores.log10, scores.offsets)
         log10[batch.nulls()] = np.nan
         return log10
@@ -194,7 +257,12 @@ class LanguageModel(Storable):
         return self._score_raw(as_batch(sentences), True, True, threads).perplexity
 
     def score_documents(
-        self, texts: Sentences, *, cap_unknown: bool = False, threads: int | None = None
+        self,
+        texts: Sentences,
+        *,
+        cap_unknown: bool = False,
+        carry_state: bool = False,
+        threads: int | None = None,
     ) -> results.DocumentScores:
         """Score each non-blank line of a text as a sentence, and add up the scores for the text.
 
@@ -202,12 +270,29 @@ class LanguageModel(Storable):
 
         With `cap_unknown`, no unknown word scores more than the rarest known word does. That keeps
         nonsense from looking fluent to a model whose <unk> was trained, and `filter` scores so.
+
+        Each text starts afresh. Within it, a model with a cache remembers the earlier lines. With
+        `carry_state`, a recurrent network or a Transformer does too.
         """
-        batch = as_batch(texts)
+        return self.score_parts(as_batch(texts), None, cap_unknown, carry_state, threads)
+
+    def score_parts(
+        self,
+        batch: Batch,
+        documents: Integers | None,
+        cap_unknown: bool,
+        carry_state: bool,
+        threads: int | None,
+    ) -> results.DocumentScores:
+        """`score_documents`, where the texts `documents[i]:documents[i + 1]` may be one's parts."""
         whole = self._tokenizer.whole_documents
         lines, offsets = batch.lines(keep_empty=whole, whole=whole)
         ceiling = self.rarest_log10 if cap_unknown else math.inf
-        scores = self._score_raw(lines, True, True, threads, ceiling)
+        if self.remembers_in_documents or (carry_state and self.remembers):
+            passages = offsets if documents is None else offsets[documents]
+            scores = self._score_raw_passages(lines, passages, threads, ceiling)
+        else:
+            scores = self._score_raw(lines, True, True, threads, ceiling)
         log10 = results.sum_runs(scores.log10, offsets)
         log10[batch.nulls()] = np.nan
         return results.DocumentScores(
@@ -252,8 +337,9 @@ class LanguageModel(Storable):
     ) -> results.Evaluation:
         """Perplexity and coverage on a corpus, which is read once and may be of any size.
 
-        With `carry_state` the corpus is running text: a recurrent model reads each sentence after
-        those before it. Other models score the same either way.
+        With `carry_state` the corpus is one running text: a model with a cache, a recurrent network
+        or a Transformer reads each sentence after those before it. Other models score the same
+        either way. Without it, each record or line is scored as by `score_documents`.
         """
         from hashgram.formats.reading import CorpusFormat
         from hashgram.models.evaluation import evaluate_corpus

@@ -1,25 +1,32 @@
 """Running a model over a whole corpus."""
 
 import functools
+import math
 import os
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from hashgram._core import Batch
 from hashgram.corpus.parts import map_parts
 from hashgram.corpus.reading import (
     Corpus,
+    KeptCorpus,
     corpus_bytes,
     corpus_name,
     files_of,
     read_corpus,
+    read_held_out,
     split_rows,
 )
 from hashgram.formats.reading import CorpusFormat
+from hashgram.formats.registry import TEXT
 from hashgram.formats.rows import Rows
 from hashgram.models.results import Evaluation
 from hashgram.runtime.files import is_ordinary_file
+from hashgram.runtime.lazy import Integers, np
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
+from hashgram.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
     from hashgram.models.base import LanguageModel
@@ -49,6 +56,27 @@ def job_meter(
     return add
 
 
+def _document_offsets(rows: Rows, tokenizer: Tokenizer, keep_empty: bool) -> Integers:
+    """Where each row's sentences start among those that `split_rows` gives."""
+    whole = tokenizer.whole_documents
+    return rows.documents.lines(keep_empty and (whole or rows.format_name == TEXT.name), whole)[1]
+
+
+def read_documents(
+    corpus: Corpus, given: CorpusFormat, tokenizer: Tokenizer, enough_bytes: float = math.inf
+) -> tuple[Batch, Integers, bool]:
+    """A tuning text's split sentences, its documents' offsets, and whether those are mere lines."""
+    blocks = []
+    for rows in read_corpus(corpus, given):
+        blocks.append(rows)
+        if (enough_bytes := enough_bytes - rows.nbytes) <= 0:
+            break
+    tokens = read_held_out(KeptCorpus(blocks, corpus_name(corpus)), given, tokenizer, False)
+    lengths = np.concatenate([np.diff(_document_offsets(b, tokenizer, False)) for b in blocks])
+    are_lines = lengths.max() == 1 and all(rows.format_name == TEXT.name for rows in blocks)
+    return tokens, np.concatenate([[0], np.cumsum(lengths)]), bool(are_lines)
+
+
 def _evaluate(
     model: "LanguageModel",
     keep_empty: bool,
@@ -61,7 +89,11 @@ def _evaluate(
 
     def evaluate(rows: Rows) -> tuple[Evaluation, int]:
         tokens = split_rows(rows, model.tokenizer, keep_empty, each)
-        scores = model.score_tokens(tokens, True, True, each)
+        if model.remembers_in_documents:
+            offsets = _document_offsets(rows, model.tokenizer, keep_empty)
+            scores = model.score_passages(tokens, offsets, each)
+        else:
+            scores = model.score_tokens(tokens, True, True, each)
         return Evaluation.of(scores, model.longest_ngram), rows.nbytes
 
     def add(result: tuple[Evaluation, int]) -> None:

@@ -1,6 +1,5 @@
 """Linear mixtures of models."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,16 +7,17 @@ import numpy as np
 
 from hashgram import _core
 from hashgram._core import Batch
-from hashgram.corpus.reading import Corpus, read_held_out
+from hashgram.corpus.reading import Corpus
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams, WordNotes
 from hashgram.formats.reading import CorpusFormat
-from hashgram.models.base import LanguageModel
+from hashgram.models.base import LanguageModel, State
+from hashgram.models.evaluation import read_documents
 from hashgram.models.ngram import Model
 from hashgram.models.results import TokenScores, probabilities_of
-from hashgram.models.stored import restore
+from hashgram.models.stored import nested, restore_nested
 from hashgram.runtime.checks import shares
-from hashgram.runtime.lazy import Array, Floats, cached_property
+from hashgram.runtime.lazy import Array, Floats, Integers, cached_property
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.search import fit_weights
 from hashgram.text.markers import START, UNKNOWN
@@ -92,6 +92,8 @@ class Mixture(LanguageModel):
         # Models of different releases may split the word after <unk> differently.
         self._tokenizer = min((m.tokenizer for m in self._models), key=lambda each: each.revision)
         self.scores_on_calling_thread = any(m.scores_on_calling_thread for m in self._models)
+        self.remembers = any(m.remembers for m in self._models)
+        self.remembers_in_documents = any(m.remembers_in_documents for m in self._models)
 
         ids, spellings = {UNKNOWN: 0}, [UNKNOWN]
         self._union_ids = []  # for each model, the mixture's id of each of its words
@@ -115,25 +117,12 @@ class Mixture(LanguageModel):
         return any(model.has_other_forms for model in self._models)
 
     def to_parts(self) -> Stored:
-        parts = [model.to_stored() for model in self._models]
-        return Stored(
-            {"weights": self._weights, "models": [part.metadata for part in parts]},
-            {
-                f"{index}/{name}": content
-                for index, part in enumerate(parts)
-                for name, content in part.sections.items()
-            },
-        )
+        inner = nested(self._models)
+        return Stored({**inner.metadata, "weights": self._weights}, inner.sections)
 
     @classmethod
     def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> "Mixture":
-        def component(index: int, metadata: dict[str, Any]) -> Any:
-            names = [name for name in stored.sections if name.startswith(f"{index}/")]
-            sections = {name.partition("/")[2]: stored.sections[name] for name in names}
-            return restore(Stored(metadata, sections, stored.file), device)
-
-        models = itertools.starmap(component, enumerate(stored.metadata["models"]))
-        return cls(models, stored.metadata["weights"])
+        return cls(restore_nested(stored, device), stored.metadata["weights"])
 
     def __repr__(self) -> str:
         return f"<hashgram.Mixture: weights {', '.join(f'{w:.3g}' for w in self._weights)}>"
@@ -163,10 +152,6 @@ class Mixture(LanguageModel):
             "models": [model.describe() for model in self._models],
         }
 
-    def for_running_text(self) -> "Mixture":
-        models = tuple(model.for_running_text() for model in self._models)
-        return self if models == self._models else Mixture(models, self._weights)
-
     @property
     def vocabulary(self) -> Sequence[str]:
         return self._vocabulary
@@ -192,24 +177,37 @@ class Mixture(LanguageModel):
             total = sum(weight * row for weight, row in zip(self._weights, rows, strict=True))
             return np.asarray(np.log10(total / sum(self._weights)))
 
-    def _component_scores(
-        self, models: Sequence[LanguageModel], tokens: Batch, bos: bool, eos: bool, threads: int
-    ) -> tuple[list[TokenScores], list[Floats]]:
-        parts = [model.score_tokens(tokens, bos, eos, threads) for model in models]
-        return parts, [
-            self._shared(i, probabilities_of(part.log10), part.ids) for i, part in enumerate(parts)
-        ]
+    def _shared_rows(self, parts: Sequence[TokenScores]) -> list[Floats]:
+        return [self._shared(i, probabilities_of(p.log10), p.ids) for i, p in enumerate(parts)]
 
-    def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
-        parts, rows = self._component_scores(self._models, tokens, bos, eos, threads)
+    def _mixed(self, parts: Sequence[TokenScores]) -> TokenScores:
         return TokenScores(
-            self._mixed_log10(rows),
+            self._mixed_log10(self._shared_rows(parts)),
             np.maximum.reduce([part.ngram_length for part in parts]),
             np.maximum.reduce(
                 [ids[part.ids] for ids, part in zip(self._union_ids, parts, strict=True)]
             ),
             parts[0].offsets,
         )
+
+    def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
+        return self._mixed([m.score_tokens(tokens, bos, eos, threads) for m in self._models])
+
+    def score_passages(self, tokens: Batch, offsets: Integers, threads: int) -> TokenScores:
+        return self._mixed([m.score_passages(tokens, offsets, threads) for m in self._models])
+
+    def _with_states(self, state: State) -> Iterable[tuple[LanguageModel, State]]:
+        return zip(self._models, state or [None] * len(self._models), strict=True)
+
+    def score_running(
+        self, tokens: Batch, bos: bool, eos: bool, threads: int, state: State
+    ) -> tuple[TokenScores, State]:
+        steps = (m.score_running(tokens, bos, eos, threads, s) for m, s in self._with_states(state))
+        parts, states = zip(*steps, strict=True)
+        return self._mixed(parts), states
+
+    def copy_state(self, state: State) -> State:
+        return [model.copy_state(own) for model, own in self._with_states(state)]
 
     @cached_property
     def _own_ids(self) -> Array:
@@ -234,11 +232,14 @@ class Mixture(LanguageModel):
         return parts
 
     def distribution_after(self, context: list[str]) -> Floats:
+        return self.distribution_running(context, None)
+
+    def distribution_running(self, context: list[str], state: State) -> Floats:
         total = np.zeros(len(self._vocabulary))
-        for index, model in enumerate(self._models):
+        for index, (model, own_state) in enumerate(self._with_states(state)):
             own = self._own_ids[index]
             total += self._weights[index] * self._shared(
-                index, model.distribution_after(context)[own], own
+                index, model.distribution_running(context, own_state)[own], own
             )
         return total / sum(self._weights)
 
@@ -254,7 +255,8 @@ class Mixture(LanguageModel):
             m.backoff_table("merge the mixture", threads) for m in models if isinstance(m, Model)
         ]
         if len(tables) < len(models):
-            raise ValueError("cannot merge the mixture: a neural model has no backoff form")
+            kind = "a cache" if self.remembers_in_documents else "a neural model"
+            raise ValueError(f"cannot merge the mixture: {kind} has no backoff form")
         weights = [weight / sum(self._weights) for weight in self._weights]
         union_ids = [
             # A KenLM trie may list a word twice, which its table does not.
@@ -267,10 +269,10 @@ class Mixture(LanguageModel):
             Ngrams(memoryview(image), notes=WordNotes(self.has_other_forms)), self._tokenizer
         )
 
-    def refitted(self, tokens: Batch, carry_state: bool) -> "Mixture":
-        """The same models, with the weights that make some split sentences likeliest."""
-        models = [model.for_running_text() if carry_state else model for model in self._models]
-        rows = np.stack(self._component_scores(models, tokens, True, True, thread_count(None))[1])
+    def refitted(self, tokens: Batch, passages: Integers) -> "Mixture":
+        """The same models, with the weights that make some passages likeliest."""
+        parts = [m.score_passages(tokens, passages, thread_count(None)) for m in self._models]
+        rows = np.stack(self._shared_rows(parts))
         return Mixture(self._models, fit_weights(rows, np.ones(rows.shape[1])).tolist())
 
 
@@ -294,4 +296,9 @@ def mix(
     if tune_on is None:
         return mixture
     given = CorpusFormat.checked(encoding, field, input_format)
-    return mixture.refitted(read_held_out(tune_on, given, mixture.tokenizer, False), carry_state)
+    tokens, passages, _ = read_documents(tune_on, given, mixture.tokenizer)
+    if carry_state:
+        passages = passages[[0, -1]]
+    elif not mixture.remembers_in_documents:
+        passages = np.arange(len(tokens) + 1)
+    return mixture.refitted(tokens, passages)

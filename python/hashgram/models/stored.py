@@ -2,7 +2,7 @@
 
 import abc
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from hashgram._core import FormatError
@@ -19,6 +19,7 @@ KINDS = {
     "ngram": "hashgram.models.ngram:Model",
     "counts": "hashgram.training.api:Counts",
     "mixture": "hashgram.models.mixture:Mixture",
+    "cache": "hashgram.models.cache:CachedModel",
     "neural": "hashgram.neural:NeuralModel",
 }
 
@@ -119,3 +120,23 @@ def restore(stored: Stored, device: str | None = None) -> Any:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FormatError(f"it is damaged, or needs a newer hashgram ({error!r})") from error
+
+
+def nested(models: Iterable[Storable]) -> Stored:
+    """The stored form of the models within another."""
+    parts = [model.to_stored() for model in models]
+    sections = {
+        f"{index}/{name}": content
+        for index, part in enumerate(parts)
+        for name, content in part.sections.items()
+    }
+    return Stored({"models": [part.metadata for part in parts]}, sections)
+
+
+def restore_nested(stored: Stored, device: str | None) -> list[Any]:
+    models = []
+    for index, metadata in enumerate(stored.metadata["models"]):
+        names = [name for name in stored.sections if name.startswith(f"{index}/")]
+        sections = {name.partition("/")[2]: stored.sections[name] for name in names}
+        models.append(restore(Stored(metadata, sections, stored.file), device))
+    return models

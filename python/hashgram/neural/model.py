@@ -16,11 +16,11 @@ from hashgram.models.results import TokenScores
 from hashgram.neural import streams
 from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.history import History
-from hashgram.neural.networks import Network, State, make_network
+from hashgram.neural.networks import END_RANK, Network, State, make_network
 from hashgram.neural.settings import NetworkSettings
 from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
 from hashgram.neural.word_ranks import WordRanks
-from hashgram.runtime.lazy import Floats
+from hashgram.runtime.lazy import Floats, Integers
 from hashgram.text.batches import one_sentence
 from hashgram.text.markers import UNKNOWN
 from hashgram.text.tokenizers import Tokenizer
@@ -38,6 +38,7 @@ class NeuralModel(LanguageModel):
         self._shape, self._words, self._history = shape, words, history
         self._network = network
         self._tokenizer = words.unigrams.tokenizer
+        self.remembers = shape.order is None
 
     @classmethod
     def with_weights(
@@ -137,35 +138,42 @@ class NeuralModel(LanguageModel):
     def word_id(self, word: str) -> int:
         return self._words.unigrams.word_id(word)
 
-    def _log10(self, sentences: streams.Sentences) -> Floats:
-        return streams.score_apart(self._network, sentences)
+    def _token_scores(self, sentences: streams.Sentences, log10: Floats) -> TokenScores:
+        ids = self._words.ids[sentences.ranks]
+        return TokenScores(log10, np.zeros(len(ids), np.uint8), ids, sentences.offsets)
 
     def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
         sentences = self._words.read(tokens, bos, eos)
         with using_threads(threads):
-            log10 = self._log10(sentences)
-        ids = self._words.ids[sentences.ranks]
-        return TokenScores(log10, np.zeros(len(ids), np.uint8), ids, sentences.offsets)
+            return self._token_scores(sentences, streams.score_apart(self._network, sentences))
+
+    def score_passages(self, tokens: Batch, offsets: Integers, threads: int) -> TokenScores:
+        if not self.remembers:
+            return self.score_tokens(tokens, True, True, threads)
+        # The end of a sentence opens the next, so a passage reads as one long sentence.
+        sentences = self._words.read(tokens, True, True)
+        openers = np.full(len(offsets) - 1, END_RANK, np.int32)
+        passages = streams.Sentences(sentences.ranks, sentences.offsets[offsets], openers)
+        with using_threads(threads):
+            return self._token_scores(sentences, streams.score_apart(self._network, passages))
+
+    def score_running(
+        self, tokens: Batch, bos: bool, eos: bool, threads: int, state: State
+    ) -> tuple[TokenScores, State]:
+        if not self.remembers:
+            return self.score_tokens(tokens, bos, eos, threads), None
+        sentences = self._words.read(tokens, bos, eos)
+        with using_threads(threads):
+            log10, state = streams.score_running(self._network, sentences, state)
+        return self._token_scores(sentences, log10), state
 
     def distribution_after(self, context: list[str]) -> Floats:
+        return self.distribution_running(context, None)
+
+    def distribution_running(self, context: list[str], state: State) -> Floats:
         # A word is put after the context, so that a </s> at its end does not close it.
         inputs = self._words.read(one_sentence([*context, UNKNOWN]), False, False).inputs()
         probabilities = np.zeros(len(self._words) + 1)
         with using_threads(1):
-            probabilities[self._words.ids] = streams.distribution_after(self._network, inputs)
+            probabilities[self._words.ids] = streams.distribution_after(self._network, inputs, state)
         return probabilities
-
-    def for_running_text(self) -> LanguageModel:
-        if self.order is not None:
-            return self
-        return _RunningModel(self._shape, self._words, self._network, self._history)
-
-
-class _RunningModel(NeuralModel):
-    """Reads each batch as the continuation of the one before."""
-
-    _state: State = None
-
-    def _log10(self, sentences: streams.Sentences) -> Floats:
-        log10, self._state = streams.score_running(self._network, sentences, self._state)
-        return log10

@@ -1,0 +1,28 @@
+"""`cache`."""
+
+from typing import Any
+
+import click
+
+import hashgram
+from hashgram.cli import options
+from hashgram.formats.outputs import plan_output
+from hashgram.formats.registry import HGM
+
+
+@click.command()
+@options.model
+@options.output
+@click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the weights.")
+@options.reading
+@options.tokenizing
+@options.threads
+def cache(model: str, output: str, **tuning: Any) -> None:
+    """Add a cache of the text so far to a model.
+
+    The new model reads each document as running text. For a plain text file, give --carry-state
+    to score or perplexity.
+    """
+    inputs = [model, *filter(None, [tuning["tune_on"], tuning["tokenizer"]])]
+    plan_output(output, [HGM], what="a model with a cache", inputs=inputs)
+    hashgram.with_cache(options.load_model(model, tuning), **tuning).save(output)
