@@ -15,7 +15,7 @@ constexpr std::size_t kMostPlaces = std::size_t{1} << kPlaceBits;
 constexpr std::size_t kKeptPlaces = kMostPlaces / 2;
 static_assert(kKeptPlaces >= kCacheWindow + kBlankPlaces);
 
-// A full table is quick to clear, and an empty one to search. None is ever over half full.
+// A smaller table is quicker to clear, and a larger one to search. None is ever over half full.
 constexpr std::size_t kSlotsPerPlace = 12;
 constexpr std::size_t kMostSlots = 2 * kPatterns * kMostPlaces;
 constexpr std::size_t kMostNearSlots = 1 << 15;  // a larger table is worth prefetching

@@ -93,7 +93,9 @@ class Measure:
         filled, lines = batch.non_blank(), np.zeros(len(batch), LINE_COLUMNS)
         offsets = np.searchsorted(filled, np.concatenate([[0], np.cumsum(lengths)]))
         whole = model.tokenizer.whole_documents  # then running text must not read the lines too
-        each = self._scored(copy.copy(model) if whole else model, batch.select(filled), threads, offsets)
+        each = self._scored(
+            copy.copy(model) if whole else model, batch.select(filled), threads, offsets
+        )
         lines["log10"][filled], lines["tokens"][filled] = each.log10, each.tokens
         if whole:
             return self._scored(model, documents, threads), lengths, lines

@@ -1,7 +1,8 @@
 """`LanguageModel`: the calls that every kind of model has.
 
-They are all derived from two methods of a subclass: `score_tokens` and `distribution_after`. A model
-that remembers earlier sentences also overrides the methods that take a `State`, and `score_passages`.
+They are all derived from two methods of a subclass: `score_tokens` and `distribution_after`.
+A model that remembers earlier sentences also overrides `score_passages`, and the methods that take
+a `State`.
 """
 
 from __future__ import annotations

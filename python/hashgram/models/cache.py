@@ -1,6 +1,5 @@
 """Any model, mixed with decaying caches of the text so far."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +32,10 @@ MOST_TUNING_BYTES = 4 << 20
 class _State(NamedTuple):
     model: State
     caches: _core.CacheState
+
+
+def _rescored(scores: TokenScores, log10: Floats) -> TokenScores:
+    return TokenScores(log10, scores.ngram_length, scores.ids, scores.offsets)
 
 
 def _first_tokens(scores: TokenScores, count: int) -> TokenScores:
@@ -103,16 +106,13 @@ class CachedModel(Wrapper):
         """The model without the cache."""
         return self._model
 
-    def _mixed(self, scores: TokenScores, offsets: Integers, threads: int) -> TokenScores:
-        return replace(scores, log10=self._caches.score(scores, offsets, threads))
-
     def score_tokens(self, tokens: Batch, bos: bool, eos: bool, threads: int) -> TokenScores:
         scores = self._model.score_tokens(tokens, bos, eos, threads)
-        return self._mixed(scores, scores.offsets, threads)
+        return _rescored(scores, self._caches.score(scores, scores.offsets, threads))
 
     def score_passages(self, tokens: Batch, offsets: Integers, threads: int) -> TokenScores:
         scores = self._model.score_passages(tokens, offsets, threads)
-        return self._mixed(scores, scores.offsets[offsets], threads)
+        return _rescored(scores, self._caches.score(scores, scores.offsets[offsets], threads))
 
     def score_split_passages(
         self, tokens: Batch, offsets: Integers, threads: int, unknown_ceiling: float
@@ -132,7 +132,7 @@ class CachedModel(Wrapper):
     ) -> tuple[TokenScores, State]:
         inner, caches = self._or_fresh(state)
         scores, inner = self._model.score_running(tokens, bos, eos, threads, inner)
-        return replace(scores, log10=caches.read(scores)), _State(inner, caches)
+        return _rescored(scores, caches.read(scores)), _State(inner, caches)
 
     def copy_state(self, state: State) -> State:
         return state and _State(

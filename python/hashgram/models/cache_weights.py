@@ -110,7 +110,7 @@ class Design:
             by_row = by_row + _core.CacheWeights(LIFETIMES, rows, kinds).gradient(scores, offsets)
         columns = np.tile(by_row.reshape(rows.shape).T, len(self._terms))
         sums = [np.bincount(self._terms.ravel(), each, self.size + 1) for each in columns]
-        return np.array(sums).T[:-1]
+        return np.array(sums, np.float64).T[:-1]
 
     def fit(self, start: Floats, prior: Floats, texts: Sequence[HeldOut], steps: int) -> Floats:
         """The likeliest parameters near `start`.

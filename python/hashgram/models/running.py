@@ -10,7 +10,7 @@ from hashgram.formats.hgm import MappedFile
 from hashgram.models.base import LanguageModel, State
 from hashgram.models.results import TokenScores
 from hashgram.runtime.lazy import Floats, cached_property
-from hashgram.text.batches import Sentence, Sentences
+from hashgram.text.batches import Sentence, Sentences, one_sentence
 from hashgram.text.markers import START
 
 
@@ -57,6 +57,12 @@ class Wrapper(LanguageModel):
     @cached_property
     def rarest_log10(self) -> float:
         return self._model.rarest_log10
+
+    def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a sentence, after <s> if `bos`, and with </s> if `eos`."""
+        # The way of a batch would spend most of its time on totals that are not wanted here.
+        tokens = self._tokenizer.split_batch(one_sentence(sentence), 1)
+        return float(self.score_tokens(tokens, bos, eos, 1).log10.sum())
 
 
 class RunningText(Wrapper):

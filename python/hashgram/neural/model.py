@@ -175,5 +175,7 @@ class NeuralModel(LanguageModel):
         inputs = self._words.read(one_sentence([*context, UNKNOWN]), False, False).inputs()
         probabilities = np.zeros(len(self._words) + 1)
         with using_threads(1):
-            probabilities[self._words.ids] = streams.distribution_after(self._network, inputs, state)
+            probabilities[self._words.ids] = streams.distribution_after(
+                self._network, inputs, state
+            )
         return probabilities
