@@ -126,7 +126,7 @@ def test_it_sums_to_one_and_ignores_batching_beyond_its_window():
     parts = [reader.score_batch(lines[a:b]) for a, b in itertools.pairwise(cuts)]
     assert np.concatenate(parts).tolist() == whole.tolist()
     for context in ("", "w0", "w1 w0", "w700 w2"):
-        assert reader.distribution(context).sum() == approx(1, abs=2e-5)
+        assert reader.distribution(context).sum() == approx(1, abs=1e-5)
     assert model.score_documents(["\n".join(lines)]).log10[0] == approx(whole.sum(), rel=1e-12)
     for threads in (1, 3):
         figures = model.evaluate(iter(lines), carry_state=True, threads=threads)

@@ -26,7 +26,12 @@ struct alignas(64) PerCache {
   [[nodiscard]] float at(std::size_t cache) const {
     return cache < 8 ? words[cache] : phrases[cache - 8];
   }
-  void set(std::size_t cache, float value) { (cache < 8 ? words : phrases)[cache % 8] = value; }
+  void set(std::size_t cache, float value) {
+    if (cache < 8)
+      words[cache] = value;
+    else
+      phrases[cache - 8] = value;
+  }
 
   [[nodiscard]] float sum() const {
     const Half both = words + phrases;

@@ -13,7 +13,9 @@ namespace {
 constexpr float kLargestWeight = 1e3F;  // so that a product of weights stays finite
 
 float left_after(std::size_t gap, float lifetime) {
-  const double left = std::exp(-static_cast<double>(gap) / lifetime);
+  // Totals decay a step at a time and counts in leaps, so both must start from one rounded factor.
+  const double step = static_cast<float>(std::exp(-1.0 / lifetime));
+  const double left = std::pow(step, static_cast<double>(gap));
   // Subnormal products would be slow.
   return left < 1e-10 || gap >= kCacheWindow ? 0 : static_cast<float>(left);
 }
