@@ -26,6 +26,7 @@ SUITES = [
     "crawl",
     "scale",
     "orders",
+    "cache",
     "neural",
 ]
 
@@ -39,7 +40,7 @@ def parse_arguments():
         action="append",
         default=[],
         metavar=("NAME", "TRAIN", "TEST"),
-        help="one more corpus for the versions, texts and orders suites",
+        help="one more corpus for the versions, texts, orders and cache suites",
     )
     parser.add_argument(
         "--only",

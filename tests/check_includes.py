@@ -12,7 +12,7 @@ LAYERS = """
     model subword
     table smooth shuffle ctc
     query train
-    prune compact arpa kenlm
+    prune compact arpa kenlm cache
     merge
     bindings
 """

@@ -79,5 +79,6 @@ void bind_table(py::module_& module);
 void bind_kenlm(py::module_& module);
 void bind_train(py::module_& module);
 void bind_formats(py::module_& module);
+void bind_cache(py::module_& module);
 
 }  // namespace hashgram::bindings

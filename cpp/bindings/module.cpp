@@ -78,6 +78,7 @@ PYBIND11_MODULE(_core, module) {
   bind_formats(module);
   bind_ctc(module);
   bind_token_rows(module);
+  bind_cache(module);
 }
 
 }  // namespace hashgram::bindings

@@ -17,9 +17,11 @@ _HOMES = {
         "jobs.api": "filter_files score_files select_files",
         "loading": "load verify",
         "models.base": "LanguageModel",
+        "models.cache": "CachedModel with_cache",
         "models.mixture": "Mixture mix",
         "models.ngram": "Model",
         "models.results": "DocumentScores Evaluation Explanation TokenScores",
+        "models.running": "Reader",
         "smoothing.methods": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
         "Smoothing StupidBackoff WittenBell",
         "text.token_ids": "Tokens",

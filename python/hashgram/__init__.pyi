@@ -8,9 +8,11 @@ from hashgram.formats.arpa import RepairWarning
 from hashgram.jobs.api import filter_files, score_files, select_files
 from hashgram.loading import load, verify
 from hashgram.models.base import LanguageModel
+from hashgram.models.cache import CachedModel, with_cache
 from hashgram.models.mixture import Mixture, mix
 from hashgram.models.ngram import Model
 from hashgram.models.results import DocumentScores, Evaluation, Explanation, TokenScores
+from hashgram.models.running import Reader
 from hashgram.smoothing.methods import (
     MLE,
     AbsoluteDiscounting,
@@ -34,6 +36,7 @@ __all__ = [
     "MLE",
     "AbsoluteDiscounting",
     "AddK",
+    "CachedModel",
     "Comparison",
     "Counts",
     "DocumentScores",
@@ -48,6 +51,7 @@ __all__ = [
     "Laplace",
     "Mixture",
     "Model",
+    "Reader",
     "RepairWarning",
     "Report",
     "ShardError",
@@ -69,4 +73,5 @@ __all__ = [
     "select_files",
     "train",
     "verify",
+    "with_cache",
 ]

@@ -19,11 +19,12 @@ from hashgram.text.streams import blaming, is_plain_file, peek, read_chunks
 from hashgram.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
+    from hashgram.models.cache import CachedModel
     from hashgram.models.mixture import Mixture
     from hashgram.neural import NeuralModel
     from hashgram.training.api import Counts
 
-Loaded = Union[Model, "Mixture", "NeuralModel", "Counts"]
+Loaded = Union[Model, "Mixture", "CachedModel", "NeuralModel", "Counts"]
 
 
 def model_format(path: PathLike) -> Format:

@@ -3,12 +3,14 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
+#include <numeric>
 #include <random>
 #include <set>
 #include <string>
 
 #include "arpa/reader.hpp"
 #include "arpa/writer.hpp"
+#include "cache/caches.hpp"
 #include "compact/convert.hpp"
 #include "compact/scorer.hpp"
 #include "kenlm/hashing.hpp"
@@ -373,6 +375,33 @@ void table_keys_stay_exact_with_the_largest_vocabulary() {
   }
 }
 
+void caches_sum_to_one_however_the_text_is_divided() {
+  constexpr WordId kWords = 500;
+  constexpr std::int64_t kTokens = 140'000;  // more than the history holds
+  const CacheWeights weights(std::vector(kCaches, 300.0F), std::vector(533 * kCaches, 0.6F),
+                             std::vector<std::uint16_t>(kWords));
+  std::mt19937 random(1);
+  std::vector<WordId> ids(kTokens);
+  for (WordId& id : ids) id = 1 + random() % (1 + random() % (kWords - 1));
+  const std::vector<double> uniform(kTokens, -std::log10(kWords));
+  const std::vector<std::uint8_t> lengths(kTokens);
+  const ScoredText text{uniform, lengths, ids};
+  const std::vector<std::int64_t> offsets{0, 0, 5, 8500, kTokens};
+  std::vector<double> whole(kTokens);
+  score_with_caches(weights, text, offsets, kThreads, whole.data());
+
+  CacheState state(weights);
+  std::vector<double> log10(kTokens);
+  for (std::size_t first = 8500, size = 1; first < kTokens; first += size, size *= 3)
+    state.read(text.part(first, std::min<std::size_t>(first + size, kTokens)), &log10[first]);
+  expect(std::equal(log10.begin() + 8500, log10.end(), whole.begin() + 8500));
+  std::vector<double> next(kWords, 1.0 / kWords);
+  CacheState(state).mix(next);
+  expect(std::abs(std::reduce(next.begin(), next.end()) - 1) < 1e-4);
+  const auto gradient = cache_gradient(weights, text.part(0, 8500), std::span(offsets).first(4));
+  expect(std::reduce(gradient.begin(), gradient.end()) != 0);
+}
+
 void logarithms_are_those_of_the_c_library() {
   std::vector<double> values{0, 1};
   for (int step = 0; step < 2000; ++step) values.push_back(std::pow(0.71, step - 30));
@@ -399,7 +428,7 @@ int main() {
           short_numbers_are_read_as_by_the_general_parser, kenlm_tables_find_homes_by_the_remainder,
           threads_share_the_indexes_that_scoring_makes, kenlm_hashes_have_their_known_values,
           keys_with_equal_hashes_are_told_apart, table_keys_stay_exact_with_the_largest_vocabulary,
-          logarithms_are_those_of_the_c_library}) {
+          caches_sum_to_one_however_the_text_is_divided, logarithms_are_those_of_the_c_library}) {
       try {
         use_instruction_set(name);
         test();

@@ -26,6 +26,7 @@ COMMANDS = {
         "decode": "decode",
         "compare": "compare",
         "files": "mix prune convert info verify",
+        "cache": "cache",
         "lmplz": "lmplz",
     }.items()
     for command in commands.split()

@@ -82,7 +82,7 @@ keep_empty = click.option("--keep-empty", is_flag=True, help="Count blank lines 
 carry_state = click.option(
     "--carry-state",
     is_flag=True,
-    help="Take the text as running on: a recurrent model remembers earlier sentences.",
+    help="Take the text as running on: a cache or a network remembers earlier sentences.",
 )
 encoding = click.option(
     "--encoding", metavar="NAME", help="For text, and for a model whose words are not UTF-8."
