@@ -180,6 +180,18 @@ def test_running_text(tmp_path):
     assert bits.to_numpy() == pytest.approx(running, abs=1e-4)
 
 
+def test_a_cache_remembers_within_each_record(model, held_out, tmp_path):
+    (cached := hashgram.with_cache(model)).save(path := tmp_path / "cached.hgm")
+    texts = ["\n".join(held_out[:4]), None, "", "\n\n".join(held_out[2:5])]
+    records = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+    totals = csv_for(path, records, tmp_path, "--eos").groupby("record")["bits"].sum()
+    assert totals[[0, 3]].to_numpy() == pytest.approx(
+        BITS * cached.score_documents(texts).log10[[0, 3]]
+    )
+    running = cached.surprisal(held_out[:4], eos=True, carry_state=True)
+    assert running["bits"].sum() == pytest.approx(totals[0])
+
+
 def test_many_blocks_give_the_rows_of_one(model, model_file, held_out, tmp_path):
     one = pandas.DataFrame(model.surprisal(lines := ["", *held_out]))
     many = pandas.DataFrame(model.surprisal(pandas.Series(lines * 40), threads=2))

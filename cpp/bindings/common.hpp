@@ -80,5 +80,6 @@ void bind_kenlm(py::module_& module);
 void bind_train(py::module_& module);
 void bind_ngrams(py::module_& module);
 void bind_formats(py::module_& module);
+void bind_cache(py::module_& module);
 
 }  // namespace hashgram::bindings

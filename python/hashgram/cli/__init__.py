@@ -27,6 +27,7 @@ COMMANDS = {
         "compare": "compare",
         "files": "mix prune convert info verify",
         "subsets": "restrict ngrams",
+        "cache": "cache",
         "lmplz": "lmplz",
     }.items()
     for command in commands.split()

@@ -117,8 +117,6 @@ def score(
         return _explain(options.load_model(model, rest), files, rest)
     if surprisal:
         return _surprisal(options.load_model(model, rest), files, eos, rest)
-    if rest.pop("carry_state"):
-        raise ValueError("--carry-state goes with --surprisal")
     report = jobs.run_job(hashgram.score_files, _model_for_job(model, rest), files, rest)
     if report.shards or report.bad:
         show(report, err=True)
@@ -159,6 +157,7 @@ def perplexity(
 @click.option("--min-perplexity", type=float, help="Drop rows below this, such as boilerplate.")
 @jobs.keeping
 @jobs.writing
+@options.carry_state
 @jobs.running
 def filter_rows(model: str, files: tuple[str, ...], **rest: Any) -> None:
     """Keep the lines or records that the model finds fluent.

@@ -33,14 +33,27 @@ class WordRows(NamedTuple):
 
 
 def word_rows(
-    model: "LanguageModel", texts: Batch, by_line: bool, bos: bool, eos: bool, threads: int
+    model: "LanguageModel",
+    texts: Batch,
+    bos: bool,
+    eos: bool,
+    threads: int,
+    *,
+    by_line: bool = False,
+    running: bool = False,
 ) -> WordRows:
-    """With `by_line`, each non-blank line of a text is a sentence. Otherwise the whole text is."""
+    """With `by_line`, each non-blank line of a text is a sentence. Otherwise the whole text is.
+
+    With `running`, each text starts afresh, and its sentences run on.
+    """
     tokenizer = model.tokenizer
     sentences, offsets = texts.lines(keep_empty=not by_line, whole=not by_line)
     tokens = tokenizer.split_batch(sentences, threads)
     # The end is always scored, since running text goes on from it.
-    scores = model.score_tokens(tokens, bos, True, threads)
+    if running:
+        scores = model.score_passages(tokens, offsets, threads)
+    else:
+        scores = model.score_tokens(tokens, bos, True, threads)
 
     written = _core.WrittenWords(tokenizer.spell_ids(texts), by_line, tokenizer.whole_documents)
     trials, blanks = None, tuple[str, ...]()
@@ -91,7 +104,7 @@ def surprisal(
     done = 0
 
     def work(block: Batch) -> tuple[WordRows, int]:
-        return word_rows(reader, block, False, bos, eos, each), len(block)
+        return word_rows(reader, block, bos, eos, each), len(block)
 
     def add(result: tuple[WordRows, int]) -> None:
         nonlocal done
@@ -114,11 +127,15 @@ def write_surprisal(
     threads: int | None,
 ) -> None:
     """Write CSV for lines, or for records. Each record starts afresh, and has its own sentences."""
-    reader, workers, each = _readers(model, carry_state, threads)
+    reader, workers, each = _readers(model, carry_state and not are_records, threads)
     by_line = are_records and not model.tokenizer.whole_documents
+    running = are_records and (model.remembers_in_documents or (carry_state and model.remembers))
 
-    def as_csv(model: "LanguageModel", texts: Batch, first: int) -> bytes:
-        columns, owners, words = word_rows(model, texts, by_line, True, eos, each)
+    def as_csv(item: tuple[Rows, int]) -> bytes:
+        rows, first = item
+        columns, owners, words = word_rows(
+            reader, rows.documents, True, eos, each, by_line=by_line, running=running
+        )
         labels = {
             "word": tuple([word if word.isalnum() else csv_cell(word) for word in words]),
             "oov": ("False", "True"),
@@ -127,15 +144,6 @@ def write_surprisal(
         columns = numbers | columns if are_records else columns | numbers
         return _core.format_csv([(values, labels.get(k, ())) for k, values in columns.items()])
 
-    def work(item: tuple[Rows, int]) -> bytes:
-        texts, first = item[0].documents, item[1]
-        if reader is model or not are_records:
-            return as_csv(reader, texts, first)
-        return b"".join(
-            as_csv(model.for_running_text(), texts.select(np.array([index])), first + index)
-            for index in range(len(texts))
-        )
-
     def numbered() -> Iterable[tuple[Rows, int]]:
         first = 0
         for rows in blocks:
@@ -143,4 +151,4 @@ def write_surprisal(
             first += rows.count
 
     write(f"{'record,' * are_records}{','.join(COLUMNS)}\n".encode())
-    in_order(numbered(), work, write, workers)
+    in_order(numbered(), as_csv, write, workers)
