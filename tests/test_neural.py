@@ -21,7 +21,7 @@ from hashgram.neural.passages import hold_out
 from hashgram.neural.softmax import TiedSoftmax
 from support import COMMAND, run, write_lines, zipf_lines
 
-ARCHITECTURES = ["nnlm", "rnn", "lstm"]
+ARCHITECTURES = ["nnlm", "rnn", "lstm", "transformer"]
 SMALL = {"embedding": 24, "hidden": 32, "threads": 1}
 SMALL_FLAGS = ["--embedding", 24, "--hidden", 32, "--threads", 1]
 
@@ -105,26 +105,29 @@ def test_damaged_weights_are_refused(neural, tmp_path):
         hashgram.load(path)
 
 
-def test_the_lstm_learns_what_lies_beyond_a_5gram():
+@pytest.mark.parametrize(("architecture", "epochs"), [("lstm", 30), ("transformer", 10)])
+def test_it_learns_what_lies_beyond_a_5gram(architecture, epochs):
     choose = random.Random(0).choice
     lines = [f"{word} x x x x x x {word.upper()}" for word in (choose("abcd") for _ in range(1500))]
-    lstm, ngram = train(corpus=lines, valid=lines[:100], epochs=30), hashgram.train(lines, 5)
+    model = train(architecture, lines, valid=lines[:100], epochs=epochs)
+    ngram = hashgram.train(lines, 5)
     for word in "abcd":
-        assert lstm.prob(word.upper(), f"<s> {word} x x x x x x") > 0.9
+        assert model.prob(word.upper(), f"<s> {word} x x x x x x") > 0.9
         assert ngram.prob(word.upper(), f"<s> {word} x x x x x x") < 0.3
 
 
-def test_running_text_carries_state_across_sentences_and_blocks():
+@pytest.mark.parametrize("architecture", ["lstm", "transformer"])
+def test_running_text_carries_state_across_sentences_and_blocks(architecture):
     lines = ["one", "two", "three"] * 700
-    lstm = train(corpus=lines, valid=lines[:90], carry_state=True, epochs=10)
-    running = lstm.evaluate(iter(lines), carry_state=True)  # an iterator is read in small blocks
-    assert running.perplexity < 1.1 < 1.7 < lstm.evaluate(lines).perplexity  # √3 at best
-    assert lstm.score_batch(lines, carry_state=True).sum() == pytest.approx(running.log10, 1e-4)
-    with_null = lstm.score_batch(["one", None, "two"], carry_state=True)
-    assert with_null[2] == lstm.score_batch(["one", "two"], carry_state=True)[1]
+    model = train(architecture, lines, valid=lines[:90], carry_state=True, epochs=10)
+    running = model.evaluate(iter(lines), carry_state=True)  # an iterator is read in small blocks
+    assert running.perplexity < 1.1 < 1.7 < model.evaluate(lines).perplexity  # √3 at best
+    assert model.score_batch(lines, carry_state=True).sum() == pytest.approx(running.log10, 1e-4)
+    with_null = model.score_batch(["one", None, "two"], carry_state=True)
+    assert with_null[2] == model.score_batch(["one", "two"], carry_state=True)[1]
     ngram = hashgram.train(lines, 3)
     assert ngram.evaluate(lines, carry_state=True) == ngram.evaluate(lines)
-    mixture = hashgram.mix([lstm, ngram], tune_on=lines[:300], carry_state=True)
+    mixture = hashgram.mix([model, ngram], tune_on=lines[:300], carry_state=True)
     assert mixture.weights[0] > 0.9
     assert mixture.evaluate(lines, carry_state=True).perplexity < 1.1
 
@@ -199,21 +202,50 @@ def test_an_interrupted_checkpoint_is_written_again(monkeypatch, tmp_path):
     assert hashgram.load(path).score(TEST[0]) == caught.value.model.score(TEST[0])
 
 
-def test_a_seed_repeats_a_run_and_a_checkpoint_resumes_it(tmp_path):
+@pytest.mark.parametrize("architecture", ["lstm", "transformer"])
+def test_a_seed_repeats_a_run_and_a_checkpoint_resumes_it(architecture, monkeypatch, tmp_path):
+    monkeypatch.setattr(learner, "STEADY_EPOCHS", 0)
+    monkeypatch.setattr(learner, "STEADY_BATCHES", 22)  # the learning rate is falling at the pause
     before = torch.get_rng_state()
-    straight = train(seed=5, epochs=2).score_batch(TEST).tolist()
+    straight = train(architecture, seed=5, epochs=2).score_batch(TEST).tolist()
     assert torch.equal(torch.get_rng_state(), before)
-    assert train(seed=6, epochs=2).score_batch(TEST).tolist() != straight
-    first = train(seed=5, epochs=1, checkpoint=(path := tmp_path / "run.checkpoint"))
+    assert train(architecture, seed=6, epochs=2).score_batch(TEST).tolist() != straight
+    first = train(architecture, seed=5, epochs=1, checkpoint=(path := tmp_path / "run.checkpoint"))
     assert hashgram.load(path).score(TEST[0]) == first.score(TEST[0])
-    resumed = train(seed=5, epochs=2, checkpoint=path)
+    resumed = train(architecture, seed=5, epochs=2, checkpoint=path)
     assert resumed.score_batch(TEST).tolist() == straight
     assert resumed.history.validations[0] == first.history.validations[0]
     with pytest.raises(ValueError, match="other text or settings"):
-        train(seed=5, corpus=TRAIN[1:], checkpoint=path)
+        train(architecture, seed=5, corpus=TRAIN[1:], checkpoint=path)
     first.save(path)
     with pytest.raises(ValueError, match="is not a checkpoint"):
-        train(seed=5, checkpoint=path)
+        train(architecture, seed=5, checkpoint=path)
+
+
+def test_the_first_epoch_of_a_large_corpus_has_a_learning_curve():
+    history = train("nnlm", TRAIN * 30, epochs=1, embedding=4, hidden=4).history
+    assert [each.epochs for each in history.validations] == pytest.approx([0.25, 0.5, 1], abs=0.02)
+
+
+def test_a_run_of_a_few_batches_has_a_learning_curve(monkeypatch):
+    clock = iter(range(10**6))
+    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+    validations = train(corpus=TRAIN * 10, minutes=0.4, epochs=None).history.validations
+    assert len(validations) > 1
+    assert validations[-1].minutes <= 0.4
+
+
+def test_pauses_do_not_change_the_course_of_a_training(tmp_path):
+    options = {"corpus": zipf_lines(100, 50), "valid": zipf_lines(100, 50, 1)}
+    straight = train(**options, epochs=500).history.validations
+    for share in (0.31, 0.62, 0.83, 2):
+        epochs = share * straight[-1].epochs
+        paused = train(**options, epochs=epochs, checkpoint=tmp_path / "run").history.validations
+    assert len(paused) > len(straight)
+    assert (paused[-1].epochs, paused[-1].perplexity) == (
+        straight[-1].epochs,
+        straight[-1].perplexity,
+    )
 
 
 def test_it_stops_early_and_keeps_the_best():
@@ -286,7 +318,7 @@ def test_commands(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"architecture": "gru"}, "use nnlm, rnn, lstm"),
+        ({"architecture": "gru"}, "use nnlm, rnn, lstm, transformer"),
         ({"order": 3}, "has no order"),
         ({"minutes": 0}, "minutes must be above 0"),
         ({"dropout": 1}, "dropout must be"),
@@ -320,7 +352,7 @@ torch.set_default_dtype(torch.float64)
 torch.backends.fp32_precision = "ieee"
 with full_precision(torch.device("cuda")):
     pass
-for architecture in ("nnlm", "lstm"):
+for architecture in ("nnlm", "lstm", "transformer"):
     model = hashgram.neural.train(["a b"], architecture, epochs=1, hidden=4, output=sys.argv[1])
     assert hashgram.load(sys.argv[1], device="cpu").score("a b") == model.score("a b") < 0
 """

@@ -32,14 +32,18 @@ class History:
         """That of the weights which were kept."""
         return min(self.validations, key=lambda validation: validation.perplexity)
 
-    def plot(self, path: PathLike) -> None:
-        """Draw the learning curve into a .png, .svg or .pdf file."""
+    def plot(self, path: PathLike | None = None) -> Any:
+        """Draw the learning curve, and return Matplotlib's figure.
+
+        Args:
+            path: A .png, .svg or .pdf file to save it in.
+        """
         epochs, _, training, validation = zip(
             *map(dataclasses.astuple, self.validations), strict=True
         )
         manner = "as running text" if self.carry_state else "sentence by sentence"
         curves = {"training, with dropout": training, f"validation, {manner}": validation}
-        draw_learning_curve(path, epochs, curves, (self.best.epochs, self.best.perplexity))
+        return draw_learning_curve(path, epochs, curves, (self.best.epochs, self.best.perplexity))
 
     @classmethod
     def from_metadata(cls, described: dict[str, Any]) -> "History":

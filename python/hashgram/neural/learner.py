@@ -10,20 +10,26 @@ import torch
 from hashgram.neural import streams
 from hashgram.neural.hardware import gains_from_bfloat16, seed_generators
 from hashgram.neural.networks import State, make_network
-from hashgram.neural.passages import Passages, Ranks
+from hashgram.neural.passages import WINDOW, Passages, Ranks
 from hashgram.neural.settings import NetworkSettings, TrainingSettings
 from hashgram.neural.tensors import Tensors
+from hashgram.neural.transformer import SPAN
 
 WARM_UP_BATCHES = 20
 LARGEST_GRADIENT = 1.0
 AVERAGED_SHARE = 1 / 8  # of the batches so far, roughly
 
+# After so many epochs and batches, these networks' learning rate falls as 1 / batches.
+SLOWING = ("lstm", "transformer")
+STEADY_EPOCHS = 3
+STEADY_BATCHES = 400
+
 
 class Learner:
     """What is validated and kept is a running average of the weights.
 
-    That gains as much as lowering the learning rate at the end does, but needs no end to be known:
-    training can stop, or resume, at any batch.
+    Neither that nor the learning rate needs the end to be known, so training can stop, or resume,
+    at any batch.
     """
 
     def __init__(
@@ -34,7 +40,12 @@ class Learner:
         ranks: Ranks,
         device: torch.device,
     ) -> None:
-        self.passages = Passages(ranks, 6 if settings.carry_state else 2, settings.seed)
+        self._attends = shape.architecture == "transformer"
+        running_windows = SPAN // WINDOW if self._attends else 6
+        self._windows = running_windows if settings.carry_state else 2
+        self.passages = Passages(ranks, self._windows, settings.seed)
+        steady = max(STEADY_EPOCHS * self.passages.epoch_batches, STEADY_BATCHES)
+        self._steady_batches = steady if shape.architecture in SLOWING else math.inf
         self.batches = 0
         self.learning_rate = settings.learning_rate
         self._seed, self._device = settings.seed, device
@@ -56,19 +67,32 @@ class Learner:
             fused=True,
         )
 
+    def _parts(self, text: Ranks) -> list[Ranks]:
+        """A batch, cut up for the optimiser's steps.
+
+        Attention learns what to look for only if the gradient reaches all that it can see, so a
+        Transformer takes a few whole passages at a time. The others take a window of every passage.
+        """
+        if self._attends:
+            return np.array_split(text, self._windows, axis=1)
+        return [text[window * WINDOW :][: WINDOW + 1] for window in range(self._windows)]
+
     def learn_batch(self) -> float:
         """Returns the mean loss, in nats."""
         # Dropout then depends on the batch's number alone, so a resumed run is the same run.
-        seed_generators(self._device, self._seed * 0x9E3779B97F4A7C15 + self.batches + 1)
+        number = self.batches + 1
+        seed_generators(self._device, self._seed * 0x9E3779B97F4A7C15 + number)
+        pace = min(1, number / WARM_UP_BATCHES, self._steady_batches / number)
         for group in self._optimizer.param_groups:
-            group["lr"] = self.learning_rate * min(1, (self.batches + 1) / WARM_UP_BATCHES)
+            group["lr"] = self.learning_rate * pace
         losses: list[float] = []
         state: State = None
-        for inputs, targets in self.passages.batch(self.batches):
+        for part in self._parts(self.passages.batch(self.batches)):
+            text = streams.as_tensor(part, self._network)
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):
-                hidden, state = self._network(streams.as_tensor(inputs, self._network), state)
+                hidden, state = self._network(text[:-1], None if self._attends else state)
                 loss = -self._network.words.log_probabilities(
-                    hidden.flatten(0, 1), streams.as_tensor(targets, self._network).flatten()
+                    hidden.flatten(0, 1), text[1:].flatten()
                 ).mean()
             losses.append(loss.item())
             self._optimizer.zero_grad()

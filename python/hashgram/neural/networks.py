@@ -1,4 +1,4 @@
-"""The three architectures. Each turns words, in columns of time steps, into what predicts the next.
+"""The four architectures. Each turns words, in columns of time steps, into what predicts the next.
 
 The word that ends a sentence also stands before the first, so <s> is not among a network's words.
 """
@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hashgram.neural import transformer
 from hashgram.neural.settings import NetworkSettings
 from hashgram.neural.softmax import TiedSoftmax
 
@@ -96,6 +97,33 @@ class Recurrent(Network):
         return self.output(self.dropout(hidden)), _cut_off(state)
 
 
+class Transformer(Network):
+    def __init__(self, shape: NetworkSettings, words: int, dropout: float) -> None:
+        super().__init__(shape, words, dropout)
+        width, inner_dropout = shape.embedding, Dropout(dropout / 2)
+        self._input_scale = 12.0  # the layers add to the input, and would drown a smaller one
+        self._heads = transformer.head_count(width)
+        # Normalising a vector of zeros would multiply its gradient by hundreds.
+        self.no_word = nn.Parameter(nn.init.uniform_(torch.empty(width), -1, 1))
+        self.layers = nn.ModuleList(
+            transformer.Layer(width, shape.hidden, inner_dropout) for _ in range(shape.layers)
+        )
+        self.norm = nn.LayerNorm(width)
+        self.output = nn.Linear(width, width)
+
+    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+        values = torch.where(ranks[..., None] == NO_WORD, self.no_word, self._embed(ranks))
+        queries = min(len(ranks), transformer.SPAN)
+        bias = transformer.distance_bias(self._heads, queries, ranks.device)
+        memories = []
+        for layer, before in zip(self.layers, state or [None] * len(self.layers), strict=True):
+            values, memory = layer(values, bias, before)
+            memories.append(memory)
+        return self.output(self.dropout(self.norm(values))), tuple(memories)
+
+
+NETWORKS = {"nnlm": FeedForward, "rnn": Recurrent, "lstm": Recurrent, "transformer": Transformer}
+
+
 def make_network(shape: NetworkSettings, words: int, dropout: float = 0.0) -> Network:
-    kind = {"nnlm": FeedForward, "rnn": Recurrent, "lstm": Recurrent}[shape.architecture]
-    return kind(shape, words, dropout)
+    return NETWORKS[shape.architecture](shape, words, dropout)

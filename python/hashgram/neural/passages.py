@@ -5,8 +5,6 @@ does, and some in mid-sentence with no word before them. So one network learns a
 asked: a sentence alone, a sentence after others, and a bare context.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +13,7 @@ from hashgram.runtime.lazy import Integers
 
 Ranks = NDArray[np.int32]
 
-WINDOW = 32  # the steps that a gradient goes back through
+WINDOW = 32  # the steps that a recurrent network's gradient goes back through
 MOST_ROWS = 32
 LEAST_ROWS = 4
 STEPS_WANTED = 200  # in an epoch; a small corpus gets smaller batches
@@ -66,8 +64,8 @@ class Passages:
             self._shuffled = epoch, starts, random.random(count) < BARE_SHARE
         return self._shuffled[1:]
 
-    def batch(self, number: int) -> Iterator[tuple[Ranks, Ranks]]:
-        """Inputs and targets, steps by rows, for each window of some passages."""
+    def batch(self, number: int) -> Ranks:
+        """Some passages, steps by rows, each after the input that opens it."""
         epoch, index = divmod(number, self.epoch_batches)
         starts, bare = (part[index * self._rows :][: self._rows] for part in self._epoch(epoch))
         # The nearest end of a sentence, if there is one within half a passage.
@@ -76,5 +74,4 @@ class Passages:
         starts = starts + np.where(bare, 0, nearest_first[ends.argmax(0)])
         text = self._ranks.take(starts + np.arange(self._length + 1)[:, None], mode="wrap")
         text[0, text[0] != END_RANK] = NO_WORD
-        for first in range(0, self._length, WINDOW):
-            yield text[first:][:WINDOW], text[first + 1 :][:WINDOW]
+        return text

@@ -23,9 +23,14 @@ from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar
 from hashgram.text.streams import blaming
 
-# A round of training, between two validations, is one epoch if that lies within these bounds.
+# A round of training is one epoch if that lies within these bounds.
 LEAST_ROUND_BATCHES = 20
 MOST_ROUND_TOKENS = 1_000_000
+
+# So that a short run has a learning curve, the first round is also validated after a half, a
+# quarter, an eighth and so on, and before this share of the time is spent.
+LEAST_VALIDATED_TOKENS = 30_000
+FIRST_VALIDATION_TIME = 1 / 3
 
 # Training stalls when perplexity falls by less than LEAST_GAIN over STALL_BATCHES batches. One
 # short round is not enough, since a network often rests before it finds a distant dependency.
@@ -170,15 +175,36 @@ class Run:
     def _record(self, validation: Validation) -> None:
         if not math.isfinite(validation.perplexity):
             raise self._diverged(f"the validation perplexity was {validation.perplexity}")
-        best = self._history.best.perplexity if self._best else math.inf
-        validations = (*self._history.validations, validation)
-        history = dataclasses.replace(self._history, validations=validations)
-        improved = validation.perplexity < best
+        earlier = self._history.validations
+        history = dataclasses.replace(self._history, validations=(*earlier, validation))
+        improved = history.best is validation
         kept = self._model_of(self._learner.average.state_dict()) if improved else self._best
         self._best, self._history, self._checkpoint_due = kept, history, True
-        self._stalled = 0 if validation.perplexity < best * (1 - LEAST_GAIN) else self._stalled + 1
-        if self._stalled and self._stalled % self._stall_rounds == 0:
-            self._learner.learning_rate /= 2
+        # Only whole rounds steer the training, so its course does not depend on where it paused.
+        if self._ends_a_round(validation):
+            rounds = filter(self._ends_a_round, earlier)
+            best = min((each.perplexity for each in rounds), default=math.inf)
+            gained = validation.perplexity < best * (1 - LEAST_GAIN)
+            self._stalled = 0 if gained else self._stalled + 1
+            if self._stalled and self._stalled % self._stall_rounds == 0:
+                self._learner.learning_rate /= 2
+
+    def _ends_a_round(self, validation: Validation) -> bool:
+        batches = round(validation.epochs * self._learner.passages.epoch_batches)
+        return batches % self._round_batches == 0
+
+    def _batches_until_validation(self) -> int:
+        done = self._learner.batches
+        least = LEAST_VALIDATED_TOKENS / self._learner.passages.batch_tokens
+        due = (done // self._round_batches + 1) * self._round_batches
+        while due // 2 > max(done, least) and done < self._round_batches:
+            due //= 2
+        return due - done
+
+    def _has_time(self, deadline: float) -> bool:
+        """Whether enough is left to learn something. A curve's second point is worth less time."""
+        needed = self._closing * (2 if len(self._history.validations) > 1 else 1)
+        return time.monotonic() + needed < deadline
 
     def train(
         self,
@@ -195,12 +221,14 @@ class Run:
         while not (model := self.model) or (
             self._stalled < PATIENCE * self._stall_rounds
             and learner.batches < epochs * passages.epoch_batches
-            and time.monotonic() < deadline - 2 * self._closing
+            and self._has_time(deadline)
         ):
             left = epochs * passages.epoch_batches - learner.batches
-            batches = math.ceil(min(self._round_batches, left))
+            batches = math.ceil(min(self._batches_until_validation(), left))
+            now = time.monotonic()
+            until = deadline if model else now + (deadline - now) * FIRST_VALIDATION_TIME
             with progress_bar(progress, "training", batches * passages.batch_tokens) as report:
-                training = self._learn(batches, deadline, report)
+                training = self._learn(batches, until, report)
             learned = time.monotonic()
             perplexity = self._perplexity()
             spent = earlier + (time.monotonic() - started) / 60

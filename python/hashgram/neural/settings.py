@@ -25,7 +25,7 @@ class NetworkSettings:
         if self.architecture == "nnlm":
             whole_number("order", self.order, 2, MAX_CONTEXT)
         elif self.order is not None:
-            raise ValueError(f"an {self.architecture} has no order: it sees the whole sentence")
+            raise ValueError(f"the {self.architecture} has no order; only the nnlm takes one")
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,14 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "nnlm": {"embedding": 160, "hidden": 512, "order": 6, "learning_rate": 3e-3, "dropout": 0.2},
     "rnn": {"embedding": 200, "hidden": 320, "learning_rate": 2e-3, "dropout": 0.2},
     "lstm": {"embedding": 256, "hidden": 256, "learning_rate": 5e-3, "dropout": 0.25},
+    "transformer": {
+        "embedding": 192,
+        "hidden": 384,
+        "layers": 3,
+        "learning_rate": 3e-3,
+        "dropout": 0.2,
+        "weight_decay": 0.2,
+    },
 }
 
 

@@ -61,7 +61,10 @@ def score_apart(network: Network, sentences: Sentences) -> Floats:
     with full_precision(network.device):
         while len(waiting):
             longest = lengths[waiting[0]]
-            rows, waiting = np.split(waiting, [max(BATCH_TOKENS // longest, 16)])
+            rows = waiting[: max(BATCH_TOKENS // longest, 16)]
+            if longest * len(rows) > BATCH_TOKENS:  # padding to a long line would be costly
+                rows = rows[lengths[rows] * 2 >= longest]
+            waiting = waiting[len(rows) :]
             window, state = BATCH_TOKENS // len(rows), None
             for first in range(0, longest, window):
                 steps = np.arange(first, min(first + window, longest))[:, None]
@@ -83,9 +86,8 @@ def score_running(network: Network, sentences: Sentences, state: State) -> tuple
     return log10, state
 
 
-def distribution_after(network: Network, inputs: NDArray[np.int32]) -> Floats:
+def distribution_after(network: Network, inputs: NDArray[np.int32], state: State = None) -> Floats:
     """The probability of each rank."""
-    state = None
     with full_precision(network.device):
         for first in range(0, len(inputs), BATCH_TOKENS):
             hidden, state = _run(network, inputs[first : first + BATCH_TOKENS, None], state)

@@ -130,7 +130,7 @@ def train(
     The arguments not listed here are those of `hashgram.train`, or are in docs/neural.md.
 
     Args:
-        architecture: "nnlm", "rnn" or "lstm".
+        architecture: "nnlm", "rnn", "lstm" or "transformer".
         valid: The text that decides when to stop. By default, a twentieth of the corpus.
         minutes: The most time that this call takes. By default 30, unless `epochs` is given.
         epochs: The most passes over the corpus, those before a checkpoint included.
