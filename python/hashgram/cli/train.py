@@ -65,10 +65,10 @@ def _drop(values: dict[str, Any], names: Iterable[str], model: str) -> None:
 @options.output
 @click.option(
     "--model",
-    type=click.Choice(["ngram", "nnlm", "rnn", "lstm"]),
+    type=click.Choice(["ngram", "nnlm", "rnn", "lstm", "transformer"]),
     default="ngram",
     show_default=True,
-    help="The last three are neural.",
+    help="All but the first are neural.",
 )
 @click.option(
     "--smoothing",
