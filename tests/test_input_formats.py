@@ -128,13 +128,14 @@ def test_csv_rows_keep_their_bytes_and_gain_columns(clean, tmp_path):
 
 @pytest.mark.parametrize("name", ["b.csv", "b.tsv"])
 def test_other_formats_become_csv_and_text_stays_text(name, clean, tmp_path):
-    records = [{"text": TEXTS[1], "tags": ["a"]}, {"text": "=1+1"}, {"text": "- a list"}]
+    formulas = ["=1+1", "+1+1", "-2+3", "- SUM(A1)"]
+    records = [{"text": TEXTS[1], "tags": ["a"]}, *({"text": t} for t in [*formulas, "- a list"])]
     hashgram.score_files(
         clean, write_lines(tmp_path / "a.jsonl", map(json.dumps, records)), tmp_path / name
     )
     frame = pd.read_csv(tmp_path / name, sep="," if name == "b.csv" else "\t")
-    assert frame.text.tolist() == [TEXTS[1], "'=1+1", "- a list"]
-    assert (frame.tags[0], frame.log10[2]) == ('["a"]', pytest.approx(clean.score("- a list")))
+    assert frame.text.tolist() == [TEXTS[1], *(f"'{text}" for text in formulas), "- a list"]
+    assert (frame.tags[0], frame.log10[5]) == ('["a"]', pytest.approx(clean.score("- a list")))
 
 
 def test_later_files_may_order_their_columns_otherwise_but_not_add_any(clean, tmp_path):

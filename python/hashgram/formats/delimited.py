@@ -23,10 +23,10 @@ from hashgram.formats.jsonl import plain_json
 from hashgram.formats.rows import Columns, Rows
 from hashgram.runtime import files
 from hashgram.runtime.lazy import Integers, np
+from hashgram.runtime.tables import inert
 from hashgram.text.lines import BLOCK_BYTES, Lines
 
 DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s*')  # Excel's way to name the delimiter
-FORMULA = re.compile(r"[\t\r]*(?:[=@]|[+-]\S*[(|!])")  # a spreadsheet would run such a cell
 
 
 class Heading(NamedTuple):
@@ -177,7 +177,7 @@ def as_cell(value: Any) -> Any:
     if isinstance(value, dict | list | tuple):
         return json.dumps(plain_json(value), ensure_ascii=False, default=str)
     if isinstance(value, str):
-        return f"'{value}" if FORMULA.match(value) else value
+        return inert(value)
     return plain_json(value) if isinstance(value, bytes) else "" if value != value else value
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from hashgram.runtime.terminal import one_line
 
 MOST_ROWS_SHOWN = 60
-# A spreadsheet would compute such a cell. A dash or a negative number is left as it is.
-COMPUTED = re.compile(r"[=@+\t\r]|-(?!-*\Z|[0-9]+(\.[0-9]+)?\Z)")
+# A spreadsheet would compute such a cell. Dashes, a negative number and a list item are harmless.
+COMPUTED = re.compile(r"[\t\r]*(?:[=@+]|-(?!(?:-*|[0-9]+(?:\.[0-9]+)?| [^\W\d][^(|!]*)\Z))")
 NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 
 
@@ -23,9 +23,13 @@ def display_width(text: str) -> int:
     )
 
 
+def inert(text: str) -> str:
+    """A text in a form that a spreadsheet shows, and does not run."""
+    return f"'{text}" if COMPUTED.match(text) else text
+
+
 def csv_cell(text: str) -> str:
-    """A name or a word as a cell that a spreadsheet shows, and does not run."""
-    text = f"'{text}" if COMPUTED.match(text) else text
+    text = inert(text)
     return '"{}"'.format(text.replace('"', '""')) if NEEDS_QUOTES.search(text) else text
 
 
