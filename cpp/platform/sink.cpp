@@ -40,10 +40,28 @@ void FileSink::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 }
 
 void FileSink::flush() {
+  flush_whole_pages([this](std::uint64_t offset, std::span<const std::byte> bytes) {
+    write_now(start_ + offset, bytes);
+  });
+}
+
+void FileSink::flush_whole_pages(const Edge& edge) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [first, block] : blocks_) {
-    for (const auto part : block.filled)
-      write_now(first + (part.data() - block.bytes.data()), part);
+  for (auto& [first, block] : blocks_) {
+    auto& filled = block.filled;
+    std::ranges::sort(filled, {}, [](const auto part) { return part.data(); });
+    for (std::size_t i = 0; i < filled.size();) {
+      std::span<const std::byte> run = filled[i];
+      while (++i < filled.size() && filled[i].data() == run.data() + run.size())
+        run = {run.data(), run.size() + filled[i].size()};
+      const std::uint64_t begin = first + (run.data() - block.bytes.data());
+      const std::size_t lead =
+          std::min<std::size_t>(round_up(begin, kLargestPage) - begin, run.size());
+      const std::size_t whole = (run.size() - lead) / kLargestPage * kLargestPage;
+      if (lead > 0) edge(begin - start_, run.first(lead));
+      if (whole > 0) write_now(begin + lead, run.subspan(lead, whole));
+      if (lead + whole < run.size()) edge(begin + lead + whole - start_, run.subspan(lead + whole));
+    }
   }
   blocks_.clear();
 }

@@ -1,6 +1,7 @@
 // Destinations for a model's bytes, in memory or in a file.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <span>
@@ -12,12 +13,21 @@
 
 namespace hashgram {
 
+// The largest page that the machines of a cluster may have. A network file system's client writes
+// whole pages, so two machines that write into one page can erase each other's bytes.
+inline constexpr std::size_t kLargestPage = 64 << 10;
+
 // A sink accepts each byte of an image once, in any order and from any thread.
 class Sink {
  public:
+  using Edge = std::function<void(std::uint64_t offset, std::span<const std::byte> bytes)>;
+
   virtual ~Sink() = default;
   virtual void write(std::uint64_t offset, std::span<const std::byte> bytes) = 0;
   virtual void flush() {}
+  // Flushes a file that other machines write to as well. Bytes that do not fill a page of
+  // kLargestPage are not written, but passed to `edge`.
+  virtual void flush_whole_pages(const Edge& /*edge*/) {}
 };
 
 class MemorySink final : public Sink {
@@ -39,6 +49,7 @@ class FileSink final : public Sink {
       : file_(std::move(path), File::Mode::kWrite), start_(start) {}
   void write(std::uint64_t offset, std::span<const std::byte> bytes) override;
   void flush() override;
+  void flush_whole_pages(const Edge& edge) override;
   void close() {
     flush();
     file_.close();

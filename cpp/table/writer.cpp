@@ -16,6 +16,7 @@ struct TablePlan::Parts {
   ImageHeader header;
   std::vector<std::uint64_t> ngram_counts;
   std::vector<Segment> segments;
+  std::size_t shards;
 };
 
 TablePlan::TablePlan(const TableSpec& spec, std::span<const TableShard> shards) {
@@ -48,25 +49,35 @@ TablePlan::TablePlan(const TableSpec& spec, std::span<const TableShard> shards) 
     }
   }
   header.segments = segments.size();
-  parts_ = std::make_shared<Parts>(Parts{header, std::move(ngram_counts), std::move(segments)});
+  parts_ = std::make_shared<Parts>(
+      Parts{header, std::move(ngram_counts), std::move(segments), shards.size()});
 }
 
 std::size_t TablePlan::image_size() const { return ImageOffsets(parts_->header).size; }
 
-void TablePlan::write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
-                      std::span<Address> addresses, Sink& sink,
-                      std::vector<Receipt>& receipts) const {
-  std::uint32_t index = shard;
-  while (parts_->segments[index].order < order) index = parts_->segments[index].first_child;
-  Segment segment = parts_->segments[index];
-  Array<Bucket> buckets(segment.buckets);
-  place_ngrams(segment, parts_->header.lanes(order), ngrams, buckets, addresses);
-  const std::uint64_t offset =
-      ImageOffsets(parts_->header).buckets + segment.first_bucket * sizeof(Bucket);
+Array<SegmentPlan> TablePlan::segments_of(std::uint32_t shard) const {
+  const auto& [header, ngram_counts, segments, shards] = *parts_;
+  const std::uint64_t buckets = ImageOffsets(header).buckets;
+  Array<SegmentPlan> plans;
+  for (std::uint32_t index = shard; index > 0;) {
+    const Segment& segment = segments[index];
+    plans.push_back({index, header.lanes(segment.order),
+                     buckets + segment.first_bucket * sizeof(Bucket),
+                     std::bit_cast<decltype(SegmentPlan::segment)>(segment)});
+    index = segment.first_child < shards ? 0 : segment.first_child;
+  }
+  return plans;
+}
+
+void SegmentPlan::write(const NgramColumns& ngrams, std::span<Address> addresses, Sink& sink,
+                        std::vector<Receipt>& receipts) const {
+  auto placed = std::bit_cast<Segment>(segment);
+  Array<Bucket> buckets(placed.buckets);
+  place_ngrams(placed, lanes, ngrams, buckets, addresses);
   const auto bytes = std::as_bytes(std::span(buckets));
   std::uint64_t block = offset / kChecksumBlock;
   for (const std::uint64_t checksum : block_checksums(offset, bytes))
-    receipts.push_back({index, segment.seed, block++, checksum});
+    receipts.push_back({index, placed.seed, block++, checksum});
   sink.write(offset, bytes);
 }
 

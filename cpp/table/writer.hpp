@@ -1,6 +1,7 @@
 // Writing a table, one shard at a time, from any thread or machine.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <vector>
@@ -42,20 +43,30 @@ struct Receipt {
   std::uint64_t checksum;
 };
 
-// Fixes the position of everything in a table from the sizes of its shards alone. Workers that make
-// the same plan can therefore write their shards into one file without talking to each other.
+// The place of one order of one shard. It is plain data, and all that a machine needs in order to
+// write those n-grams without talking to any other. Only table/ interprets the fields.
+struct SegmentPlan {
+  std::uint32_t index;
+  std::uint32_t lanes;
+  std::uint64_t offset;
+  std::array<std::uint64_t, 5> segment;
+
+  // Appends to `receipts`. Gives the address of each n-gram, or kNoAddress if it was left out.
+  void write(const NgramColumns& ngrams, std::span<Address> addresses, Sink& sink,
+             std::vector<Receipt>& receipts) const;
+};
+
+// Fixes the position of everything in a table from the sizes of its shards alone.
 class TablePlan {
  public:
   TablePlan(const TableSpec& spec, std::span<const TableShard> shards);
 
   [[nodiscard]] std::size_t image_size() const;
 
-  // Writes one order, from 2 up, of one shard, and appends to `receipts`. Gives the address of each
-  // n-gram, or kNoAddress if it was left out. Threads may call this at the same time.
-  void write(std::uint32_t shard, unsigned order, const NgramColumns& ngrams,
-             std::span<Address> addresses, Sink& sink, std::vector<Receipt>& receipts) const;
-  // Writes the rest of the table, given the receipts of all calls to write(). Returns the checksum
-  // of each of its blocks.
+  // Gives a plan for each order of a shard, from its lowest. The root needs none.
+  [[nodiscard]] Array<SegmentPlan> segments_of(std::uint32_t shard) const;
+  // Writes the rest of the table, given the receipts of all the segments. Returns the checksum of
+  // each of its blocks.
   std::vector<std::uint64_t> finish(std::span<const Receipt> receipts,
                                     std::span<const Values> unigrams, const WordList& spellings,
                                     Sink& sink) const;

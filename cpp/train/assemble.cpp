@@ -93,8 +93,8 @@ TablePlan plan_table(const Job& job) {
   return {job.table, shards};
 }
 
-void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smoothing,
-                    std::uint32_t index, Sink& sink) {
+void assemble_shard(const Job& job, std::span<const SegmentPlan> segments,
+                    const Smoothing* smoothing, std::uint32_t index, Sink& sink) {
   Store& store = *job.store;
   const Shard& shard = job.plan[index];
   ShardTrie trie(store, index, shard.last_order);
@@ -118,8 +118,8 @@ void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smo
       words[id] = keys[id].word;
     }
     addresses.resize(keys.size());
-    table.write(index, order, {suffixes, words, levels[order].log10, levels[order].backoff},
-                addresses, sink, receipts);
+    segments[order - shard.first_order].write(
+        {suffixes, words, levels[order].log10, levels[order].backoff}, addresses, sink, receipts);
   }
   store.write(channels::kReceipts[0], receipts, from_task(index));
   job.send_to_children(index, channels::kSuffixAddresses, addresses);
@@ -130,8 +130,25 @@ void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smo
     store.discard({spent, index});
 }
 
+void hand_over_edges(const Job& job, Sink& sink) {
+  sink.flush_whole_pages([&](std::uint64_t offset, std::span<const std::byte> bytes) {
+    Array<std::byte> edge(sizeof offset);
+    std::memcpy(edge.data(), &offset, sizeof offset);
+    edge.append(bytes.begin(), bytes.end());
+    job.store->write(channels::kEdges[0], edge);
+  });
+}
+
 std::vector<std::uint64_t> finish_table(const Job& job, const TablePlan& table,
                                         const WordList& spellings, Sink& sink) {
+  Array<std::byte> edge;
+  for (ChunkReader reader(*job.store, channels::kEdges[0]); !reader.done();) {
+    reader.read(edge);
+    const auto offset = load_unaligned<std::uint64_t>(edge.data());
+    sink.write(offset, std::span(edge).subspan(sizeof offset));
+    sink.flush();
+    poll_interrupt();
+  }
   return table.finish(job.store->read_all(channels::kReceipts[0]),
                       job.store->read_all(channels::kUnigrams[0]), spellings, sink);
 }

@@ -10,8 +10,12 @@ namespace hashgram {
 TablePlan plan_table(const Job& job);
 
 // `smoothing` is null unless the product is a model.
-void assemble_shard(const Job& job, const TablePlan& table, const Smoothing* smoothing,
-                    std::uint32_t index, Sink& sink);
+void assemble_shard(const Job& job, std::span<const SegmentPlan> segments,
+                    const Smoothing* smoothing, std::uint32_t index, Sink& sink);
+
+// A cluster's worker calls this after its shards. It leaves to finish_table() the bytes of any page
+// that it shares with another task.
+void hand_over_edges(const Job& job, Sink& sink);
 
 // Writes the header, the unigrams and the vocabulary, once every shard has been assembled. Returns
 // the checksums of the table's blocks.

@@ -26,6 +26,7 @@ Builder::Builder(BuildOptions options, std::shared_ptr<Store> store)
 
 void Builder::add_counts(const Table& counts, std::uint32_t reader) {
   stored_.emplace_back(job_, counts, reader);
+  if (job_.is_worker) stored_.back().renumber(job_);
 }
 
 void Builder::make_plan(std::span<const std::uint32_t> readers, std::uint64_t tokens,
@@ -59,6 +60,7 @@ void Builder::make_plan(std::span<const std::uint32_t> readers, std::uint64_t to
 }
 
 void Builder::load_plan() {
+  job_.is_worker = true;
   job_.table = ChunkReader(*job_.store, channels::kTableSpec[0]).next()[0];
   job_.numbering = ChunkReader(*job_.store, channels::kNumbering[0]).next()[0];
   job_.plan = ShardPlan(job_.store->read_all(channels::kShards[0]));

@@ -18,7 +18,8 @@ class Builder : public StageRunner {
   // total that their add() calls returned.
   void make_plan(std::span<const std::uint32_t> readers, std::uint64_t tokens,
                  const VocabularyRule& rule, const Normalizer& normalizer);
-  // A cluster's worker calls this instead, to get the plan that the driver made.
+  // A cluster's worker calls this instead, to get the plan that the driver made. If its task is to
+  // shuffle a table of counts, it then adds that one table.
   void load_plan();
 
   // Only the builder that made the plan has these.

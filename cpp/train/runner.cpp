@@ -24,19 +24,56 @@ void require_step(bool done, const char* step) {
 
 std::vector<Range> StageRunner::waves(Stage stage) const {
   require_step(job_.plan.size() > 0, "making or loading the plan");
-  if (stage == Stage::kShuffle) {
-    std::size_t tasks = shuffle_tasks(job_, job_.store->chunks(channels::kTokens[0])).size();
-    for (const StoredCorpus& stored : stored_) tasks += stored.tasks();
-    return {{0, tasks}};
-  }
+  if (stage == Stage::kShuffle) return {{0, shuffle_sources().back().end}};
   if (stage == Stage::kLookUp || stage == Stage::kMarkContexts) return {{0, job_.plan.size()}};
   std::vector<Range> depths = job_.plan.depths();
   if (stage == Stage::kCount || stage == Stage::kCollect) std::ranges::reverse(depths);
   return depths;
 }
 
-// The tasks for text come first, and then those of each table of counts.
+std::vector<Range> StageRunner::shuffle_sources() const {
+  std::vector<Range> sources{
+      {0, shuffle_tasks(job_, job_.store->chunks(channels::kTokens[0])).size()}};
+  for (const StoredCorpus& stored : stored_)
+    sources.push_back({sources.back().end, sources.back().end + stored.tasks()});
+  return sources;
+}
+
+void StageRunner::brief_workers(Stage stage) {
+  Store& store = *job_.store;
+  if (stage == Stage::kShuffle) {
+    std::uint32_t task = 0;
+    const std::vector<Chunk> blocks = store.chunks(channels::kTokens[0]);
+    for (const auto [begin, end] : shuffle_tasks(job_, blocks)) {
+      Array<ChunkRecord> records;
+      for (std::size_t i = begin; i < end; ++i) records.push_back(ChunkRecord::of(blocks[i]));
+      store.write(channels::kBlocksToShuffle[task++], records);
+    }
+    for (const StoredCorpus& stored : stored_) {
+      for (std::size_t i = 0; i < stored.tasks(); ++i)
+        store.write(channels::kSlicesToShuffle[task++], stored.slices(i));
+    }
+  } else if (stage == Stage::kEstimate) {
+    store.write(channels::kCountsOfCounts[0], statistics().counts_of_counts);
+  } else if (stage == Stage::kAssemble) {
+    for (std::uint32_t shard = 1; shard < job_.plan.size(); ++shard)
+      store.write(channels::kSegmentPlans[shard], table_plan().segments_of(shard));
+  }
+}
+
+void StageRunner::shuffle_as_briefed(std::uint32_t task, ShuffleBuffer& buffer) const {
+  Store& store = *job_.store;
+  if (!stored_.empty())
+    return stored_[0].shuffle(job_, task, store.read_all(channels::kSlicesToShuffle[task]), buffer);
+  std::vector<Chunk> blocks;
+  for (const ChunkRecord& record : store.read_all(channels::kBlocksToShuffle[task]))
+    blocks.push_back(record.chunk());
+  require_step(!blocks.empty(), "briefing the workers");
+  shuffle_text(job_, blocks, buffer);
+}
+
 StageRunner::Task StageRunner::shuffle_task() const {
+  if (job_.is_worker) return std::bind_front(&StageRunner::shuffle_as_briefed, this);
   std::vector<Chunk> blocks = job_.store->chunks(channels::kTokens[0]);
   std::vector<Range> groups = shuffle_tasks(job_, blocks);
   return [this, blocks = std::move(blocks), groups = std::move(groups)](std::size_t task,
@@ -47,7 +84,7 @@ StageRunner::Task StageRunner::shuffle_task() const {
     }
     task -= groups.size();
     for (const StoredCorpus& stored : stored_) {
-      if (task < stored.tasks()) return stored.shuffle(job_, task, buffer);
+      if (task < stored.tasks()) return stored.shuffle(job_, task, stored.slices(task), buffer);
       task -= stored.tasks();
     }
   };
@@ -74,8 +111,12 @@ StageRunner::Task StageRunner::task_for(Stage stage) {
       };
     case Stage::kAssemble:
       require_step(sink_ != nullptr, "choosing where to write");
-      return [this, table = &table_plan()](std::uint32_t shard, ShuffleBuffer&) {
-        assemble_shard(job_, *table, smoothing_.get(), shard, *sink_);
+      return [this, table = job_.is_worker ? nullptr : &table_plan()](std::uint32_t shard,
+                                                                      ShuffleBuffer&) {
+        const Array<SegmentPlan> segments =
+            table != nullptr ? table->segments_of(shard)
+                             : job_.store->read_all(channels::kSegmentPlans[shard]);
+        assemble_shard(job_, segments, smoothing_.get(), shard, *sink_);
       };
   }
   throw std::invalid_argument("there is no such stage");
@@ -95,8 +136,11 @@ void StageRunner::run(Stage stage, Range tasks, unsigned threads,
   });
   std::erase_if(buffers, [](const ShuffleBuffer& buffer) { return buffer.empty(); });
   parallel_for(buffers.size(), threads, [&](std::size_t worker) { buffers[worker].flush(); });
-  if (stage == Stage::kShuffle && tasks.begin == 0 && tasks.end >= waves(stage)[0].end)
+  if (job_.is_worker) {
+    if (stage == Stage::kAssemble) hand_over_edges(job_, *sink_);
+  } else if (stage == Stage::kShuffle && tasks.begin == 0 && tasks.end >= waves(stage)[0].end) {
     job_.store->discard(channels::kTokens[0]);
+  }
 }
 
 void StageRunner::run_all(Stage stage, unsigned threads) {
@@ -105,6 +149,11 @@ void StageRunner::run_all(Stage stage, unsigned threads) {
 
 Statistics StageRunner::statistics() const {
   Statistics statistics{job_.predictable_words(), std::vector<CountsOfCounts>(job_.options.order)};
+  if (job_.is_worker) {
+    std::ranges::copy(ChunkReader(*job_.store, channels::kCountsOfCounts[0]).next(),
+                      statistics.counts_of_counts.begin());
+    return statistics;
+  }
   for (const ShardReport& report : job_.store->read_all(channels::kReports[0])) {
     CountsOfCounts& total = statistics.counts_of_counts[report.order - 1];
     std::ranges::transform(total, report.counts_of_counts, total.begin(), std::plus{});

@@ -33,6 +33,11 @@ class StageRunner {
   // Divides a stage's tasks into waves. The tasks of one wave may run anywhere and at the same
   // time, but only after the wave before has finished.
   [[nodiscard]] std::vector<Range> waves(Stage stage) const;
+  // Divides the shuffle's tasks into those for text, and then those for each table of counts.
+  [[nodiscard]] std::vector<Range> shuffle_sources() const;
+  // A cluster's driver calls this before a stage's first wave. It writes down each task's share of
+  // what only the driver knows, so that no task has to read about all the others.
+  void brief_workers(Stage stage);
   // Runs some tasks of one wave. progress(tasks done) is called on the caller's thread. Throws
   // std::logic_error if the stage lacks its plan, its smoothing method or its sink.
   void run(Stage stage, Range tasks, unsigned threads,
@@ -59,6 +64,7 @@ class StageRunner {
 
   Task task_for(Stage stage);
   [[nodiscard]] Task shuffle_task() const;
+  void shuffle_as_briefed(std::uint32_t task, ShuffleBuffer& buffer) const;
   const TablePlan& table_plan();
 
   std::unique_ptr<Smoothing> smoothing_;

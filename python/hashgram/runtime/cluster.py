@@ -4,9 +4,9 @@ import functools
 import itertools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from hashgram.runtime.extras import require
 from hashgram.runtime.remote import is_remote
@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 LEAST_AHEAD = 1000  # tasks, so that workers which join later find some waiting
+PATIENCE = 120  # seconds to wait for the first worker
 
 
 @contextmanager
@@ -30,27 +31,58 @@ def connected(client: Any) -> Iterator[Any]:
             yield own
 
 
+class Worker(NamedTuple):
+    address: str
+    memory_per_thread: int | None  # if it has a limit
+
+
+def this_worker() -> Worker:
+    """The worker on which the calling task runs."""
+    worker = require("distributed", "cluster").get_worker()
+    limit = worker.memory_manager.memory_limit
+    return Worker(worker.address, limit // worker.state.nthreads if limit else None)
+
+
 def worker_threads(client: Any) -> int:
-    """How many tasks the cluster can run at once."""
-    client.wait_for_workers(1, timeout=120)
-    return max(1, int(sum(client.nthreads().values())))
+    """How many tasks the cluster can run at once. It waits until there is a worker."""
+    while not (threads := int(sum(client.nthreads().values()))):
+        waiting = client.submit(_itself, None, pure=False)  # for which an adaptive cluster grows
+        client.wait_for_workers(1, timeout=PATIENCE)
+        waiting.cancel()
+    return threads
+
+
+def least_memory_per_thread(client: Any) -> int | None:
+    """The least that `this_worker` gives on any worker. It waits until there is one."""
+    worker_threads(client)
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    shares = (w["memory_limit"] // w["nthreads"] for w in workers if w["memory_limit"])
+    return min(shares, default=None)
 
 
 def map_in_order(
-    client: Any, work: Callable[[Item], Result], items: Iterable[Item]
+    client: Any,
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    workers: Sequence[str] | None = None,
 ) -> Iterator[Result]:
-    """`work(item)` for each item, on the workers. Tasks that are left over are cancelled."""
-    ahead = 8 * worker_threads(client)
+    """`work(item)` for each item, on the workers. Tasks that are left over are cancelled.
+
+    `workers` are the addresses of those to prefer.
+    """
+    ahead = max(8 * worker_threads(client), LEAST_AHEAD)
+    where = {"workers": workers, "allow_other_workers": True} if workers else {}
     pending: deque[Any] = deque()
     try:
         for number, item in enumerate(items):
-            pending.append(client.submit(work, item, pure=False, priority=-number))
+            pending.append(client.submit(work, item, pure=False, priority=-number, **where))
             if len(pending) > ahead:
                 yield _result(pending)
         while pending:
             yield _result(pending)
     finally:
-        client.cancel(list(pending))
+        if pending:
+            client.cancel(list(pending))
 
 
 def _result(pending: deque[Any]) -> Any:

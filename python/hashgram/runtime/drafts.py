@@ -7,6 +7,7 @@ needs a name is locked while it is in use, and the next run removes any that is 
 import errno
 import os
 import re
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -159,14 +160,63 @@ def _remove_folder(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def _is_public_temporary(folder: str) -> bool:
+    """Whether it is one such as /tmp, whose mode does not say whom its user trusts."""
+    import tempfile
+
+    return bool(os.stat(folder).st_mode & stat.S_IWOTH) and os.path.samefile(
+        folder, tempfile.gettempdir()
+    )
+
+
+def _set_access(path: str, mode: int, group: int) -> None:
+    """Where the group cannot be set, the file's own group gets no more than everyone does."""
+    if sys.platform == "win32":  # there, a new file inherits its folder's access list
+        return
+    try:
+        if os.stat(path).st_gid != group:
+            os.chown(path, -1, group)
+    except OSError:
+        mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with suppress(OSError):  # some file systems have no modes
+        os.chmod(path, mode)
+
+
+def let_others_read(path: str) -> None:
+    """Let all who may read a `shared_folder` read a file in it, whatever the umask is."""
+    folder = os.stat(os.path.dirname(path))
+    _set_access(path, 0o600 | folder.st_mode & 0o044, folder.st_gid)
+
+
+@contextmanager
+def letting_others_write(draft: str) -> Iterator[None]:
+    """While the block runs, a draft can be written by all who could replace it in its folder."""
+    before, folder = os.stat(draft), os.stat(parent := os.path.dirname(draft))
+    writers, mode = folder.st_mode & 0o022, stat.S_IMODE(before.st_mode)
+    is_guarded = folder.st_mode & stat.S_ISVTX and folder.st_uid != before.st_uid
+    if not writers or is_guarded or _is_public_temporary(parent):
+        yield
+        return
+    kept = mode if folder.st_gid == before.st_gid else mode & ~stat.S_IRWXG
+    _set_access(draft, kept | writers, folder.st_gid)
+    yield
+    _set_access(draft, mode, before.st_gid)
+
+
 @contextmanager
 def shared_folder(parent: str) -> Iterator[str]:
-    """A temporary folder that other processes can use. Close its files before the block ends."""
+    """A temporary folder that other processes can use. Close its files before the block ends.
+
+    It is open to the same users as its parent, except in the system's public temporary folder.
+    """
     for earlier in _earlier_names(parent, "hashgram-"):
         if _is_abandoned(os.path.join(earlier, FOLDER_LOCK)):
             _remove_folder(earlier)
     os.mkdir(folder := _new_name(parent, "hashgram-"), 0o700)
     try:
+        if not _is_public_temporary(parent):
+            status = os.stat(parent)
+            _set_access(folder, stat.S_IMODE(status.st_mode) | stat.S_IRWXU, status.st_gid)
         with open(os.path.join(folder, FOLDER_LOCK), "wb") as lock:
             system.try_to_lock(lock.fileno())
             yield folder

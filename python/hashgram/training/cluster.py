@@ -2,115 +2,153 @@
 
 import dataclasses
 import os
-import uuid
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from hashgram import _core
 from hashgram._core import Stage
 from hashgram.corpus.parts import FilePart, divide, shared_files
 from hashgram.corpus.reading import Corpus
+from hashgram.formats import hgm
 from hashgram.formats.rows import Rows
-from hashgram.runtime.cluster import connected, map_in_order, require_shared, worker_threads
-from hashgram.runtime.drafts import Draft, shared_folder
+from hashgram.runtime.cluster import (
+    connected,
+    least_memory_per_thread,
+    map_in_order,
+    require_shared,
+    this_worker,
+    worker_threads,
+)
+from hashgram.runtime.drafts import Draft, letting_others_write, shared_folder
 from hashgram.runtime.system import reusing_freed_memory
-from hashgram.training.budget import Budget
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.budget import ROOM_PER_THREAD, Budget
+from hashgram.training.catalogs import Attempt, Catalog, SharedFiles, begin_file
 from hashgram.training.options import TrainingOptions
 from hashgram.training.runner import LocalRunner, Report
+from hashgram.training.saved_counts import SavedCounts
 from hashgram.training.vocabulary import Vocabulary
 
 READING = "READING"
 # For a stage, the earlier one whose files nothing reads once it is done.
 SPENT_AFTER = {Stage.SHUFFLE.name: READING, Stage.COUNT.name: Stage.SHUFFLE.name}
+# The rows of one Dask task. With fewer, starting it would cost a noticeable share of its time. With
+# more, a lost worker would waste over some seconds.
+LEAST_TASK_ROWS, MOST_TASK_ROWS = 1 << 22, 1 << 26
+ROOT_BYTES_PER_WORD = 100  # what the shard of the unigrams takes
 
 
-def _shrinking_groups(tasks: range, threads: int) -> Iterator[range]:
+def _groups(tasks: range, rows_each: int, threads: int) -> Iterator[range]:
     """Large groups cost little to start, and small ones at the end leave no worker waiting."""
-    least = len(tasks) // (32 * threads) + 1
+    least = min(LEAST_TASK_ROWS // rows_each, -(-len(tasks) // threads))
     while tasks:
-        size = max(len(tasks) // (3 * threads), least)
+        size = max(min(max(len(tasks) // (2 * threads), least), MOST_TASK_ROWS // rows_each), 1)
         yield tasks[:size]
         tasks = tasks[size:]
 
 
+def _task_budget(memory: int | None, most_room: int, order: int) -> Budget:
+    """`memory` is a worker's limit for each of its threads. Dask and Python need some of that."""
+    room = most_room if memory is None else min(most_room, memory // 2)
+    return Budget.of_room(max(room, ROOM_PER_THREAD), 1, order)
+
+
+class _Declined(NamedTuple):
+    """The answer of a worker that has too little memory for a task, or cannot see its counts."""
+
+    worker: str
+
+
 @dataclass(frozen=True)
 class _Job:
-    """What a worker needs to run a task. Each attempt writes a new file, and returns its path."""
+    """What a worker needs to run a task. Its size does not depend on the number of tasks."""
 
     options: TrainingOptions
-    budget: Budget
+    most_room: int
     folder: str
-    finished: tuple[bytes, ...] = ()  # the files of earlier tasks
+    catalogs: tuple[Catalog, ...] = ()
     stage: str = READING
     smoothing: tuple[str, list[float]] | None = None
     output: str | None = None
+    counts: tuple[SavedCounts, int] | None = None  # to shuffle, with the id of their reader
+    shard_rows: int = 0  # what the task's budget must allow
+    least_room: int = 0
 
-    def _begin(self) -> tuple[LocalRunner, _core.SharedStore, bytes]:
-        require_shared(self.folder)
-        store = _core.SharedStore(path := os.fsencode(os.path.join(self.folder, uuid.uuid4().hex)))
-        for finished in self.finished:
-            store.accept(finished)
-        return LocalRunner(self.options, self.budget, store, self.folder), store, path
+    def _budget(self) -> Budget:
+        return _task_budget(this_worker().memory_per_thread, self.most_room, self.options.order)
 
-    @reusing_freed_memory()
-    def read(self, numbered: tuple[int, FilePart]) -> tuple[bytes, list[int], int]:
-        def use(blocks: Iterator[Rows]) -> tuple[bytes, list[int], int]:
-            runner, store, path = self._begin()
-            readers, tokens = runner.read_part(blocks, numbered[0], lambda done: None)
-            store.commit()
-            return path, readers, tokens
-
-        return numbered[1].read(use)
+    def _begin(self, number: int) -> tuple[LocalRunner, Callable[[], Attempt]]:
+        store = _core.SharedStore(os.fsencode(self.folder))
+        for catalog in self.catalogs:
+            store.accept(catalog)
+        finish = begin_file(store, self.folder, number)
+        return LocalRunner(self.options, self._budget(), store, self.folder), finish
 
     @reusing_freed_memory()
-    def run(self, tasks: range) -> bytes:
-        runner, store, path = self._begin()
+    def read(self, task: tuple[int, int, FilePart]) -> tuple[Attempt, list[int], int]:
+        """`task` has the number of the file to write, and the part with its position."""
+        number, position, part = task
+
+        def use(blocks: Iterator[Rows]) -> tuple[Attempt, list[int], int]:
+            runner, finish = self._begin(number)
+            readers, tokens = runner.read_part(blocks, position, lambda done: None)
+            return finish(), readers, tokens
+
+        line_limit = min(part.given.line_limit, self._budget().line_limit)
+        return part._replace(given=part.given._replace(line_limit=line_limit)).read(use)
+
+    @reusing_freed_memory()
+    def run(self, task: tuple[int, range]) -> Attempt | _Declined:
+        """`task` has the number of the file to write, and some of a wave's tasks."""
+        (number, tasks), budget = task, self._budget()
+        counts = self.counts and self.counts[0].open()
+        is_small = budget.max_shard_rows < self.shard_rows or budget.room < self.least_room
+        if is_small or (self.counts and counts is None):
+            return _Declined(this_worker().address)
+        runner, finish = self._begin(number)
         runner.builder.load_plan()
+        if self.counts and counts is not None:
+            runner.builder.add_counts(counts, self.counts[1])
         if self.smoothing is not None:
             runner.choose_smoothing(*self.smoothing)
         if self.output is not None:
             require_shared(self.output)
         with nullcontext() if self.output is None else runner.writing_into(self.output):
             runner.run(Stage.__members__[self.stage], tasks.start, tasks.stop, lambda done: None)
-        store.commit()
-        return path
+        return finish()
 
 
 class ClusterRunner(LocalRunner):
-    """This process only merges the vocabulary, plans the shards and writes the file's two ends."""
+    """This process only merges the vocabulary, plans the shards and completes the file."""
 
-    def __init__(
-        self, client: Any, options: TrainingOptions, budget: Budget, folder: str, has_counts: bool
-    ) -> None:
-        self._own = os.fsencode(os.path.join(folder, "driver"))
-        self._shared = _core.SharedStore(self._own)
-        task_budget = budget.for_cluster_task(client, options.order)
-        # Both sides need the same buffer size, since it decides how blocks are grouped into tasks.
+    def __init__(self, client: Any, options: TrainingOptions, budget: Budget, folder: str) -> None:
+        self._client, self._files = client, SharedFiles(client, folder)
+        # The shards are made to suit the smallest worker so far.
+        for_task = _task_budget(least_memory_per_thread(client), budget.room, options.order)
+        self._own_threads = max(min(budget.threads, budget.room // for_task.room), 1)
         budget = dataclasses.replace(
             budget,
-            max_shard_rows=min(budget.max_shard_rows, task_budget.max_shard_rows),
-            buffer_bytes=task_budget.buffer_bytes,
+            max_shard_rows=min(budget.max_shard_rows, for_task.max_shard_rows),
+            buffer_bytes=for_task.buffer_bytes,
         )
-        super().__init__(options, budget, self._shared, folder)
-        self._client, self._has_counts = client, has_counts
-        self._threads = worker_threads(client)
-        self._remover = ThreadPoolExecutor(1)  # removing a large file may wait for the disk
-        self._files: dict[str, list[bytes]] = {}
+        super().__init__(options, budget, self._files.store, folder)
+        self._written: dict[str, list[Catalog]] = {}  # by stage
+        self._counts: list[tuple[SavedCounts, int] | None] = []
         for_workers = dataclasses.replace(
             options, tune_on=None if options.tune_on is None else (), vocabulary=Vocabulary()
         )
-        self._job = _Job(for_workers, task_budget, folder)
+        self._job = _Job(for_workers, budget.room, folder)
 
     @classmethod
     @contextmanager
     def start(
-        cls, client: Any, options: TrainingOptions, budget: Budget, parent: str, has_counts: bool
+        cls, client: Any, options: TrainingOptions, budget: Budget, parent: str
     ) -> Iterator["ClusterRunner"]:
         with connected(client) as cluster, shared_folder(parent) as folder:
-            runner = cls(cluster, options, budget, folder, has_counts)
+            runner = cls(cluster, options, budget, folder)
             try:
                 yield runner
             finally:
@@ -118,40 +156,101 @@ class ClusterRunner(LocalRunner):
 
     def close(self) -> None:
         """Close the store's files, without which Windows could not remove their folder."""
-        self._remover.shutdown()
-        del self.builder, self.store, self._shared
+        self._files.close()
+        del self.builder, self.store
 
-    def _accept(self, stage: str, path: bytes) -> None:
-        self._shared.accept(path)
-        self._files.setdefault(stage, []).append(path)
+    def _publish(self, files: list[Catalog]) -> None:
+        self._files.publish(files)
+        self._written.setdefault(self._job.stage, []).extend(files)
 
     def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
         if shared_files(corpus) is None:
             return super().read(corpus, report)
-        parts = divide(corpus, self.options.corpus_format, self._threads)
-        readers, tokens, done = [], 0, 0
-        results = map_in_order(self._client, self._job.read, enumerate(parts))
-        for (path, part_readers, part_tokens), part in zip(results, parts, strict=True):
-            self._accept(READING, path)
+        parts = divide(corpus, self.options.corpus_format, worker_threads(self._client))
+        tasks = [(self._files.new_number(), position, part) for position, part in enumerate(parts)]
+        files, readers, tokens, done = [], [], 0, 0
+        results = map_in_order(self._client, self._job.read, tasks)
+        for (attempt, part_readers, part_tokens), part in zip(results, parts, strict=True):
+            files.append(self._files.keep(attempt))
             readers += part_readers
             tokens += part_tokens
             report(done := done + (part.span[1] - part.span[0] if part.span else 0))
+        self._publish(files)
         return readers, tokens
 
+    def add_counts(self, counts: _core.Table, reader: int, saved: SavedCounts | None) -> None:
+        super().add_counts(counts, reader, saved)
+        self._counts.append(saved and (saved, reader))
+
     def run(self, stage: Stage, begin: int, end: int, report: Report) -> None:
-        if stage == Stage.SHUFFLE and self._has_counts:
-            super().run(stage, begin, end, report)  # only this process is sure to have the counts
-            return
-        self._shared.commit()
-        finished = (self._own, *(path for paths in self._files.values() for path in paths))
-        job = dataclasses.replace(self._job, finished=finished, stage=stage.name)
-        groups = list(_shrinking_groups(range(begin, end), self._threads))
-        for path, group in zip(map_in_order(self._client, job.run, groups), groups, strict=True):
-            self._accept(stage.name, path)
-            report(group.stop - begin)
+        builder, done = self.builder, 0
+
+        def advance(tasks: range) -> None:
+            nonlocal done
+            report(done := done + len(tasks))
+
+        if stage.name != self._job.stage:
+            builder.brief_workers(stage)
+        options = dataclasses.replace(self._job.options, tokenizer=Tokenizer())  # it may be large
+        self._job = job = dataclasses.replace(
+            self._job, options=options, catalogs=self._files.catalogs(), stage=stage.name
+        )
+        if stage == Stage.SHUFFLE:
+            files = self._shuffle(builder.rows // max(end, 1) + 1, advance)
+        else:
+            root_room = ROOT_BYTES_PER_WORD * builder.word_ids if begin == 0 else 0
+            job = dataclasses.replace(job, shard_rows=builder.shard_rows, least_room=root_room)
+            files = self._run_on_workers(job, range(begin, end), builder.shard_rows, advance)
+        self._publish(files)
         if begin == 0:  # in both stages of SPENT_AFTER, this is the last wave
-            for path in self._files.pop(SPENT_AFTER.get(stage.name, ""), []):
-                self._remover.submit(os.unlink, path)
+            self._files.remove(self._written.pop(SPENT_AFTER.get(stage.name, ""), []))
+
+    def _shuffle(self, rows_each: int, advance: Callable[[range], None]) -> list[Catalog]:
+        text, *sources = (range(*ends) for ends in self.builder.shuffle_sources())
+        files = self._run_on_workers(self._job, text, rows_each, advance)
+        for counts, tasks in zip(self._counts, sources, strict=True):
+            if counts is None:  # they are in this process's memory
+                self._run_here(tasks, advance)
+            else:
+                job = dataclasses.replace(self._job, counts=counts)
+                files += self._run_on_workers(job, tasks, rows_each, advance)
+        return files
+
+    def _run_here(self, tasks: range, advance: Callable[[range], None]) -> None:
+        stage = Stage.__members__[self._job.stage]
+        self.builder.run(stage, tasks.start, tasks.stop, self._own_threads, lambda done: None)
+        advance(tasks)
+
+    def _run_on_workers(
+        self, job: _Job, tasks: range, rows_each: int, advance: Callable[[range], None]
+    ) -> list[Catalog]:
+        """What a worker declines goes to the others, and what all decline is run here."""
+        groups = list(_groups(tasks, rows_each, worker_threads(self._client)))
+        files: list[Catalog] = []
+        unable: set[str] = set()
+        workers: list[str] | None = None
+        while groups and workers != []:
+            numbered = [(self._files.new_number(), group) for group in groups]
+            results = map_in_order(self._client, job.run, numbered, workers)
+            groups, before = [], (len(files), len(unable))
+            for (_, group), result in zip(numbered, results, strict=True):
+                if isinstance(result, _Declined):
+                    unable.add(result.worker)
+                    groups.append(group)
+                else:
+                    files.append(self._files.keep(result))
+                    advance(group)
+            if groups:
+                is_stuck = before == (len(files), len(unable))
+                workers = [] if is_stuck else list(self._client.nthreads().keys() - unable)
+        if groups:
+            lack = f"can read {job.counts[0].path}" if job.counts else "has enough memory"
+            warnings.warn(
+                f"no worker {lack}, so this process does some of their work", stacklevel=1
+            )
+        for group in groups:
+            self._run_here(group, advance)
+        return files
 
     def choose_smoothing(self, name: str, parameters: list[float]) -> list[float]:
         self._job = dataclasses.replace(self._job, smoothing=(name, parameters))
@@ -163,6 +262,10 @@ class ClusterRunner(LocalRunner):
     def scratch_file(self) -> Draft:
         return Draft(self.folder, "hashgram", shared=True)
 
-    def writing_into(self, path: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def writing_into(self, path: str) -> Iterator[None]:
+        # The file gets its full size first, so that no two machines race to extend it.
+        os.truncate(path, hgm.HEADER.size + self.builder.image_size())
         self._job = dataclasses.replace(self._job, output=path)
-        return super().writing_into(path)
+        with letting_others_write(path), super().writing_into(path):
+            yield
