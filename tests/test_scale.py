@@ -93,7 +93,9 @@ def test_a_cluster_takes_every_kind_of_corpus_and_option(
         corpus, 6, tokenizer="characters", client=client, output=tmp_path / "c.hgm"
     )
     tiny_shards()
-    for source in (corpus, iter(prose()[0]), counts):
+    in_memory = hashgram.count(prose()[0][:500], 6, tokenizer="characters")
+    mixed = [in_memory, write_lines(tmp_path / "rest", prose()[0][500:])]
+    for source in (corpus, iter(prose()[0]), counts, mixed):
         assert_same(
             hashgram.train(source, 6, client=client, output=tmp_path / "m.hgm", **options),
             expected,
@@ -130,7 +132,7 @@ class Saboteur(distributed.WorkerPlugin):
 
         def run_and_die(job, task):
             result = original(job, task)
-            if job.stage == self.stage and task[1].start > 1:
+            if job.stage == self.stage and task.group.start > 1:
                 try:
                     self.marker.touch(exist_ok=False)
                 except FileExistsError:
@@ -152,6 +154,17 @@ def test_a_lost_worker_changes_nothing(
     assert (tmp_path / "died").exists()
     assert hashgram.verify(tmp_path / "m.hgm")
     assert_same(built, model, held_out + prose()[0])
+
+
+def test_any_task_can_be_run_twice(model, corpus, held_out, client, watch, monkeypatch):
+    def twice(work, task):
+        return [work(task), work(task)][0], None
+
+    monkeypatch.setattr(cluster, "LEAST_TASK_ROWS", 1)
+    monkeypatch.setattr(catalogs, "CHUNKS_PER_MERGE", 20)
+    runs = watch(twice), watch(twice, catalogs)
+    assert_same(hashgram.train(corpus, 4, client=client), model, held_out + prose()[0])
+    assert all(runs)
 
 
 def bytes_read():
@@ -178,13 +191,14 @@ def test_a_task_reads_no_more_among_ten_times_the_tasks(
         monkeypatch.setattr(cluster, "_groups", groups)
         notes.clear()
         hashgram.train(corpus, 3, client=client)
-        return [note for note in notes if note[0] != cluster.READING]
+        return [note for note in notes if note[0] not in (cluster.READING, "SHUFFLE")]
 
     tiny_shards()
     notes = watch(metered)
+    client.wait_for_workers(2)
     client.run(lambda: hashgram.train(["a"], 1) and None)  # so that no import is counted
-    few, many = build(2), build(40)
-    assert len(many) >= 10 * len(few) * 0.8
+    few, many = build(1), build(40)
+    assert len(many) >= 10 * len(few)
     for stage in ("COUNT", "ESTIMATE", "ASSEMBLE"):
         before, after = (
             {tasks: read for name, tasks, read, _ in run if name == stage} for run in (few, many)
@@ -312,12 +326,12 @@ def test_a_worker_that_joins_late_keeps_to_its_own_limit(tmp_path):
 def with_little_memory_on(small, work, task):
     address, budget = distributed.get_worker().address, cluster._task_budget
     if address in small:
-        tiny = dataclasses.replace(budget(None, 0, 4), max_shard_rows=1)
-        budget = mock.Mock(return_value=tiny)
+        budget = mock.Mock(return_value=dataclasses.replace(budget(None, 0, 4), room=1 << 10))
+    if work.__self__.stage in (cluster.READING, "SHUFFLE"):
+        return work(task), None
     with mock.patch.object(cluster, "_task_budget", budget):
         result = work(task)
-    has_shards = work.__self__.shard_rows > 0 and isinstance(result, catalogs.Attempt)
-    return result, address if has_shards else None
+    return result, address if isinstance(result, catalogs.Attempt) else None
 
 
 def test_a_worker_that_is_too_small_for_the_shards_leaves_them_to_others(

@@ -36,9 +36,10 @@ READING = "READING"
 # For a stage, the earlier one whose files nothing reads once it is done.
 SPENT_AFTER = {Stage.SHUFFLE.name: READING, Stage.COUNT.name: Stage.SHUFFLE.name}
 # The rows of one Dask task. With fewer, starting it would cost a noticeable share of its time. With
-# more, a lost worker would waste over some seconds.
+# more, too much would be lost with a worker.
 LEAST_TASK_ROWS, MOST_TASK_ROWS = 1 << 22, 1 << 26
-ROOT_BYTES_PER_WORD = 100  # what the shard of the unigrams takes
+# The room that a shard needs for each row and order, and the root shard for each word.
+ROOM_PER_ROW, ROOM_PER_WORD = 200, 100
 
 
 def _groups(tasks: range, rows_each: int, threads: int) -> Iterator[range]:
@@ -53,7 +54,20 @@ def _groups(tasks: range, rows_each: int, threads: int) -> Iterator[range]:
 def _task_budget(memory: int | None, most_room: int, order: int) -> Budget:
     """`memory` is a worker's limit for each of its threads. Dask and Python need some of that."""
     room = most_room if memory is None else min(most_room, memory // 2)
-    return Budget.of_room(max(room, ROOM_PER_THREAD), 1, order)
+    budget = Budget.of_room(room := max(room, ROOM_PER_THREAD), 1, order)
+    gain = room / (room - budget.store_bytes)  # a shared store keeps nothing in memory
+    return dataclasses.replace(
+        budget,
+        store_bytes=0,
+        buffer_bytes=int(budget.buffer_bytes * gain),
+        max_shard_rows=int(budget.max_shard_rows * gain),
+    )
+
+
+class _Task(NamedTuple):
+    file: int  # the number of the file to write
+    group: range  # some of a wave's tasks
+    least_room: int
 
 
 class _Declined(NamedTuple):
@@ -74,8 +88,6 @@ class _Job:
     smoothing: tuple[str, list[float]] | None = None
     output: str | None = None
     counts: tuple[SavedCounts, int] | None = None  # to shuffle, with the id of their reader
-    shard_rows: int = 0  # what the task's budget must allow
-    least_room: int = 0
 
     def _budget(self) -> Budget:
         return _task_budget(this_worker().memory_per_thread, self.most_room, self.options.order)
@@ -101,14 +113,11 @@ class _Job:
         return part._replace(given=part.given._replace(line_limit=line_limit)).read(use)
 
     @reusing_freed_memory()
-    def run(self, task: tuple[int, range]) -> Attempt | _Declined:
-        """`task` has the number of the file to write, and some of a wave's tasks."""
-        (number, tasks), budget = task, self._budget()
+    def run(self, task: _Task) -> Attempt | _Declined:
         counts = self.counts and self.counts[0].open()
-        is_small = budget.max_shard_rows < self.shard_rows or budget.room < self.least_room
-        if is_small or (self.counts and counts is None):
+        if self._budget().room < task.least_room or (self.counts and counts is None):
             return _Declined(this_worker().address)
-        runner, finish = self._begin(number)
+        runner, finish = self._begin(task.file)
         runner.builder.load_plan()
         if self.counts and counts is not None:
             runner.builder.add_counts(counts, self.counts[1])
@@ -116,8 +125,9 @@ class _Job:
             runner.choose_smoothing(*self.smoothing)
         if self.output is not None:
             require_shared(self.output)
+        stage = Stage.__members__[self.stage]
         with nullcontext() if self.output is None else runner.writing_into(self.output):
-            runner.run(Stage.__members__[self.stage], tasks.start, tasks.stop, lambda done: None)
+            runner.run(stage, task.group.start, task.group.stop, lambda done: None)
         return finish()
 
 
@@ -131,7 +141,8 @@ class ClusterRunner(LocalRunner):
         self._own_threads = max(min(budget.threads, budget.room // for_task.room), 1)
         budget = dataclasses.replace(
             budget,
-            max_shard_rows=min(budget.max_shard_rows, for_task.max_shard_rows),
+            store_bytes=0,
+            max_shard_rows=for_task.max_shard_rows,
             buffer_bytes=for_task.buffer_bytes,
         )
         super().__init__(options, budget, self._files.store, folder)
@@ -192,15 +203,13 @@ class ClusterRunner(LocalRunner):
         if stage.name != self._job.stage:
             builder.brief_workers(stage)
         options = dataclasses.replace(self._job.options, tokenizer=Tokenizer())  # it may be large
-        self._job = job = dataclasses.replace(
+        self._job = dataclasses.replace(
             self._job, options=options, catalogs=self._files.catalogs(), stage=stage.name
         )
         if stage == Stage.SHUFFLE:
             files = self._shuffle(builder.rows // max(end, 1) + 1, advance)
         else:
-            root_room = ROOT_BYTES_PER_WORD * builder.word_ids if begin == 0 else 0
-            job = dataclasses.replace(job, shard_rows=builder.shard_rows, least_room=root_room)
-            files = self._run_on_workers(job, range(begin, end), builder.shard_rows, advance)
+            files = self._run_on_workers(self._job, range(begin, end), builder.shard_rows, advance)
         self._publish(files)
         if begin == 0:  # in both stages of SPENT_AFTER, this is the last wave
             self._files.remove(self._written.pop(SPENT_AFTER.get(stage.name, ""), []))
@@ -216,6 +225,13 @@ class ClusterRunner(LocalRunner):
                 files += self._run_on_workers(job, tasks, rows_each, advance)
         return files
 
+    def _least_room(self, group: range) -> int:
+        if self._job.stage == Stage.SHUFFLE.name:
+            return 0  # with a smaller buffer, it only writes smaller chunks
+        if group.start == 0:
+            return ROOM_PER_WORD * self.builder.word_ids
+        return ROOM_PER_ROW * self.options.order * self.builder.shard_rows
+
     def _run_here(self, tasks: range, advance: Callable[[range], None]) -> None:
         stage = Stage.__members__[self._job.stage]
         self.builder.run(stage, tasks.start, tasks.stop, self._own_threads, lambda done: None)
@@ -230,16 +246,16 @@ class ClusterRunner(LocalRunner):
         unable: set[str] = set()
         workers: list[str] | None = None
         while groups and workers != []:
-            numbered = [(self._files.new_number(), group) for group in groups]
-            results = map_in_order(self._client, job.run, numbered, workers)
+            sent = [_Task(self._files.new_number(), g, self._least_room(g)) for g in groups]
+            results = map_in_order(self._client, job.run, sent, workers)
             groups, before = [], (len(files), len(unable))
-            for (_, group), result in zip(numbered, results, strict=True):
+            for task, result in zip(sent, results, strict=True):
                 if isinstance(result, _Declined):
                     unable.add(result.worker)
-                    groups.append(group)
+                    groups.append(task.group)
                 else:
                     files.append(self._files.keep(result))
-                    advance(group)
+                    advance(task.group)
             if groups:
                 is_stuck = before == (len(files), len(unable))
                 workers = [] if is_stuck else list(self._client.nthreads().keys() - unable)
