@@ -25,6 +25,7 @@ SUITES = [
     "documents",
     "crawl",
     "scale",
+    "scale.overhead",  # a suite's function that is run and saved on its own
     "orders",
     "neural",
 ]
@@ -54,7 +55,9 @@ def parse_arguments():
     if unknown := [name for name in names if name not in SUITES]:
         parser.error(f"no suite is called {unknown[0]}; there are {', '.join(SUITES)}")
     names.sort(key=SUITES.index)  # later suites delete files that earlier ones need
-    arguments.suites = {name: importlib.import_module(f"suites.{name}") for name in names}
+    arguments.suites = {
+        name: importlib.import_module(f"suites.{name.split('.')[0]}") for name in names
+    }
     cases = [case for suite in arguments.suites.values() for case in getattr(suite, "CASES", ())]
     if unknown := [name for name in arguments.only if name not in cases]:
         parser.error(f"no case is called {unknown[0]}; there are {', '.join(cases) or 'none'}")
@@ -73,7 +76,7 @@ def main():
             if arguments.only and not hasattr(suite, "CASES"):
                 continue
             with results.recording(name, keep):
-                suite.run(workspace)
+                getattr(suite, name.partition(".")[2] or "run")(workspace)
             # Each has a file of its own, so that a run without the corpus keeps its figures.
             for corpus in extra_corpora if hasattr(suite, "run_on") else ():
                 with results.recording(f"{name}.{corpus.name}", keep):

@@ -11,6 +11,15 @@ namespace {
 
 using WordsOrNone = std::optional<std::vector<std::string>>;
 
+// To Python, a catalog is a tuple of its fields.
+using CatalogFields =
+    std::tuple<std::uint32_t, std::uint32_t, std::uint64_t, decltype(Catalog::channels)>;
+
+Catalog catalog_of(const CatalogFields& fields) {
+  const auto& [first_file, files, chunks, channels] = fields;
+  return {first_file, files, chunks, channels};
+}
+
 void bind_storage(py::module_& module) {
   const py::class_<Store, std::shared_ptr<Store>> store(module, "Store");
   py::class_<LocalStore, Store, std::shared_ptr<LocalStore>>(module, "LocalStore")
@@ -18,8 +27,22 @@ void bind_storage(py::module_& module) {
 
   py::class_<SharedStore, Store, std::shared_ptr<SharedStore>>(module, "SharedStore")
       .def(py::init<std::string>())
-      .def("accept", &SharedStore::accept, WithoutGil())
-      .def("commit", &SharedStore::commit, WithoutGil());
+      .def("begin", &SharedStore::begin, WithoutGil())
+      .def(
+          "commit",
+          [](SharedStore& store) {
+            const Catalog catalog = store.commit();
+            return CatalogFields(catalog.first_file, catalog.files, catalog.chunks,
+                                 catalog.channels);
+          },
+          WithoutGil())
+      .def("accept", [](SharedStore& store,
+                        const CatalogFields& catalog) { store.accept(catalog_of(catalog)); })
+      .def(
+          "merge",
+          [](SharedStore& store, const CatalogFields& catalog, std::uint32_t part,
+             std::uint32_t parts) { store.merge(catalog_of(catalog), part, parts); },
+          WithoutGil());
 
   py::class_<Sink, std::shared_ptr<Sink>>(module, "Sink")
       .def("write",
@@ -131,6 +154,18 @@ void bind_train(py::module_& module) {
           "readers"_a, "tokens"_a, py::kw_only(), "listed"_a, "most_frequent"_a, "min_count"_a,
           "unpruned"_a, "unknown_token"_a, "normalizer"_a, "memory"_a, WithoutGil())
       .def("load_plan", &Builder::load_plan, WithoutGil())
+      .def("brief_workers", &Builder::brief_workers, WithoutGil())
+      .def("shuffle_sources",
+           [](const Builder& builder) {
+             py::list sources;
+             for (const Range tasks : builder.shuffle_sources())
+               sources.append(py::make_tuple(tasks.begin, tasks.end));
+             return sources;
+           })
+      .def_property_readonly("rows", [](const Builder& b) { return b.job().numbering.rows; })
+      .def_property_readonly("shard_rows",
+                             [](const Builder& b) { return b.job().numbering.shard_rows; })
+      .def_property_readonly("word_ids", [](const Builder& b) { return b.job().numbering.ids; })
       .def("waves",
            [](const Builder& builder, Stage stage) {
              py::list waves;

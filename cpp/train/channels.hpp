@@ -5,8 +5,10 @@
 #include <array>
 
 #include "model/values.hpp"
+#include "shuffle/chunk_index.hpp"
 #include "shuffle/plan.hpp"
 #include "smooth/smoothing.hpp"
+#include "table/listing.hpp"
 #include "table/writer.hpp"
 
 namespace hashgram {
@@ -82,6 +84,14 @@ inline constexpr Channel<WordId> kFinalIds{6};   // each word's id in the model
 inline constexpr Channel<TableSpec> kTableSpec{7};
 inline constexpr Channel<Numbering> kNumbering{8};
 inline constexpr Channel<Shard> kShards{9};
+// These tell a cluster's tasks what they could otherwise learn only from all the other tasks. The
+// first two have one partition for each task of the shuffle.
+inline constexpr Channel<ChunkRecord> kBlocksToShuffle{60};
+inline constexpr Channel<Slice> kSlicesToShuffle{61};
+inline constexpr Channel<CountsOfCounts> kCountsOfCounts{62};  // in partition 0, by order
+inline constexpr Channel<SegmentPlan> kSegmentPlans{63};
+// Partition 0 has the table's bytes that the driver must write, each chunk after its u64 offset.
+inline constexpr Channel<std::byte> kEdges{64};
 
 // These bring n-grams to the shard that holds them.
 inline constexpr Channel<RowsOf<NoPayload>> kTextRows{10};          // one for each token

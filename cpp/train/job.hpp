@@ -42,6 +42,7 @@ struct Job {
   Numbering numbering;
   ShardPlan plan;
   TableSpec table;
+  bool is_worker = false;  // whether this is one task of a cluster, whose driver made the plan
 
   [[nodiscard]] bool prunes() const {
     return !options.prune.empty() || numbering.ids > numbering.words;

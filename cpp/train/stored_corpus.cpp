@@ -12,6 +12,7 @@ StoredCorpus::StoredCorpus(const Job& job, const Table& counts, std::uint32_t re
   if (counts.spec().rule.kind != Rule::Kind::kCounts || counts.order() < order_) {
     throw std::invalid_argument("the table does not hold counts of that order");
   }
+  if (job.is_worker) return;
   WordList words;
   Array<std::uint64_t> frequencies;
   for (WordId id = 0; id < counts.spec().words; ++id) {
@@ -45,13 +46,14 @@ void StoredCorpus::sample(std::size_t rows, Array<Token>& cells) const {
 // count minus the counts of the n-grams that extend it leftwards. Below the highest order, this
 // leaves 0 except at the start of a sentence. If there is no <s> to mark those starts, each n-gram
 // sends its suffix a negative weight.
-void StoredCorpus::shuffle(const Job& job, std::size_t task, ShuffleBuffer& buffer) const {
+void StoredCorpus::shuffle(const Job& job, std::size_t task, std::span<const Slice> slices,
+                           ShuffleBuffer& buffer) const {
   const WordId start = counts_->vocabulary().boundaries().start;
   const RowWriter writer(buffer, channels::kWeightedRows, order_, {reader_, task});
   NgramList list;
   std::array<Token, kMaxOrder> padded;
   const std::span<const Token> row(padded.data(), order_);
-  for (const Slice slice : tasks_[task]) {
+  for (const Slice slice : slices) {
     list_ngrams(*counts_, slice, list);
     const unsigned oldest = order_ - list.order;
     padded.fill(kNoWord);

@@ -16,11 +16,13 @@ class StoredCorpus {
   [[nodiscard]] std::uint64_t tokens() const { return tokens_; }
   [[nodiscard]] std::uint64_t distinct_rows() const { return counts_->ngram_counts()[order_ - 1]; }
   [[nodiscard]] std::size_t tasks() const { return tasks_.size(); }
+  [[nodiscard]] std::span<const Slice> slices(std::size_t task) const { return tasks_[task]; }
 
   // Call these after number_words(), and renumber() first.
   void renumber(const Job& job);
   void sample(std::size_t rows, Array<Token>& cells) const;
-  void shuffle(const Job& job, std::size_t task, ShuffleBuffer& buffer) const;
+  void shuffle(const Job& job, std::size_t task, std::span<const Slice> slices,
+               ShuffleBuffer& buffer) const;
 
  private:
   const Table* counts_;

@@ -81,7 +81,8 @@ class MappedFile:
             f"{self.name}: the file is damaged: its content fails its checksum{where}"
         )
 
-    def verify(self) -> None:
+    def verify(self, check: Callable[[int, int], object] | None = None) -> None:
+        """`check(start, end)` may see to it that `verify_blocks` is called for those bytes."""
         if self.is_verified:
             return
         header, digest = Header.read(self.content), xxhash.xxh3_128()
@@ -89,15 +90,26 @@ class MappedFile:
             digest.update(chunk)
         if digest.digest() != header.content_id:
             raise self._damage()
-        end = header.checksums_start
-        expected = struct.iter_unpack("<Q", self.content[end : header.metadata_start if end else 0])
-        for offset, chunk in self._chunks(HEADER.size, end):
+        if check is None:
+            self.verify_blocks(HEADER.size, header.size)
+        else:
+            check(HEADER.size, header.checksums_start)
+        self.is_verified = True
+
+    def verify_blocks(self, first: int, size: int) -> None:
+        """Compare `size` bytes, from the start of a block, with their checksums."""
+        header = Header.read(self.content)
+        end = min(first + size, header.checksums_start)
+        listed = header.checksums_start + (first - HEADER.size) // BLOCK_BYTES * 8
+        expected = struct.iter_unpack(
+            "<Q", self.content[listed : header.metadata_start if end else 0]
+        )
+        for offset, chunk in self._chunks(first, end):
             for block, checksum in enumerate(_core.block_checksums(offset - HEADER.size, chunk)):
                 if (checksum,) != next(expected):
                     start = offset + block * BLOCK_BYTES
                     last = min(start + BLOCK_BYTES, end) - 1
                     raise self._damage(f" in bytes {start:,} to {last:,}")
-        self.is_verified = True
 
 
 class Stored(NamedTuple):

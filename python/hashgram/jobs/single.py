@@ -22,7 +22,7 @@ from hashgram.jobs.job import Job, Outlet, Pass, Resources, Targets, for_each
 from hashgram.jobs.outcome import Outcome
 from hashgram.runtime import storage
 from hashgram.runtime.cluster import require_shared
-from hashgram.runtime.drafts import shared_folder
+from hashgram.runtime.drafts import let_others_read, shared_folder
 from hashgram.runtime.files import PathLike, Write, writing
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.remote import is_remote
@@ -43,6 +43,8 @@ def _store_scores(
         scoring.keep_scores, scoring.keep_rejects = scores.write, rejects.write
         scoring.meter = meter
         scoring.run(blocks, *threads)
+    for file in (scores, rejects):
+        let_others_read(file.name)
     return path, scoring.bad
 
 

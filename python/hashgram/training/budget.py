@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.limits import free_memory, resident_memory
@@ -48,12 +47,6 @@ class Budget:
                 )
             room = parse_size(memory) - held
         return cls.of_room(room, threads, order)
-
-    def for_cluster_task(self, client: Any, order: int) -> "Budget":
-        """A task gets the same room, or less if a thread of some worker has less."""
-        workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        rooms = [w["memory_limit"] // 2 // w["nthreads"] for w in workers if w.get("memory_limit")]
-        return self.of_room(max(min([self.room, *rooms]), ROOM_PER_THREAD), 1, order)
 
     @classmethod
     def of_room(cls, room: int, threads: int, order: int) -> "Budget":

@@ -21,6 +21,7 @@ from hashgram.text.normalization import nfc_bytes
 from hashgram.training.budget import Budget
 from hashgram.training.options import TUNING_TOKENS, Resources, TrainingOptions
 from hashgram.training.runner import LocalRunner
+from hashgram.training.saved_counts import SavedCounts
 
 STAGE_LABELS = {
     Stage.SHUFFLE: "shuffling",
@@ -29,6 +30,8 @@ STAGE_LABELS = {
     Stage.ESTIMATE: "estimating",
     Stage.ASSEMBLE: "writing",
 }
+
+StoredCounts = tuple[_core.Table, SavedCounts | None]
 
 
 class Built(NamedTuple):
@@ -43,7 +46,7 @@ def build_table(
     options: TrainingOptions,
     resources: Resources,
     corpus: Corpus | None,
-    counts: Sequence[_core.Table] = (),
+    counts: Sequence[StoredCounts] = (),
     into: str | None = None,
 ) -> Built:
     """Build a table from a corpus and saved counts. `into` is the draft of a .hgm file."""
@@ -55,7 +58,7 @@ def build_table(
             options.tune_on, options.corpus_format, options.tokenizer, options.keep_empty
         )
 
-    with _start_runner(options, resources, bool(counts)) as runner:
+    with _start_runner(options, resources) as runner:
         stages = _Stages(runner, resources.progress)
         readers, tokens = stages.read(corpus, counts)
         notes = stages.plan(readers, tokens, listed)
@@ -70,9 +73,7 @@ def build_table(
 
 
 @contextmanager
-def _start_runner(
-    options: TrainingOptions, resources: Resources, has_counts: bool
-) -> Iterator[LocalRunner]:
+def _start_runner(options: TrainingOptions, resources: Resources) -> Iterator[LocalRunner]:
     folder = os.path.abspath(resources.spill or tempfile.gettempdir())
     if not os.path.isdir(folder):
         raise FileNotFoundError(2, "No such folder to spill to", folder)
@@ -86,7 +87,7 @@ def _start_runner(
         return
     from hashgram.training.cluster import ClusterRunner
 
-    with ClusterRunner.start(resources.client, options, budget, folder, has_counts) as runner:
+    with ClusterRunner.start(resources.client, options, budget, folder) as runner:
         yield runner
 
 
@@ -95,7 +96,7 @@ class _Stages:
         self._runner, self._options, self._progress = runner, runner.options, progress
         self._normalizer = nfc_bytes if self._options.tokenizer.normalize == "nfc" else None
 
-    def read(self, corpus: Corpus | None, counts: Sequence[_core.Table]) -> tuple[list[int], int]:
+    def read(self, corpus: Corpus | None, counts: Sequence[StoredCounts]) -> tuple[list[int], int]:
         """Returns the ids of the readers, and the number of tokens of text."""
         readers: list[int] = []
         tokens = 0
@@ -105,9 +106,9 @@ class _Stages:
             self._options.tokenizer.splitter.forget()  # the later stages need its memory
             if tokens == 0 and not counts:
                 raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
-        for table in counts:
+        for table, saved in counts:
             readers.append(max(readers, default=0) + 1)
-            self._runner.builder.add_counts(table, readers[-1])
+            self._runner.add_counts(table, readers[-1], saved)
         return readers, tokens
 
     def plan(

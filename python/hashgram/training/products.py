@@ -20,6 +20,7 @@ from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.pipeline import Built, build_table
+from hashgram.training.saved_counts import share_counts
 
 
 def _separate_counts(source: Any) -> tuple[Corpus | None, list[CountTable]]:
@@ -88,7 +89,10 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
             f"{'a compact model' if compact else 'a file for KenLM'} is laid out in memory, so it "
             "cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
-    tables = [each.storage.table("train on the counts", 1, read_once=True) for each in counts]
+    tables = []
+    for each in counts:
+        saved = share_counts(each, resources.client)  # first, or this process would verify them
+        tables.append((each.storage.table("train on the counts", 1, read_once=True), saved))
 
     if format is HGM and not compact:  # the table is written as it is assembled
         with replacing(output, shared=resources.client is not None) as draft:

@@ -15,6 +15,7 @@ from hashgram.runtime.progress import running_total
 from hashgram.runtime.threads import in_order
 from hashgram.training.budget import Budget
 from hashgram.training.options import TrainingOptions
+from hashgram.training.saved_counts import SavedCounts
 
 MAX_WORD_BYTES = 16 << 20
 
@@ -102,6 +103,10 @@ class LocalRunner:
         )
         readers.finish()
         return readers.ids, tokens
+
+    def add_counts(self, counts: _core.Table, reader: int, saved: SavedCounts | None) -> None:
+        """`saved` says where a cluster's workers can find the same counts."""
+        self.builder.add_counts(counts, reader)
 
     def run(self, stage: _core.Stage, begin: int, end: int, report: Report) -> None:
         self.builder.run(stage, begin, end, self.budget.threads, report)
