@@ -65,6 +65,7 @@ void Builder::make_plan(std::span<const std::uint32_t> readers, std::uint64_t to
 }
 
 void Builder::load_plan() {
+  job_.is_worker = true;
   job_.table = ChunkReader(*job_.store, channels::kTableSpec[0]).next()[0];
   job_.numbering = ChunkReader(*job_.store, channels::kNumbering[0]).next()[0];
   job_.plan = ShardPlan(job_.store->read_all(channels::kShards[0]));

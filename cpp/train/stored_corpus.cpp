@@ -37,6 +37,7 @@ class FinalIdCache {
 
 StoredCorpus::StoredCorpus(const Job& job, const CountSource& counts, std::uint32_t first_reader)
     : counts_(&counts), first_reader_(first_reader), order_(job.options.order) {
+  if (job.is_worker) return;  // the driver has done this
   Array<std::uint64_t> frequencies;
   for (std::uint32_t list = 0; list < counts.word_lists(); ++list) {
     const WordList words = counts.words(list, frequencies);

@@ -18,6 +18,7 @@ from hashgram.text.normalization import lower_bytes
 from hashgram.text.streams import blaming
 from hashgram.training.budget import Budget
 from hashgram.training.options import Resources, TrainingOptions
+from hashgram.training.saved_counts import SavedCounts
 
 # The freed blocks that the allocator keeps would otherwise grow by a sixth of what is read.
 BLOCKS_BETWEEN_RETURNS = 128
@@ -32,6 +33,7 @@ class Counted(NamedTuple):
     boundaries: bool
     tokens: int  # with the weight
     is_exhaustive: bool = False  # whether their text is known to have no n-grams above `order`
+    saved: SavedCounts | None = None
 
 
 def _without_side_files(paths: list[PathLike]) -> Files:

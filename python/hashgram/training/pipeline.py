@@ -20,6 +20,7 @@ from hashgram.text.normalization import nfc_bytes
 from hashgram.training.budget import Budget
 from hashgram.training.options import TUNING_TOKENS, Resources, TrainingOptions
 from hashgram.training.runner import LocalRunner
+from hashgram.training.saved_counts import SavedCounts
 
 STAGE_LABELS = {
     Stage.SHUFFLE: "shuffling",
@@ -28,6 +29,8 @@ STAGE_LABELS = {
     Stage.ESTIMATE: "estimating",
     Stage.ASSEMBLE: "writing",
 }
+
+StoredCounts = tuple[_core.CountSource, SavedCounts | None]
 
 
 class Built(NamedTuple):
@@ -42,7 +45,7 @@ def build_table(
     options: TrainingOptions,
     resources: Resources,
     corpus: Corpus | None,
-    counts: Sequence[_core.CountSource] = (),
+    counts: Sequence[StoredCounts] = (),
     into: str | None = None,
 ) -> Built:
     """Build a table from a corpus and saved counts. `into` is the draft of a .hgm file."""
@@ -54,7 +57,7 @@ def build_table(
             options.tune_on, options.corpus_format, options.tokenizer, options.keep_empty
         )
 
-    with _start_runner(options, resources, bool(counts)) as runner:
+    with _start_runner(options, resources) as runner:
         stages = _Stages(runner, resources.progress)
         readers, tokens = stages.read(corpus, counts)
         notes = stages.plan(readers, tokens, listed)
@@ -70,9 +73,7 @@ def build_table(
 
 
 @contextmanager
-def _start_runner(
-    options: TrainingOptions, resources: Resources, has_counts: bool
-) -> Iterator[LocalRunner]:
+def _start_runner(options: TrainingOptions, resources: Resources) -> Iterator[LocalRunner]:
     folder = resources.spill_folder
     budget = Budget.divide(resources.memory, thread_count(resources.threads), options.order)
     limited = options.corpus_format._replace(line_limit=budget.line_limit)
@@ -84,7 +85,7 @@ def _start_runner(
         return
     from hashgram.training.cluster import ClusterRunner
 
-    with ClusterRunner.start(resources.client, options, budget, folder, has_counts) as runner:
+    with ClusterRunner.start(resources.client, options, budget, folder) as runner:
         yield runner
 
 
@@ -93,9 +94,7 @@ class _Stages:
         self._runner, self._options, self._progress = runner, runner.options, progress
         self._normalizer = nfc_bytes if self._options.tokenizer.normalize == "nfc" else None
 
-    def read(
-        self, corpus: Corpus | None, counts: Sequence[_core.CountSource]
-    ) -> tuple[list[int], int]:
+    def read(self, corpus: Corpus | None, counts: Sequence[StoredCounts]) -> tuple[list[int], int]:
         """Returns the ids of the readers, and the number of tokens of text."""
         readers: list[int] = []
         tokens = 0
@@ -105,8 +104,8 @@ class _Stages:
             self._options.tokenizer.splitter.forget()  # the later stages need its memory
             if tokens == 0 and not counts:
                 raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
-        for source in counts:
-            self._runner.builder.add_counts(source, first := max(readers, default=0) + 1)
+        for source, saved in counts:
+            self._runner.add_counts(source, first := max(readers, default=0) + 1, saved)
             readers += range(first, first + source.word_lists)
         return readers, tokens
 

@@ -18,7 +18,8 @@ from hashgram.runtime.system import map_file
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.count_files import Counted, read_count_files
 from hashgram.training.options import Resources, TrainingOptions
-from hashgram.training.pipeline import build_table
+from hashgram.training.pipeline import StoredCounts, build_table
+from hashgram.training.saved_counts import share_counts
 from hashgram.training.vocabulary import Vocabulary
 
 
@@ -114,10 +115,10 @@ class Sources:
             *(table.path for table, _ in self._tables if table.path),
         ]
 
-    def open(self, resources: Resources) -> tuple[TrainingOptions, list[_core.CountSource]]:
+    def open(self, resources: Resources) -> tuple[TrainingOptions, list[StoredCounts]]:
         """Returns the options, with any that were left to the count files, and all the counts."""
         options = self.options
-        counts = [self._of_table(table, weight) for table, weight in self._tables]
+        counts = [self._of_table(table, weight, resources) for table, weight in self._tables]
         if not self._are_count_files:
             _check(counts, options)
         for text, weight in self._texts:
@@ -132,15 +133,16 @@ class Sources:
         if self._are_count_files and self._arguments["boundaries"] is None:
             options = dataclasses.replace(options, boundaries=counts[0].boundaries)
         _check(counts, options)
-        return options, [each.source for each in counts]
+        return options, [(each.source, each.saved) for each in counts]
 
-    def _of_table(self, counts: CountTable, weight: int) -> Counted:
+    def _of_table(self, counts: CountTable, weight: int, resources: Resources) -> Counted:
         name = counts.path or "the counts"
         if counts.tokenizer != self.options.tokenizer:
             raise ValueError(f"{name}: counted with another tokenizer ({counts.tokenizer})")
+        saved = share_counts(counts, weight, resources.client)  # or this process would verify them
         table = counts.storage.table("train on the counts", 1, read_once=True)
-        source = _core.TableCounts(table, weight)
-        return Counted(source, name, counts.order, counts.boundaries, weight * counts.tokens)
+        source, tokens = _core.TableCounts(table, weight), weight * counts.tokens
+        return Counted(source, name, counts.order, counts.boundaries, tokens, saved=saved)
 
     def _of_text(self, text: Corpus, weight: int, resources: Resources) -> Counted:
         """The counts go into a temporary file, which leaves the whole budget to the build."""
