@@ -191,6 +191,26 @@ def test_threads_and_forked_children_share_a_model(neural):
         )
 
 
+FORK_AS_THREADS_END = """
+import os, signal, threading, torch, hashgram.neural
+a, b = torch.randn(300, 120), torch.randn(120, 64)
+torch.set_num_threads(1)
+for _ in range(80):
+    threads = [threading.Thread(target=a.matmul, args=[b]) for _ in range(3)]
+    a @ b, [thread.start() for thread in threads], [thread.join() for thread in threads]
+    if not (child := os.fork()):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 2)  # a child that is stuck spins on the lock
+        a @ b
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells which threads are at work")
+def test_a_child_inherits_no_lock_from_a_thread_that_is_ending():
+    subprocess.run([sys.executable, "-c", FORK_AS_THREADS_END], check=True)
+
+
 def test_an_interrupted_checkpoint_is_written_again(monkeypatch, tmp_path):
     def interrupt(*arguments):
         monkeypatch.undo()

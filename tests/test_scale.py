@@ -381,6 +381,19 @@ def test_workers_verify_and_shuffle_saved_counts(
         assert_same(hashgram.train(counts, 4, client=client), model, held_out)
 
 
+@pytest.mark.parametrize("kind", ["text", "hgm", "counts"])
+def test_a_cluster_applies_weights_to_each_kind_of_input(kind, held_out, client, tmp_path):
+    texts = [held_out[:60], held_out[60:90]]
+    paths = [write_lines(tmp_path / f"{index}.txt", text) for index, text in enumerate(texts)]
+    if kind != "text":
+        for path in paths:
+            hashgram.count(path, 3, output=path.with_suffix(f".{kind}"))
+        paths = [path.with_suffix(f".{kind}") for path in paths]
+    given = {"input_format": "counts"} if kind == "counts" else {}
+    built = hashgram.train(paths, 3, weights=[1, 4], client=client, **given)
+    assert_same(built, hashgram.train(texts[0] + 4 * texts[1], 3), held_out)
+
+
 def mode_of(path):
     return stat.S_IMODE(os.stat(path).st_mode)
 

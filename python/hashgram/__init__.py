@@ -2,7 +2,7 @@
 
 import importlib
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # A name's module is imported when the name is first used, so that a program which only scores does
 # not wait for those that train. __init__.pyi has the same names for type checkers.
