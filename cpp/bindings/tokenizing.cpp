@@ -204,7 +204,8 @@ py::object split_subwords(SubwordSplitter& splitter, const py::object& self, py:
 
 std::unique_ptr<SubwordSplitter> make_subword_splitter(
     const std::vector<std::string_view>& spellings, const std::optional<std::vector<float>>& scores,
-    std::optional<std::pair<bool, float>> arithmetic, std::size_t cache_bytes, bool joins_lines) {
+    std::optional<std::pair<bool, float>> arithmetic, std::size_t cache_bytes, bool joins_lines,
+    std::size_t most_new_words) {
   Pieces pieces;
   pieces.joins_lines = joins_lines && scores && arithmetic;
   for (const std::string_view spelling : spellings) pieces.spellings.add(spelling);
@@ -214,7 +215,7 @@ std::unique_ptr<SubwordSplitter> make_subword_splitter(
         arithmetic ? std::optional<Arithmetic>({arithmetic->first, arithmetic->second})
                    : std::nullopt);
   }
-  return std::make_unique<SubwordSplitter>(std::move(pieces), cache_bytes);
+  return std::make_unique<SubwordSplitter>(std::move(pieces), cache_bytes, most_new_words);
 }
 
 }  // namespace
@@ -239,7 +240,7 @@ void bind_tokenizing(py::module_& module) {
 
   py::class_<SubwordSplitter>(module, "SubwordSplitter")
       .def(py::init(&make_subword_splitter), "pieces"_a, "unigram_scores"_a, "arithmetic"_a,
-           "cache_bytes"_a, "joins_lines"_a = false)
+           "cache_bytes"_a, "joins_lines"_a = false, "most_new_words"_a = SIZE_MAX)
       .def("split", split_subwords)
       .def("spell_ids", [](const SubwordSplitter& splitter, const py::object& batch) {
         return with_ids_spelled(batch, splitter.pieces().spellings);

@@ -1,6 +1,7 @@
 #include "subword/splitter.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "platform/parallel.hpp"
 #include "text/lines.hpp"
@@ -13,6 +14,9 @@ constexpr std::size_t kSmallestSlice = 64 << 10;
 constexpr std::size_t kLargestSlice = 1280 << 10;
 // Longer words on average mean a script without spaces, whose "words" seldom come again.
 constexpr std::size_t kLongestMeanWord = 40;
+// The library takes far more memory for its answers than the cache does, so it is asked in batches.
+constexpr std::size_t kWordsAskedAtOnce = 8192;
+constexpr std::size_t kBytesAskedAtOnce = 256 << 10;
 
 // Tells whether the whitespace at `gap`, inside a sentence, is only line breaks amid visible ASCII.
 bool joins_ascii(const char* gap) {
@@ -25,8 +29,8 @@ bool joins_ascii(const char* gap) {
 // Cuts sentences into words and finds their entries in a cache.
 class WordFinder {
  public:
-  WordFinder(const WordCache& cache, bool joins_lines)
-      : cache_(&cache), joins_lines_(joins_lines) {}
+  WordFinder(const WordCache& cache, bool joins_lines, std::size_t most_new_words)
+      : cache_(&cache), joins_lines_(joins_lines), most_new_words_(most_new_words) {}
 
   void find(std::span<const std::string_view> sentences, std::span<std::uint8_t> whole) {
     for (std::size_t i = 0, first = 0; i < sentences.size(); ++i) {
@@ -74,7 +78,8 @@ class WordFinder {
       if (entries[i] != kNoWord) continue;
       new_words_.intern(words.part(i, 1), &entries[i]);
       if (entries[i] == new_list_.view().count) new_list_.add(words[i]);
-      new_positions_.push_back(before + i);
+      if (entries[i] >= most_new_words_) throw std::overflow_error("a line has too many new words");
+      new_positions_.push_back(static_cast<std::uint32_t>(before + i));
     }
     splitter_.clear();
     ends_.clear();
@@ -83,13 +88,14 @@ class WordFinder {
 
   const WordCache* cache_;
   bool joins_lines_;
+  std::size_t most_new_words_;
   WordSplitter splitter_;
   Array<std::size_t> ends_;  // of the window's sentences
   Array<std::uint32_t> edges_;
   Encoded entries_{{}, {0}};  // a new word has its index among the new words
   GrowingVocabulary new_words_;
   WordBuffer new_list_;
-  Array<std::size_t> new_positions_;
+  Array<std::uint32_t> new_positions_;
 };
 
 // Takes the flagged sentences from `flagged`, in order, and the others from `rest`.
@@ -106,27 +112,42 @@ Encoded interleaved(const EncodedView& rest, const EncodedView& flagged,
   return all;
 }
 
-// `first` is the index by which the library knows the first of the sentences.
-IndexedText split_slice(WordCache& cache, std::span<const std::string_view> sentences,
-                        std::span<std::uint8_t> whole, std::size_t first,
-                        const SubwordLibrary& library, bool joins_lines) {
-  WordFinder finder(cache, joins_lines);
+Encoded split_by_words(WordCache& cache, WordFinder finder,
+                       std::span<const std::string_view> sentences, std::span<std::uint8_t> whole,
+                       const SubwordLibrary& library) {
   finder.find(sentences, whole);
+  const Words words = finder.new_words();
   Array<WordId> new_entries;
-  if (const Words words = finder.new_words(); words.count > 0)
-    new_entries = cache.add(words, library.split_words(words));
-  Encoded pieces = cache.expand(finder.finish(new_entries), whole);
+  for (std::size_t first = 0; first < words.count; first += kWordsAskedAtOnce) {
+    const Words asked = words.part(first, std::min(kWordsAskedAtOnce, words.count - first));
+    const Array<WordId> entries = cache.add(asked, library.split_words(asked));
+    new_entries.append(entries.begin(), entries.end());
+  }
+  return cache.expand(finder.finish(new_entries), whole);
+}
 
-  Array<std::size_t> left;
-  for (std::size_t i = 0; i < whole.size(); ++i) {
-    if (whole[i] != 0) left.push_back(first + i);
-  }
-  if (!left.empty()) {
-    Splits splits = library.split_sentences(left);
+// Has the library split the flagged sentences. It knows the first sentence by the index `first`.
+Encoded split_whole(WordCache& cache, std::span<const std::string_view> sentences,
+                    std::span<const std::uint8_t> whole, std::size_t first,
+                    const SubwordLibrary& library) {
+  Encoded all{{}, {0}};
+  Array<std::size_t> asked;
+  for (std::size_t i = 0, bytes = 0; i < whole.size(); ++i) {
+    if (whole[i] != 0) {
+      asked.push_back(first + i);
+      bytes += sentences[i].size() + sizeof(std::string_view);
+    }
+    if (asked.empty() || (bytes < kBytesAskedAtOnce && i + 1 < whole.size())) continue;
+    Splits splits = library.split_sentences(asked);
     cache.adopt_extras(splits);
-    pieces = interleaved(pieces.view(), splits.pieces.view(), whole);
+    const auto [ids, offsets] = splits.pieces.view();
+    for (const std::int64_t end : offsets.subspan(1))
+      all.offsets.push_back(static_cast<std::int64_t>(all.ids.size()) + end);
+    all.ids.append(ids.begin(), ids.end());
+    asked.clear();
+    bytes = 0;
   }
-  return cache.spelled(std::move(pieces));
+  return all;
 }
 
 }  // namespace
@@ -153,9 +174,15 @@ IndexedText SubwordSplitter::split(std::span<const std::string_view> sentences,
 
   std::vector<IndexedText> slices(cuts.size() - 1);
   parallel_for(slices.size(), threads, [&](std::size_t i) {
-    const std::size_t count = cuts[i + 1] - cuts[i];
-    slices[i] = split_slice(*cache_with_room(), sentences.subspan(cuts[i], count),
-                            whole.subspan(cuts[i], count), cuts[i], library, pieces_.joins_lines);
+    const auto texts = sentences.subspan(cuts[i], cuts[i + 1] - cuts[i]);
+    const auto flags = whole.subspan(cuts[i], texts.size());
+    const std::shared_ptr<WordCache> cache = cache_with_room();
+    Encoded pieces = split_by_words(*cache, {*cache, pieces_.joins_lines, most_new_words_}, texts,
+                                    flags, library);
+    if (const Encoded rest = split_whole(*cache, texts, flags, cuts[i], library);
+        rest.view().sentences() > 0)
+      pieces = interleaved(pieces.view(), rest.view(), flags);
+    slices[i] = cache->spelled(std::move(pieces));
   });
   for (std::size_t i = 1; i < slices.size(); ++i) slices[0].append(std::exchange(slices[i], {}));
   return std::move(slices[0]);

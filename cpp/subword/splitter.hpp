@@ -20,9 +20,10 @@ struct SubwordLibrary {
 // Threads may share a splitter.
 class SubwordSplitter {
  public:
-  // A cache that has grown past `cache_bytes` is replaced with an empty one.
-  SubwordSplitter(Pieces pieces, std::size_t cache_bytes)
-      : pieces_(std::move(pieces)), cache_bytes_(cache_bytes) {}
+  // A cache that has grown past `cache_bytes` is replaced with an empty one. That cannot happen
+  // inside a sentence, so split() throws std::overflow_error for one that adds too many words.
+  SubwordSplitter(Pieces pieces, std::size_t cache_bytes, std::size_t most_new_words = SIZE_MAX)
+      : pieces_(std::move(pieces)), cache_bytes_(cache_bytes), most_new_words_(most_new_words) {}
 
   [[nodiscard]] const Pieces& pieces() const { return pieces_; }
 
@@ -35,6 +36,7 @@ class SubwordSplitter {
 
   Pieces pieces_;
   std::size_t cache_bytes_;
+  std::size_t most_new_words_;
   std::mutex mutex_;
   std::shared_ptr<WordCache> cache_;
 };

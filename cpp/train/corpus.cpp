@@ -6,6 +6,9 @@ namespace {
 // A reader's id combines its part with its index in that part. Parts have at most this many
 // readers.
 constexpr std::uint32_t kReadersPerPart = 1 << 14;
+// An ordinary block has fewer new words than this, but a long line may have any number.
+constexpr WordId kMostNewWords = 1 << 18;
+constexpr std::size_t kReaderBytesPerWord = 4 * sizeof(WordSlot) + 16;
 
 }  // namespace
 
@@ -15,53 +18,88 @@ CorpusReader::CorpusReader(std::shared_ptr<Store> store, std::uint32_t part, std
       part_(part),
       id_(part * kReadersPerPart + index),
       framing_{.keep_empty = keep_empty},
+      writer_(*store_, channels::kWords[id_]),
       encoder_(separators) {
-  vocabulary_.intern(kUnknownText);
-  boundaries_.start_marker = vocabulary_.intern(kStartText);
-  boundaries_.end_marker = vocabulary_.intern(kEndText);
+  start_vocabulary();
   if (boundaries) {
     boundaries_.start = boundaries_.start_marker;
     boundaries_.end = boundaries_.end_marker;
   }
 }
 
+void CorpusReader::start_vocabulary() {
+  vocabulary_ = {};
+  vocabulary_.intern(kUnknownText);
+  boundaries_.start_marker = vocabulary_.intern(kStartText);
+  boundaries_.end_marker = vocabulary_.intern(kEndText);
+  counts_.assign(vocabulary_.words().size(), 0);
+}
+
 std::uint64_t CorpusReader::add(std::uint64_t block, std::span<const std::string_view> sentences) {
-  const auto intern = [this](const Words& words, WordId* ids) { vocabulary_.intern(words, ids); };
+  WordId most = vocabulary_.words().size() + kMostNewWords;
+  const auto intern = [&](const Words& words, WordId* ids) {
+    if (vocabulary_.words().size() > most) {
+      finish();
+      most = kMostNewWords;
+    }
+    vocabulary_.intern(words, ids);
+    count({ids, words.count});
+  };
   return add_ids(block, encoder_.encode(sentences, intern));
 }
 
 std::uint64_t CorpusReader::add(std::uint64_t block, const IndexedView& sentences) {
   Array<WordId> ids(sentences.words.count);
   vocabulary_.intern(sentences.words, ids.data());
-  return add_ids(block, translate(sentences.indices, ids, translated_));
+  const EncodedView translated = translate(sentences.indices, ids, translated_);
+  count(translated_.ids);
+  return add_ids(block, translated);
+}
+
+void CorpusReader::count(std::span<WordId> ids) {
+  counts_.resize(vocabulary_.words().size(), 0);
+  for (const WordId id : ids) ++counts_[id];
+  if (written_ == 0) return;
+  for (WordId& id : ids) id += id > boundaries_.end_marker ? written_ : 0;
 }
 
 std::uint64_t CorpusReader::add_ids(std::uint64_t block, const EncodedView& sentences) {
   frame(sentences, boundaries_, framing_, stream_);
-  counts_.resize(vocabulary_.words().size(), 0);
-  for (const Token token : stream_.tokens) {
-    counts_[opens_sentence(token) ? kUnknown : token] += opens_sentence(token) ? 0 : 1;
-  }
   if (!stream_.tokens.empty())
     store_->write(channels::kTokens[0], stream_.tokens, {{Sender(part_, block)}, id_});
   return stream_.tokens.size() - stream_.sentences();
 }
 
 void CorpusReader::finish() {
-  counts_.resize(vocabulary_.words().size(), 0);
-  write_words(*store_, id_, vocabulary_.words(), counts_);
+  const WordList& words = vocabulary_.words();
+  for (WordId id = 0; id < words.size(); ++id) writer_.add(words[id], counts_[id]);
+  writer_.flush();
+  written_ += words.size();
+  start_vocabulary();
 }
 
 std::size_t CorpusReader::vocabulary_bytes() const {
   const WordList& words = vocabulary_.words();
-  return words.text().size() + std::size_t{words.size()} * (4 * sizeof(WordSlot) + 16);
+  return words.text().size() + (std::size_t{written_} + words.size()) * kReaderBytesPerWord;
 }
 
 void write_words(Store& store, std::uint32_t reader, const WordList& words,
                  std::span<const std::uint64_t> counts) {
-  store.write(channels::kWordOffsets[reader], words.offsets());
-  store.write(channels::kWordText[reader], words.text());
-  store.write(channels::kWordCounts[reader], counts);
+  RecordWriter writer(store, channels::kWords[reader]);
+  for (WordId id = 0; id < words.size(); ++id) writer.add(words[id], counts[id]);
+  writer.flush();
+}
+
+void write_final_ids(Store& store, std::uint32_t reader, const Encoder::Lookup& lookup) {
+  Array<WordId> ids;
+  for (RecordReader words(store, channels::kWords[reader]);
+       const CountedWords* counted = words.next();) {
+    const std::size_t before = ids.size();
+    ids.resize(before + counted->words().count);
+    lookup(counted->words(), &ids[before]);
+  }
+  store.discard(channels::kWords[reader]);
+  store.write(channels::kFinalIds[reader], ids);
 }
 
 }  // namespace hashgram

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "train/job.hpp"
+#include "train/word_records.hpp"
 #include "vocab/framing.hpp"
 #include "vocab/indexed_text.hpp"
 #include "vocab/word_list.hpp"
@@ -24,12 +25,16 @@ class CorpusReader {
   // tokens.
   std::uint64_t add(std::uint64_t block, std::span<const std::string_view> sentences);
   std::uint64_t add(std::uint64_t block, const IndexedView& sentences);
-  // Writes the words and their counts to the store.
+  // Writes the words and their counts to the store, and forgets them. A word that comes again after
+  // that gets a second id.
   void finish();
   [[nodiscard]] std::uint32_t id() const { return id_; }
   [[nodiscard]] std::size_t vocabulary_bytes() const;
 
  private:
+  void start_vocabulary();
+  // Counts some words, and turns their ids in `vocabulary_` into the reader's ids.
+  void count(std::span<WordId> ids);
   std::uint64_t add_ids(std::uint64_t block, const EncodedView& sentences);
 
   std::shared_ptr<Store> store_;
@@ -37,6 +42,8 @@ class CorpusReader {
   std::uint32_t id_;
   Boundaries boundaries_;
   Framing framing_;
+  RecordWriter writer_;
+  WordId written_ = 0;  // the number of ids that have gone to the writer
   GrowingVocabulary vocabulary_;
   Array<std::uint64_t> counts_;
   Encoder encoder_;
@@ -46,5 +53,7 @@ class CorpusReader {
 
 void write_words(Store& store, std::uint32_t reader, const WordList& words,
                  std::span<const std::uint64_t> counts);
+// Replaces a reader's words in the store with the ids that `lookup` gives them.
+void write_final_ids(Store& store, std::uint32_t reader, const Encoder::Lookup& lookup);
 
 }  // namespace hashgram

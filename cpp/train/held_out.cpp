@@ -2,9 +2,10 @@
 
 #include <numeric>
 
+#include "platform/parallel.hpp"
+#include "train/corpus.hpp"
 #include "train/count.hpp"
 #include "train/shard_trie.hpp"
-#include "vocab/framing.hpp"
 #include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram {
@@ -29,29 +30,45 @@ void request_lookups(const Job& job, const Rows& rows) {
   buffer.flush();
 }
 
-}  // namespace
-
-Array<double> request_held_out(const Job& job, const WordList& spellings,
-                               std::span<const std::string_view> sentences, bool keep_empty,
-                               const Normalizer& normalizer, std::size_t limit) {
-  const unsigned order = job.options.order;
+// Writes the model's id of each word of the text's readers.
+void find_held_out_words(const Job& job, const WordList& spellings, const HeldOutText& text,
+                         const Normalizer& normalizer) {
   const DraftVocabulary vocabulary(spellings, job.numbering.words, job.options.boundaries);
-  Encoder encoder;
-  TokenStream stream;
   std::optional<NormalizingWordMap> normalizing;
   const WordMap* word_map = &*vocabulary;
   if (normalizer)
     word_map = &normalizing.emplace(*vocabulary, normalizer, job.numbering.other_forms > 0);
-  frame(encoder.encode(sentences, *word_map), word_map->boundaries(), {.keep_empty = keep_empty},
-        stream);
-  const std::size_t stride = (stream.tokens.size() - stream.sentences()) / limit + 1;
-  Array<Token> tokens(order, kNoWord);
-  tokens.append(stream.tokens.begin(), stream.tokens.end());
+  for (const std::uint32_t reader : text.readers) {
+    write_final_ids(*text.store, reader,
+                    [&](const Words& words, WordId* ids) { word_map->find(words, ids); });
+  }
+}
+
+}  // namespace
+
+Array<double> request_held_out(const Job& job, const WordList& spellings, const HeldOutText& text,
+                               const Normalizer& normalizer, std::size_t limit) {
+  constexpr std::size_t kRun = 1 << 16;
+  find_held_out_words(job, spellings, text, normalizer);
+  const unsigned order = job.options.order;
+  const std::size_t stride = text.tokens / limit + 1;
+  Array<Token> tokens(order + kRun, kNoWord);  // a run, after the end of the run before it
   Array<Token> cells;
   std::uint64_t random = 0;
-  for (const Token& token : tokens) {
-    if (opens_sentence(token) || ((random += kGoldenRatio) >> 32) * stride >> 32 != 0) continue;
-    cells.append(&token + 1 - order, &token + 1);
+  for (const Chunk& block : text.store->chunks(channels::kTokens[0])) {
+    const Array<WordId> ids = text.store->read_all(channels::kFinalIds[block.label.tag]);
+    const std::size_t size = block.size / sizeof(Token);
+    for (std::size_t first = 0; first < size; first += kRun) {
+      const std::span<Token> run(&tokens[order], std::min(kRun, size - first));
+      text.store->read_bytes(block, first * sizeof(Token), std::as_writable_bytes(run));
+      for (Token& token : run) {
+        if (token != kNoWord) token = ids[word_of(token)] | (token & kOpens);
+        if (opens_sentence(token) || ((random += kGoldenRatio) >> 32) * stride >> 32 != 0) continue;
+        cells.append(&token + 1 - order, &token + 1);
+      }
+      std::memmove(tokens.data(), &tokens[run.size()], order * sizeof(Token));
+      poll_interrupt();
+    }
   }
   request_lookups(job, {cells, order});
   Array<double> weights(cells.size() / order, 1);

@@ -9,9 +9,15 @@
 
 namespace hashgram {
 
-// Chooses at most `limit` tokens of a text for the look-up stage. Returns the weight of each.
-Array<double> request_held_out(const Job& job, const WordList& spellings,
-                               std::span<const std::string_view> sentences, bool keep_empty,
+// A text that CorpusReaders have written to a store of its own, so that it may be of any size.
+struct HeldOutText {
+  Store* store;
+  std::span<const std::uint32_t> readers;
+  std::uint64_t tokens;
+};
+
+// Chooses about `limit` tokens of a text, at most, for the look-up stage. Returns their weights.
+Array<double> request_held_out(const Job& job, const WordList& spellings, const HeldOutText& text,
                                const Normalizer& normalizer, std::size_t limit);
 // Does the same for the rows that the count stage sampled from the corpus itself.
 Array<double> request_sample(const Job& job);

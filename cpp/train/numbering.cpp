@@ -1,198 +1,142 @@
 #include "train/numbering.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <set>
 #include <stdexcept>
 
 #include "platform/parallel.hpp"
-#include "vocab/normalizing_word_map.hpp"
+#include "text/rewrite.hpp"
+#include "train/corpus.hpp"
+#include "train/word_sieve.hpp"
 
 namespace hashgram {
 namespace {
 
-constexpr WordId kStart = 1;
-constexpr WordId kEnd = 2;
-constexpr WordId kSpecials = 3;
-// The memory that a build takes for each word, as measured in the stage that takes most.
-constexpr std::uint64_t kBytesPerWord = 160;
-
-// The words of all readers, with their total counts.
-class MergedVocabulary {
- public:
-  MergedVocabulary() {
-    for (const auto special : {kUnknownText, kStartText, kEndText}) vocabulary_.intern(special);
+WordTally tally_listed_words(Store& store, std::span<const Partition<char>> partitions,
+                             std::string_view listed, std::uint64_t memory,
+                             const Normalizer& normalizer) {
+  const auto lines = static_cast<std::uint64_t>(std::ranges::count_if(listed, is_whitespace)) + 1;
+  if (VocabularySize size{lines, listed.size()}; size.numbering_bytes() > memory) {
+    if (normalizer && !is_ascii(listed)) size += size;  // the corpus may have other forms of them
+    throw VocabularyTooLarge(size);
   }
-
-  template <class Spellings>
-  Array<WordId> add(const Spellings& words, std::span<const std::uint64_t> counts) {
-    constexpr std::size_t kBatch = 4096;
-    Array<WordId> ids(words.size());
-    WordSplitter splitter(Separators::kWithoutFormFeeds);
-    for (std::size_t first = 0; first < words.size(); first += kBatch) {
-      const std::size_t count = std::min<std::size_t>(kBatch, words.size() - first);
-      splitter.clear();
-      for (std::size_t i = first; i < first + count; ++i) splitter.append(words[i]);
-      const Words split = splitter.split();
-      if (split.count != count) throw std::invalid_argument("a word is empty or holds whitespace");
-      vocabulary_.intern(split, &ids[first]);
-      poll_interrupt();
-    }
-    counts_.resize(vocabulary_.words().size(), 0);
-    for (std::size_t i = 0; i < counts.size(); ++i) counts_[ids[i]] += counts[i];
-    return ids;
+  WordTally tally(normalizer);
+  Encoder().encode({&listed, 1}, [&](const Words& words, WordId*) { tally.add(words, {}); });
+  for (const Partition<char> partition : partitions) {
+    for (RecordReader reader(store, partition); const CountedWords* counted = reader.next();)
+      tally.add_known(*counted);
   }
+  if (tally.size().numbering_bytes() > memory) throw VocabularyTooLarge(tally.size());
+  return tally;
+}
 
-  // Merges all spellings that have the same NFC into one word, which gets the id of the NFC form
-  // and the commonest spelling. Call it after the last add(). Returns how many words had several
-  // spellings.
-  std::uint64_t merge_forms(const Normalizer& normalizer) {
-    std::vector<OtherForm> forms;
-    if (normalizer)
-      forms = find_other_forms(words().size(), [&](WordId id) { return words()[id]; }, normalizer);
-    Array<WordId> targets;
-    for (const OtherForm& form : forms) targets.push_back(vocabulary_.intern(form.composed));
-    counts_.resize(words().size(), 0);
-    merged_.resize(words().size());
-    std::iota(merged_.begin(), merged_.end(), 0);
-    commonest_ = merged_;
+// Returns a tally that has every word that the rule keeps, and perhaps others.
+WordTally tally_words(Store& store, std::span<const std::uint32_t> readers,
+                      const VocabularyRule& rule, const Normalizer& normalizer) {
+  if (std::set(readers.begin(), readers.end()).size() < readers.size())
+    throw std::length_error("a file has too many distinct words for one task; split the file");
+  std::vector<Partition<char>> partitions;
+  for (const std::uint32_t reader : readers) partitions.push_back(channels::kWords[reader]);
+  if (rule.listed)
+    return tally_listed_words(store, partitions, *rule.listed, rule.memory, normalizer);
+  if (WordTally all(normalizer); all.add_within(store, partitions, rule.memory)) return all;
+  return sift_words(store, partitions, rule, normalizer);
+}
 
-    Array<std::uint8_t> seen_forms(words().size(), 0);
-    for (const WordId id : targets) seen_forms[id] = counts_[id] > 0 ? 1 : 0;
-    std::uint64_t with_several = 0;
-    for (std::size_t i = 0; i < forms.size(); ++i) {
-      const WordId id = forms[i].id;
-      const WordId target = merged_[id] = targets[i];
-      // Ties go to NFC, and then to the first in byte order, so the readers' order cannot matter.
-      WordId& best = commonest_[target];
-      if (counts_[id] > counts_[best] ||
-          (counts_[id] == counts_[best] && best != target && words()[id] < words()[best]))
-        best = id;
-      if (counts_[id] == 0 || seen_forms[target] == 2) continue;
-      if (++seen_forms[target] == 2) ++with_several;
-    }
-    for (const OtherForm& form : forms) counts_[merged_[form.id]] += counts_[form.id];
-    return with_several;
+// Returns the words that the rule keeps, best first.
+Array<RankedWord> rank_words(const WordTally& tally, const VocabularyRule& rule) {
+  Array<RankedWord> words = tally.candidates(rule);
+  const auto outranks = by_rank([&](std::uint64_t id) { return tally[static_cast<WordId>(id)]; });
+  std::size_t comparisons = 0;
+  const auto polling = [&](const RankedWord& a, const RankedWord& b) {
+    if (++comparisons % (1 << 20) == 0) poll_interrupt();
+    return outranks(a, b);
+  };
+  if (words.size() > rule.most_frequent) {
+    std::nth_element(words.begin(), &words[rule.most_frequent], words.end(), polling);
+    words.resize(rule.most_frequent);
   }
+  std::sort(words.begin(), words.end(), polling);
+  return words;
+}
 
-  [[nodiscard]] WordId canonical(WordId id) const { return merged_[id]; }
-  [[nodiscard]] WordId commonest_form(WordId id) const { return commonest_[id]; }
-  [[nodiscard]] const WordList& words() const { return vocabulary_.words(); }
-  [[nodiscard]] std::uint64_t count(WordId id) const { return counts_[id]; }
-
-  // Returns all but the special words, sorted by falling count and then by spelling.
-  [[nodiscard]] Array<WordId> ranked() const {
-    struct Entry {
-      std::uint64_t count;
-      std::uint64_t prefix;
-      WordId id;
-    };
-    Array<Entry> entries;
-    entries.reserve(words().size());
-    for (WordId id = kSpecials; id < words().size(); ++id) {
-      if (merged_[id] != id) continue;
-      std::uint64_t prefix = 0;
-      words()[id].copy(reinterpret_cast<char*>(&prefix), sizeof prefix);
-      entries.push_back({counts_[id], __builtin_bswap64(prefix), id});
-    }
-    std::size_t comparisons = 0;
-    std::ranges::sort(entries, [&](const Entry& a, const Entry& b) {
-      if (++comparisons % (1 << 20) == 0) poll_interrupt();
-      if (a.count != b.count) return a.count > b.count;
-      return a.prefix != b.prefix ? a.prefix < b.prefix : words()[a.id] < words()[b.id];
-    });
-    Array<WordId> ids(entries.size());
-    std::ranges::transform(entries, ids.begin(), &Entry::id);
-    return ids;
+// Tells, for each word's id, whether it may stay in the model.
+std::vector<bool> unpruned_words(const WordTally& tally, const VocabularyRule& rule) {
+  std::vector<bool> unpruned(tally.size().spellings, !rule.unpruned);
+  if (!rule.unpruned) return unpruned;
+  WordBuffer listed;
+  for (const std::string& word : *rule.unpruned) listed.add(word);
+  Array<WordId> ids(rule.unpruned->size());
+  tally.spellings().find(listed.view(), ids.data());
+  for (const WordId id : ids) {
+    if (id != kNoWord) unpruned[tally.word_of(id)] = true;
   }
+  return unpruned;
+}
 
- private:
-  GrowingVocabulary vocabulary_;
-  Array<std::uint64_t> counts_;
-  Array<WordId> merged_;
-  Array<WordId> commonest_;
+struct CommonestSpelling {
+  WordId id;
+  unsigned seen = 0;  // how many spellings of the word occur
 };
 
-std::vector<bool> membership(const MergedVocabulary& merged, std::span<const WordId> ids,
-                             bool otherwise) {
-  std::vector<bool> member(merged.words().size(), otherwise);
-  for (const WordId id : ids) member[merged.canonical(id)] = true;
-  return member;
+// Ties go to NFC, and then to the first in byte order, so the readers' order cannot matter.
+CommonestSpelling commonest_spelling(const WordTally& tally, WordId word) {
+  CommonestSpelling best{word};
+  std::uint64_t most = 0;
+  tally.for_each_spelling(word, [&](WordId id, std::uint64_t count) {
+    best.seen += count > 0 ? 1 : 0;
+    if (count > most || (count == most && best.id != word && tally[id] < tally[best.id])) {
+      best.id = id;
+      most = count;
+    }
+  });
+  return best;
 }
 
 }  // namespace
 
 WordList number_words(Job& job, std::span<const std::uint32_t> readers, const VocabularyRule& rule,
                       const Normalizer& normalizer) {
-  Store& store = *job.store;
-  MergedVocabulary merged;
-  for (const std::uint32_t reader : readers) {
-    const WordList words = WordList::from_parts(store.read_all(channels::kWordOffsets[reader]),
-                                                store.read_all(channels::kWordText[reader]));
-    store.write(channels::kMergedIds[reader],
-                merged.add(words, store.read_all(channels::kWordCounts[reader])));
-    store.discard(channels::kWordOffsets[reader]);
-    store.discard(channels::kWordText[reader]);
-    store.discard(channels::kWordCounts[reader]);
-    if (const std::uint64_t bytes =
-            merged.words().size() * kBytesPerWord + 4 * merged.words().text().size();
-        bytes > rule.memory) {
-      throw std::length_error(
-          "the memory budget is too small for the corpus's vocabulary, which alone needs " +
-          std::to_string(bytes >> 20) + "M or more; raise the budget by " +
-          std::to_string(((bytes - rule.memory) >> 20) + 1) + "M at least");
-    }
-  }
-  const WordId read = merged.words().size();
-  const std::vector<std::string> none;
-  const auto listed_ids = merged.add(rule.listed ? *rule.listed : none, {});
-  const auto unpruned_ids = merged.add(rule.unpruned ? *rule.unpruned : none, {});
-  const WordId given = merged.words().size();
-  Numbering& numbering = job.numbering;
-  numbering.merged_spellings = merged.merge_forms(normalizer);
-  const WordId size = merged.words().size();
-  const auto listed = membership(merged, listed_ids, !rule.listed);
-  const auto unpruned = membership(merged, unpruned_ids, !rule.unpruned);
+  const WordTally tally = tally_words(*job.store, readers, rule, normalizer);
+  const std::vector<bool> unpruned = unpruned_words(tally, rule);
   const std::uint64_t threshold = job.options.prune.empty() ? 0 : job.options.prune[0];
 
+  Numbering& numbering = job.numbering;
   WordList spellings;
-  Array<WordId> final_ids(size, kUnknown);
+  Array<WordId> final_ids(tally.size().spellings, kUnknown);
   spellings.add(kUnknownText);
   if (job.options.boundaries) {
-    final_ids[kStart] = numbering.start = spellings.add(kStartText);
-    final_ids[kEnd] = numbering.end = spellings.add(kEndText);
+    final_ids[WordTally::kStart] = numbering.start = spellings.add(kStartText);
+    final_ids[WordTally::kEnd] = numbering.end = spellings.add(kEndText);
   }
   std::vector<WordId> pruned;
-  std::uint64_t taken = 0;
-  for (const WordId id : merged.ranked()) {
-    const std::uint64_t count = merged.count(id);
-    const bool only_unpruned = id >= read && id < given && count == 0 && !rule.listed;
-    if (!listed[id] || only_unpruned || count < rule.min_count ||
-        merged.words()[id] == rule.unknown_token)
-      continue;
-    if (taken++ == rule.most_frequent) break;
-    numbering.singletons += count == 1 ? 1 : 0;
-    if (!unpruned[id] || (threshold > 0 && count <= threshold)) {
-      pruned.push_back(id);
+  for (const RankedWord& ranked : rank_words(tally, rule)) {
+    const auto word = static_cast<WordId>(ranked.id);
+    const CommonestSpelling commonest = commonest_spelling(tally, word);
+    numbering.singletons += ranked.count == 1 ? 1 : 0;
+    numbering.merged_spellings += commonest.seen > 1 ? 1 : 0;
+    if (!unpruned[word] || (threshold > 0 && ranked.count <= threshold)) {
+      pruned.push_back(word);
     } else {
-      final_ids[id] = spellings.add(merged.words()[merged.commonest_form(id)]);
-      numbering.other_forms += merged.commonest_form(id) != id ? 1 : 0;
-      numbering.unseen_words += count == 0 ? 1 : 0;
+      final_ids[word] = spellings.add(tally[commonest.id]);
+      numbering.other_forms += commonest.id != word ? 1 : 0;
+      numbering.unseen_words += ranked.count == 0 ? 1 : 0;
     }
   }
   numbering.ids = numbering.words = spellings.size();
-  for (const WordId id : pruned) final_ids[id] = numbering.ids++;
+  for (const WordId word : pruned) final_ids[word] = numbering.ids++;
   if (!job.options.boundaries) {
     spellings.add(kStartText);
     spellings.add(kEndText);
   }
 
-  for (const std::uint32_t reader : readers) {
-    auto ids = store.read_all(channels::kMergedIds[reader]);
-    for (WordId& id : ids) id = final_ids[merged.canonical(id)];
-    store.discard(channels::kMergedIds[reader]);
-    store.write(channels::kFinalIds[reader], ids);
-    poll_interrupt();
-  }
+  for (WordId id = 0; id < final_ids.size(); ++id) final_ids[id] = final_ids[tally.word_of(id)];
+  parallel_for(readers.size(), rule.threads, [&](std::size_t i) {
+    write_final_ids(*job.store, readers[i], [&](const Words& words, WordId* ids) {
+      tally.spellings().find(words, ids);
+      for (WordId& id : std::span(ids, words.count)) id = id == kNoWord ? kUnknown : final_ids[id];
+    });
+  });
   return spellings;
 }
 

@@ -11,6 +11,8 @@
 namespace hashgram {
 namespace {
 
+constexpr std::size_t kLargeIndex = 1 << 18;
+
 std::uint64_t bits(NgramKey key) { return std::bit_cast<std::uint64_t>(key); }
 
 std::uint32_t hash(NgramKey key) {
@@ -32,7 +34,9 @@ std::uint32_t seek_hash(const std::uint32_t* slots, unsigned id_bits, std::uint3
 void Interner::reserve(std::size_t keys) {
   if (2 * keys < slots_.size()) return;
   if (keys >= kAbsent / 8) throw std::length_error("too many n-grams share one context");
-  const std::size_t count = std::bit_ceil(3 * keys + 2);
+  // A large table that is not going to grow is left fuller, as MemoryNeeds assumes.
+  const std::size_t spread = keys == size() && keys > kLargeIndex ? 2 : 3;
+  const std::size_t count = std::bit_ceil(spread * keys + 2);
   keys_.reserve(keys);
   slots_.assign(count, kAbsent);
   id_bits_ = std::countr_zero(count);

@@ -1,6 +1,7 @@
 """A corpus, in any of its forms, as blocks of rows."""
 
 import itertools
+import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
@@ -15,12 +16,15 @@ from hashgram.runtime.compression import compression_named_by
 from hashgram.runtime.files import PathLike, display_name, is_ordinary_file
 from hashgram.runtime.lazy import np
 from hashgram.text.batches import Sentence, as_batch, is_column
-from hashgram.text.lines import BLOCK_BYTES, Lines
+from hashgram.text.lines import BLOCK_BYTES, Lines, LongLineError
 from hashgram.text.streams import name_of
 from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 
 FIRST_ITEMS = 16
+ITEMS_AT_ONCE = 128
+MOST_ITEMS_IN_A_BLOCK = 1 << 16
+BYTES_PER_LISTED_WORD = 6
 LONGEST_PATH = 4096
 
 
@@ -157,9 +161,25 @@ def _column_blocks(batch: Batch, given: CorpusFormat) -> Iterator[Rows]:
         yield reader.rows(batch.select(np.arange(start, min(start + step, len(batch)))))
 
 
+def _item_chunks(items: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
+    """About a block of items at a time. They are measured in small steps, since sizes may jump."""
+    chunk: list[Any] = []
+    step, size, most = 1, 0, FIRST_ITEMS
+    while more := tuple(itertools.islice(items, step)):
+        unit = 1 if isinstance(more[0], str) else BYTES_PER_LISTED_WORD
+        size += (added := unit * sum(map(operator.length_hint, more)))
+        step = min(2 * step, ITEMS_AT_ONCE, len(more) * BLOCK_BYTES // (added + 1) + 1)
+        chunk += more
+        if size >= BLOCK_BYTES or len(chunk) >= most:
+            yield tuple(chunk)
+            chunk, size, most = [], 0, min(8 * most, MOST_ITEMS_IN_A_BLOCK)
+    if chunk:
+        yield tuple(chunk)
+
+
 def _item_blocks(items: Iterator[Any], given: CorpusFormat) -> Iterator[Rows]:
-    reader, wanted = _ItemReader(given), FIRST_ITEMS
-    while chunk := tuple(itertools.islice(items, wanted)):
+    reader = _ItemReader(given)
+    for chunk in _item_chunks(items):
         runs: Iterable[tuple[bool, Iterable[Any]]] = [(False, chunk)]
         if _has_sources(chunk):
             runs = itertools.groupby(chunk, _is_source)
@@ -167,14 +187,13 @@ def _item_blocks(items: Iterator[Any], given: CorpusFormat) -> Iterator[Rows]:
             if are_sources:
                 for source in run:
                     yield from read_corpus(source, given)
-                continue
-            yield reader.rows(batch := Batch(tuple(run)))
-            wanted = min(8 * wanted, len(batch) * BLOCK_BYTES // batch.nbytes + 1, 1 << 16)
+            else:
+                yield reader.rows(Batch(tuple(run)))
 
 
-def _token_blocks(tokens: Tokens) -> Iterator[Rows]:
+def _token_blocks(tokens: Tokens, given: CorpusFormat) -> Iterator[Rows]:
     first = 1
-    for batch in tokens.batches():
+    for batch in tokens.batches(line_limit=given.line_limit):
         yield Rows(Lines(batch, tokens.name, first, "sentence"))
         first += len(batch)
 
@@ -183,7 +202,7 @@ def read_corpus(corpus: Any, given: CorpusFormat) -> Iterator[Rows]:
     if isinstance(corpus, KeptCorpus):
         yield from corpus.blocks
     elif isinstance(corpus, Tokens):
-        yield from _token_blocks(corpus)
+        yield from _token_blocks(corpus, given)
     elif (paths := files_of(corpus)) is not None:
         for path in paths:
             yield from read_rows(path, given)
@@ -208,11 +227,31 @@ def rereadable(corpus: Corpus, given: CorpusFormat) -> Corpus:
     return KeptCorpus(list(read_corpus(corpus, given)), corpus_name(corpus), files_read_by(corpus))
 
 
+def longest_block(blocks: Iterable[Rows]) -> int:
+    """A bound on the bytes in any one row. It also covers lines that are refused as too long."""
+    longest = 0
+    try:
+        for rows in blocks:
+            longest = max(longest, rows.nbytes)
+    except LongLineError as error:
+        return max(longest, error.size)
+    return longest
+
+
+def sentences_of(rows: Rows, whole_documents: bool, keep_empty: bool) -> Batch:
+    if whole_documents:
+        return rows.documents.lines(keep_empty, whole=True)[0]
+    return rows.sentences(keep_empty)
+
+
 def split_rows(rows: Rows, tokenizer: Tokenizer, keep_empty: bool, threads: int = 1) -> Batch:
     """The sentences of some rows, split into tokens."""
-    if tokenizer.whole_documents:
-        return tokenizer.split_batch(rows.documents.lines(keep_empty, whole=True)[0], threads)
-    return tokenizer.split_batch(rows.sentences(keep_empty), threads)
+    return tokenizer.split_batch(sentences_of(rows, tokenizer.whole_documents, keep_empty), threads)
+
+
+def empty_tuning_text(corpus: Corpus) -> ValueError:
+    name = corpus_name(corpus).replace("the corpus", "the text")
+    return ValueError(f"{name} is empty: there is nothing to tune on")
 
 
 def read_held_out(
@@ -225,6 +264,5 @@ def read_held_out(
         for text in split_rows(rows, tokenizer, keep_empty).strings()
     ]
     if not any(map(str.strip, sentences)):
-        name = corpus_name(corpus).replace("the corpus", "the text")
-        raise ValueError(f"{name} is empty: there is nothing to tune on")
+        raise empty_tuning_text(corpus)
     return Batch(tuple(sentences))

@@ -25,6 +25,7 @@ from hashgram.runtime import files
 from hashgram.runtime.lazy import Integers, np
 from hashgram.text.lines import BLOCK_BYTES, Lines
 
+RECORDS_IN_A_BLOCK = 1 << 14  # even the shortest takes 250 bytes
 DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s*')  # Excel's way to name the delimiter
 FORMULA = re.compile(r"[\t\r]*(?:[=@]|[+-]\S*[(|!])")  # a spreadsheet would run such a cell
 
@@ -151,7 +152,7 @@ def read(
                 raise feed.error(record.line, cause)
             block.append(record._replace(cells=[""] * len(names), fault=cause))
         size += len(record.text)
-        if size >= BLOCK_BYTES or not feed.waiting:
+        if size >= BLOCK_BYTES or len(block) == RECORDS_IN_A_BLOCK or not feed.waiting:
             yield rows_of(block)
             block, size = [], 0
     yield rows_of(block)

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from hashgram._core import Batch, FormatError
@@ -24,6 +24,8 @@ parquet = require("pyarrow.parquet", "parquet")
 
 # Rendered rows carry the input's way of writing under this key of their schema's metadata.
 WRITER_OPTIONS = b"hashgram.writer_options"
+ROWS_IN_A_BLOCK = 1 << 14
+ROWS_AT_ONCE = 1024
 
 
 class ParquetRows(Rows):
@@ -124,31 +126,55 @@ def _int96_unit(path: PathLike, columns: list[str]) -> str:
     return "ns" if is_fine else "us"
 
 
+def _blocks(file: Any, field: str, whole: bool) -> Iterator[Any]:
+    """Record batches of about two megabytes.
+
+    The file's metadata cannot tell how large rows are, since repeated values are stored only once.
+    So a few rows are read at a time, and their size decides how many are read next.
+    """
+    parts: list[Any] = []
+    rows = size = 0
+    for part in file.iter_batches(1, columns=None if whole else [field]):
+        added = max(part.nbytes, Batch.from_arrow(_column(part, field)).nbytes)
+        fitting = part.num_rows * BLOCK_BYTES // (added + 1) + 1
+        file.reader.set_batch_size(min(4 * part.num_rows, ROWS_AT_ONCE, fitting))
+        if parts and (size + added > 2 * BLOCK_BYTES or rows + part.num_rows > ROWS_IN_A_BLOCK):
+            yield from _joined(parts)
+            parts, rows, size = [], 0, 0
+        parts.append(part)
+        rows, size = rows + part.num_rows, size + added
+    yield from _joined(parts)
+
+
+def _joined(parts: list[Any]) -> list[Any]:
+    if len(parts) > 1:
+        with suppress(arrow.ArrowException):  # as when a dictionary's indices would overflow
+            return list(arrow.Table.from_batches(parts).combine_chunks().to_batches())
+    return parts
+
+
 def read(path: PathLike, field: str, whole: bool, lenient: bool = False) -> Iterator[Rows]:
     """Unless `whole`, only the documents are read."""
     with _open(path) as file:
         _check_field(arrow.RecordBatch.from_pylist([], schema=file.schema_arrow), field, path)
         metadata, columns = file.metadata, [file.schema.column(i) for i in range(len(file.schema))]
-    groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
-    row_bytes = sum(group.total_byte_size for group in groups) // max(metadata.num_rows, 1)
-    rows_at_once = min(max(2 * BLOCK_BYTES // (row_bytes + 1), 1), 1 << 14)
     int96 = [column.path for column in columns if column.physical_type == "INT96"]
     writer_options: dict[str, Any] = {
         # The option applies to all timestamps, so it is used only if all are INT96.
         "use_deprecated_int96_timestamps": bool(int96)
         and all(column.logical_type.type != "TIMESTAMP" for column in columns)
     }
-    if groups:
-        codec = groups[0].column([column.path for column in columns].index(field)).compression
+    if metadata.num_row_groups:
+        index = [column.path for column in columns].index(field)
+        codec = metadata.row_group(0).column(index).compression
         writer_options["compression"] = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
 
     first = 1
     try:
         unit = _int96_unit(path, int96) if whole and int96 else None
         with _open(path, coerce_int96_timestamp_unit=unit) as file:
-            batches = file.iter_batches(rows_at_once, columns=None if whole else [field])
             empty = arrow.RecordBatch.from_pylist([], schema=file.schema_arrow)
-            for batch in batches if metadata.num_rows else [empty]:
+            for batch in _blocks(file, field, whole) if metadata.num_rows else [empty]:
                 (documents := _column(batch, field)).validate(full=True)
                 lines = Lines(Batch.from_arrow(documents), str(path), first, "row")
                 yield ParquetRows(lines, field, lenient, batch, writer_options)

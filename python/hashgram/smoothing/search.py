@@ -27,9 +27,10 @@ def fit_weights(probabilities: Floats, counts: Floats, usable: Floats | None = N
     `probabilities` has a row for each component and a column for each token, seen `counts` times.
     Where `usable` is 0 a component is dropped, and the other weights are rescaled.
     """
-    possible = probabilities.sum(axis=0) > 0
-    probabilities, counts = probabilities[:, possible], counts[possible]
-    usable = np.ones_like(probabilities) if usable is None else usable[:, possible]
+    usable = np.ones_like(probabilities) if usable is None else usable
+    if not (possible := probabilities.sum(axis=0) > 0).all():
+        probabilities, usable = probabilities[:, possible], usable[:, possible]
+        counts = counts[possible]
     weights = np.full(len(probabilities), 1 / len(probabilities))
     for _ in range(1000):
         claimed = probabilities @ (counts / (weights @ probabilities))

@@ -36,16 +36,17 @@ class HeldOut:
 
     def best_interpolation_weights(self) -> list[float]:
         """The weight of the uniform distribution, and then that of each order."""
-        orders = range(1, self.order + 1)
-        uniform = np.full(len(self._tokens.counts(1)), 1 / self._statistics.predictable_words)
-        totals = np.stack([np.ones_like(uniform), *map(self._tokens.totals, orders)])
-        ratios = np.stack([uniform, *map(self._tokens.counts, orders)]) / np.maximum(totals, 1)
-        usable = (totals > 0).astype(np.float64)
-        if len(self._copies) > 1:
-            unseen = np.zeros_like(ratios)
-            unseen[0] = uniform
-            ratios, usable = np.hstack([ratios, unseen]), np.hstack([usable, usable])
-        return list(fit_weights(ratios, self._counts, usable).tolist())
+        tokens = len(self._counts) // len(self._copies)
+        ratios = np.zeros((self.order + 1, len(self._copies), tokens))
+        usable = np.ones_like(ratios)
+        ratios[0] = 1 / self._statistics.predictable_words
+        for order in range(1, self.order + 1):
+            totals = self._tokens.totals(order)
+            ratios[order, 0] = self._tokens.counts(order) / np.maximum(totals, 1)
+            usable[order] = totals > 0
+        shape = self.order + 1, len(self._counts)
+        weights = fit_weights(ratios.reshape(shape), self._counts, usable.reshape(shape))
+        return list(weights.tolist())
 
     def best_discounts(self, method: str, parameters: list[float]) -> list[float]:
         """Three discounts for each order, for a method that takes them after three fallbacks.

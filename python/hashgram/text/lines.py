@@ -15,6 +15,21 @@ WIDE_MARKS = {
 }
 
 
+class LongLineError(FormatError):
+    """A line is too long. No line that was seen has more than `size` bytes."""
+
+    def __init__(self, message: str, size: int) -> None:
+        super().__init__(message, size)
+        self.size = size
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+    def among(self, size: int) -> "LongLineError":
+        """The same error, after more lines of up to `size` bytes have been seen."""
+        return LongLineError(str(self), max(self.size, size))
+
+
 class Lines(NamedTuple):
     """Consecutive lines of a file, or consecutive items of an iterable."""
 
@@ -51,19 +66,38 @@ def _refusing_carriage_returns(chunks: Iterable[bytes], source: str) -> Iterator
     yield from chunks
 
 
+def _longest_line(chunks: Iterator[bytes], size: int) -> int:
+    """A bound on the lengths of the remaining lines, the first of which has `size` bytes so far."""
+    longest = size
+    while longest <= MAX_LINE_BYTES and (chunk := next(chunks, None)) is not None:
+        end = chunk.rfind(b"\n") + 1
+        longest = max(longest, size + len(chunk))
+        size = len(chunk) - end if end else size + len(chunk)
+    return longest
+
+
 def _whole_lines(chunks: Iterable[bytes], limit: int) -> Iterator[bytes]:
     """The same bytes, cut just after line feeds."""
     held: list[bytes | memoryview] = []
+
+    def take() -> bytes:
+        block = b"".join(held)
+        held.clear()  # so that a long line is not held twice while it is used
+        return block
+
     size = 0
-    for chunk in chunks:
+    for chunk in (chunks := iter(chunks)):
         if end := chunk.rfind(b"\n") + 1:
-            yield b"".join([*held, memoryview(chunk)[:end]])
-            held, size = [], 0
+            held.append(memoryview(chunk)[:end])
+            yield take()
+            size = 0
         held.append(memoryview(chunk)[end:])
         size += len(chunk) - end
         if size > limit:
-            raise OverflowError(f"it is longer than the limit of {limit >> 20} MiB")
-    if rest := b"".join(held):
+            held.clear()
+            cause = f"it is longer than the limit of {limit >> 20} MiB"
+            raise LongLineError(cause, _longest_line(chunks, size))
+    if rest := take():
         yield rest
 
 
@@ -126,8 +160,8 @@ def decode_lines(
             batch = Batch.from_lines(block[len(codecs.BOM_UTF8) :] if has_mark else block)
             yield Lines(batch, source, first, has_mark=has_mark)
             first += len(batch)
-    except OverflowError as error:
-        raise FormatError(f"{source}, line {first}: {error}") from None
+    except LongLineError as error:
+        raise LongLineError(f"{source}, line {first}: {error}", error.size) from None
     except UnicodeDecodeError as error:
         line = first + error.object.count(b"\n", 0, error.start)
         raise FormatError(

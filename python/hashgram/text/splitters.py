@@ -1,7 +1,9 @@
 """The ways to split raw text into tokens, behind one interface."""
 
+import sys
 import unicodedata
 from collections.abc import Callable
+from typing import NamedTuple
 
 from hashgram import _core
 from hashgram._core import Batch
@@ -16,12 +18,21 @@ SUBWORD_KINDS = ("sentencepiece", "huggingface")
 SplitOne = _core.Splitter | Callable[[str], str | bytes] | None
 
 
+class SplitterBounds(NamedTuple):
+    """The memory that a splitter may take."""
+
+    cache_bytes: int = sys.maxsize
+    sentence_bytes: int = sys.maxsize  # for the sentences that are being split at any one time
+    threads: int = 1  # how many may call it at once
+
+
 class Splitter:
     """Leaves text as it is. The core splits every sentence at whitespace."""
 
     pieces: tuple[str, ...] = ()  # a subword tokenizer's, by id
     unknown_token = ""
     split_one: SplitOne = None
+    library_cost = 0  # the memory that a library takes for each byte of a sentence that it splits
 
     def split(self, batch: Batch, threads: int) -> Batch:
         """Sentences that are already split are left as they are."""
@@ -34,6 +45,10 @@ class Splitter:
     def spell_ids(self, batch: Batch) -> Batch:
         """Turn integers into words. Except to a subword tokenizer, those are their digits."""
         return batch
+
+    def within(self, bounds: SplitterBounds) -> "Splitter":
+        """The same splitter, except that it raises OverflowError rather than exceed the bounds."""
+        return self
 
     def forget(self) -> None:
         """Free the memory of any cache."""

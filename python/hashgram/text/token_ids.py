@@ -10,10 +10,12 @@ from hashgram._core import Batch, FormatError
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.compression import compression_named_by
 from hashgram.runtime.lazy import Array, np
+from hashgram.text.lines import MAX_LINE_BYTES, LongLineError
 
 BLOCK_IDS = 1 << 18
 LARGEST_ID = (1 << 32) - 1
-LONGEST_SENTENCE = 1 << 28
+ID_BYTES = 4
+LONGEST_SENTENCE = MAX_LINE_BYTES // ID_BYTES
 NPY_SIGNATURE = b"\x93NUMPY"
 
 
@@ -92,27 +94,37 @@ class Tokens:
         end = np.array([] if is_cut[-1] else [len(kept)], np.int64)
         return _core.batch_of_ids(kept, np.concatenate([starts, cuts - np.arange(len(cuts)), end]))
 
-    def _block_end(self, ids: Array, first: int, least: int) -> int:
+    def _block_end(self, first: int, least: int) -> int:
         """Where a block ends: just after the first separator that gives it `least` ids."""
-        for start in range(first + least, min(len(ids), first + least + LONGEST_SENTENCE), 1 << 12):
-            if self.separator is None:
-                break
-            if len(found := np.flatnonzero(ids[start : start + (1 << 12)] == self.separator)):
-                return start + int(found[0]) + 1
-        if len(ids) - first - least > LONGEST_SENTENCE:
+        stop = min(self.size, first + least + LONGEST_SENTENCE)
+        for start in range(first + least, 0 if self.separator is None else stop, BLOCK_IDS):
+            ids = self._open()[start : start + BLOCK_IDS]
+            for part in (ids[: 1 << 12], ids):
+                if len(found := np.flatnonzero(part == self.separator)):
+                    return start + int(found[0]) + 1
+        if stop < self.size:
             raise FormatError(
                 f"{self.name}, position {first}: a sentence has over {LONGEST_SENTENCE:,} ids; "
                 "check the separator and the type"
             )
-        return len(ids)
+        return self.size
 
-    def batches(self, least_ids: int = BLOCK_IDS) -> Iterator[Batch]:
-        """The sentences, in blocks of at least so many ids."""
+    def _blocks(self, least: int) -> Iterator[tuple[int, int]]:
         first = 0
-        while first < len(ids := self._open()):
-            end = self._block_end(ids, first, least_ids)
-            yield self._batch(ids[first:end], first)
-            first = end
+        while first < self.size:
+            yield first, (first := self._block_end(first, least))
+
+    def batches(
+        self, least_ids: int = BLOCK_IDS, line_limit: int = MAX_LINE_BYTES
+    ) -> Iterator[Batch]:
+        """The sentences, in blocks of at least so many ids. An id is 4 bytes of its line."""
+        most = line_limit // ID_BYTES
+        for first, end in (blocks := self._blocks(least_ids)):
+            if end - first - least_ids > most:
+                longest = max([end - first, *(later - start for start, later in blocks)])
+                cause = f"{self.name}, position {first}: a sentence has over {most:,} ids"
+                raise LongLineError(cause, longest * ID_BYTES)
+            yield self._batch(self._open()[first:end], first)
 
     def batch(self) -> Batch:
         return next(self.batches(self.size), Batch(()))

@@ -13,7 +13,14 @@ from hashgram.runtime.checks import one_of
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.batches import Sentence, one_sentence, words_of
 from hashgram.text.markers import END, SPACE, START, UNKNOWN, WHITESPACE
-from hashgram.text.splitters import BUILT_IN, SUBWORD_KINDS, PiecesAsIds, Splitter, make_splitter
+from hashgram.text.splitters import (
+    BUILT_IN,
+    SUBWORD_KINDS,
+    PiecesAsIds,
+    Splitter,
+    SplitterBounds,
+    make_splitter,
+)
 from hashgram.text.streams import blaming
 
 NORMALIZERS = ("nfc", "ccnet", "datatrove", None)
@@ -164,6 +171,12 @@ class Tokenizer:
     def splitter(self) -> Splitter:
         splitter = _shared_splitter(*self._settings, self.revision)
         return PiecesAsIds(splitter) if self._ids_are_digits and self.revision > 1 else splitter
+
+    def within(self, bounds: SplitterBounds) -> "Tokenizer":
+        """A copy whose splitter keeps to some bounds on memory."""
+        bounded = object.__new__(Tokenizer)
+        vars(bounded).update(vars(self), splitter=self.splitter.within(bounds))
+        return bounded
 
     def split(self, sentence: Sentence) -> list[str]:
         """The tokens of one sentence."""

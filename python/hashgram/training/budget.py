@@ -1,12 +1,14 @@
 """Dividing a bound on memory among the parts of a build."""
 
+import bisect
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.limits import free_memory, resident_memory
 from hashgram.text.lines import MAX_LINE_BYTES
+from hashgram.text.tokenizers import Tokenizer
 
 MIB = 1 << 20
 LEAST_BUDGET = 256 * MIB
@@ -25,6 +27,24 @@ def parse_size(size: int | str) -> int:
     return int(float(match[1]) * (1 << 10 * UNITS.index(match[2] or "B")))
 
 
+ADVICE_MARGIN = 16 * MIB  # the next run may start out holding a little more
+LARGEST_READER = 1 << 30  # far fewer words than there are ids
+LINE_SHARE = 0.8  # of the spare memory, for a line that is read alone
+PLAIN_LINE_COST, TOKENIZED_LINE_COST, NORMALIZED_LINE_COST = 12, 18, 48
+
+
+def _line_cost(tokenizer: Tokenizer) -> int:
+    """The most bytes of memory that a line takes for each of its own, while it is being read."""
+    if tokenizer.whole_documents:
+        return NORMALIZED_LINE_COST
+    return PLAIN_LINE_COST if tokenizer.is_default else TOKENIZED_LINE_COST
+
+
+def line_memory(tokenizer: Tokenizer, size: int) -> int:
+    """The spare memory that is enough for any line of `size` bytes."""
+    return int(size * max(_line_cost(tokenizer), tokenizer.splitter.library_cost) / LINE_SHARE) + 1
+
+
 @dataclass(frozen=True)
 class Budget:
     room: int  # all that the build may add to the process
@@ -32,22 +52,23 @@ class Budget:
     store_bytes: int  # for what the stages send each other; the rest is spilled
     buffer_bytes: int  # for the rows that one thread is shuffling
     max_shard_rows: int
-    line_limit: int
+    line_limit: int  # for text that is only split at whitespace
+    held: int = 0  # what the process held before the build
 
     @classmethod
     def divide(cls, memory: int | str | None, threads: int, order: int) -> "Budget":
+        held = resident_memory()
         if memory is None:
             room = max(free_memory() * 3 // 4, LEAST_ROOM)
+        elif parse_size(memory) < max(LEAST_BUDGET, held + LEAST_ROOM):
+            least = max(LEAST_BUDGET, held + LEAST_ROOM + ADVICE_MARGIN)
+            raise ValueError(
+                f"a memory budget of {memory} is too small to work in; "
+                f"the least that would do is {-(-least // MIB)}M"
+            )
         else:
-            held = resident_memory()
-            least = max(LEAST_BUDGET, held + LEAST_ROOM)
-            if parse_size(memory) < least:
-                raise ValueError(
-                    f"a memory budget of {memory} is too small to work in; "
-                    f"the least that would do is {-(-least // MIB)}M"
-                )
             room = parse_size(memory) - held
-        return cls.of_room(room, threads, order)
+        return replace(cls.of_room(room, threads, order), held=held)
 
     def for_cluster_task(self, client: Any, order: int) -> "Budget":
         """A task gets the same room, or less if a thread of some worker has less."""
@@ -70,5 +91,36 @@ class Budget:
             store_bytes,
             buffer_bytes=working // 4,
             max_shard_rows=max(working // (100 * order), 1024),
-            line_limit=min(MAX_LINE_BYTES, working // 2),
+            line_limit=min(
+                MAX_LINE_BYTES, int((room - store_bytes) * LINE_SHARE) // PLAIN_LINE_COST
+            ),
         )
+
+    @property
+    def spare(self) -> int:
+        """What each stage in turn may take, beside the store."""
+        return self.room - self.store_bytes
+
+    @property
+    def reader_bytes(self) -> int:
+        """A thread that is reading writes out its words when they take more than this."""
+        return min(self.spare // 8 // self.threads, LARGEST_READER)
+
+    @property
+    def cache_bytes(self) -> int:
+        """The most that a subword tokenizer's cache may take."""
+        return self.spare // 12
+
+    @property
+    def line_bytes(self) -> int:
+        """The memory for reading one long line."""
+        return int(self.spare * LINE_SHARE)
+
+    def line_limit_for(self, tokenizer: Tokenizer) -> int:
+        return min(self.line_limit, self.line_bytes // _line_cost(tokenizer))
+
+    def enough_for(self, spare: int) -> str:
+        """Advice that names a budget which leaves so much to spare, on any number of threads."""
+        rooms = range(LEAST_ROOM, 3 * spare + LEAST_BUDGET, MIB)
+        room = rooms[bisect.bisect_left(rooms, spare, key=lambda r: self.of_room(r, 1, 1).spare)]
+        return f"use --memory {-(-max(self.held + room + ADVICE_MARGIN, LEAST_BUDGET) // MIB)}M"

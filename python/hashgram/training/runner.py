@@ -1,67 +1,33 @@
 """Running a build's tasks on this process's threads. cluster.py runs them on Dask."""
 
+import bisect
 import itertools
 import os
-import queue
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from hashgram import _core
-from hashgram.corpus.reading import Corpus, read_corpus, split_rows
+from hashgram.corpus.reading import Corpus, empty_tuning_text, read_corpus
 from hashgram.formats import hgm
 from hashgram.formats.rows import Rows
 from hashgram.runtime.drafts import Draft
-from hashgram.runtime.progress import running_total
-from hashgram.runtime.threads import in_order
+from hashgram.runtime.system import returning_freed_memory
 from hashgram.training.budget import Budget
 from hashgram.training.options import TrainingOptions
+from hashgram.training.readers import Readers
 
-MAX_WORD_BYTES = 16 << 20
+HELD_OUT_STORE_BYTES = 4 << 20
 
 Report = Callable[[int], object]
 
 
-class _Readers:
-    """Turns blocks of text into tokens on any thread. Each reader has its own word ids."""
+class HeldOutText(NamedTuple):
+    """A tuning text, which has been read as a corpus is, but into a store of its own."""
 
-    def __init__(
-        self, store: _core.Store, options: TrainingOptions, budget: Budget, part: int
-    ) -> None:
-        self._store, self._options, self._budget = store, options, budget
-        self._part, self._indices = part, itertools.count()
-        self._idle: queue.LifoQueue[_core.CorpusReader] = queue.LifoQueue()
-        self.ids: list[int] = []
-
-    def _take(self) -> _core.CorpusReader:
-        try:
-            return self._idle.get_nowait()
-        except queue.Empty:
-            options = self._options
-            rules = options.boundaries, options.keep_empty, options.separators
-            reader = _core.CorpusReader(self._store, self._part, next(self._indices), *rules)
-            self.ids.append(reader.id)
-            return reader
-
-    def add(self, number: int, rows: Rows) -> int:
-        """Returns the number of tokens in the block."""
-        sentences = split_rows(rows, self._options.tokenizer, self._options.keep_empty)
-        if len(sentences.with_word_longer_than(MAX_WORD_BYTES)):
-            found = rows.documents.with_word_longer_than(MAX_WORD_BYTES)
-            raise rows.error(
-                found[0] if len(found) else 0,
-                f"a word is longer than the limit of {MAX_WORD_BYTES >> 20} MiB; "
-                "text without spaces needs another tokenizer",
-            )
-        tokens = (reader := self._take()).add(number, sentences)
-        if reader.vocabulary_bytes > self._budget.room // 8 // self._budget.threads:
-            reader.finish()
-        else:
-            self._idle.put(reader)
-        return tokens
-
-    def finish(self) -> None:
-        while not self._idle.empty():
-            self._idle.get().finish()
+    store: _core.Store
+    readers: list[int]
+    tokens: int
 
 
 @contextmanager
@@ -79,6 +45,8 @@ class LocalRunner:
         settings = options.for_core()
         settings.max_shard_rows, settings.buffer_bytes = budget.max_shard_rows, budget.buffer_bytes
         self.builder = _core.Builder(settings, store)
+        self._shard_bytes: list[int] = []
+        self._for_shards = budget.spare
 
     def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
         """Returns the ids of the readers that took part, and the number of tokens."""
@@ -86,32 +54,50 @@ class LocalRunner:
 
     def read_part(self, blocks: Iterable[Rows], part: int, report: Report) -> tuple[list[int], int]:
         """Like `read`, for one of a corpus's parts, which are numbered in order."""
-        readers = _Readers(self.store, self.options, self.budget, part)
-        tokens, advance = 0, running_total(report)
+        return Readers(self.store, self.options, self.budget, part).read(blocks, report)
 
-        def add(result: tuple[int, int]) -> None:
-            nonlocal tokens
-            tokens += result[0]
-            advance(result[1])
+    def read_held_out(self, corpus: Corpus) -> HeldOutText:
+        has_text = False
 
-        in_order(
-            enumerate(blocks),
-            lambda numbered: (readers.add(*numbered), numbered[1].nbytes),
-            add,
-            self.budget.threads,
-        )
-        readers.finish()
-        return readers.ids, tokens
+        def blocks() -> Iterator[Rows]:
+            nonlocal has_text
+            for rows in read_corpus(corpus, self.options.corpus_format):
+                has_text = has_text or len(rows.documents.non_blank()) > 0
+                yield rows
+
+        store = _core.LocalStore(HELD_OUT_STORE_BYTES, os.fsencode(self.folder))
+        readers = Readers(store, self.options, self.budget, 0)
+        text = HeldOutText(store, *readers.read(blocks(), lambda done: None))
+        if not (has_text and text.tokens):
+            raise empty_tuning_text(corpus)
+        return text
+
+    def allow_for(self, needs: _core.MemoryNeeds) -> None:
+        """Take note of what the plan's shards need. A quarter is left for the allocator to keep."""
+        self._shard_bytes = needs.shards
+        self._for_shards = (self.budget.spare - needs.spellings) * 3 // 4
 
     def run(self, stage: _core.Stage, begin: int, end: int, report: Report) -> None:
-        self.builder.run(stage, begin, end, self.budget.threads, report)
+        threads = self.budget.threads
+        sizes = [] if stage == _core.Stage.SHUFFLE else self._shard_bytes[begin:end]
+        # Shards that need more than a thread's share run on as many threads as there is room for.
+        # They have the commonest contexts, so they are mostly among the first of their wave.
+        wide = 0
+        if large := [i for i, size in enumerate(sizes) if size > self._for_shards // threads]:
+            totals = list(itertools.accumulate(sorted(sizes, reverse=True)[:threads]))
+            fitting, wide = max(bisect.bisect(totals, self._for_shards), 1), large[-1] + 1
+            with returning_freed_memory():
+                self.builder.run(stage, begin, begin + wide, fitting, report)
+        if begin + wide < end or not wide:
+            self.builder.run(stage, begin + wide, end, threads, lambda done: report(wide + done))
 
     def choose_smoothing(self, name: str, parameters: list[float]) -> list[float]:
         return self.builder.choose_smoothing(name, parameters)
 
     def can_hold(self, table_bytes: int) -> bool:
         """Whether the table can be assembled in this process's memory."""
-        return table_bytes < (self.budget.room - self.budget.store_bytes) // 2
+        shards = sum(sorted(self._shard_bytes)[-self.budget.threads :])
+        return table_bytes < min(self.budget.spare // 2, self._for_shards - shards)
 
     def scratch_file(self) -> Draft:
         """A temporary file that the tasks can write to."""

@@ -3,7 +3,7 @@
 import numbers
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,31 +13,39 @@ from hashgram.runtime.files import PathLike, display_name
 from hashgram.text.batches import words_of
 from hashgram.text.lines import decode_lines, refuse_wide_text
 from hashgram.text.streams import read_chunks
+from hashgram.text.tokenizers import Tokenizer
 
 LARGEST_COUNT = 1 << 62
+NO_WORDS = "the vocabulary lists no words"
 NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 
 
-def _read_words(path: PathLike, encoding: str | None) -> list[str]:
+def _listed_blocks(path: PathLike, encoding: str | None) -> Iterator[list[str]]:
     """A word list often comes from elsewhere, so it may be UTF-8 although the corpus is not."""
-    content, name = b"".join(read_chunks(path)), display_name(path)
+    chunks, name = list(read_chunks(path)), display_name(path)
     try:
-        refuse_wide_text(content, name)
-        blocks = list(decode_lines([content], name))
+        refuse_wide_text(b"".join(chunks[:1]), name)
+        blocks = list(decode_lines(chunks, name))
     except FormatError:
         if encoding is None:
             raise
-        blocks = list(decode_lines([content], name, encoding))
-    lines = [words for block in blocks for words in words_of(block.batch) if words]
-    if len(lines) > 2 and any(
-        all(len(words) == 2 and NUMBER.fullmatch(words[column]) for words in lines)
-        for column in (0, 1)
-    ):
+        blocks = list(decode_lines(chunks, name, encoding))
+    count, numbered = 0, [0, 1]  # the columns that have had a number beside a word on every line
+    for block in blocks:
+        count += len(lines := list(filter(None, words_of(block.batch))))
+        numbered = [
+            column
+            for column in numbered
+            if all(len(words) == 2 and NUMBER.fullmatch(words[column]) for words in lines)
+        ]
+        yield [word for words in lines for word in words]
+    if count == 0:
+        raise ValueError(NO_WORDS)
+    if count > 2 and numbered:
         raise FormatError(
             f"{name}: each line has a word and a number, but a vocabulary file has only words; "
             "keep their column, as with awk '{print $1}'"
         )
-    return [word for words in lines for word in words]
 
 
 def _checked_words(words: Iterable[Any]) -> tuple[str | int, ...]:
@@ -49,7 +57,7 @@ def _checked_words(words: Iterable[Any]) -> tuple[str | int, ...]:
             raise ValueError(f"the vocabulary lists {word!r}, which is not one word")
         checked.append(word if isinstance(word, str) else int(word))
     if not checked:
-        raise ValueError("the vocabulary lists no words")
+        raise ValueError(NO_WORDS)
     return tuple(checked)
 
 
@@ -92,5 +100,18 @@ class Vocabulary:
     def listed(self, encoding: str | None) -> Iterable[str | int] | None:
         """The listed words, read from their file if need be."""
         if isinstance(self.words, str | os.PathLike):
-            return _checked_words(_read_words(self.words, encoding))
+            return [word for words in _listed_blocks(self.words, encoding) for word in words]
         return self.words
+
+    def tokens(self, tokenizer: Tokenizer, encoding: str | None) -> bytes | None:
+        """The tokens that the listed words ask for, with line feeds between them."""
+        if self.words is None:
+            return None
+        blocks: Iterable[Iterable[str | int]]
+        # A long list would take ten times its size as Python's strings. But a subword tokenizer
+        # must see all of it to tell words from pieces.
+        if self.files and tokenizer.kind in Tokenizer.NAMES:
+            blocks = _listed_blocks(self.files[0], encoding)
+        else:
+            blocks = [self.listed(encoding) or ()]
+        return b"\n".join("\n".join(tokenizer.vocabulary_of(words)).encode() for words in blocks)

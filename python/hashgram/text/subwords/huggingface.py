@@ -112,6 +112,8 @@ def _follow_spaces(settings: Settings) -> tuple[str, bool] | None:
 
 
 class HuggingFace(SubwordModel):
+    cost_per_byte = 256
+
     def __init__(self, data: bytes, revision: int) -> None:
         super().__init__(revision)
         library = require("tokenizers", "tokenizers")

@@ -35,6 +35,7 @@ class SubwordModel(abc.ABC):
 
     pieces: tuple[str, ...]  # by id; an id that is not used has an empty piece
     unknown_piece = ""  # the piece that stands for any unknown text, if there is one
+    cost_per_byte: int  # the most memory that `encode` takes for each byte of a text
 
     def __init__(self, revision: int) -> None:
         self.revision = revision

@@ -51,6 +51,8 @@ def installed_arithmetic() -> tuple[bool, float] | None:
 
 
 class SentencePiece(SubwordModel):
+    cost_per_byte = 128
+
     def __init__(self, data: bytes, revision: int) -> None:
         super().__init__(revision)
         library = require("sentencepiece", "sentencepiece")

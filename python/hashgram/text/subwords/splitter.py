@@ -1,20 +1,24 @@
 """`SubwordSplitter`: the core's cache of words, filled from a tokenizer's library."""
 
+import copy
 import functools
 import itertools
 import os
 import re
+import threading
 import weakref
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from hashgram._core import Batch
 from hashgram._core import SubwordSplitter as CoreSplitter
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
+from hashgram.text.lines import BLOCK_BYTES
 from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE
 from hashgram.text.normalization import nfc
-from hashgram.text.splitters import Splitter
+from hashgram.text.splitters import Splitter, SplitterBounds
 from hashgram.text.subwords.huggingface import HuggingFace
 from hashgram.text.subwords.library import Row, SubwordModel, may_have_special_word
 from hashgram.text.subwords.sentencepiece import SentencePiece
@@ -22,6 +26,7 @@ from hashgram.text.subwords.sentencepiece import SentencePiece
 # Setting up the cache takes about as long as the library needs for this many bytes for each piece.
 BYTES_PER_PIECE_BEFORE_CACHING = 4
 CACHE_BYTES = 64 << 20  # about 600,000 distinct words
+NEW_WORD_BYTES = 320  # the most memory that a word takes on its way into the cache
 MODELS: dict[str, Callable[[bytes, int], SubwordModel]] = {
     "sentencepiece": SentencePiece,
     "huggingface": HuggingFace,
@@ -58,16 +63,34 @@ class SubwordSplitter(Splitter):
         self.pieces, self.unknown_token = self._model.pieces, self._model.unknown_piece
         self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
         self._bytes_before_caching = BYTES_PER_PIECE_BEFORE_CACHING * len(self.pieces)
+        self.library_cost = self._model.cost_per_byte
+        self._bounds, self._long_sentence = SplitterBounds(), threading.Lock()
         _SPLITTERS.add(self)
+
+    def within(self, bounds: SplitterBounds) -> "SubwordSplitter":
+        # The copy is kept, so that a cluster's worker has its cache from one task to the next.
+        kept: dict[SplitterBounds, SubwordSplitter] = vars(self).get("_bounded", {})
+        if bounds not in kept:
+            (bounded := copy.copy(self)).forget()
+            vars(bounded).update(_bounds=bounds, _long_sentence=threading.Lock())
+            kept = vars(self)["_bounded"] = {bounds: bounded}
+        return kept[bounds]
+
+    def _core(
+        self, scores: Any = None, arithmetic: Any = None, joins: bool = False
+    ) -> CoreSplitter:
+        cache_bytes = min(self._bounds.cache_bytes, CACHE_BYTES)
+        most_new_words = max(self._bounds.sentence_bytes // NEW_WORD_BYTES, BLOCK_BYTES // 2)
+        return CoreSplitter(self.pieces, scores, arithmetic, cache_bytes, joins, most_new_words)
 
     @cached_property
     def _caching_core(self) -> CoreSplitter:
         joins = self._normalizer is not None and self._model.starts_like_any_word()
-        return CoreSplitter(self.pieces, *self._model.unigram_search(), CACHE_BYTES, joins)
+        return self._core(*self._model.unigram_search(), joins)
 
     @cached_property
     def _plain_core(self) -> CoreSplitter:
-        return CoreSplitter(self.pieces, None, None, CACHE_BYTES)
+        return self._core()
 
     @cached_property
     def uses_cache(self) -> bool:
@@ -81,7 +104,7 @@ class SubwordSplitter(Splitter):
         return by_word.strings() == plain.strings()
 
     def forget(self) -> None:
-        for name in ("_caching_core", "_plain_core"):
+        for name in ("_caching_core", "_plain_core", "_bounded"):
             vars(self).pop(name, None)
 
     def spell_ids(self, batch: Batch) -> Batch:
@@ -114,6 +137,17 @@ class SubwordSplitter(Splitter):
         return text if self._normalizer is None else self._normalizer.normalize(text)
 
     def _split_sentences(self, threads: int, sentences: list[str]) -> list[Row]:
+        most = self._bounds.sentence_bytes // self.library_cost
+        share = most // (2 * self._bounds.threads)
+        longest = max(
+            (len(text.encode()) for text in sentences if 4 * len(text) > share), default=0
+        )
+        if longest > most:
+            raise OverflowError("a sentence is too long for the tokenizer's library")
+        with self._long_sentence if longest > share else nullcontext():
+            return self._ask_library(threads, sentences)
+
+    def _ask_library(self, threads: int, sentences: list[str]) -> list[Row]:
         texts = list(map(self._prepared, sentences))
         rows = self._model.encode(texts, threads) if texts else []
         if self._normalizer is None:

@@ -1,0 +1,49 @@
+// Bounds on the memory that a build takes, which follow from its vocabulary and its plan.
+#pragma once
+
+#include <stdexcept>
+#include <vector>
+
+#include "train/job.hpp"
+#include "vocab/word_list.hpp"
+
+namespace hashgram {
+
+struct VocabularySize {
+  std::uint64_t spellings = 0;
+  std::uint64_t text_bytes = 0;
+
+  VocabularySize& operator+=(VocabularySize other) {
+    spellings += other.spellings;
+    text_bytes += other.text_bytes;
+    return *this;
+  }
+  // A spelling has up to four slots of a hash table, its counts, its rank and its id. Its text is
+  // held twice, and once more while one of the copies grows.
+  [[nodiscard]] std::uint64_t numbering_bytes() const { return 136 * spellings + 3 * text_bytes; }
+};
+
+class VocabularyTooLarge : public std::length_error {
+ public:
+  explicit VocabularyTooLarge(VocabularySize size)
+      : std::length_error("the vocabulary does not fit in memory"), size(size) {}
+
+  VocabularySize size;  // no less than the vocabulary's
+};
+
+// All but `words` are in bytes.
+struct MemoryNeeds {
+  MemoryNeeds() = default;
+  MemoryNeeds(VocabularySize size, unsigned order);
+  // `sample` is the one from which the job's plan was made, for `rows` rows in all.
+  MemoryNeeds(const Job& job, const WordList& words, std::uint64_t rows, const Rows& sample);
+
+  std::uint64_t words = 0;
+  std::uint64_t numbering = 0;
+  std::uint64_t spellings = 0;  // this much is held in all the stages after numbering
+  // No plan can divide the n-grams of one context. This is for a context that every word follows.
+  std::uint64_t widest_shard = 0;
+  std::vector<std::uint64_t> shards;  // for each, in any stage; empty if there is no plan
+};
+
+}  // namespace hashgram
