@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -109,6 +110,15 @@ def test_advice_allows_for_the_longest_line_of_all():
     error = attempt(first, second, "-n", 1)
     assert "a.txt, line 2: it is longer than the limit" in error
     assert word.strip() in trained(first, second, "-n", 1, memory=advice(error))
+
+
+def test_token_ids_without_a_separator():
+    np.zeros(40_000_000, np.uint8).tofile("ids.bin")
+    program = """
+import hashgram
+hashgram.train(hashgram.Tokens("ids.bin", "uint8"), 1, memory="256M", spill=".")
+"""
+    assert advice(within(256, program)) > 40 * 12  # megabytes for the ids and two copies
 
 
 def test_parquet_with_equal_documents():

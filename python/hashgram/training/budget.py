@@ -119,8 +119,13 @@ class Budget:
     def line_limit_for(self, tokenizer: Tokenizer) -> int:
         return min(self.line_limit, self.line_bytes // _line_cost(tokenizer))
 
-    def enough_for(self, spare: int) -> str:
-        """Advice that names a budget which leaves so much to spare, on any number of threads."""
+    @classmethod
+    def room_for(cls, spare: int) -> int:
+        """The least room that leaves so much to spare, on any number of threads."""
         rooms = range(LEAST_ROOM, 3 * spare + LEAST_BUDGET, MIB)
-        room = rooms[bisect.bisect_left(rooms, spare, key=lambda r: self.of_room(r, 1, 1).spare)]
-        return f"use --memory {-(-max(self.held + room + ADVICE_MARGIN, LEAST_BUDGET) // MIB)}M"
+        return rooms[bisect.bisect_left(rooms, spare, key=lambda r: cls.of_room(r, 1, 1).spare)]
+
+    def enough_for(self, spare: int) -> str:
+        """The advice that ends a refusal."""
+        memory = max(self.held + self.room_for(spare) + ADVICE_MARGIN, LEAST_BUDGET)
+        return f"use --memory {-(-memory // MIB)}M"

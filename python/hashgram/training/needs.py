@@ -9,7 +9,7 @@ from hashgram.formats.reading import can_be_reread, read_rows
 from hashgram.formats.registry import PARQUET, format_named_by
 from hashgram.runtime.lazy import np
 from hashgram.text.lines import MAX_LINE_BYTES, LongLineError
-from hashgram.training.budget import Budget, line_memory
+from hashgram.training.budget import MIB, Budget, line_memory
 from hashgram.training.options import TUNING_TOKENS, TrainingOptions
 
 # For each sampled token and each order: its counts, its context's, and their ratios.
@@ -51,7 +51,7 @@ def check_plan(
 
 @contextmanager
 def advising_on_long_lines(
-    options: TrainingOptions, budget: Budget, corpus: Corpus | None
+    options: TrainingOptions, budget: Budget, corpus: Corpus | None, on_cluster: bool
 ) -> Iterator[None]:
     """Add to the refusal of a line a budget that is enough for all the lines."""
     try:
@@ -65,5 +65,6 @@ def advising_on_long_lines(
             advice = f"no budget allows a line of over {MAX_LINE_BYTES >> 30} GiB"
         else:
             need = max(line_memory(options.tokenizer, longest), _tuning_memory(options))
-            advice = f"break up the long lines, or {budget.enough_for(need)}"
+            workers = f"give the workers {2 * budget.room_for(need) // MIB}M for each thread and "
+            advice = f"break up the long lines, or {workers * on_cluster}{budget.enough_for(need)}"
         raise LongLineError(f"{error}; {advice}", longest) from None
