@@ -109,6 +109,13 @@ void bind_train(py::module_& module) {
       .def_readwrite("max_shard_rows", &BuildOptions::max_shard_rows)
       .def_readwrite("buffer_bytes", &BuildOptions::buffer_bytes);
 
+  py::class_<MemoryNeeds>(module, "MemoryNeeds")
+      .def_readonly("words", &MemoryNeeds::words)
+      .def_readonly("numbering", &MemoryNeeds::numbering)
+      .def_readonly("spellings", &MemoryNeeds::spellings)
+      .def_readonly("widest_shard", &MemoryNeeds::widest_shard)
+      .def_readonly("shards", &MemoryNeeds::shards);
+
   py::class_<Builder>(module, "Builder")
       .def(py::init<BuildOptions, std::shared_ptr<Store>>())
       .def(
@@ -120,16 +127,21 @@ void bind_train(py::module_& module) {
       .def(
           "make_plan",
           [](Builder& builder, const std::vector<std::uint32_t>& readers, std::uint64_t tokens,
-             WordsOrNone listed, std::optional<std::uint64_t> most_frequent,
+             std::optional<std::string_view> listed, std::optional<std::uint64_t> most_frequent,
              std::uint64_t min_count, WordsOrNone unpruned, std::string unknown_token,
-             py::handle normalizer, std::uint64_t memory) {
-            builder.make_plan(readers, tokens,
-                              {std::move(listed), most_frequent.value_or(UINT64_MAX), min_count,
-                               std::move(unpruned), std::move(unknown_token), memory},
-                              as_normalizer(normalizer));
+             py::handle normalizer, std::uint64_t memory, unsigned threads) {
+            try {
+              builder.make_plan(readers, tokens,
+                                {listed, most_frequent.value_or(UINT64_MAX), min_count,
+                                 std::move(unpruned), std::move(unknown_token), memory, threads},
+                                as_normalizer(normalizer));
+            } catch (const VocabularyTooLarge& refusal) {
+              return MemoryNeeds(refusal.size, builder.job().options.order);
+            }
+            return builder.memory_needs();
           },
           "readers"_a, "tokens"_a, py::kw_only(), "listed"_a, "most_frequent"_a, "min_count"_a,
-          "unpruned"_a, "unknown_token"_a, "normalizer"_a, "memory"_a, WithoutGil())
+          "unpruned"_a, "unknown_token"_a, "normalizer"_a, "memory"_a, "threads"_a, WithoutGil())
       .def("load_plan", &Builder::load_plan, WithoutGil())
       .def("waves",
            [](const Builder& builder, Stage stage) {
@@ -158,11 +170,11 @@ void bind_train(py::module_& module) {
                              [](const Builder& b) { return b.job().numbering.merged_spellings; })
       .def("statistics", &Builder::statistics)
       .def("request_held_out",
-           [](Builder& builder, const Batch& batch, bool keep_empty, py::handle normalizer,
-              std::size_t limit) {
+           [](Builder& builder, Store& store, const std::vector<std::uint32_t>& readers,
+              std::uint64_t tokens, py::handle normalizer, std::size_t limit) {
              return to_numpy(without_gil([&] {
-               return request_held_out(builder.job(), builder.spellings(), batch.texts(),
-                                       keep_empty, as_normalizer(normalizer), limit);
+               return request_held_out(builder.job(), builder.spellings(),
+                                       {&store, readers, tokens}, as_normalizer(normalizer), limit);
              }));
            })
       .def("request_sample",

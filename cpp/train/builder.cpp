@@ -48,6 +48,7 @@ void Builder::make_plan(std::span<const std::uint32_t> readers, std::uint64_t to
     stored.sample(samples / (rows / (stored.distinct_rows() + 1) + 1), sample);
   job_.plan =
       ShardPlan(options.order, job_.numbering.ids, rows, shard_rows, {sample, options.order});
+  memory_needs_ = MemoryNeeds(job_, spellings_, rows, {sample, options.order});
 
   job_.table.order = options.order;
   job_.table.closes_sentences = options.boundaries;

@@ -23,9 +23,11 @@ class Builder : public StageRunner {
 
   // Only the builder that made the plan has these.
   [[nodiscard]] const WordList& spellings() const { return spellings_; }
+  [[nodiscard]] const MemoryNeeds& memory_needs() const { return memory_needs_; }
 
  private:
   WordList spellings_;
+  MemoryNeeds memory_needs_;
 };
 
 }  // namespace hashgram

@@ -71,12 +71,11 @@ namespace channels {
 // ids the tokens use.
 inline constexpr Channel<Token> kTokens{1};
 
-// These have one partition for each reader. The first three list its words and their counts.
-inline constexpr Channel<std::uint64_t> kWordOffsets{2};
-inline constexpr Channel<char> kWordText{3};
-inline constexpr Channel<std::uint64_t> kWordCounts{4};
-inline constexpr Channel<WordId> kMergedIds{5};  // each word's id in the merged vocabulary
-inline constexpr Channel<WordId> kFinalIds{6};   // each word's id in the model
+// These have one partition for each reader, and list its words in the order of their ids.
+inline constexpr Channel<char> kWords{2};       // with their counts; see word_records.hpp
+inline constexpr Channel<WordId> kFinalIds{6};  // each word's id in the model
+// This has the same records as kWords, in one partition for each part that the sieve makes.
+inline constexpr Channel<char> kSiftedWords{3};
 
 // Partition 0 of these holds the plan, for the workers of a cluster to load.
 inline constexpr Channel<TableSpec> kTableSpec{7};

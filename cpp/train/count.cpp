@@ -40,7 +40,9 @@ Tallies tally_rows(const Job& job, std::uint32_t index, ShardTrie& trie,
                       counts.continuation += rows.payload(row).continuation;
                     });
   finish_trie(job, index, trie);
-  for (unsigned order = 1; order <= trie.orders(); ++order)
+  // No row is shorter than the shard's lowest order, and only their suffixes get counts from it.
+  for (unsigned order = std::max(job.plan[index].first_order - 1, 1); order <= trie.orders();
+       ++order)
     tallies[order].resize(trie.size(order), {});
   return tallies;
 }
@@ -54,7 +56,7 @@ void sample_rows(const Job& job, std::uint32_t index, const ShardTrie& trie,
   const std::uint64_t stride = job.numbering.rows / job.options.sampled_rows + 1;
   Array<Token> cells;
   const auto hashes = trie.hashes(false);
-  for (unsigned order = 1; order <= trie.orders(); ++order) {
+  for (unsigned order = job.plan[index].first_order; order <= trie.orders(); ++order) {
     for (std::uint32_t id = 0; id < trie.size(order); ++id) {
       const std::uint64_t weight = tallies[order][id].raw;
       if (((hashes[order][id] >> 40) * stride >> 24) >= weight) continue;

@@ -34,15 +34,25 @@ void insert_rows(const Job& job, Partition<RowsOf<Payload>> partition, ShardTrie
 template <class Payload, class Inserted>
 void insert_child_rows(const Job& job, Partition<RowsOf<Payload>> partition, ShardTrie& trie,
                        const Inserted& inserted) {
+  constexpr std::size_t kRowsAtOnce = 1 << 16;  // a child may send a row for every word
   Array<std::uint32_t> links;
-  for_each_chunk(*job.store, partition, [&](const RowsOf<Payload>& rows, Sender child) {
-    links.resize(rows.size());
-    trie.insert(rows, [&](unsigned order, std::size_t row, std::uint32_t id, bool last) {
-      if (last) inserted(rows, row, order, links[row] = id);
-    });
-    job.store->write(channels::kChildLinks[partition.index], links, {{child}});
-    poll_interrupt();
-  });
+  Array<Token> cells;
+  for (const Chunk& chunk : job.store->chunks(partition)) {
+    const std::size_t width = chunk.label.tag + RowsOf<Payload>::kExtra;
+    links.resize(chunk.size / sizeof(Token) / width);
+    for (std::size_t first = 0; first < links.size(); first += kRowsAtOnce) {
+      cells.resize(std::min(kRowsAtOnce, links.size() - first) * width);
+      job.store->read_bytes(chunk, first * width * sizeof(Token),
+                            std::as_writable_bytes(std::span(cells)));
+      const RowsOf<Payload> rows(cells, chunk.label.tag);
+      trie.insert(rows, [&](unsigned order, std::size_t row, std::uint32_t id, bool last) {
+        if (last) inserted(rows, row, order, links[first + row] = id);
+      });
+      poll_interrupt();
+    }
+    job.store->write(channels::kChildLinks[partition.index], links,
+                     {{chunk.label.sequence.sender}});
+  }
   job.store->discard(partition);
 }
 

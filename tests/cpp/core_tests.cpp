@@ -59,7 +59,8 @@ std::vector<std::string_view> views(const std::vector<std::string>& lines) {
 }
 
 Pages build(const BuildOptions& options, std::string_view method,
-            const std::vector<double>& parameters, std::size_t memory = SIZE_MAX) {
+            const std::vector<double>& parameters, std::size_t memory = SIZE_MAX,
+            const VocabularyRule& rule = {}) {
   const auto store =
       std::make_shared<LocalStore>(memory, std::filesystem::temp_directory_path().string());
   const auto lines = views(corpus());
@@ -71,7 +72,7 @@ Pages build(const BuildOptions& options, std::string_view method,
     reader.finish();
   });
   Builder builder(options, store);
-  builder.make_plan(readers, tokens[0] + tokens[1] + tokens[2], {}, {});
+  builder.make_plan(readers, tokens[0] + tokens[1] + tokens[2], rule, {});
   const auto run = [&](Stage stage) { builder.run_all(stage, kThreads); };
   run(Stage::kShuffle);
   run(Stage::kCount);
@@ -104,6 +105,19 @@ Pages kneser_ney(unsigned order, std::uint64_t shard_rows = 2000, std::size_t me
 Array<double> scores_of(const Scorer& scorer, unsigned threads = kThreads) {
   static const auto lines = random_lines(8000, 2);
   return score_sentences(scorer, Texts(views(lines)), {{}, threads}).log10;
+}
+
+void a_cap_keeps_the_same_words_in_little_memory() {
+  const auto capped = [](std::uint64_t memory) {
+    VocabularyRule rule;
+    rule.most_frequent = 100;
+    rule.memory = memory;
+    rule.threads = kThreads;
+    return build(options_for(2, 2000, Product::kCounts), "", {}, 0, rule);
+  };
+  const Pages whole = capped(UINT64_MAX);
+  expect(Table(whole.bytes()).spec().words == 103);
+  expect(std::ranges::equal(whole.bytes(), capped(20'000).bytes()));
 }
 
 void counts_are_those_of_a_map() {
@@ -399,7 +413,7 @@ int main() {
           short_numbers_are_read_as_by_the_general_parser, kenlm_tables_find_homes_by_the_remainder,
           threads_share_the_indexes_that_scoring_makes, kenlm_hashes_have_their_known_values,
           keys_with_equal_hashes_are_told_apart, table_keys_stay_exact_with_the_largest_vocabulary,
-          logarithms_are_those_of_the_c_library}) {
+          logarithms_are_those_of_the_c_library, a_cap_keeps_the_same_words_in_little_memory}) {
       try {
         use_instruction_set(name);
         test();

@@ -4,9 +4,10 @@ import mmap
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+LARGEST_THRESHOLDS = 32 << 20, 64 << 20  # left alone, glibc raises its thresholds to these
 OWN_DESCRIPTORS = "/proc/self/fd"
 
 
@@ -17,27 +18,53 @@ def after_fork(function: Callable[[], object]) -> None:
 
 
 @contextmanager
+def _malloc_thresholds(during: tuple[int, int], after: tuple[int, int]) -> Iterator[None]:
+    """Set from what size glibc maps an allocation by itself, and how much free memory it keeps."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+
+    def apply(thresholds: tuple[int, int]) -> None:
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, thresholds[0])
+        libc.mallopt(M_TRIM_THRESHOLD, thresholds[1])
+        return_freed_memory()
+
+    apply(during)
+    try:
+        yield
+    finally:
+        apply(after)
+
+
+@contextmanager
 def reusing_freed_memory() -> Iterator[None]:
     """Let glibc keep freed memory for reuse while the block runs.
 
     Dask tells glibc to return freed memory at once, and page faults then take a fifth of a build.
     """
-    import ctypes
-    import platform
-
-    setting = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
-    if not setting.isdigit() or platform.libc_ver()[0] != "glibc":
+    if not (setting := os.environ.get("MALLOC_TRIM_THRESHOLD_", "")).isdigit():
         yield
         return
-    libc = ctypes.CDLL(None)
-    libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
-    libc.mallopt(M_TRIM_THRESHOLD, 64 << 20)
-    try:
+    with _malloc_thresholds(LARGEST_THRESHOLDS, (128 << 10, int(setting))):
         yield
-    finally:
-        libc.mallopt(M_MMAP_THRESHOLD, 128 << 10)
-        libc.mallopt(M_TRIM_THRESHOLD, int(setting))
-        libc.malloc_trim(0)
+
+
+def returning_freed_memory() -> AbstractContextManager[None]:
+    """Have glibc return large arrays to the system as they are freed, while the block runs."""
+    return _malloc_thresholds((1 << 20, 2 << 20), LARGEST_THRESHOLDS)
+
+
+def return_freed_memory() -> None:
+    """Have glibc give the system the freed memory that it keeps for reuse."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def map_file(path: str | os.PathLike[str]) -> memoryview:

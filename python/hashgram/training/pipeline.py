@@ -3,24 +3,25 @@
 import dataclasses
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from hashgram import _core
-from hashgram._core import Batch, Stage
-from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name, read_held_out
+from hashgram._core import Stage
+from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name
 from hashgram.formats import hgm
 from hashgram.formats.ngrams import WordNotes
 from hashgram.runtime.progress import progress_bar
-from hashgram.runtime.system import map_file
+from hashgram.runtime.system import map_file, return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.methods import Smoothing
 from hashgram.smoothing.tuning import HeldOut
 from hashgram.text.normalization import nfc_bytes
 from hashgram.training.budget import Budget
+from hashgram.training.needs import advising_on_long_lines, check_plan, load_libraries
 from hashgram.training.options import TUNING_TOKENS, Resources, TrainingOptions
-from hashgram.training.runner import LocalRunner
+from hashgram.training.runner import HeldOutText, LocalRunner
 
 STAGE_LABELS = {
     Stage.SHUFFLE: "shuffling",
@@ -47,18 +48,17 @@ def build_table(
     into: str | None = None,
 ) -> Built:
     """Build a table from a corpus and saved counts. `into` is the draft of a .hgm file."""
-    # These two are read first, so that a fault in them shows before the corpus is counted.
-    listed = options.vocabulary.listed(options.corpus_format.encoding)
-    held_out = None
-    if options.tune_on is not None:
-        held_out = read_held_out(
-            options.tune_on, options.corpus_format, options.tokenizer, options.keep_empty
-        )
+    # The word list and the tuning text come first, so that a fault in them shows early.
+    listed = options.vocabulary.tokens(options.tokenizer, options.corpus_format.encoding)
+    load_libraries(options, corpus)
 
     with _start_runner(options, resources, bool(counts)) as runner:
         stages = _Stages(runner, resources.progress)
-        readers, tokens = stages.read(corpus, counts)
-        notes = stages.plan(readers, tokens, listed)
+        on_cluster = resources.client is not None
+        with advising_on_long_lines(runner.options, runner.budget, corpus, on_cluster):
+            held_out = None if options.tune_on is None else runner.read_held_out(options.tune_on)
+            readers, tokens = stages.read(corpus, counts)
+        notes = stages.plan(readers, tokens, listed, held_out)
         stages.run(Stage.SHUFFLE)
         stages.run(Stage.COUNT)
         if (smoothing := options.smoothing) is not None:
@@ -77,7 +77,7 @@ def _start_runner(
     if not os.path.isdir(folder):
         raise FileNotFoundError(2, "No such folder to spill to", folder)
     budget = Budget.divide(resources.memory, thread_count(resources.threads), options.order)
-    limited = options.corpus_format._replace(line_limit=budget.line_limit)
+    limited = options.corpus_format._replace(line_limit=budget.line_limit_for(options.tokenizer))
     options = dataclasses.replace(options, corpus_format=limited)
     if resources.client is None:
         yield LocalRunner(
@@ -111,21 +111,26 @@ class _Stages:
         return readers, tokens
 
     def plan(
-        self, readers: list[int], tokens: int, listed: Iterable[str | int] | None
+        self, readers: list[int], tokens: int, listed: bytes | None, held_out: HeldOutText | None
     ) -> WordNotes:
         """Merge the readers' vocabularies, and divide the n-grams into shards."""
         options, budget, builder = self._options, self._runner.budget, self._runner.builder
-        builder.make_plan(
+        return_freed_memory()
+        needs = builder.make_plan(
             readers,
             tokens,
-            listed=None if listed is None else options.tokenizer.vocabulary_of(listed),
+            listed=listed,
             most_frequent=options.vocabulary.most_frequent,
             min_count=options.vocabulary.min_count,
             unpruned=options.unpruned_words,
             unknown_token=options.tokenizer.splitter.unknown_token,
             normalizer=self._normalizer,
-            memory=budget.room - budget.store_bytes,
+            memory=budget.spare,
+            threads=budget.threads,
         )
+        check_plan(needs, options, budget, held_out.tokens if held_out else TUNING_TOKENS)
+        self._runner.allow_for(needs)
+        return_freed_memory()
         return WordNotes(builder.other_forms > 0, builder.merged_spellings, builder.unseen_words)
 
     def run(self, stage: Stage) -> None:
@@ -141,12 +146,10 @@ class _Stages:
                 self._runner.run(stage, begin, end, report_wave)
                 before += end - begin
 
-    def tune(self, smoothing: Smoothing, held_out: Batch | None) -> Smoothing:
+    def tune(self, smoothing: Smoothing, held_out: HeldOutText | None) -> Smoothing:
         builder, options = self._runner.builder, self._options
         if held_out is not None:
-            weights = builder.request_held_out(
-                held_out, options.keep_empty, self._normalizer, TUNING_TOKENS
-            )
+            weights = builder.request_held_out(*held_out, self._normalizer, TUNING_TOKENS)
         elif options.tunes_on_corpus:
             weights = builder.request_sample()
         else:
