@@ -26,6 +26,7 @@ from hashgram.runtime.lazy import Integers, np
 from hashgram.runtime.tables import inert
 from hashgram.text.lines import BLOCK_BYTES, Lines
 
+RECORDS_IN_A_BLOCK = 1 << 14  # even the shortest takes 250 bytes
 DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s*')  # Excel's way to name the delimiter
 
 
@@ -151,7 +152,7 @@ def read(
                 raise feed.error(record.line, cause)
             block.append(record._replace(cells=[""] * len(names), fault=cause))
         size += len(record.text)
-        if size >= BLOCK_BYTES or not feed.waiting:
+        if size >= BLOCK_BYTES or len(block) == RECORDS_IN_A_BLOCK or not feed.waiting:
             yield rows_of(block)
             block, size = [], 0
     yield rows_of(block)

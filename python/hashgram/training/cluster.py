@@ -109,7 +109,9 @@ class _Job:
             readers, tokens = runner.read_part(blocks, position, lambda done: None)
             return finish(), readers, tokens
 
-        line_limit = min(part.given.line_limit, self._budget().line_limit)
+        line_limit = min(
+            part.given.line_limit, self._budget().line_limit_for(self.options.tokenizer)
+        )
         return part._replace(given=part.given._replace(line_limit=line_limit)).read(use)
 
     @reusing_freed_memory()
@@ -228,9 +230,10 @@ class ClusterRunner(LocalRunner):
     def _least_room(self, group: range) -> int:
         if self._job.stage == Stage.SHUFFLE.name:
             return 0  # with a smaller buffer, it only writes smaller chunks
+        usual = ROOM_PER_ROW * self.options.order * self.builder.shard_rows
         if group.start == 0:
-            return ROOM_PER_WORD * self.builder.word_ids
-        return ROOM_PER_ROW * self.options.order * self.builder.shard_rows
+            usual = ROOM_PER_WORD * self.builder.word_ids
+        return max(usual, *self._shard_bytes[group.start : group.stop])  # a context may be wide
 
     def _run_here(self, tasks: range, advance: Callable[[range], None]) -> None:
         stage = Stage.__members__[self._job.stage]

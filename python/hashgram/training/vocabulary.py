@@ -8,7 +8,8 @@ from typing import Any
 
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import PathLike
-from hashgram.text.word_lists import checked_words, listed_words
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.text.word_lists import checked_words, listed_blocks, listed_words
 
 LARGEST_COUNT = 1 << 62
 
@@ -49,8 +50,15 @@ class Vocabulary:
     def files(self) -> list[PathLike]:
         return [self.words] if isinstance(self.words, str | os.PathLike) else []
 
-    def listed(self, encoding: str | None) -> Iterable[str | int] | None:
-        """The listed words, read from their file if need be."""
-        if isinstance(self.words, str | os.PathLike):
-            return listed_words(self.words, encoding)
-        return self.words
+    def tokens(self, tokenizer: Tokenizer, encoding: str | None) -> bytes | None:
+        """The tokens that the listed words ask for, with line feeds between them."""
+        if self.words is None:
+            return None
+        blocks: Iterable[Iterable[str | int]]
+        # A long list would take ten times its size as Python's strings. But a subword tokenizer
+        # must see all of it to tell words from pieces.
+        if self.files and tokenizer.kind in Tokenizer.NAMES:
+            blocks = listed_blocks(self.files[0], encoding)
+        else:
+            blocks = [listed_words(self.words, encoding)]
+        return b"\n".join("\n".join(tokenizer.vocabulary_of(words)).encode() for words in blocks)
