@@ -51,3 +51,14 @@ def test_words_are_told_apart_when_warm(name, tmp_path, instruction_set):
     assert set(words[::2]) <= set(ids)
     for _ in range(2):
         assert model.encode([words])[0].tolist() == [ids.get(word, 0) for word in words]
+
+
+def test_any_number_of_words_is_looked_up_when_warm(instruction_set):
+    """Words go through the index in groups of 8, and in runs of 2,048."""
+    rng = random.Random(0)
+    model = hashgram.train([[*"abcdef", "a-word-too-long-for-it"]], 2, "witten-bell")
+    model.score_batch(["a b c d e f g h"] * 10_000)
+    ids = {word: id for id, word in enumerate(model.vocabulary)}
+    for count in [*range(1, 26), *range(2047, 2058)]:
+        words = rng.choices([*"abcdefxyz" * 4, "a-word-too-long-for-it"], k=count)
+        assert model.encode([" ".join(words)])[0].tolist() == [ids.get(word, 0) for word in words]

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -42,7 +43,9 @@ class ProbingTable {
       : bytes_(bytes),
         stride_(stride),
         buckets_(bytes.size() / stride),
-        reciprocal_(~std::uint64_t{0} / std::max<std::uint64_t>(buckets_, 1)) {}
+        reciprocal_(~std::uint64_t{0} / std::max<std::uint64_t>(buckets_, 1)) {
+    for (std::size_t at = 0; at < kCacheLine; at += stride) starts_ |= last_start_ = 1U << at / 4;
+  }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_.size(); }
 
@@ -54,12 +57,32 @@ class ProbingTable {
     return bytes_.data() + std::min(rest, rest - buckets_) * stride_;
   }
 
+  // Passes over the records in the next 64 bytes that are neither empty nor the key's, but not over
+  // the last of them. It compares half of each key, and takes no branch that depends on them.
+  template <class Simd>
+  [[nodiscard]] Byte* skim(Byte* record, std::uint64_t key) const {
+    if (bytes_.data() + bytes_.size() - record < std::ptrdiff_t{2 * kCacheLine}) [[unlikely]]
+      return record;
+    const auto stops = [&](std::size_t first) {
+      const auto* cells = reinterpret_cast<const std::uint32_t*>(record) + first;
+      return Simd::equal_lanes(cells, static_cast<std::uint32_t>(key)) |
+             Simd::equal_lanes(cells, 0);
+    };
+    return record + 4 * static_cast<std::size_t>(
+                            std::countr_zero(((stops(0) | stops(8) << 8) & starts_) | last_start_));
+  }
+
+  // Tells whether a record is the key's or is empty.
+  static bool ends_search(const std::byte* record, std::uint64_t key) {
+    const auto stored = load_unaligned<std::uint64_t>(record);
+    return std::min(stored, stored ^ key) == 0;
+  }
+
   // Probes from the key's home. Returns the key's record, or the empty one where it would go, or
   // null if the table is full.
   [[nodiscard]] Byte* seek(Byte* record, std::uint64_t key) const {
     for (std::uint64_t left = buckets_; left > 0; --left) {
-      const auto stored = load_unaligned<std::uint64_t>(record);
-      if (std::min(stored, stored ^ key) == 0) return record;
+      if (ends_search(record, key)) return record;
       record += stride_;
       if (record == bytes_.data() + bytes_.size()) [[unlikely]]
         record = bytes_.data();
@@ -75,6 +98,9 @@ class ProbingTable {
   std::size_t stride_ = 1;
   std::uint64_t buckets_ = 1;
   std::uint64_t reciprocal_ = ~std::uint64_t{0};
+  // Of the sixteen 32-bit cells from a record on, these bits mark those that start a record.
+  unsigned starts_ = 0;
+  unsigned last_start_ = 1;
 };
 
 }  // namespace hashgram::kenlm

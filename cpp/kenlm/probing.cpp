@@ -4,7 +4,7 @@
 
 #include "kenlm/word_map.hpp"
 #include "model/layout_scorer.hpp"
-#include "platform/pipeline.hpp"
+#include "platform/cpu.hpp"
 
 namespace hashgram::kenlm {
 namespace {
@@ -19,7 +19,8 @@ Values values_at(const std::byte* stored, bool has_backoff) {
 class ProbingLayout {
  public:
   struct Search {
-    Column<const std::byte*> home;
+    Column<const std::byte*> record;  // where each candidate's search stands
+    Column<std::uint32_t> waiting;
   };
 
   ProbingLayout(const Header& header, PartReader& parts)
@@ -39,30 +40,51 @@ class ProbingLayout {
   }
 
   template <class Simd>
-  void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& level,
+  void extend(unsigned n, std::size_t count, Candidates& candidates, Found& found,
               Search& search) const {
     const ProbingTable<const std::byte> table = tables_[n - 2];
     const bool has_backoff = n < order();
     const auto key_of = [&](std::size_t k) {
       return std::uint64_t{candidates.high[k]} << 32 | candidates.low[k];
     };
-    // Two lines are prefetched. A search often runs on into the second, which is in the same page
-    // and so costs little.
-    stream<2>(
-        count, should_stream(table.bytes()) ? Reuse::kNone : Reuse::kLikely,
-        [&](std::size_t k) {
-          const std::uint64_t key = extend_key(key_of(k), candidates.word[k]);
-          candidates.high[k] = static_cast<std::uint32_t>(key >> 32);
-          candidates.low[k] = static_cast<std::uint32_t>(key);
-          return search.home[k] = table.home(key);
-        },
-        [&](std::size_t k) {
-          const std::byte* record = table.seek(search.home[k], key_of(k));
-          candidates.found[k] = static_cast<std::uint32_t>(table.is_filled(record));
-          level.length[candidates.position[k]] += candidates.found[k];
-          if (record != nullptr)
-            level.set_values(candidates.position[k], values_at(record + kKeyBytes, has_backoff));
-        });
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::uint64_t key = extend_key(key_of(k), candidates.word[k]);
+      candidates.high[k] = static_cast<std::uint32_t>(key >> 32);
+      candidates.low[k] = static_cast<std::uint32_t>(key);
+      search.record[k] = table.home(key);
+    }
+
+    const auto report = [&](std::size_t k, const std::byte* record) {
+      found.set(k, table.is_filled(record), values_at(record + kKeyBytes, has_backoff));
+    };
+    std::size_t waiting = 0;
+    std::size_t resumed = 0;
+    const auto resume = [&] {
+      const std::size_t k = search.waiting[resumed++];
+      const std::byte* record = table.seek(search.record[k], key_of(k));
+      record != nullptr ? report(k, record) : found.set(k, false, {});
+    };
+    const bool streams = should_stream(table.bytes());
+    for (std::size_t k = 0, fetched = 0; k < count;) {
+      const std::size_t end = std::min(count, k + kSearchesAtOnce);
+      for (; fetched < std::min(count, end + kSearchesAtOnce); ++fetched) {
+        for (const std::byte* at : {search.record[fetched], search.record[fetched] + 63})
+          streams ? prefetch<Reuse::kNone>(at) : prefetch(at);
+      }
+      for (; k < end; ++k) {
+        const std::byte* record = table.template skim<Simd>(search.record[k], key_of(k));
+        if (table.ends_search(record, key_of(k))) [[likely]] {
+          report(k, record);
+          continue;
+        }
+        // A search that runs on would stall on lines that were not fetched, so it waits for them.
+        for (std::size_t line = 1; line <= 3; ++line) prefetch(record + line * kCacheLine);
+        search.record[k] = record;
+        search.waiting[waiting++] = static_cast<std::uint32_t>(k);
+        if (waiting - resumed > kMostWaiting) resume();
+      }
+    }
+    while (resumed < waiting) resume();
   }
 
   using Cursor = std::uint64_t;
@@ -78,6 +100,11 @@ class ProbingLayout {
   }
 
  private:
+  // The prefetches go out in bursts, as in pipeline(). These are shorter, since each search needs
+  // two lines.
+  static constexpr std::size_t kSearchesAtOnce = 16;
+  static constexpr std::size_t kMostWaiting = 8;
+
   std::size_t value_bytes_;
   const std::byte* unigrams_;
   std::vector<ProbingTable<const std::byte>> tables_;

@@ -29,7 +29,7 @@ class TrieLayout {
   }
 
   template <class Simd>
-  void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& level,
+  void extend(unsigned n, std::size_t count, Candidates& candidates, Found& found,
               Search& /*search*/) const {
     std::array<Lookup, kSearches> lookups;
     for (std::size_t first = 0; first < count; first += kSearches) {
@@ -39,11 +39,9 @@ class TrieLayout {
                       std::uint64_t{candidates.high[k]} << 32 | candidates.low[k]};
       find(n, {lookups.data(), size});
       for (std::size_t i = 0, k = first; i < size; ++i, ++k) {
-        candidates.found[k] = lookups[i].size;
         candidates.high[k] = static_cast<std::uint32_t>(lookups[i].first >> 32);
         candidates.low[k] = static_cast<std::uint32_t>(lookups[i].first);
-        level.length[candidates.position[k]] += lookups[i].size;
-        level.set_values(candidates.position[k], file_.level(n).values(lookups[i].first));
+        found.set(k, lookups[i].size == 1, file_.level(n).values(lookups[i].first));
       }
     }
   }

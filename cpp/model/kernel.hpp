@@ -23,6 +23,8 @@ class Kernel {
   static void score(const L& layout, std::span<const Token> tokens, Matches& matches) {
     thread_local const auto scratch = std::make_unique<Kernel>();
     Kernel& kernel = *scratch;
+    matches.log10.reserve(tokens.size() + kGroup);  // finish() writes whole groups
+    matches.backoff.reserve(tokens.size() + kGroup);
     matches.log10.room_for(tokens.size());
     matches.length.room_for(tokens.size());
     matches.backoff.room_for(tokens.size());
@@ -33,12 +35,8 @@ class Kernel {
       const auto window =
           tokens.subspan(done - overlap, std::min(kWindow, tokens.size() - done + overlap));
       dispatch([&]<class Simd>(Simd) {
-        kernel.template match<Simd>(layout, window);
-        std::copy(&kernel.log10_[overlap], &kernel.log10_[window.size()], &matches.log10[done]);
-        std::copy(&kernel.level_.length[overlap], &kernel.level_.length[window.size()],
-                  &matches.length[done]);
-        std::copy(&kernel.backoff_[overlap], &kernel.backoff_[window.size()],
-                  &matches.backoff[done]);
+        const unsigned reached = kernel.template match<Simd>(layout, window);
+        kernel.finish(reached, layout.order(), overlap, window.size(), matches, done);
       });
       done += window.size() - overlap;
       if (++windows % 64 == 0) poll_interrupt();
@@ -46,107 +44,178 @@ class Kernel {
   }
 
  private:
+  // A column by position in the window. It also has an entry for position -1.
+  class alignas(kCacheLine) ByPosition {
+   public:
+    std::uint32_t& operator[](std::size_t position) { return entries_[position + kGroup]; }
+    const std::uint32_t& operator[](std::size_t position) const {
+      return entries_[position + kGroup];
+    }
+
+   private:
+    Column<std::uint32_t> entries_{};
+  };
+
+  // Returns the highest order that it looked up.
   template <class Simd>
-  void match(const L& layout, std::span<const Token> tokens) {
+  unsigned match(const L& layout, std::span<const Token> tokens) {
     const std::size_t size = tokens.size();
+    match_unigrams<Simd>(layout, tokens.data(), size);
+    if (layout.order() == 1) return 1;
+
     Candidates* current = candidates_.data();
     Candidates* next = current + 1;
-    start(layout, tokens.data(), size, *current);
-    if (layout.order() == 1) return;
-
-    // A bigram is only wanted if its first word is a context. Above all, that saves the lookups
-    // after unknown words.
-    std::size_t count = select<Simd>(*current, size, *next, [&](std::size_t i) {
-      return static_cast<std::uint32_t>(extends(current->found[i], current->found[i - 1])) &
-             static_cast<std::uint32_t>(!is_no_context(level_.backoff[i - 1]));
-    });
-    for (unsigned n = 2; count > 0; ++n) {
+    std::size_t count = select_bigrams<Simd>(layout.root(), size, *current);
+    unsigned n = 1;
+    while (count > 0) {
+      layout.template extend<Simd>(++n, count, *current, found_, search_);
+      accumulate<Simd>(n, n < layout.order(), size, count);
+      if (n == layout.order()) break;
+      count = select_extensions<Simd>(*current, count, *next);
       std::swap(current, next);
-      layout.template extend<Simd>(n, count, *current, level_, search_);
-      accumulate(n, n < layout.order(), size);
-      if (n == layout.order()) return;
-      // An n-gram can only be in the model if both its suffix and its context are.
-      count = select<Simd>(*current, count, *next, [&](std::size_t k) {
-        const bool adjacent = current->position[k] == current->position[k - 1] + 1;
-        return current->found[k] & current->found[k - 1] & static_cast<std::uint32_t>(adjacent);
-      });
     }
+    return n;
   }
 
-  // Matches the unigrams. Their `found` column is given the tokens themselves.
-  void start(const L& __restrict layout, const Token* __restrict tokens, std::size_t size,
-             Candidates& __restrict candidates) {
-    const std::uint32_t root = layout.root();
-    HASHGRAM_INDEPENDENT
-    for (std::size_t i = 0; i < size; ++i) {
-      level_.length[i] = static_cast<std::uint32_t>(tokens[i] != kNoWord);
-      candidates.position[i] = kIndices[i];
-      candidates.high[i] = root;
-      candidates.low[i] = candidates.word[i] = word_of(tokens[i]) & (0 - level_.length[i]);
-      candidates.found[i] = tokens[i];
-    }
-    for (std::size_t i = 0; i < size; ++i) {
-      Values values;
-      layout.unigrams(&candidates.word[i], 1, &values);
-      level_.set_values(i, values);
-    }
-    const bool backs_off = layout.order() > 1;
-    log10_[0] = choose(level_.length[0] == 1, level_.log10[0], 0);
-    backoff_[0] = choose(level_.length[0] == 1 && backs_off, level_.backoff[0], 0);
-    accumulate<true>(1, backs_off, size);
-  }
-
-  // Adds the matches of order n to the scores. A match replaces the score of its own token, and its
-  // backoff is added to the score of the next token. If that token is then matched at order n + 1,
-  // the backoff is replaced along with the rest.
-  template <bool First = false>
-  void accumulate(unsigned n, bool backs_off, std::size_t size) {
-    const unsigned context = backs_off ? n : kMaxOrder + 1;
-    const auto& [length, log10, backoff] = level_;
-    for (std::size_t first = 1; first < size; first += kGroup) {
+  template <class Simd>
+  void match_unigrams(const L& layout, const Token* tokens, std::size_t size) {
+    *(&tokens_[0] - 1) = kNoWord;
+    std::copy_n(tokens, size, &tokens_[0]);
+    std::fill_n(&tokens_[size], kGroup, kNoWord);
+    for (std::size_t first = 0; first < size; first += kGroup) {
       HASHGRAM_VECTOR
       for (std::size_t i = first; i != first + kGroup; ++i) {
-        log10_[i] = choose(length[i] == n, log10[i], First ? 0 : log10_[i]) +
-                    choose(length[i - 1] == context, backoff[i - 1], 0);
-        backoff_[i] = choose(length[i] == context, backoff[i], First ? 0 : backoff_[i]);
+        length_[i] = static_cast<std::uint32_t>(tokens_[i] != kNoWord);
+        words_[i] = choose(tokens_[i] != kNoWord, word_of(tokens_[i]), 0);
       }
     }
+    for (std::size_t first = 0; first < size; first += kGroup)
+      layout.unigrams(&words_[first], kGroup, &unigrams_[first]);
+    for (std::size_t first = 0; first < size; first += kGroup)
+      Simd::unzip(&unigrams_[first], &log10_[first], &backoff_[first]);
   }
 
-  // This uses masks because the compiler would turn a conditional expression into a branch.
-  static float choose(bool first, float a, float b) {
-    const std::uint32_t mask = 0 - static_cast<std::uint32_t>(first);
-    return std::bit_cast<float>((std::bit_cast<std::uint32_t>(a) & mask) |
-                                (std::bit_cast<std::uint32_t>(b) & ~mask));
-  }
-
-  // Copies the wanted candidates to the next order. Each takes its new oldest word from its left
-  // neighbour, which is its context.
-  template <class Simd, class Wanted>
-  static std::size_t select(const Candidates& from, std::size_t count, Candidates& to,
-                            const Wanted& is_wanted) {
+  // A bigram is only wanted if its first word is a context. Above all, that saves the lookups after
+  // unknown words.
+  template <class Simd>
+  std::size_t select_bigrams(std::uint32_t root, std::size_t size, Candidates& to) {
     std::size_t chosen = 0;
-    for (std::size_t k = 1; k < count; k += kGroup) {
-      Group wanted;
+    for (std::size_t first = 0; first < size; first += kGroup) {
+      Group unwanted;
       HASHGRAM_VECTOR
-      for (std::size_t i = 0; i < kGroup; ++i) wanted[i] = is_wanted(k + i);
-      unsigned mask = Simd::equal_lanes(wanted.data(), 1);
-      if (count - k < kGroup) mask &= (1U << (count - k)) - 1;
-      Simd::compress(&from.position[k], mask, &to.position[chosen]);
-      Simd::compress(&from.word[k - 1], mask, &to.word[chosen]);
-      Simd::compress(&from.high[k], mask, &to.high[chosen]);
-      Simd::compress(&from.low[k], mask, &to.low[chosen]);
+      for (std::size_t i = 0, at = first; i < kGroup; ++i, ++at) {
+        unwanted[i] = (tokens_[at] & kOpens) | ones_if(tokens_[at - 1] == kNoWord) |
+                      ones_if(is_no_context(std::bit_cast<float>(backoff_[at - 1])));
+      }
+      const unsigned mask = bigrams_[first / kGroup] = Simd::equal_lanes(unwanted.data(), 0);
+      Simd::compress(&words_[first - 1], mask, &to.word[chosen]);
+      Simd::compress(&words_[first], mask, &to.low[chosen]);
+      chosen += Simd::list_bits(mask, first, &to.position[chosen]);
+    }
+    for (std::size_t first = 0; first < chosen; first += kGroup) {
+      HASHGRAM_VECTOR
+      for (std::size_t k = first; k != first + kGroup; ++k) to.high[k] = root;
+    }
+    return chosen;
+  }
+
+  // An n-gram can only be in the model if both its suffix and its context are. Each candidate takes
+  // its new oldest word from its left neighbour, which is that context.
+  template <class Simd>
+  std::size_t select_extensions(const Candidates& from, std::size_t count, Candidates& to) {
+    std::fill_n(&found_.log10[count], kGroup, Found::kNothing);
+    std::size_t chosen = 0;
+    for (std::size_t first = 1; first < count; first += kGroup) {
+      Group distance;
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0, k = first; i < kGroup; ++i, ++k) {
+        distance[i] = (from.position[k] - from.position[k - 1]) |
+                      ones_if(std::max(found_.log10[k], found_.log10[k - 1]) == Found::kNothing);
+      }
+      const unsigned mask = Simd::equal_lanes(distance.data(), 1);
+      Simd::compress(&from.position[first], mask, &to.position[chosen]);
+      Simd::compress(&from.word[first - 1], mask, &to.word[chosen]);
+      Simd::compress(&from.high[first], mask, &to.high[chosen]);
+      Simd::compress(&from.low[first], mask, &to.low[chosen]);
       chosen += std::popcount(mask);
     }
     return chosen;
   }
 
-  // These three are indexed by position in the window.
-  Column<float> log10_;
-  Column<float> backoff_;
-  Matched level_;
+  // Spreads the values of the `count` candidates of order n over their positions. A token that is
+  // matched takes its match's values, and any other pays the backoff of its context of order n - 1.
+  // This goes from right to left, so that it reads each token's left neighbour before changing it.
+  template <class Simd>
+  void accumulate(unsigned n, bool has_backoffs, std::size_t size, std::size_t count) {
+    const std::uint32_t without_backoffs = ones_if(!has_backoffs);
+    for (std::size_t first = round_up(size, kGroup); first > 0;) {
+      first -= kGroup;
+      const unsigned candidates = n == 2 ? bigrams_[first / kGroup]
+                                         : Simd::equal_lanes(&length_[first], n - 1) &
+                                               Simd::equal_lanes(&length_[first - 1], n - 1);
+      count -= std::popcount(candidates);
+      Group log10;
+      Group backoff;
+      Group backed_off;
+      Simd::expand(&found_.log10[count], candidates, log10);
+      Simd::expand(&found_.backoff[count], candidates, backoff);
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0; i < kGroup; ++i)
+        backed_off[i] = std::bit_cast<std::uint32_t>(with_backoff(first + i, n - 1));
+      HASHGRAM_VECTOR
+      for (std::size_t i = 0, at = first; i < kGroup; ++i, ++at) {
+        const bool is_found = log10[i] != Found::kNothing;
+        log10_[at] = choose(is_found, log10[i], backed_off[i]);
+        backoff_[at] =
+            choose((log10[i] | without_backoffs) != Found::kNothing, backoff[i], backoff_[at]);
+        length_[at] += static_cast<std::uint32_t>(is_found);
+      }
+    }
+  }
+
+  // Charges the backoffs of the last order that was `reached`, and copies the results from position
+  // `first` on to `matches`, from index `out` on.
+  void finish(unsigned reached, unsigned order, std::size_t first, std::size_t size,
+              Matches& matches, std::size_t out) const {
+    const unsigned context = reached < order ? reached : kMaxOrder + 1;
+    const unsigned shortest_context = order > 1 ? 1 : 2;
+    float* log10 = &matches.log10[out];
+    float* backoff = &matches.backoff[out];
+    std::uint8_t* length = &matches.length[out];
+    for (std::size_t done = 0; done < size - first; done += kGroup) {
+      HASHGRAM_VECTOR
+      for (std::size_t i = done; i != done + kGroup; ++i) {
+        log10[i] = with_backoff(first + i, context);
+        backoff[i] = std::bit_cast<float>(
+            choose(length_[first + i] >= shortest_context, backoff_[first + i], 0));
+      }
+    }
+    std::copy(&length_[first], &length_[size], length);
+  }
+
+  // Gives a token's score, plus the backoff of the match before it if that has the order `context`.
+  [[nodiscard]] float with_backoff(std::size_t position, unsigned context) const {
+    return std::bit_cast<float>(log10_[position]) +
+           std::bit_cast<float>(
+               choose(length_[position - 1] == context, backoff_[position - 1], 0));
+  }
+
+  // These use masks because the compiler would turn a conditional expression into a branch.
+  static std::uint32_t ones_if(bool condition) { return 0 - static_cast<std::uint32_t>(condition); }
+  static std::uint32_t choose(bool first, std::uint32_t a, std::uint32_t b) {
+    return (a & ones_if(first)) | (b & ~ones_if(first));
+  }
+
+  ByPosition tokens_;
+  ByPosition words_;
+  ByPosition length_;   // of the longest match so far
+  ByPosition log10_;    // the bits of the score so far
+  ByPosition backoff_;  // the bits of that match's backoff
+  Column<Values> unigrams_;
+  std::array<std::uint32_t, kWindow / kGroup> bigrams_;  // a bit for each that is wanted
 
   std::array<Candidates, 2> candidates_;
+  Found found_;
   typename L::Search search_;
 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <concepts>
-#include <numeric>
 
 #include "model/values.hpp"
 #include "platform/memory.hpp"
@@ -20,12 +20,6 @@ inline constexpr std::size_t kWindow = 4096;
 template <class T>
 using Column = std::array<T, kWindow + 48>;
 
-inline constexpr auto kIndices = [] {
-  Column<std::uint32_t> indices{};
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}();
-
 // The n-grams of one order that the kernel wants looked up. Each is an n-gram that was matched at
 // the order below, with `word` put in front. `high` and `low` are the halves of a cursor, in which
 // the layout keeps whatever it needs to find the extensions of that shorter n-gram.
@@ -34,18 +28,19 @@ struct alignas(kCacheLine) Candidates {
   Column<WordId> word;
   Column<std::uint32_t> high;
   Column<std::uint32_t> low;
-  Column<std::uint32_t> found;
 };
 
-// For each position in the window, the length and the values of the longest match so far.
-struct alignas(kCacheLine) Matched {
-  Column<std::uint32_t> length;
-  Column<float> log10;
-  Column<float> backoff;
+// The bits of each candidate's values.
+struct alignas(kCacheLine) Found {
+  // The log10 of an n-gram that the model lacks. As a float it would be a NaN.
+  static constexpr std::uint32_t kNothing = ~std::uint32_t{0};
 
-  void set_values(std::size_t position, Values values) {
-    log10[position] = values.log10;
-    backoff[position] = values.log10_backoff;
+  Column<std::uint32_t> log10;
+  Column<std::uint32_t> backoff;
+
+  void set(std::size_t k, bool is_found, Values values) {
+    log10[k] = std::bit_cast<std::uint32_t>(values.log10) | (static_cast<unsigned>(is_found) - 1);
+    backoff[k] = std::bit_cast<std::uint32_t>(values.log10_backoff);
   }
 };
 
@@ -53,7 +48,7 @@ struct alignas(kCacheLine) Matched {
 // the template argument of the two extend calls is an instruction set from platform/.
 template <class L>
 concept Layout = requires(const L& layout, unsigned n, std::size_t count, WordId word,
-                          Values values, Candidates& candidates, Matched& matched,
+                          Values values, Candidates& candidates, Found& found,
                           typename L::Search& search, typename L::Cursor& cursor) {
   { layout.order() } -> std::same_as<unsigned>;
   // Gives the values of `count` words.
@@ -61,10 +56,9 @@ concept Layout = requires(const L& layout, unsigned n, std::size_t count, WordId
 
   // Gives the high half of every unigram's cursor. The low half is its word id.
   { layout.root() } -> std::same_as<std::uint32_t>;
-  // Looks up `count` candidates of order n, and sets `found` to 0 or 1 for each. For those that it
-  // finds, it advances the cursor, adds 1 to the matched length and sets the matched values. It may
-  // overwrite the cursor and the values of the others.
-  layout.template extend<Portable>(n, count, candidates, matched, search);
+  // Looks up `count` candidates of order n, and sets their entries in `found`. It advances the
+  // cursors of those that it finds, and may overwrite those of the others.
+  layout.template extend<Portable>(n, count, candidates, found, search);
 
   // These do the same for a single n-gram, as a decoder's step needs.
   { layout.cursor(word) } -> std::same_as<typename L::Cursor>;

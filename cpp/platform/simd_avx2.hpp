@@ -26,6 +26,22 @@ struct Avx2 {
                         _mm256_permutevar8x32_epi32(items, set_bits(mask)));
   }
 
+  HASHGRAM_AVX2 static void expand(const std::uint32_t* lanes, unsigned mask, Group& out) {
+    const __m256i ranks =
+        _mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(&kBitRanks[mask])));
+    const __m256i items = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(lanes));
+    store(out,
+          _mm256_or_si256(_mm256_permutevar8x32_epi32(items, ranks), _mm256_srai_epi32(ranks, 31)));
+  }
+
+  HASHGRAM_AVX2 static void unzip(const void* pairs, std::uint32_t* first, std::uint32_t* second) {
+    const auto* items = static_cast<const float*>(pairs);
+    const __m256 a = _mm256_loadu2_m128(items + 8, items);
+    const __m256 b = _mm256_loadu2_m128(items + 12, items + 4);
+    _mm256_storeu_ps(reinterpret_cast<float*>(first), _mm256_shuffle_ps(a, b, 0b10001000));
+    _mm256_storeu_ps(reinterpret_cast<float*>(second), _mm256_shuffle_ps(a, b, 0b11011101));
+  }
+
   HASHGRAM_AVX2 static unsigned list_bits(unsigned mask, std::uint32_t first, std::uint32_t* out) {
     _mm256_storeu_si256(
         reinterpret_cast<__m256i*>(out),
@@ -35,14 +51,15 @@ struct Avx2 {
 
   // This uses plain loads and a transpose, which on Zen 3 is three times as fast as the gather
   // instruction.
-  HASHGRAM_AVX2 static void gather_fields(const std::uint32_t* records,
-                                          const std::uint32_t* indices,
+  HASHGRAM_AVX2 static void gather_fields(const void* start, const std::uint32_t* offsets,
                                           std::array<Group, 4>& fields) {
-    const auto* rows = reinterpret_cast<const __m128i*>(records);
-    const __m256i a = _mm256_loadu2_m128i(rows + indices[4], rows + indices[0]);
-    const __m256i b = _mm256_loadu2_m128i(rows + indices[5], rows + indices[1]);
-    const __m256i c = _mm256_loadu2_m128i(rows + indices[6], rows + indices[2]);
-    const __m256i d = _mm256_loadu2_m128i(rows + indices[7], rows + indices[3]);
+    const auto row = [&](std::size_t i) {
+      return reinterpret_cast<const __m128i*>(static_cast<const std::byte*>(start) + offsets[i]);
+    };
+    const __m256i a = _mm256_loadu2_m128i(row(4), row(0));
+    const __m256i b = _mm256_loadu2_m128i(row(5), row(1));
+    const __m256i c = _mm256_loadu2_m128i(row(6), row(2));
+    const __m256i d = _mm256_loadu2_m128i(row(7), row(3));
     const __m256i low_ab = _mm256_unpacklo_epi32(a, b);
     const __m256i low_cd = _mm256_unpacklo_epi32(c, d);
     const __m256i high_ab = _mm256_unpackhi_epi32(a, b);
@@ -62,14 +79,15 @@ struct Avx2 {
     store(out, _mm256_blend_epi32(_mm256_srli_epi64(even, 32), odd, 0b10101010));
   }
 
-  HASHGRAM_AVX2 static void add_offsets(const std::byte* start, const Group& low, const Group& high,
-                                        const std::byte** out) {
+  HASHGRAM_AVX2 static void find_lines(const void* start, const Group& indices, const void** out) {
     const __m256i base = _mm256_set1_epi64x(reinterpret_cast<std::int64_t>(start));
+    const __m256i low = _mm256_slli_epi32(load(indices), 6);
+    const __m256i high = _mm256_srli_epi32(load(indices), 26);
     auto* pairs = reinterpret_cast<__m128i*>(out);
     _mm256_storeu2_m128i(pairs + 2, pairs,
-                         _mm256_add_epi64(base, _mm256_unpacklo_epi32(load(low), load(high))));
+                         _mm256_add_epi64(base, _mm256_unpacklo_epi32(low, high)));
     _mm256_storeu2_m128i(pairs + 3, pairs + 1,
-                         _mm256_add_epi64(base, _mm256_unpackhi_epi32(load(low), load(high))));
+                         _mm256_add_epi64(base, _mm256_unpackhi_epi32(low, high)));
   }
 
   HASHGRAM_AVX2 static std::uint64_t whitespace(const char* bytes) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace hashgram {
 
@@ -18,6 +19,16 @@ inline constexpr auto kSetBits = [] {
     for (std::uint8_t bit = 0, count = 0; bit < kGroup; ++bit) {
       if ((mask >> bit & 1) != 0) table[mask][count++] = bit;
     }
+  }
+  return table;
+}();
+
+// For each mask of eight bits, the number of set bits below each set bit, and -1 for the others.
+inline constexpr auto kBitRanks = [] {
+  std::array<std::array<std::int8_t, kGroup>, 256> table{};
+  for (unsigned mask = 0; mask < table.size(); ++mask) {
+    for (int bit = 0, count = 0; bit < 8; ++bit)
+      table[mask][bit] = static_cast<std::int8_t>((mask >> bit & 1) != 0 ? count++ : -1);
   }
   return table;
 }();
@@ -39,6 +50,21 @@ struct Portable {
     }
   }
 
+  // Undoes compress(), and fills the other lanes of `out` with ones. May read 8 lanes.
+  static void expand(const std::uint32_t* lanes, unsigned mask, Group& out) {
+    const auto ranks = kBitRanks[mask];
+    for (std::size_t i = 0; i < kGroup; ++i)
+      out[i] = lanes[ranks[i] & 7] | static_cast<std::uint32_t>(ranks[i] >> 7);
+  }
+
+  // Splits 8 pairs of 32-bit items into their first and their second items.
+  static void unzip(const void* pairs, std::uint32_t* first, std::uint32_t* second) {
+    for (std::size_t i = 0; i < kGroup; ++i) {
+      std::memcpy(first + i, static_cast<const std::byte*>(pairs) + 8 * i, 4);
+      std::memcpy(second + i, static_cast<const std::byte*>(pairs) + 8 * i + 4, 4);
+    }
+  }
+
   // Writes `first` + i for each bit i that is set in `mask`, and returns how many there are. May
   // write 8 numbers.
   static unsigned list_bits(unsigned mask, std::uint32_t first, std::uint32_t* out) {
@@ -47,11 +73,13 @@ struct Portable {
     return std::popcount(mask);
   }
 
-  // Field f of records[indices[i]] goes to fields[f][i], for records of four fields.
-  static void gather_fields(const std::uint32_t* records, const std::uint32_t* indices,
+  // Reads a record of four fields at each of these offsets in bytes. Field f of record i goes to
+  // fields[f][i].
+  static void gather_fields(const void* start, const std::uint32_t* offsets,
                             std::array<Group, 4>& fields) {
     for (std::size_t i = 0; i < kGroup; ++i) {
-      for (std::size_t f = 0; f < 4; ++f) fields[f][i] = records[4 * std::size_t{indices[i]} + f];
+      for (std::size_t f = 0; f < 4; ++f)
+        std::memcpy(&fields[f][i], static_cast<const std::byte*>(start) + offsets[i] + 4 * f, 4);
     }
   }
 
@@ -61,11 +89,10 @@ struct Portable {
       out[i] = static_cast<std::uint32_t>(std::uint64_t{a[i]} * b[i] >> 32);
   }
 
-  // Adds to `start` each of the 64-bit offsets that have these halves.
-  static void add_offsets(const std::byte* start, const Group& low, const Group& high,
-                          const std::byte** out) {
+  // Gives the addresses of the 64-byte lines that have these indices.
+  static void find_lines(const void* start, const Group& indices, const void** out) {
     for (std::size_t i = 0; i < kGroup; ++i)
-      out[i] = start + (std::uint64_t{high[i]} << 32 | low[i]);
+      out[i] = static_cast<const std::byte*>(start) + std::uint64_t{indices[i]} * 64;
   }
 
   // Bit i is set if bytes[i] is ASCII whitespace, for 64 bytes.

@@ -6,6 +6,7 @@
 
 #include <atomic>
 
+#include "platform/simd_portable.hpp"
 #include "vocab/word_index.hpp"
 #include "vocab/word_map.hpp"
 
@@ -25,12 +26,13 @@ class FrequentWords {
   template <class FindOthers>
   void find(const WordMap& word_map, const Words& words, WordId* ids,
             const FindOthers& find_others) const {
-    if (words.count <= kTooFew ||
+    if (words.count < kGroup ||
         (!ready_.load(std::memory_order_acquire) && !prepare(word_map, words.count)))
       return find_others(words, ids);
     for (std::size_t first = 0; first < words.count; first += kRun, ids += kRun) {
       Others others;
       const Words run = words.part(first, std::min(kRun, words.count - first));
+      if (run.count < kGroup) return find_others(run, ids);
       const std::size_t count = find_run(run, ids, others);
       if (count == 0) continue;
       find_others(Words{words.text, others.edges.data(), count}, others.ids.data());
@@ -40,8 +42,6 @@ class FrequentWords {
 
  private:
   static constexpr std::size_t kRun = 2048;
-  // A call with so few words would only wait for the two indexes in turn.
-  static constexpr std::size_t kTooFew = 4;
 
   struct Others {
     std::array<std::uint32_t, kRun> positions;
@@ -51,7 +51,7 @@ class FrequentWords {
 
   // Counts some lookups, and makes the index if it is time. Returns whether it has made it.
   bool prepare(const WordMap& word_map, std::size_t lookups) const;
-  // Returns how many of the words are left in `others`.
+  // Takes at least kGroup words. Returns how many of them are left in `others`.
   std::size_t find_run(const Words& words, WordId* ids, Others& others) const;
 
   mutable std::atomic<std::size_t> lookups_{0};
