@@ -35,25 +35,17 @@ template <class Locate, class Use>
   for (; used < count; ++used) use(used);
 }
 
-// Works like pipeline(), but prefetches `Lines` lines at each address, and does so between each
-// call of locate() and the next of use(). That is faster if both are only a few dozen instructions
-// long, since they then run during the page walks.
-template <unsigned Lines = 1, class Locate, class Use>
-[[gnu::always_inline]] inline void stream(std::size_t count, Reuse reuse, const Locate& locate,
-                                          const Use& use) {
+// Works like pipeline(), but prefetches between each call of locate() and the next of use(). That
+// is faster if both are only a few dozen instructions long, since they then run during the page
+// walks.
+template <class Locate, class Use>
+[[gnu::always_inline]] inline void stream(std::size_t count, const Locate& locate, const Use& use) {
   // A prefetch waits for a few items, so that its address is ready when it enters the processor.
   constexpr std::size_t kFetchDelay = 4;
   constexpr std::size_t kUseDelay = kBurst;
-  std::array<const char*, kFetchDelay> addresses;
-  const auto fetch = [&](std::size_t i) {
-    for (unsigned line = 0; line < Lines; ++line) {
-      const char* address = addresses[i % kFetchDelay] + line * kCacheLine;
-      reuse == Reuse::kNone ? prefetch<Reuse::kNone>(address) : prefetch(address);
-    }
-  };
-  const auto start = [&](std::size_t i) {
-    addresses[i % kFetchDelay] = reinterpret_cast<const char*>(locate(i));
-  };
+  std::array<const void*, kFetchDelay> addresses;
+  const auto fetch = [&](std::size_t i) { prefetch(addresses[i % kFetchDelay]); };
+  const auto start = [&](std::size_t i) { addresses[i % kFetchDelay] = locate(i); };
   const std::size_t ahead = std::min(count, kUseDelay);
   for (std::size_t i = 0; i < ahead; ++i) {
     if (i >= kFetchDelay) fetch(i - kFetchDelay);

@@ -187,7 +187,7 @@ void LongestNgrams::score_run(std::span<const Token> tokens, std::size_t first, 
   float* log10 = &matches.log10[first];
   float* backoff = &matches.backoff[first];
   stream(
-      end - first, Reuse::kLikely,
+      end - first,
       [&](std::size_t i) {
         ids = format.shifted(ids, run[i]);
         const std::uint64_t wanted = format.key(ids);

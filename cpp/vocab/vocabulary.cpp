@@ -74,7 +74,7 @@ void Vocabulary::find_run(const Words& words, WordId* ids) const {
     left += static_cast<std::uint32_t>(slot.tail != 0) & ~matches;
   };
   stream(
-      words.count, Reuse::kLikely,
+      words.count,
       [&](std::size_t i) { return &slots[keys[i].id = home_of(keys[i], slots.size())]; }, try_slot);
   for (std::size_t tried = 1; left > 0 && tried < slots.size();
        ++tried) {  // a damaged table may be full
