@@ -12,6 +12,7 @@ class TrieLayout {
     Column<Ngram> matched;  // by position
     Column<Probe> probes;
     Column<Ngram*> found;
+    Column<std::uint32_t> finders;  // the candidate of each that was found
   };
 
   explicit TrieLayout(std::span<const std::byte> image) : trie_(image) {}
@@ -27,31 +28,29 @@ class TrieLayout {
   // A candidate's suffix is the last match at its own position, and its context is the last match
   // at the position before. So the kernel's cursors are only needed for the words of bigrams.
   template <class Simd>
-  void extend(unsigned n, std::size_t count, Candidates& candidates, Matched& matched,
+  void extend(unsigned n, std::size_t count, Candidates& candidates, Found& found,
               Search& search) const {
     for (std::size_t k = 0; k < count; ++k) {
       const std::size_t position = candidates.position[k];
       search.probes[k] =
           n == 2 ? Probe(trie_.unigram(candidates.low[k]), {{}, candidates.word[k], {}, {}})
                  : Probe(search.matched[position], search.matched[position - 1]);
-      candidates.found[k] = 0;
+      found.log10[k] = Found::kNothing;
     }
     // This is a copy, so the compiler knows that no store below can change it.
     const Level level = trie_.level(n);
-    std::size_t found = 0;
+    std::size_t hits = 0;
     for (std::size_t first = 0; first < count; first += kSearches) {
-      level.find(
-          {&search.probes[first], std::min(kSearches, count - first)},
-          [&](std::size_t i) -> Ngram& {
-            candidates.found[first + i] = 1;
-            return *(search.found[found++] = &search.matched[candidates.position[first + i]]);
-          });
+      level.find({&search.probes[first], std::min(kSearches, count - first)},
+                 [&](std::size_t i) -> Ngram& {
+                   search.finders[hits] = first + i;
+                   return *(search.found[hits++] = &search.matched[candidates.position[first + i]]);
+                 });
     }
-    level.take_logarithms({search.found.data(), found});
-    for (const Ngram* ngram : std::span(search.found.data(), found)) {
-      const std::size_t position = ngram - search.matched.data();
-      matched.set_values(position, {ngram->probability.log10, ngram->backoff.log10});
-      ++matched.length[position];
+    level.take_logarithms({search.found.data(), hits});
+    for (std::size_t i = 0; i < hits; ++i) {
+      const Ngram& ngram = *search.found[i];
+      found.set(search.finders[i], true, {ngram.probability.log10, ngram.backoff.log10});
     }
   }
 

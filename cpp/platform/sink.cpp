@@ -9,6 +9,9 @@ void MemorySink::write(std::uint64_t offset, std::span<const std::byte> bytes) {
 }
 
 void FileSink::write_now(std::uint64_t position, std::span<const std::byte> bytes) const {
+  // If the bytes lie in a mapped file and a page of it faults during the write, Linux caches the
+  // new file in small pages, which are slower to query.
+  for (std::size_t at = 0; at < bytes.size(); at += 4096) fetch(&bytes[at]);
   file_.write(position, bytes);
   file_.start_writeback(position, bytes.size());
 }
