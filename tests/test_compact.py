@@ -132,17 +132,12 @@ def test_commands(small, corpus, model_file, arpa_file, tmp_path):
     assert "compact       True" in run("info", pruned).stdout
 
 
-def test_what_cannot_be_compact_is_refused(model, corpus, tmp_path, monkeypatch):
+def test_what_cannot_be_compact_is_refused(model, corpus, tmp_path):
     with pytest.raises(ValueError, match=r"only a \.hgm file can be compact"):
         model.save(tmp_path / "m.arpa", compact=True)
     with pytest.raises(ValueError, match=r"only a \.hgm file can be compact"):
         hashgram.train(corpus, compact=True, output=tmp_path / "m.bin")
-    with pytest.raises(ValueError, match="cannot keep to a memory budget"):
-        hashgram.train(corpus, compact=True, memory="4G")
     model.save_kenlm(tmp_path / "m.bin")
     with pytest.raises(ValueError, match="only hashes"):
         hashgram.load(tmp_path / "m.bin").save(tmp_path / "m.hgm", compact=True)
-    monkeypatch.setattr("hashgram.formats.ngrams.free_memory", lambda: 1000)
-    with pytest.raises(ValueError, match="more than is free"):
-        model.save(tmp_path / "m.hgm", compact=True)
     assert [path.name for path in tmp_path.iterdir()] == ["m.bin"]

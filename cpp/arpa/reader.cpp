@@ -189,9 +189,11 @@ void ArpaReader::start_import() {
     htk_boundaries_ = true;
     repairs_.emplace_back("!ENTER and !EXIT are read as <s> and </s>");
   }
-  importer_ = std::make_unique<Importer>(
-      ImportOptions{.order = static_cast<unsigned>(declared_.size()), .expected_ngrams = expected},
-      std::move(words), std::move(unigrams_));
+  importer_ =
+      std::make_unique<Importer>(ImportOptions{.order = static_cast<unsigned>(declared_.size()),
+                                               .expected_ngrams = expected,
+                                               .allowance = allowance_},
+                                 std::move(words), std::move(unigrams_));
   words_ = {};
   const Boundaries boundaries = importer_->vocabulary().boundaries();
   if (boundaries.start == kNoWord)

@@ -13,7 +13,8 @@ namespace hashgram {
 // message that starts "line N: ".
 class ArpaReader {
  public:
-  explicit ArpaReader(unsigned threads) : threads_(threads) {}
+  explicit ArpaReader(Allowance allowance)
+      : allowance_(std::move(allowance)), threads_(allowance_.threads) {}
 
   void feed(std::string_view bytes);
   Pages finish();
@@ -32,6 +33,7 @@ class ArpaReader {
   void close_sections_before(unsigned order);
   void start_import();
 
+  Allowance allowance_;
   unsigned threads_;
   Array<char> buffer_;
   std::uint64_t line_ = 1;

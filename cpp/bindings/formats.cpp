@@ -51,8 +51,23 @@ void bind_formats(py::module_& module) {
       },
       WithoutGil());
 
+  py::class_<Allowance>(module, "Allowance")
+      .def(py::init([](unsigned threads, std::size_t thread_bytes, std::size_t store_bytes,
+                       std::size_t image_bytes, std::string folder,
+                       const std::optional<py::buffer>& source) {
+             return Allowance{threads,
+                              thread_bytes,
+                              store_bytes,
+                              image_bytes,
+                              std::move(folder),
+                              source ? HeldBytes(*source).bytes() : std::span<const std::byte>()};
+           }),
+           py::keep_alive<1, 7>())
+      .def_readonly("threads", &Allowance::threads)
+      .def_readonly("thread_bytes", &Allowance::thread_bytes);
+
   py::class_<ArpaReader>(module, "ArpaReader")
-      .def(py::init<unsigned>())
+      .def(py::init<Allowance>())
       .def("feed",
            [](ArpaReader& reader, const py::buffer& content) {
              const HeldBytes held(content);
@@ -62,9 +77,11 @@ void bind_formats(py::module_& module) {
       .def_property_readonly("repairs", &ArpaReader::repairs);
 
   py::class_<ArpaWriter>(module, "ArpaWriter")
-      .def(py::init([](const TableScorer& scorer) { return ArpaWriter(scorer.table()); }),
+      .def(py::init([](const TableScorer& scorer, bool sort, const Allowance& allowance) {
+             return without_gil([&] { return ArpaWriter(scorer.table(), sort, allowance); });
+           }),
            py::keep_alive<1, 2>())
-      .def("__len__", &ArpaWriter::parts)
+      .def("start_order", &ArpaWriter::start_order, WithoutGil())
       .def("format", [](const ArpaWriter& writer, std::size_t part) {
         return py::memoryview(to_numpy(without_gil([&] { return writer.format(part); })));
       });

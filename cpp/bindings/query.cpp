@@ -1,5 +1,6 @@
 #include "bindings/batch.hpp"
 #include "model/relabel.hpp"
+#include "platform/allowance.hpp"
 #include "query/explain.hpp"
 #include "query/score_text.hpp"
 

@@ -74,10 +74,13 @@ void bind_table(py::module_& module) {
            })
       .def("ngrams", list_group)
       .def("with_words",
-           [](const TableScorer& scorer, const py::bytes& joined) {
-             return respelled_table(scorer.table(),
-                                    WordList::from_lines(joined, scorer.word_map().size()));
+           [](const TableScorer& scorer, const py::bytes& joined, const Allowance& allowance) {
+             WordList words = WordList::from_lines(joined, scorer.word_map().size());
+             return without_gil(
+                 [&] { return respelled_table(scorer.table(), std::move(words), allowance); });
            })
+      .def("bytes_read_by_a_slice",
+           [](const TableScorer& scorer) { return bytes_read_by_a_slice(scorer.table()); })
       .def("look_up_counts",
            [](const TableScorer& scorer, const Scorer& words, const Batch& batch) {
              return to_numpy(without_gil(
@@ -92,8 +95,8 @@ void bind_table(py::module_& module) {
           WithoutGil())
       .def(
           "compress",
-          [](const TableScorer& scorer, unsigned threads) {
-            return compact::compress(scorer.table(), threads);
+          [](const TableScorer& scorer, const Allowance& allowance) {
+            return compact::compress(scorer.table(), allowance);
           },
           WithoutGil());
   py::class_<compact::TrieScorer, Scorer>(module, "CompactTrie")

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "compact/trie.hpp"
+#include "platform/allowance.hpp"
 
 namespace hashgram::compact {
 
-// The result does not depend on the number of threads, or on how the table is sharded.
-Pages compress(const Table& table, unsigned threads);
+// The result does not depend on the allowance, or on how the table is sharded.
+Pages compress(const Table& table, const Allowance& allowance);
 
 // Makes a table that scores exactly as the trie does. Throws FormatError if the trie is damaged.
-Pages expand(const Trie& trie, unsigned threads);
+Pages expand(const Trie& trie, const Allowance& allowance);
 
 }  // namespace hashgram::compact

@@ -4,6 +4,17 @@
 
 namespace hashgram::compact {
 
+void Level::add_backing_off(std::span<const float> backed_off,
+                            std::span<Weight> probabilities) const {
+  if (header_.interpolates == 0) return;
+  Array<double> linear(probabilities.size());
+  Array<float> log10(probabilities.size());
+  for (std::size_t i = 0; i < linear.size(); ++i)
+    linear[i] = probabilities[i].linear += backed_off[i];
+  log10_all(linear, log10.data());
+  for (std::size_t i = 0; i < linear.size(); ++i) probabilities[i].log10 = log10[i];
+}
+
 void Level::take_logarithms(std::span<Ngram* const> ngrams) const {
   if (header_.interpolates == 0) return;
   std::array<double, kSearches> linear;

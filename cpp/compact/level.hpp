@@ -146,6 +146,8 @@ class Level {
     read({&entry, 1}, std::array{&ngram}.data());
     return ngram;
   }
+  // Completes probabilities that were read with a probe whose `backed_off` was 0.
+  void add_backing_off(std::span<const float> backed_off, std::span<Weight> probabilities) const;
 
   void take_logarithms(std::span<Ngram* const> ngrams) const;
 

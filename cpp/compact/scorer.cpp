@@ -12,8 +12,8 @@ std::vector<std::uint64_t> TrieScorer::ngram_counts() const {
   return counts;
 }
 
-std::optional<Pages> TrieScorer::as_table(unsigned threads) const {
-  return expand(trie(), threads);
+std::optional<Pages> TrieScorer::as_table(const Allowance& allowance) const {
+  return expand(trie(), allowance);
 }
 
 }  // namespace hashgram::compact

@@ -13,7 +13,7 @@ class TrieScorer final : public LayoutScorer<TrieLayout> {
   [[nodiscard]] const WordMap& word_map() const override { return trie().unigrams().vocabulary(); }
   [[nodiscard]] Rule rule() const override { return trie().unigrams().spec().rule; }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override;
-  [[nodiscard]] std::optional<Pages> as_table(unsigned threads) const override;
+  [[nodiscard]] std::optional<Pages> as_table(const Allowance& allowance) const override;
 };
 
 }  // namespace hashgram::compact

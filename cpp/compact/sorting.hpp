@@ -1,28 +1,60 @@
-// The first step of compressing: sorts the n-grams, and works out what is stored for each.
+// The first step of compressing: sorts the n-grams, and works out what is stored for each. It holds
+// only small ranges of them in memory, and keeps the rest in a store.
 #pragma once
 
-#include "table/suffix_sorter.hpp"
+#include "shuffle/sorting.hpp"
+#include "shuffle/tape.hpp"
+#include "table/children.hpp"
 
 namespace hashgram::compact {
 
-// The n-grams of one order, sorted by suffix and then by oldest word.
-struct SortedLevel {
-  PagedArray<SortedNgram> entries;
-  // Where the children of each entry begin, plus one final end. It is empty at the highest order.
-  PagedArray<std::uint32_t> first_child;
-  // The label of an n-gram is the rank of its context among that context's siblings.
-  PagedArray<std::uint32_t> labels;
-  // The log10 of what each n-gram adds to the probability that backing off would give it. It is
-  // empty if some n-gram of the order has less than that probability.
-  PagedArray<float> own_log10;
+struct SortedNgram {
+  std::uint32_t suffix;  // its position in the order below
+  WordId word;           // the oldest word
+  std::uint32_t label;   // the rank of its context among that context's siblings
+  float log10;
+  float own_log10;  // of what it adds to the probability that backing off would give it
+  float backoff;    // not set at the highest order
 };
 
-SortedLevel sorted_unigrams(const Table& table);
+// The n-grams of one order, sorted by suffix and then by oldest word.
+struct SortedLevel {
+  SortedLevel(Store& store, unsigned order);
+  [[nodiscard]] std::uint64_t size() const { return range_starts.back(); }
 
-// Sorts the next order, and sets `first_child` in `shorter`, which is the order below. `middles` is
-// the `first_child` of the order below that. Throws FormatError if a context is missing, which
-// happens only in a damaged table.
-SortedLevel sort_order(SuffixSorter& sorter, unsigned order, SortedLevel& shorter,
-                       std::span<const std::uint32_t> middles, unsigned threads);
+  unsigned order;
+  bool interpolates = false;  // whether no n-gram has less than backing off would give it
+  Tape<SortedNgram> entries;
+  // For each n-gram of the order below, where its children begin here, and then one final end.
+  Tape<std::uint32_t> families;
+  KeyRanges ranges;                      // of (suffix, word)
+  Array<std::uint64_t> range_starts{0};  // the position of each range, and then one final end
+};
+
+class LevelSorter {
+ public:
+  // All three must outlive the sorter.
+  LevelSorter(const Table& table, Store& store, const Allowance& allowance);
+
+  SortedLevel unigrams();
+  // Sorts the order above the one that was sorted last. Throws FormatError if the table is damaged.
+  SortedLevel next(const SortedLevel& shorter);
+
+ private:
+  [[nodiscard]] bool is_top(unsigned order) const { return order == table_->order(); }
+  [[nodiscard]] std::uint64_t ngrams(unsigned order) const {
+    return table_->ngram_counts()[order - 1];
+  }
+  [[nodiscard]] std::size_t range_size(unsigned order) const;
+  KeyRanges start_listing(unsigned order);
+  void list_children(const SortedLevel& shorter, SortedLevel& level) const;
+  void find_contexts(const SortedLevel& shorter, SortedLevel& level) const;
+  void sort_ranges(const SortedLevel& shorter, SortedLevel& level);
+
+  const Table* table_;
+  Store* store_;
+  const Allowance* allowance_;
+  std::unique_ptr<ChildLister> lister_;  // of the next order
+};
 
 }  // namespace hashgram::compact

@@ -16,4 +16,9 @@ Pages::Pages(std::size_t size) {
   bytes_ = {static_cast<std::byte*>(start), size};
 }
 
+Pages::Pages(const std::shared_ptr<const void>& file, std::size_t size)
+    : mapping_(std::const_pointer_cast<void>(file)),
+      bytes_(static_cast<std::byte*>(mapping_.get()), size),
+      is_file_(true) {}
+
 }  // namespace hashgram

@@ -56,11 +56,15 @@ class Pages {
  public:
   Pages() = default;
   explicit Pages(std::size_t size);
+  // Stands for a mapped file instead, whose bytes can only be read.
+  Pages(const std::shared_ptr<const void>& file, std::size_t size);
   [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] bool is_file() const { return is_file_; }
 
  private:
   std::shared_ptr<void> mapping_;
   std::span<std::byte> bytes_;
+  bool is_file_ = false;
 };
 
 // A fixed number of zeroed items, for arrays that are large and read at random.

@@ -31,6 +31,21 @@ std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order,
   return groups;
 }
 
+// A slice's suffixes may lie anywhere in the segments above it.
+std::size_t bytes_read_by_a_slice(const Table& table) {
+  std::vector<std::size_t> above;
+  std::size_t most = 0;
+  for (const Segment& segment : table.reader().segments()) {
+    if (segment.order == 1) {
+      above.push_back(0);
+      continue;
+    }
+    most = std::max(most, above[segment.parent]);
+    above.push_back(above[segment.parent] + segment.buckets * sizeof(Bucket));
+  }
+  return most;
+}
+
 // Hashing spreads the n-grams evenly, so the first buckets of a slice are a fair sample of it.
 Slice sample_of(Slice slice, std::uint64_t one_in) {
   slice.end = std::min<Node>(
@@ -42,6 +57,7 @@ void list_ngrams(const Table& table, Slice slice, NgramList& list) {
   Array<Node> nodes;
   list_nodes(table.reader(), slice, nodes);
   spell_nodes(table.reader(), slice.region, nodes, list);
+  table.release_pages();
 }
 
 }  // namespace hashgram

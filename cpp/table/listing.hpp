@@ -31,10 +31,14 @@ std::vector<Slice> slices_of(const Table& table, unsigned order);
 std::vector<std::vector<Slice>> slice_groups(const Table& table, unsigned order,
                                              std::size_t capacity);
 
+// Gives about the most bytes of a table that listing one slice reads.
+std::size_t bytes_read_by_a_slice(const Table& table);
+
 // Narrows a slice to a fair sample of about one n-gram in `one_in`.
 Slice sample_of(Slice slice, std::uint64_t one_in);
 
-// Replaces the contents of `list`. Throws FormatError if the table is damaged.
+// Replaces the contents of `list`, and releases the table's pages. Throws FormatError if the table
+// is damaged.
 void list_ngrams(const Table& table, Slice slice, NgramList& list);
 
 }  // namespace hashgram

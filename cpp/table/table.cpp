@@ -1,6 +1,7 @@
 #include "table/table.hpp"
 
-#include "platform/system.hpp"
+#include "platform/allowance.hpp"
+#include "platform/parallel.hpp"
 #include "table/reader.hpp"
 
 namespace hashgram {
@@ -37,7 +38,7 @@ void Table::release_pages() const {
   if (transient_) system::release_mapped_pages(std::as_bytes(reader_->buckets()));
 }
 
-Pages respelled_table(const Table& table, WordList words) {
+Pages respelled_table(const Table& table, WordList words, const Allowance& allowance) {
   const TableReader& reader = table.reader();
   const WordList spellings = with_markers(std::move(words));
   TableSpec spec = table.spec();
@@ -46,11 +47,18 @@ Pages respelled_table(const Table& table, WordList words) {
   header.segments = reader.segments().size();
   header.buckets = reader.buckets().size();
   const ImageOffsets offsets(header);
-  const Pages image(offsets.size);
+  const Pages front(offsets.buckets);
   write_front(header, table.ngram_counts(), reader.segments(), table.unigrams(), spellings,
-              image.bytes());
-  std::ranges::copy(std::as_bytes(reader.buckets()), image.bytes().begin() + offsets.buckets);
-  return image;
+              front.bytes());
+  DraftImage image(offsets.size, allowance);
+  image.write(0, front.bytes());
+  const auto buckets = std::as_bytes(reader.buckets());
+  parallel_runs(buckets.size(), 2 * kHugePage, 1,
+                [&](std::size_t first, std::size_t end, unsigned) {
+                  image.write(offsets.buckets + first, buckets.subspan(first, end - first));
+                  table.release_pages();
+                });
+  return image.finish();
 }
 
 Pages unigram_table(const Table& table) {

@@ -14,6 +14,7 @@
 namespace hashgram {
 
 class TableReader;
+struct Allowance;
 
 // A read-only view of a table's bytes, which are called its image. Threads may share it.
 class Table {
@@ -57,6 +58,6 @@ class Table {
 Pages unigram_table(const Table& table);
 
 // Makes a copy of a table with a new spelling for each word.
-Pages respelled_table(const Table& table, WordList words);
+Pages respelled_table(const Table& table, WordList words, const Allowance& allowance);
 
 }  // namespace hashgram

@@ -9,12 +9,13 @@
 namespace hashgram {
 namespace {
 
-void write_values(const Job& job, std::uint32_t index, const ShardTrie& trie,
-                  const std::vector<Array<Values>>& levels) {
+// Returns the number of placeholders.
+std::uint64_t write_values(const Job& job, std::uint32_t index, const ShardTrie& trie,
+                           const std::vector<Array<Values>>& levels) {
   const unsigned top = job.options.order;
   ChunkWriter log10_writer(*job.store, channels::kLog10[index]);
   ChunkWriter backoff_writer(*job.store, channels::kGivenBackoffs[index]);
-  Array<Token> placeholders;
+  std::uint64_t placeholders = 0;
   for (unsigned order = job.plan[index].first_order; order <= trie.orders(); ++order) {
     const std::span<const Values> values = levels[order];
     Array<float> log10(values.size());
@@ -23,14 +24,12 @@ void write_values(const Job& job, std::uint32_t index, const ShardTrie& trie,
       log10[id] = values[id].log10;
       backoff[id] =
           values[id].log10_backoff == 0 || order == top ? kNoContext : values[id].log10_backoff;
-      if (!std::isnan(log10[id]) || order == 1) continue;
-      placeholders.resize(placeholders.size() + top, kNoWord);
-      trie.spell(order, id, placeholders.end() - order);
+      placeholders += static_cast<std::uint64_t>(std::isnan(log10[id]));
     }
     log10_writer.write(log10);
     backoff_writer.write(backoff);
   }
-  write_rows(*job.store, channels::kPlaceholders[0], {0, index}, {placeholders, top});
+  return index == 0 ? 0 : placeholders;
 }
 
 // Adds this shard's share to ImportStatistics::balance.
@@ -85,7 +84,7 @@ void collect_shard(const Job& job, std::uint32_t index) {
     reports.push_back({index, order, trie.size(order), {}});
     levels[order].resize(trie.size(order), kPlaceholder);
   }
-  write_values(job, index, trie, levels);
+  statistics.placeholders = write_values(job, index, trie, levels);
   weigh_contexts(job, shard, trie, levels, statistics);
   store.write(channels::kReports[0], reports, from_task(index));
   store.write(channels::kImportStatistics[0], {&statistics, 1}, from_task(index));
@@ -95,6 +94,7 @@ ImportStatistics import_statistics(const Job& job) {
   ImportStatistics all;
   for (const ImportStatistics& part : job.store->read_all(channels::kImportStatistics[0])) {
     all.duplicates += part.duplicates;
+    all.placeholders += part.placeholders;
     std::ranges::transform(all.balance, part.balance, all.balance.begin(), std::plus{});
   }
   return all;

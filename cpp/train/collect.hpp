@@ -8,7 +8,7 @@
 namespace hashgram {
 
 // The values of an n-gram that a model needs but does not list. It gets the probability that
-// backing off would give it, once the table has been assembled.
+// backing off would give it, once every shard has been collected.
 inline constexpr Values kPlaceholder{std::numeric_limits<float>::quiet_NaN(), kNoContext};
 
 // Turns a shard's rows into distinct n-grams with values, and adds any missing suffixes as

@@ -4,7 +4,9 @@
 
 #include "platform/parallel.hpp"
 #include "shuffle/local_store.hpp"
+#include "shuffle/sorting.hpp"
 #include "train/collect.hpp"
+#include "train/placeholders.hpp"
 #include "train/runner.hpp"
 
 namespace hashgram {
@@ -34,25 +36,6 @@ std::span<const WordId> unpadded(std::span<const Token> row) {
   return row.subspan(std::ranges::count(row, kNoWord));
 }
 
-// Gives each placeholder the probability that backing off would give it. Shorter n-grams go first,
-// because one placeholder may back off to another.
-void fill_placeholders(DraftTable& draft, const Rows& placeholders) {
-  const auto values = [&](std::span<const WordId> ngram) {
-    const auto found = draft.table().find(ngram);
-    if (!found) throw std::logic_error("an imported n-gram lacks its context or suffix");
-    return *found;
-  };
-  for (unsigned order = 2; order <= draft.table().order(); ++order) {
-    for (std::size_t row = 0; row < placeholders.size(); ++row) {
-      const auto ngram = unpadded(placeholders.tokens(row));
-      if (ngram.size() != order) continue;
-      draft.set_log10(
-          ngram, values(ngram.subspan(1)).log10 + values(ngram.first(order - 1)).log10_backoff);
-      if (row % 4096 == 0) poll_interrupt();
-    }
-  }
-}
-
 }  // namespace
 
 Importer::Feed::Feed(Importer& importer, Sender sender, unsigned length)
@@ -74,13 +57,15 @@ void Importer::Feed::send() {
   std::array<std::uint32_t, kRun> shards;
   importer_->job_.plan.find_shards(&cells_[length_], width(), {shards.data(), rows_});
   for (std::size_t i = 0; i < rows_; ++i) writer_.copy(shards[i], &cells_[1 + i * width()]);
-  rows_ = 0;
+  sent_ += std::exchange(rows_, 0);
+  if (sent_ % (256 * kRun) == 0) importer_->allowance_.release_source();
 }
 
 void Importer::Feed::close() {
   send();
   buffer_->flush();
   const std::scoped_lock lock(importer_->mutex_);
+  importer_->fed_rows_ += sent_;
   importer_->idle_buffers_.push_back(std::move(buffer_));
 }
 
@@ -93,7 +78,8 @@ std::unique_ptr<ShuffleBuffer> Importer::borrow_buffer() {
 }
 
 Importer::Importer(const ImportOptions& options, WordList words, Array<Values> unigrams)
-    : spellings_(with_markers(std::move(words))),
+    : allowance_(options.allowance),
+      spellings_(with_markers(std::move(words))),
       unigrams_(std::move(unigrams)),
       vocabulary_(spellings_, unigrams_.size(), options.closes_sentences) {
   job_.options.order = job_.table.order = options.order;
@@ -101,11 +87,15 @@ Importer::Importer(const ImportOptions& options, WordList words, Array<Values> u
   job_.options.boundaries = job_.table.closes_sentences = options.closes_sentences;
   job_.table.rule = options.rule;
   job_.table.set_vocabulary(spellings_, unigrams_.size());
-  job_.store = std::make_shared<LocalStore>();
+  job_.options.buffer_bytes = std::min(job_.options.buffer_bytes, allowance_.thread_bytes / 3);
+  job_.store = make_store();
   Numbering& numbering = job_.numbering;
   numbering.words = numbering.ids = unigrams_.size();
   numbering.rows = std::min(options.expected_ngrams, std::uint64_t{1} << 40);
   numbering.shard_rows = std::max(job_.options.shard_rows, numbering.rows / kPreferredShards + 1);
+  // The expected number may be far too high, so it must not lead to a vast plan.
+  numbering.shard_rows =
+      std::clamp(most_shard_rows() / 4, numbering.shard_rows / 8, numbering.shard_rows);
   const std::size_t samples = numbering.rows / numbering.shard_rows * 32;
   const Array<Token> sample =
       draw_words(unigrams_, samples * options.order, vocabulary().boundaries().start);
@@ -113,24 +103,89 @@ Importer::Importer(const ImportOptions& options, WordList words, Array<Values> u
                         {sample, options.order});
 }
 
+std::shared_ptr<Store> Importer::make_store() const {
+  return std::make_shared<LocalStore>(allowance_.store_bytes, allowance_.folder);
+}
+
+std::uint64_t Importer::most_shard_rows() const {
+  return std::max<std::uint64_t>(allowance_.thread_bytes / (64 + 12 * job_.options.order), 64);
+}
+
+// The first plan is a guess from the unigrams. If a shard has turned out too large for a thread's
+// memory, this makes a plan from the rows themselves, and feeds them again.
+void Importer::divide_large_shards() {
+  Store& store = *job_.store;
+  const unsigned order = job_.options.order;
+  if (fed_rows_ <= most_shard_rows()) return;
+  std::uint64_t largest = 0;
+  for (std::uint32_t shard = 0; shard < job_.plan.size(); ++shard) {
+    largest = std::max(largest, count_rows(store, channels::kImportedRows[shard]));
+    poll_interrupt();
+  }
+  if (largest <= most_shard_rows()) return;
+
+  Numbering& numbering = job_.numbering;
+  numbering.rows = fed_rows_;
+  numbering.shard_rows = std::min(numbering.shard_rows, most_shard_rows() / 4);
+  const std::uint64_t one_in = numbering.shard_rows / 64 + 1;
+  Array<Token> sample;
+  std::size_t row = 0;
+  std::size_t chunks = 0;
+  for (std::uint32_t shard = 0; shard < job_.plan.size(); ++shard) {
+    for_each_chunk(store, channels::kImportedRows[shard], [&](const auto& rows, Sender) {
+      for (; row < rows.size(); row += one_in) {
+        sample.resize(sample.size() + order - rows.length, kNoWord);
+        sample.append(rows.tokens(row).begin(), rows.tokens(row).end());
+      }
+      row -= rows.size();
+      write_rows(store, channels::kWaitingRows[shard], {0, chunks++}, rows);
+      poll_interrupt();
+    });
+    store.discard(channels::kImportedRows[shard]);
+  }
+  const std::size_t shards = job_.plan.size();
+  job_.plan =
+      ShardPlan(order, numbering.words, numbering.rows, numbering.shard_rows, {sample, order});
+  Feed feed(*this, {}, order);
+  for (std::uint32_t shard = 0; shard < shards; ++shard) {
+    for_each_chunk(store, channels::kWaitingRows[shard], [&](const auto& rows, Sender) {
+      for (std::size_t i = 0; i < rows.size(); ++i) feed.add(rows.tokens(i), rows.payload(i));
+      poll_interrupt();
+    });
+    store.discard(channels::kWaitingRows[shard]);
+  }
+  feed.close();
+  idle_buffers_.clear();
+}
+
 Pages Importer::run_stages(unsigned threads) {
   idle_buffers_.clear();
+  divide_large_shards();
   job_.store->write(channels::kImportedUnigrams[0], unigrams_);
   StageRunner runner(job_);
   runner.run_all(Stage::kCollect, threads);
+  if (import_statistics(job_).placeholders > 0) fill_placeholders(job_, threads);
   runner.run_all(Stage::kMarkContexts, threads);
-  const auto sink = std::make_shared<MemorySink>(runner.image_size());
-  runner.write_to(sink);
+  const auto image = std::make_shared<DraftImage>(runner.image_size(), allowance_);
+  runner.write_to(image);
   runner.run_all(Stage::kAssemble, threads);
   runner.finish(spellings_);
-  return sink->pages();
+  return image->finish();
 }
 
-// Starts afresh with the n-grams of `table`, and a placeholder for each prefix of a missing
+// Starts afresh with the n-grams of a table, and a placeholder for each prefix of a missing
 // context.
-void Importer::feed_again(const Table& table, const Rows& missing_contexts, unsigned threads) {
-  job_.store = std::make_shared<LocalStore>();
-  for (unsigned order = 2; order <= table.order(); ++order) {
+void Importer::feed_again(const Pages& image, unsigned threads) {
+  const unsigned top = job_.options.order;
+  LocalStore missing(allowance_.thread_bytes / 2, allowance_.folder);
+  for_each_chunk(*job_.store, channels::kMissingContexts[0], [&](const auto& rows, Sender shard) {
+    write_rows(missing, channels::kMissingContexts[0], shard, rows);
+  });
+  job_.store = make_store();
+  fed_rows_ = 0;
+
+  const Table table(image.bytes(), image.is_file());
+  for (unsigned order = 2; order <= top; ++order) {
     const auto groups = slice_groups(table, order, kFeedSize);
     parallel_for(groups.size(), threads, [&](std::size_t group) {
       Feed feed(*this, {order, group}, order);
@@ -143,36 +198,32 @@ void Importer::feed_again(const Table& table, const Rows& missing_contexts, unsi
     });
   }
 
-  // The contexts are sorted so that the table does not depend on the timing of threads.
-  std::vector<std::span<const WordId>> contexts;
-  for (std::size_t row = 0; row < missing_contexts.size(); ++row)
-    contexts.push_back(unpadded(missing_contexts.tokens(row)));
-  std::ranges::sort(contexts, std::ranges::lexicographical_compare);
-  Feed feed(*this, {table.order() + 1, 0}, table.order());
-  for (const auto context : contexts) {
-    for (std::size_t length = 2; length <= context.size(); ++length)
-      feed.add(context.first(length), kPlaceholder);
-  }
+  Feed feed(*this, {top + 1, 0}, top);
+  for_each_chunk(missing, channels::kMissingContexts[0], [&](const Rows& rows, Sender) {
+    // They are sorted so that the table does not depend on the timing of threads.
+    for (const std::uint32_t row : sort_rows(rows)) {
+      const auto context = unpadded(rows.tokens(row));
+      for (std::size_t length = 2; length <= context.size(); ++length)
+        feed.add(context.first(length), kPlaceholder);
+    }
+    poll_interrupt();
+  });
   feed.close();
 }
 
 // Missing suffixes are added while the n-grams are collected. Missing contexts are only discovered
 // while the table is assembled. They are rare enough that it is then simply built a second time.
 Imported Importer::finish(unsigned threads) {
-  const unsigned order = job_.options.order;
   Pages image = run_stages(threads);
-  const std::uint64_t duplicates = import_statistics(job_).duplicates;
-  Array<Token> cells;
-  const auto missing = read_rows(*job_.store, channels::kMissingContexts[0], order - 1, cells);
-  if (!cells.empty()) {
-    feed_again(Table(std::exchange(image, {}).bytes()), missing, threads);
+  const ImportStatistics first = import_statistics(job_);
+  std::uint64_t filled = first.placeholders;
+  if (count_rows(*job_.store, channels::kMissingContexts[0]) > 0) {
+    feed_again(std::exchange(image, {}), threads);
     image = run_stages(threads);
+    filled += import_statistics(job_).placeholders;
   }
-  const auto placeholders = read_rows(*job_.store, channels::kPlaceholders[0], order, cells);
   job_.store.reset();
-  DraftTable draft(std::move(image));
-  fill_placeholders(draft, placeholders);
-  return {std::move(draft).finish(), duplicates, placeholders.size()};
+  return {std::move(image), first.duplicates, filled};
 }
 
 }  // namespace hashgram

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "platform/allowance.hpp"
 #include "table/listing.hpp"
 #include "train/job.hpp"
 #include "vocab/vocabulary.hpp"
@@ -15,6 +16,7 @@ struct ImportOptions {
   std::uint64_t expected_ngrams;  // only used to plan the shards, so a guess will do
   bool closes_sentences = true;
   Rule rule{};
+  Allowance allowance{};  // its threads are not used; the caller runs the feeds and finish()
 };
 
 struct Imported {
@@ -56,6 +58,7 @@ class Importer {
     unsigned length_;
     Array<Token> cells_;
     std::size_t rows_ = 0;
+    std::uint64_t sent_ = 0;
     std::unique_ptr<ShuffleBuffer> buffer_;
     RowWriter<Values> writer_;
   };
@@ -72,14 +75,19 @@ class Importer {
 
  private:
   std::unique_ptr<ShuffleBuffer> borrow_buffer();
+  [[nodiscard]] std::shared_ptr<Store> make_store() const;
+  [[nodiscard]] std::uint64_t most_shard_rows() const;
+  void divide_large_shards();
   Pages run_stages(unsigned threads);
-  void feed_again(const Table& table, const Rows& missing_contexts, unsigned threads);
+  void feed_again(const Pages& image, unsigned threads);
 
+  Allowance allowance_;
   Job job_;
   WordList spellings_;
   Array<Values> unigrams_;
   DraftVocabulary vocabulary_;
   std::mutex mutex_;
+  std::uint64_t fed_rows_ = 0;
   std::vector<std::unique_ptr<ShuffleBuffer>> idle_buffers_;
 };
 

@@ -12,6 +12,7 @@ from hashgram.formats.registry import ARPA, HGM, Format, foreign_content, format
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Origin, Storable, restore
 from hashgram.runtime.files import PathLike, display_name, is_ordinary_file
+from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound
 from hashgram.runtime.storage import local_copy
 from hashgram.runtime.threads import thread_count
 from hashgram.text.lines import WIDE_MARKS, is_utf8
@@ -32,7 +33,9 @@ def model_format(path: PathLike) -> Format:
     return format_shown_by(start) or ARPA
 
 
-def read_foreign(path: PathLike, threads: int | None, progress: bool) -> Ngrams:
+def read_foreign(
+    path: PathLike, threads: int | None, progress: bool, bound: MemoryBound = DEFAULT_BOUND
+) -> Ngrams:
     """Read another toolkit's file. What has no known signature is tried as ARPA."""
     name = display_name(path)
     start, chunks = peek(read_chunks(path))
@@ -51,7 +54,7 @@ def read_foreign(path: PathLike, threads: int | None, progress: bool) -> Ngrams:
             f"{name}: only ARPA can be read from a pipe or a compressed file; "
             f"put this {format.title} model into an ordinary file, uncompressed"
         )
-    ngrams: Ngrams = format.module.read(path, chunks, thread_count(threads), progress)
+    ngrams: Ngrams = format.module.read(path, chunks, thread_count(threads), progress, bound)
     return ngrams
 
 
@@ -65,20 +68,25 @@ def load_hgm(path: PathLike, device: str | None = None) -> Any:
 
 
 def _load_plain(
-    path: PathLike, encoding: str | None, device: str | None, threads: int | None, progress: bool
+    path: PathLike,
+    encoding: str | None,
+    device: str | None,
+    threads: int | None,
+    progress: bool,
+    bound: MemoryBound,
 ) -> Any:
     if hgm.is_hgm(path):
         loaded = load_hgm(path, device)
         if is_utf8(encoding) or not isinstance(loaded, Model):
             return loaded
         # A file that was converted byte for byte may hold words in another encoding.
-        if (ngrams := loaded.storage.with_foreign_words(encoding, index=False)) is loaded.storage:
+        ngrams = loaded.storage.with_foreign_words(encoding, index=False, bound=bound)
+        if ngrams is loaded.storage:
             return loaded
         model = Model(ngrams, loaded.tokenizer)
     else:
-        model = Model(
-            read_foreign(path, threads, progress).with_foreign_words(encoding), Tokenizer()
-        )
+        ngrams = read_foreign(path, threads, progress, bound)
+        model = Model(ngrams.with_foreign_words(encoding, bound=bound), Tokenizer())
     if is_ordinary_file(path):
         again = functools.partial(reload, encoding=encoding) if encoding else reload
         model.origin = Origin(os.path.abspath(path), None, again)
@@ -94,6 +102,8 @@ def load(
     encoding: str | None = None,
     device: str | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
+    spill: PathLike | None = None,
     progress: bool = False,
 ) -> Loaded:
     """Open a model, a mixture or counts from a .hgm, ARPA or KenLM file.
@@ -105,10 +115,13 @@ def load(
         tokenizer, lowercase, normalize: Attach a `Tokenizer` to a model that stores none.
         encoding: The encoding of the model's words, if they are not UTF-8.
         device: Where a neural model runs: "cpu", "cuda" or "cuda:N". By default a GPU, if any.
+        memory, spill: As for `train`, while an ARPA file is read. A model that does not fit is
+            mapped from a temporary file.
     """
     is_utf8(encoding)
+    bound = MemoryBound(memory, spill).checked()
     path, tokenizer = local_copy(path), local_copy(tokenizer)
-    loaded: Loaded = _load_plain(path, encoding, device, threads, progress)
+    loaded: Loaded = _load_plain(path, encoding, device, threads, progress, bound)
     stored = loaded.tokenizer
     wanted = Tokenizer(tokenizer or stored, lowercase=lowercase, normalize=normalize)
     if wanted == stored:

@@ -139,7 +139,7 @@ void counts_are_those_of_a_map() {
 
 void scores_do_not_depend_on_shards_memory_or_threads() {
   for (const unsigned order : {1, 2, 5, 20}) {
-    const auto whole = scores_of(*open_table(kneser_ney(order, 1 << 20).bytes()), 1);
+    const auto whole = scores_of(*open_table(kneser_ney(order, 1 << 20).bytes()), {});
     expect(std::ranges::equal(whole,
                               scores_of(*open_table(kneser_ney(order, 500, 100 << 10).bytes()))));
   }
@@ -174,17 +174,24 @@ void probabilities_sum_to_one() {
   }
 }
 
+// Divides even a small model into many ranges and shards.
+Allowance cramped() { return {.threads = kThreads, .thread_bytes = 1 << 17}; }
+
 void other_formats_score_the_same() {
   const Pages image = kneser_ney(4);
   const auto opened = open_table(image.bytes());
   const TableScorer& scorer = *opened;
-  const ArpaWriter writer(scorer.table());
-  ArpaReader reader(kThreads);
-  for (std::size_t part = 0; part < writer.parts(); ++part) {
-    const Array<char> text = writer.format(part);
-    reader.feed({text.data(), text.size()});
+  for (const bool sort : {false, true}) {
+    ArpaWriter writer(scorer.table(), sort, cramped());
+    ArpaReader reader(cramped());
+    for (unsigned order = 1; order <= scorer.order(); ++order) {
+      for (std::size_t part = 0, parts = writer.start_order(order); part < parts; ++part) {
+        const Array<char> text = writer.format(part);
+        reader.feed({text.data(), text.size()});
+      }
+    }
+    expect(std::ranges::equal(scores_of(scorer), scores_of(*open_table(reader.finish().bytes()))));
   }
-  expect(std::ranges::equal(scores_of(scorer), scores_of(*open_table(reader.finish().bytes()))));
 
   const Pages file = kenlm::write_probing(scorer.table(), kThreads);
   kenlm::PartReader parts(file.bytes());
@@ -197,7 +204,7 @@ void compact_tries_score_nearly_the_same_and_expand_exactly() {
     const Pages image = kneser_ney(order);
     const auto opened = open_table(image.bytes());
     const TableScorer& exact = *opened;
-    const Pages compressed = compact::compress(exact.table(), kThreads);
+    const Pages compressed = compact::compress(exact.table(), cramped());
     const Pages undivided = compact::compress(Table(kneser_ney(order, 1 << 20).bytes()), 1);
     expect(std::ranges::equal(compressed.bytes(), undivided.bytes()));
     const compact::TrieScorer scorer(compressed.bytes());
@@ -205,7 +212,7 @@ void compact_tries_score_nearly_the_same_and_expand_exactly() {
     expect(std::ranges::equal(scores, scores_of(exact),
                               [](double a, double b) { return std::abs(a - b) < 0.03; }));
     expect(std::ranges::equal(
-        scores, scores_of(*open_table(compact::expand(scorer.trie(), kThreads).bytes()))));
+        scores, scores_of(*open_table(compact::expand(scorer.trie(), cramped()).bytes()))));
   }
 }
 

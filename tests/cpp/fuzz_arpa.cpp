@@ -7,7 +7,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   Pages image;
   try {
-    ArpaReader reader(1);
+    ArpaReader reader(Allowance{});
     reader.feed(text.substr(0, size / 3));
     reader.feed(text.substr(size / 3));
     image = reader.finish();

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     const compact::TrieScorer scorer(image.bytes());
     exercise(scorer);
-    compact::expand(scorer.trie(), 1);
+    compact::expand(scorer.trie(), {});
   } catch (const FormatError&) {
     return 0;
   }

@@ -1,6 +1,7 @@
 #include "fuzzing.hpp"
 #include "kenlm/probing.hpp"
 #include "kenlm/trie.hpp"
+#include "platform/allowance.hpp"
 #include "table/scorer.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -12,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const auto scorer =
         header.is_probing() ? kenlm::open_probing(header, parts) : kenlm::open_trie(header, parts);
     exercise(*scorer);
-    if (const auto image = scorer->as_table(1)) exercise(*open_table(image->bytes()));
+    if (const auto image = scorer->as_table({})) exercise(*open_table(image->bytes()));
   } catch (const FormatError&) {
     return 0;
   }

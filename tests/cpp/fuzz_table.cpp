@@ -18,9 +18,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const Predictor predictor(scorer.table());
     (void)predictor.best(context, 3);
     (void)predictor.all(context);
-    const ArpaWriter writer(scorer.table());
-    for (std::size_t part = 0; part < writer.parts(); ++part) (void)writer.format(part);
-    compact::compress(scorer.table(), 1);
+    ArpaWriter writer(scorer.table(), size / 64 % 2 == 1, {});
+    for (unsigned order = 1; order <= scorer.order(); ++order) {
+      for (std::size_t part = writer.start_order(order); part-- > 0;) (void)writer.format(part);
+    }
+    compact::compress(scorer.table(), {});
     prune_by_entropy(scorer.table(), 1e-3, 20, 1);
     if (scorer.order() > 1) kenlm::write_probing(scorer.table(), 1);
   } catch (const FormatError&) {

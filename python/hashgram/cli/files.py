@@ -10,9 +10,12 @@ import hashgram
 from hashgram.cli import options
 from hashgram.formats import hgm
 from hashgram.formats.export import plan_model_output
-from hashgram.formats.registry import HGM, Format
+from hashgram.formats.registry import ARPA, HGM, KENLM, Format
 from hashgram.loading import model_format
+from hashgram.runtime.files import is_ordinary_file
+from hashgram.runtime.memory import MemoryBound
 from hashgram.runtime.terminal import has_terminal, show
+from hashgram.text.streams import read_chunks
 
 
 def _needs_one_model(model: Any, message: str) -> ValueError:
@@ -21,9 +24,13 @@ def _needs_one_model(model: Any, message: str) -> ValueError:
     return ValueError(f"{message}; use mix --merge" if mergeable else message)
 
 
-def _save(model: Any, output: str, format: Format, compact: bool) -> None:
-    if isinstance(model, hashgram.Model):
-        model.save(output, compact=compact, progress=has_terminal())
+def _save(
+    model: Any, output: str, format: Format, compact: bool, sort: bool = False, **resources: Any
+) -> None:
+    if isinstance(model, hashgram.Model) and sort:
+        model.save_arpa(output, sort=True, progress=has_terminal(), **resources)
+    elif isinstance(model, hashgram.Model):
+        model.save(output, compact=compact, progress=has_terminal(), **resources)
     elif format is HGM and not compact:
         model.save(output)
     else:
@@ -83,10 +90,14 @@ def prune(model: str, output: str, compact: bool, encoding: str | None, **limits
 @click.argument("target", required=False, metavar="OUTPUT")
 @click.option("-o", "--output", metavar="FILE", help="Another way to name the output.")
 @options.compact
+@click.option("--sort", is_flag=True, help="Sort an ARPA file's n-grams, as IRSTLM needs.")
 @options.tokenizing
 @options.encoding
+@options.threads
+@options.memory
+@options.spill
 def convert(
-    model: str, target: str | None, output: str | None, compact: bool, **tokenizing: Any
+    model: str, target: str | None, output: str | None, compact: bool, sort: bool, **values: Any
 ) -> None:
     """Write a model in the format that OUTPUT's extension names.
 
@@ -95,15 +106,16 @@ def convert(
     if (target is None) == (output is None):
         raise click.UsageError("name one output file")
     name = str(target or output)
-    format = plan_model_output(name, compact, [model, *filter(None, [tokenizing["tokenizer"]])])
+    inputs = [model, *filter(None, [values["tokenizer"]])]
+    format = plan_model_output(name, compact, inputs, sort=sort)
+    resources = {each: values.pop(each) for each in ("threads", "memory", "spill")}
+    if format is KENLM and is_ordinary_file(model) and model_format(model) is ARPA:
+        counts, _ = ARPA.module.declared_counts(read_chunks(model))
+        MemoryBound(resources["memory"]).room(KENLM.module.need(counts or [0]))
     is_counts = hgm.is_hgm(model) and hgm.read(model).metadata.get("kind") == "counts"
     upgrades = is_counts and format is HGM and not compact
-    _save(
-        hashgram.load(model) if upgrades else options.load_model(model, tokenizing),
-        name,
-        format,
-        compact,
-    )
+    loaded = hashgram.load(model) if upgrades else options.load_model(model, values, **resources)
+    _save(loaded, name, format, compact, sort, **resources)
 
 
 def _show(value: Any) -> str:

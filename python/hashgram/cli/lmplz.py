@@ -19,13 +19,14 @@ from hashgram.formats.rows import Rows
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.files import display_name
 from hashgram.runtime.limits import total_memory
+from hashgram.runtime.memory import LEAST_BUDGET
 from hashgram.runtime.terminal import has_terminal
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.methods import FALLBACK_DISCOUNTS, KneserNey
 from hashgram.text.lines import decode_lines
 from hashgram.text.streams import read_chunks
 from hashgram.text.tokenizers import Tokenizer
-from hashgram.training.budget import LEAST_BUDGET, Budget
+from hashgram.training.budget import Budget
 from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.pipeline import build_table
 

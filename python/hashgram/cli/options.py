@@ -52,14 +52,14 @@ def corpus(names: Iterable[str], values: dict[str, Any]) -> Any:
     return [hashgram.Tokens(name, dtype, separator) for name in paths(names)]
 
 
-def load_model(path: str, values: dict[str, Any] | None = None) -> LanguageModel:
+def load_model(path: str, values: dict[str, Any] | None = None, **resources: Any) -> LanguageModel:
     """Load a model with a command's options. Those that attach a tokenizer are used up."""
     values = {} if values is None else values
     attached = {
         name: values.pop(name) for name in ("tokenizer", "lowercase", "normalize") if name in values
     }
     model = hashgram.load(
-        path, encoding=values.get("encoding"), progress=has_terminal(), **attached
+        path, encoding=values.get("encoding"), progress=has_terminal(), **attached, **resources
     )
     if not isinstance(model, LanguageModel):
         raise ValueError(f"{path} holds counts; make a model of them with hashgram train")
@@ -74,6 +74,9 @@ compact = click.option(
 threads = click.option("--threads", type=int, help="By default, all cores.")
 scheduler = click.option(
     "--scheduler", "client", metavar="ADDRESS", help="Run on this Dask cluster."
+)
+memory = click.option(
+    "--memory", metavar="SIZE", help="A bound such as 2G. By default, what is free."
 )
 spill = click.option(
     "--spill", metavar="FOLDER", help="For temporary files. On a cluster, workers must share it."
@@ -148,7 +151,7 @@ building = together(
     counting,
     token_ids,
     keep_empty,
-    click.option("--memory", metavar="SIZE", help="A bound such as 2G. By default, what is free."),
+    memory,
     spill,
     scheduler,
 )

@@ -1,35 +1,61 @@
 """ARPA text files."""
 
+import itertools
+import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from hashgram import _core
-from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.ngrams import BYTES_PER_WORD_TO_IMPORT, Ngrams
 from hashgram.runtime.files import PathLike, display_name, writing
+from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound, Need
 from hashgram.runtime.progress import progress_bar, running_total
 from hashgram.runtime.system import map_file
 from hashgram.runtime.threads import in_order
 from hashgram.text.streams import blaming, is_plain_file
 
-BYTES_PER_THREAD = 96 << 20
+TASK_BYTES = 12 << 20  # as in cpp/arpa/reader.cpp
+MOST_TASKS_AT_ONCE = 8  # for each thread
+SEARCHED_FOR_HEADER = 1 << 20
+USUAL_SPELLINGS = 48  # bytes that the copies of a word's spelling take
+BYTES_PER_WORD_TO_WRITE = 24
+BYTES_PER_WORD_TO_SORT = 80
 
 
 class RepairWarning(UserWarning):
     """An ARPA file was irregular, and has been read as it must have been meant."""
 
 
-def _mapped_chunks(path: PathLike, threads: int) -> Iterator[memoryview]:
-    content, step = map_file(path), min(threads, 16) * BYTES_PER_THREAD
+def declared_counts(chunks: Iterator[bytes]) -> tuple[list[int], Iterator[bytes]]:
+    """The counts in a file's header, if it is near the start, and all the chunks again."""
+    start = bytearray()
+    for chunk in chunks:
+        start += chunk
+        if len(start) > SEARCHED_FOR_HEADER or b"\\1-grams:" in start[-len(chunk) - 8 :]:
+            break
+    counts = re.findall(rb"(?m)^[ \t]*ngram[ \t]*\d+[ \t]*=[ \t]*(\d{1,18})", start)
+    return list(map(int, counts)), itertools.chain([bytes(start)], chunks)
+
+
+def _mapped_chunks(path: PathLike, allowance: _core.Allowance) -> Iterator[memoryview]:
+    tasks = max(1, min(allowance.thread_bytes // 2 // TASK_BYTES, MOST_TASKS_AT_ONCE))
+    content, step = map_file(path), min(allowance.threads, 16) * tasks * TASK_BYTES
     for start in range(0, len(content), step):
         yield content[start : start + step]
         _core.release_mapped_pages(content[start : start + step])
 
 
-def read(path: PathLike, chunks: Iterable[bytes], threads: int, progress: bool) -> Ngrams:
-    reader, name = _core.ArpaReader(threads), display_name(path)
+def read(
+    path: PathLike, chunks: Iterator[bytes], threads: int, progress: bool, bound: MemoryBound
+) -> Ngrams:
+    counts, chunks = declared_counts(chunks)
+    # Without a bound, a header that counts far too many words should get its own error.
+    name, words = display_name(path), 0 if bound.memory is None else sum(counts[:1])
+    need = Need(f"read {name}", words * (BYTES_PER_WORD_TO_IMPORT + USUAL_SPELLINGS))
+    reader = _core.ArpaReader(allowance := bound.allowance(need, threads))
     with progress_bar(progress, "reading", None, "B") as report:
         advance = running_total(report)
-        for chunk in _mapped_chunks(path, threads) if is_plain_file(path) else chunks:
+        for chunk in _mapped_chunks(path, allowance) if is_plain_file(path) else chunks:
             with blaming(name):
                 reader.feed(chunk)
             advance(len(chunk))
@@ -51,16 +77,28 @@ def refusal(order: int, words: _core.Scorer | None) -> str | None:
 
 
 def write(
-    ngrams: Ngrams, path: PathLike, threads: int, progress: bool, preamble: bytes = b""
+    ngrams: Ngrams,
+    path: PathLike,
+    threads: int,
+    progress: bool,
+    preamble: bytes = b"",
+    *,
+    bound: MemoryBound = DEFAULT_BOUND,
+    sort: bool = False,
 ) -> None:
-    writer = _core.ArpaWriter(ngrams.table("write ARPA format", threads, read_once=True))
-    with writing(path) as put, progress_bar(progress, "writing", len(writer)) as report:
-        advance = running_total(report)
+    per_word = BYTES_PER_WORD_TO_SORT if sort else BYTES_PER_WORD_TO_WRITE
+    table, allowance = ngrams.opened("write ARPA format", per_word, threads, bound)
+    writer, counts = _core.ArpaWriter(table, sort, allowance), table.ngram_counts
+    with writing(path) as put, progress_bar(progress, "writing", sum(counts)) as report:
+        advance, share = running_total(report), 0
 
         def finish(text: memoryview) -> None:
             put(text)
-            advance(1)
+            advance(share)
 
         put(preamble)
         with blaming(ngrams.name):
-            in_order(range(len(writer)), writer.format, finish, threads)
+            for order, count in enumerate(counts, 1):
+                share = count // (parts := writer.start_order(order))
+                in_order(range(parts), writer.format, finish, allowance.threads)
+                advance(count % parts)

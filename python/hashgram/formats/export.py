@@ -2,12 +2,12 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hashgram import _core
 from hashgram.formats.ngrams import Ngrams
 from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import HGM, MODEL_FORMATS, Format
+from hashgram.formats.registry import ARPA, HGM, MODEL_FORMATS, Format
 from hashgram.runtime.files import PathLike
 from hashgram.text.tokenizers import Tokenizer
 
@@ -20,10 +20,13 @@ def plan_model_output(
     compact: bool = False,
     inputs: Iterable[PathLike] = (),
     formats: Sequence[Format] = MODEL_FORMATS,
+    sort: bool = False,
 ) -> Format:
     format = plan_output(path, formats, inputs=inputs, what="a model")
     if compact and format is not HGM:
         raise ValueError(f"{path}: only a .hgm file can be compact")
+    if sort and format is not ARPA:
+        raise ValueError(f"{path}: only an ARPA file can be sorted")
     return format
 
 
@@ -52,11 +55,12 @@ def export(
     path: PathLike,
     threads: int,
     progress: bool,
+    **options: Any,
 ) -> None:
     """Write another toolkit's format, and warn of what its readers will not know."""
     scorer = ngrams.scorer
     check_exportable(format, smoothing, scorer.end is not None, scorer.order, scorer)
-    format.module.write(ngrams, path, threads, progress)
+    format.module.write(ngrams, path, threads, progress, **options)
     if not tokenizer.is_default:
         warnings.warn(
             f"{path}: {format.title} files hold no tokenizer; text must be split ({tokenizer}) "

@@ -12,6 +12,7 @@ from hashgram import _core
 from hashgram._core import FormatError
 from hashgram.runtime.drafts import replacing
 from hashgram.runtime.files import PathLike, is_ordinary_file
+from hashgram.runtime.memory import release
 from hashgram.runtime.system import map_file
 from hashgram.text.streams import blaming
 
@@ -151,6 +152,8 @@ def _lay_out(
             parts = _core.block_checksums(position, chunk)
             for block, part in enumerate(parts, position // BLOCK_BYTES):
                 checksums[block] = (checksums.get(block, 0) + part) % 2**64
+            if len(content) > CHUNK_BYTES:
+                release(chunk)
         offset += len(content)
         put(offset, padding := bytes(-offset % ALIGNMENT))
         offset += len(padding)

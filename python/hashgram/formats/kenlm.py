@@ -1,18 +1,23 @@
 """KenLM's binary files. All its layouts are read, and the probing layout is written."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hashgram import _core
 from hashgram.formats.hgm import CHUNK_BYTES
-from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.ngrams import BYTES_PER_WORD_TO_IMPORT, Ngrams
 from hashgram.runtime.drafts import replacing
 from hashgram.runtime.files import PathLike
+from hashgram.runtime.memory import MemoryBound, Need, release
 from hashgram.runtime.system import map_file
 from hashgram.text.streams import blaming
 
+LISTED_AT_ONCE = 1 << 20  # as in cpp/kenlm/probing_writer.cpp
 
-def read(path: PathLike, chunks: Iterable[bytes], threads: int, progress: bool) -> Ngrams:
+
+def read(
+    path: PathLike, chunks: Iterable[bytes], threads: int, progress: bool, bound: MemoryBound
+) -> Ngrams:
     with blaming(path):
         return Ngrams(map_file(path), "kenlm", name=os.fspath(path))
 
@@ -22,17 +27,32 @@ def refusal(order: int, words: _core.Scorer | None) -> str | None:
     return "KenLM needs an order of 2 or more" if order == 1 else None
 
 
-def write(ngrams: Ngrams, path: PathLike, threads: int, progress: bool) -> None:
+def need(counts: Sequence[int]) -> Need:
+    """The memory for writing a file with so many n-grams of each order, which holds all of it."""
+    words, *longer = counts
+    records = 3 * (16 * sum(longer[:-1]) + 12 * sum(longer[-1:])) // 2
+    listed = 3 * min(max(counts), LISTED_AT_ONCE) * (4 * len(counts) + 24)
+    step = "write KenLM format, which is laid out in memory,"
+    return Need(step, words * BYTES_PER_WORD_TO_IMPORT + records + listed)
+
+
+def write(
+    ngrams: Ngrams, path: PathLike, threads: int, progress: bool, *, bound: MemoryBound
+) -> None:
     """A KenLM file whose n-grams cannot be listed is copied as it is."""
-    if (listed := ngrams.expanded(threads)).layout == "kenlm":
+    needed = need(ngrams.scorer.ngram_counts)
+    if ngrams.layout == "compact":  # so that it is not expanded in vain
+        ngrams.allowance(needed, threads, bound)
+    if (listed := ngrams.expanded(threads, bound)).layout == "kenlm":
         content = listed.image()
     else:
+        listed.allowance(needed, threads, bound)
+        table = listed.table("write KenLM format", threads, read_once=True)
         with blaming(ngrams.name):
-            content = memoryview(
-                _core.write_kenlm(listed.table("write KenLM format", threads), threads)
-            )
+            content = memoryview(_core.write_kenlm(table, threads))
     with replacing(path) as draft:
         sink = _core.FileSink(os.fsencode(draft), 0)
         for start in range(0, len(content), CHUNK_BYTES):
-            sink.write(start, content[start : start + CHUNK_BYTES])
+            sink.write(start, chunk := content[start : start + CHUNK_BYTES])
+            release(chunk)
         sink.close()

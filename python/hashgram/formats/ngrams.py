@@ -1,19 +1,21 @@
 """`Ngrams`: a model's n-grams in one of the layouts, and the conversions between layouts."""
 
-import mmap
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hashgram import _core
 from hashgram._core import FormatError
 from hashgram.formats.hgm import MappedFile, Stored
-from hashgram.runtime.limits import free_memory
+from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound, Need, is_mapped
 from hashgram.text.lines import is_utf8
 from hashgram.text.normalization import nfc_bytes
 from hashgram.text.streams import blaming
 
-LEAST_BYTES_TO_COMPACT = 16  # for each n-gram
+# What a conversion holds for each word, besides copies of its spelling.
+BYTES_PER_WORD_TO_IMPORT = 200
+BYTES_PER_WORD_TO_COMPACT = 120
 
 # Each layout, by the name of the section that holds it in a .hgm file.
 LAYOUTS: dict[str, Callable[[memoryview], _core.Scorer]] = {
@@ -86,7 +88,9 @@ class Ngrams:
             self.file.verify()
         return self._image
 
-    def with_foreign_words(self, encoding: str | None, index: bool = True) -> "Ngrams":
+    def with_foreign_words(
+        self, encoding: str | None, index: bool = True, bound: MemoryBound = DEFAULT_BOUND
+    ) -> "Ngrams":
         """Prepare another toolkit's model, whose words may be in any encoding and Unicode form.
 
         Words that are mostly valid UTF-8 are taken as that, whatever `encoding` is. Without
@@ -112,7 +116,7 @@ class Ngrams:
                 self.notes = notes if index else self.notes
                 return self
             decoded = Ngrams(self._image, self.layout, notes, self.file, self.name)
-        return decoded.expanded(1) if self.layout == "table" else decoded
+        return decoded.expanded(1, bound) if self.layout == "table" else decoded
 
     def scorer_for(self, normalize: str | None) -> _core.Scorer:
         """A scorer that finds words in the way that a tokenizer's normalizer asks for."""
@@ -120,44 +124,64 @@ class Ngrams:
             return self.scorer
         return self.scorer.normalizing(nfc_bytes, self.notes.other_forms)
 
-    def expanded(self, threads: int) -> "Ngrams":
+    def need(self, step: str, bytes_per_word: int) -> Need:
+        """The memory for a step that holds the vocabulary, and reads the n-grams in parts."""
+        scorer, spellings = self._stored_scorer, 0
+        with suppress(FormatError):  # a KenLM file without its word list
+            spellings = len(scorer.joined_words())
+        part = scorer.bytes_read_by_a_slice() if isinstance(scorer, _core.Table) else 0
+        return Need(step, scorer.size * bytes_per_word + 4 * spellings, 4 * part)
+
+    def allowance(self, need: Need, threads: int, bound: MemoryBound) -> _core.Allowance:
+        return bound.allowance(need, threads, self.image())
+
+    def expanded(self, threads: int, bound: MemoryBound = DEFAULT_BOUND) -> "Ngrams":
         """The same n-grams as a table with UTF-8 words, unless they cannot be listed."""
         image = self.image()
         if self.layout == "table" and self.notes.encoding is None:
             return self
+        need = self.need("make a table of the model", BYTES_PER_WORD_TO_IMPORT)
         with blaming(self.name):
             if self.layout != "table":
-                if (pages := self._stored_scorer.as_table(threads)) is None:
+                pages = self._stored_scorer.as_table(self.allowance(need, threads, bound))
+                if pages is None:
                     return self
                 image = memoryview(pages)
             if self.notes.encoding is not None:
-                table = _core.Table(image)
-                image = memoryview(
-                    table.with_words(_in_utf8(table.joined_words(), self.notes.encoding))
-                )
+                table = _core.Table(image, is_mapped(image))
+                words = _in_utf8(table.joined_words(), self.notes.encoding)
+                image = memoryview(table.with_words(words, bound.allowance(need, 1, image)))
         return Ngrams(image, notes=self.notes._replace(encoding=None))
 
-    def table(self, purpose: str, threads: int, read_once: bool = False) -> _core.Table:
-        """For listing the n-grams. `read_once` keeps a mapped file out of resident memory."""
-        if (listed := self.expanded(threads)).layout != "table":
+    def listable(self, purpose: str, threads: int, bound: MemoryBound = DEFAULT_BOUND) -> "Ngrams":
+        """Like `expanded`, but it refuses n-grams that cannot be listed."""
+        if (listed := self.expanded(threads, bound)).layout != "table":
             raise ValueError(
                 f"cannot {purpose}: this KenLM file holds only hashes of its n-grams or words, "
                 "so they cannot be listed; use the ARPA file that it was made from"
             )
-        image = listed.image()
-        return _core.Table(image, read_once and isinstance(image.obj, mmap.mmap))
+        return listed
 
-    def compacted(self, threads: int) -> "Ngrams":
+    def table(self, purpose: str, threads: int, read_once: bool = False) -> _core.Table:
+        """For listing the n-grams. `read_once` keeps a mapped file out of resident memory."""
+        image = self.listable(purpose, threads).image()
+        return _core.Table(image, read_once and is_mapped(image))
+
+    def opened(
+        self, purpose: str, bytes_per_word: int, threads: int, bound: MemoryBound
+    ) -> tuple[_core.Table, _core.Allowance]:
+        """A table to read once, and the allowance for making something of it."""
+        listed = self.listable(purpose, threads, bound)
+        allowance = listed.allowance(listed.need(purpose, bytes_per_word), threads, bound)
+        return listed.table(purpose, threads, read_once=True), allowance
+
+    def compacted(self, threads: int, bound: MemoryBound = DEFAULT_BOUND) -> "Ngrams":
         if self.layout == "compact" and self.notes.encoding is None:
             return self
-        if (needed := LEAST_BYTES_TO_COMPACT * sum(self.scorer.ngram_counts[1:])) > free_memory():
-            raise ValueError(
-                f"making this model compact takes over {needed >> 20:,} MiB of memory, "
-                "which is more than is free; prune it first, or use a larger machine"
-            )
-        table = self.table("make the model compact", threads)
+        purpose = "make the model compact"
+        table, allowance = self.opened(purpose, BYTES_PER_WORD_TO_COMPACT, threads, bound)
         with blaming(self.name):
-            return self.derived(table.compress(threads), "compact")
+            return self.derived(table.compress(allowance), "compact")
 
     def derived(self, pages: _core.Pages, layout: str = "table") -> "Ngrams":
         """Other n-grams of the same words, which were made from `table`."""

@@ -16,6 +16,7 @@ from hashgram.models.base import LanguageModel
 from hashgram.runtime.checks import real_number, whole_number
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, cached_property, np
+from hashgram.runtime.memory import MemoryBound
 from hashgram.runtime.threads import thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence
 from hashgram.text.markers import START
@@ -257,32 +258,73 @@ class Model(_core.Shortcuts, LanguageModel):
         *,
         compact: bool = False,
         threads: int | None = None,
+        memory: int | str | None = None,
+        spill: PathLike | None = None,
         progress: bool = False,
     ) -> None:
         """Write the model: as ARPA or for KenLM if the name's extension says so, or else as .hgm.
 
-        A `compact` .hgm file is several times smaller, and scores nearly the same but more slowly.
         The old file at `path` stays whole until the new one is complete.
+
+        Args:
+            compact: Write a .hgm file that is several times smaller, and scores nearly the same
+                but more slowly.
+            memory, spill: As for `train`.
         """
+        bound = MemoryBound(memory, spill).checked()
         if (format := export.plan_model_output(path, compact)) is not HGM:
-            return self._export(format, path, threads, progress)
+            return self._export(format, path, threads, progress, bound=bound)
         convert = self.storage.compacted if compact else self.storage.expanded
-        hgm.write(
-            path, Model(convert(thread_count(threads)), self._tokenizer, self._method).to_stored()
-        )
+        ngrams = convert(thread_count(threads), bound)
+        hgm.write(path, Model(ngrams, self._tokenizer, self._method).to_stored())
 
     def save_arpa(
-        self, path: PathLike, *, threads: int | None = None, progress: bool = False
+        self,
+        path: PathLike,
+        *,
+        sort: bool = False,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        spill: PathLike | None = None,
+        progress: bool = False,
     ) -> None:
-        """Write an ARPA file that scores as the model does, compressed if its name says so."""
-        self._export(export.plan_model_output(path, formats=[ARPA]), path, threads, progress)
+        """Write an ARPA file that scores as the model does, compressed if its name says so.
 
-    def save_kenlm(self, path: PathLike, *, threads: int | None = None) -> None:
-        """Write a file in KenLM's probing format, for programs that link KenLM."""
-        self._export(export.plan_model_output(path, formats=[KENLM]), path, threads, False)
+        Args:
+            sort: Sort the n-grams of each order by their words, as IRSTLM needs.
+            memory, spill: As for `train`.
+        """
+        bound = MemoryBound(memory, spill).checked()
+        format = export.plan_model_output(path, formats=[ARPA])
+        self._export(format, path, threads, progress, bound=bound, sort=bool(sort))
 
-    def _export(self, format: Format, path: PathLike, threads: int | None, progress: bool) -> None:
+    def save_kenlm(
+        self,
+        path: PathLike,
+        *,
+        threads: int | None = None,
+        memory: int | str | None = None,
+        spill: PathLike | None = None,
+    ) -> None:
+        """Write a file in KenLM's probing format, for programs that link KenLM.
+
+        The file is laid out in memory, so a `memory` that cannot hold it is refused.
+        """
+        bound = MemoryBound(memory, spill).checked()
+        format = export.plan_model_output(path, formats=[KENLM])
+        self._export(format, path, threads, False, bound=bound)
+
+    def _export(
+        self, format: Format, path: PathLike, threads: int | None, progress: bool, **options: Any
+    ) -> None:
         threads = thread_count(threads)
         export.export(
-            self.storage, self.smoothing, self._tokenizer, format, path, threads, progress
+            self.storage,
+            self.smoothing,
+            self._tokenizer,
+            format,
+            path,
+            threads,
+            progress,
+            **options,
         )

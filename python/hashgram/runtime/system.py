@@ -40,6 +40,15 @@ def reusing_freed_memory() -> Iterator[None]:
         libc.malloc_trim(0)
 
 
+def return_freed_memory() -> None:
+    """Have glibc give the system the freed memory that it keeps for reuse."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def map_file(path: str | os.PathLike[str]) -> memoryview:
     """Map a file for reading, in huge pages where the system can."""
     with open(path, "rb") as file:

@@ -1,13 +1,13 @@
 """From a corpus and saved counts to a model or to counts, in memory or in a file."""
 
 import dataclasses
+import math
 import os
 from typing import Any
 
 from hashgram.corpus.reading import Corpus, Files, files_of
 from hashgram.formats import hgm
 from hashgram.formats.export import check_exportable, plan_model_output
-from hashgram.formats.ngrams import Ngrams
 from hashgram.formats.outputs import plan_output
 from hashgram.formats.registry import HGM, KENLM, Format
 from hashgram.loading import load_hgm
@@ -16,10 +16,13 @@ from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable
 from hashgram.runtime.drafts import replacing
 from hashgram.runtime.files import PathLike
+from hashgram.runtime.memory import MemoryBound
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.pipeline import Built, build_table
+
+LARGEST_HELD_TO_COMPACT = 16 << 20  # a larger table is mapped from a file, and read in parts
 
 
 def _separate_counts(source: Any) -> tuple[Corpus | None, list[CountTable]]:
@@ -83,10 +86,10 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
         _check_counts(each, options)
     inputs = [*options.input_files(corpus), *(each.path for each in counts if each.path)]
     format = _plan_output(output, inputs, options, compact)
-    if (compact or format is KENLM) and resources.memory is not None:
+    if format is KENLM and resources.memory is not None:
         raise ValueError(
-            f"{'a compact model' if compact else 'a file for KenLM'} is laid out in memory, so it "
-            "cannot keep to a memory budget; train into a .hgm file, and convert that"
+            "a file for KenLM is laid out in memory, and its size is not known at the start, so "
+            "training cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
     tables = [each.storage.table("train on the counts", 1, read_once=True) for each in counts]
 
@@ -97,18 +100,23 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
             hgm.complete(draft, stored, built.written)
         return load_hgm(output)
 
-    built = build_table(options, resources, corpus, tables)
+    built = build_table(
+        options,
+        resources,
+        corpus,
+        tables,
+        largest_held=LARGEST_HELD_TO_COMPACT if compact else math.inf,
+    )
     assert built.image is not None
     stored = hgm.Stored(_metadata(built, counts), {"table": built.image})
     product = kind.from_parts(stored, options.tokenizer, None)
     if not isinstance(product, Model):
         return product
-    if output is not None:
-        product.save(
-            output, compact=compact, threads=resources.threads, progress=resources.progress
-        )
-        return load_hgm(output) if compact else product
-    if not compact:
+    if compact:
+        bound = MemoryBound(resources.memory, resources.spill)
+        ngrams = product.storage.compacted(thread_count(resources.threads), bound)
+        product = Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
+    if output is None:
         return product
-    ngrams: Ngrams = product.storage.compacted(thread_count(resources.threads))
-    return Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
+    product.save(output, compact=compact, threads=resources.threads, progress=resources.progress)
+    return load_hgm(output) if compact else product

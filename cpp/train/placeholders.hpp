@@ -1,0 +1,12 @@
+// Gives each placeholder of an import the probability that backing off would give it.
+#pragma once
+
+#include "train/job.hpp"
+
+namespace hashgram {
+
+// Runs once the shards have been collected, and before they are assembled. A context that the model
+// lacks counts as having no backoff.
+void fill_placeholders(const Job& job, unsigned threads);
+
+}  // namespace hashgram
