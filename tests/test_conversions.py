@@ -177,6 +177,11 @@ def peak_memory(*arguments):
     return int(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout) * 1024
 
 
+def advised(*arguments):
+    """The budget with which a command's refusal ends."""
+    return int(re.fullmatch(r".* (\d+)M\n", run(*arguments, ok=False).stderr)[1]) << 20
+
+
 def test_each_conversion_keeps_to_its_budget(tmp_path):
     tokens = np.random.default_rng(0).zipf(1.1, 3_200_000) % 5000
     np.save(corpus := tmp_path / "ids.npy", tokens.astype(np.uint16))
@@ -192,11 +197,10 @@ def test_each_conversion_keeps_to_its_budget(tmp_path):
     lines = [" ".join(map(str, row)) for row in tokens[:20_000].reshape(-1, 20)]
     assert scores(hashgram.load(table), lines) == scores(hashgram.load(compact), lines)
 
-    for source in (arpa, table):
-        refusal = run("convert", source, tmp_path / "m.bin", *budget, ok=False).stderr
-        assert "laid out in memory" in refusal
-    enough = int(re.fullmatch(r".* (\d+)M\n", refusal)[1]) << 20
-    assert peak_memory("convert", table, tmp_path / "m.bin", "--memory", enough) <= enough
+    for_kenlm = [tmp_path / "m.bin", "--memory"]
+    enough = advised("convert", table, *for_kenlm, BUDGET)
+    assert peak_memory("convert", table, *for_kenlm, enough) <= enough
+    assert advised("convert", arpa, *for_kenlm, BUDGET) > enough + table.stat().st_size
     shutil.rmtree(tmp_path)
 
 
@@ -207,11 +211,11 @@ def test_a_large_vocabulary_is_refused_with_a_budget_that_is_enough(tmp_path):
     end = ["\\2-grams:", "-1\t<s> word1", "\\end\\"]
     command = ["convert", write_lines(tmp_path / "m.arpa", [*head, *markers, *words, *end])]
     command += [tmp_path / "m.hgm", "--compact", "--memory"]
-    enough = int(re.fullmatch(r".* (\d+)M\n", run(*command, "256M", ok=False).stderr)[1]) << 20
+    enough = advised(*command, BUDGET)
     assert peak_memory(*command, enough) <= enough
 
 
-def test_bad_budgets_are_refused(model, model_file, arpa_file, tmp_path, monkeypatch):
+def test_bad_budgets_are_refused(corpus, model, model_file, arpa_file, tmp_path, monkeypatch):
     output = tmp_path / "m.hgm"
     refusal = run("convert", arpa_file, output, "--memory", "100M", ok=False).stderr
     assert refusal.endswith("the least that would do is 256M\n")
@@ -219,6 +223,8 @@ def test_bad_budgets_are_refused(model, model_file, arpa_file, tmp_path, monkeyp
         hashgram.load(model_file, memory="lots")
     with pytest.raises(FileNotFoundError, match="folder to spill to"):
         model.save(output, compact=True, spill=tmp_path / "missing")
+    with pytest.raises(ValueError, match="KenLM is laid out in memory"):
+        hashgram.train(corpus, output=tmp_path / "m.bin", memory="4G")
     monkeypatch.setattr("hashgram.runtime.memory.LEAST_BUDGET", 0)
     monkeypatch.setattr("hashgram.runtime.memory.free_memory", lambda: 1 << 20)
     with pytest.raises(ValueError, match="three quarters of what is free"):

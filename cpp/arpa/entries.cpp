@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "platform/cpu.hpp"
 #include "platform/parallel.hpp"
 #include "platform/parse_float.hpp"
 
@@ -11,6 +12,7 @@ namespace hashgram {
 namespace {
 
 constexpr std::size_t kWindowBytes = 16 << 10;
+constexpr std::size_t kCopiedWords = 6;
 
 float parse_any_number(std::string_view field, std::uint64_t line, const char* role) {
   std::string_view digits = field;
@@ -34,7 +36,48 @@ float parse_any_number(std::string_view field, std::uint64_t line, const char* r
 // The field must be one of a list of Words, so that padding follows it.
 float parse_number(std::string_view field, std::uint64_t line, const char* role) {
   float value = 0;
-  return parse_short_negative(field, value) ? value : parse_any_number(field, line, role);
+  return parse_short_negative(field, value) || field == "0" ? value
+                                                            : parse_any_number(field, line, role);
+}
+
+// Gives the number of fields before the end of each line, if every line is an entry that ends
+// just after its last field. That can be told without searching each line for its end.
+bool find_tidy_lines(std::string_view window, const Words& fields, unsigned order,
+                     Array<std::uint32_t>& ends) {
+  const auto ends_line = [&](std::size_t field) {
+    const char* after = fields.text + fields.edges[2 * field + 1];
+    return after[after[0] == '\r' ? 1 : 0] == '\n';
+  };
+  std::uint32_t* end = ends.room_for(fields.count + 1);
+  std::size_t field = 0;
+  while (field + order < fields.count) {
+    field += order;
+    if (!ends_line(field) && (++field == fields.count || !ends_line(field))) return false;
+    *end++ = ++field;
+  }
+  ends.resize(end - ends.data());
+  std::uint32_t line_feeds = 0;
+  dispatch([&](auto) {
+    // Counting in bytes lets a vector hold four times as many counts.
+    constexpr std::size_t kStep = 224;
+    std::uint32_t total = 0;
+    for (std::size_t at = 0; at < window.size(); at += kStep) {
+      std::uint8_t count = 0;
+      for (const char byte : window.substr(at, kStep)) count += byte == '\n' ? 1 : 0;
+      total += count;
+    }
+    line_feeds = total;
+  });
+  return field == fields.count && line_feeds == ends.size() && window.ends_with('\n');
+}
+
+// Does the same for any lines.
+void find_lines(std::string_view window, const WordSplitter& splitter, Array<std::uint32_t>& ends) {
+  ends.clear();
+  for (std::size_t at = 0; at < window.size();) {
+    at = std::min(window.find('\n', at), window.size()) + 1;
+    ends.push_back(splitter.words_before(at));
+  }
 }
 
 }  // namespace
@@ -51,6 +94,7 @@ std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
   WordSplitter splitter(Separators::kWithoutFormFeeds);
   ArpaEntries entries;
   Array<std::uint32_t> edges;
+  Array<std::uint32_t> line_ends;
   std::uint64_t line = 0;
   while (!text.empty()) {
     const std::string_view window =
@@ -60,12 +104,13 @@ std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
     splitter.append(window);
     const Words fields = splitter.split();
     std::uint32_t* word_edges = edges.room_for(2 * fields.count);
-    entries.values.clear();
-    entries.lines.clear();
+    if (!find_tidy_lines(window, fields, order, line_ends)) find_lines(window, splitter, line_ends);
+    entries.values.resize(line_ends.size());
+    entries.lines.resize(line_ends.size());
+    std::size_t size = 0;
 
-    for (std::size_t at = 0, first = 0; at < window.size(); ++line) {
-      at = std::min(window.find('\n', at), window.size()) + 1;
-      const std::size_t count = splitter.words_before(at) - first;
+    for (std::size_t at = 0, first = 0; at < line_ends.size(); ++at, ++line) {
+      const std::size_t count = line_ends[at] - first;
       if (count == 0) continue;
       if (count != order + 1 && count != order + 2) {
         throw LineFault{line, "expected a probability, " + std::to_string(order) +
@@ -76,13 +121,19 @@ std::uint64_t parse_arpa_entries(std::string_view text, unsigned order,
       Values values{parse_number(fields[first], line, "probability"), 0};
       if (count == order + 2)
         values.log10_backoff = parse_number(fields[first + order + 1], line, "backoff");
-      for (std::size_t i = first + 1; i <= first + order; ++i, word_edges += 2)
-        std::memcpy(word_edges, &fields.edges[2 * i], 2 * sizeof *word_edges);
-      entries.values.push_back(values);
-      entries.lines.push_back(line);
+      const std::uint32_t* given = &fields.edges[2 * (first + 1)];
+      if (order <= kCopiedWords && first + kCopiedWords < fields.count) {
+        std::memcpy(word_edges, given, 2 * kCopiedWords * sizeof *given);  // a fixed size is faster
+      } else {
+        std::copy_n(given, 2 * order, word_edges);
+      }
+      word_edges += 2 * std::size_t{order};
+      entries.values[size] = values;
+      entries.lines[size++] = line;
       first += count;
     }
-    entries.words = {fields.text, edges.data(), entries.values.size() * order};
+    entries.values.resize(size);
+    entries.words = {fields.text, edges.data(), size * order};
     use(entries);
     poll_interrupt();
   }

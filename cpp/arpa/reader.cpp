@@ -1,6 +1,7 @@
 #include "arpa/reader.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -14,7 +15,8 @@
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kTaskBytes = 12 << 20;
+constexpr std::size_t kLargestTask = 32 << 20;  // large tasks send the shards few, large chunks
+constexpr unsigned kMostTasksHeld = 16;
 constexpr std::size_t kSearchBytes = 2 << 20;
 constexpr std::size_t kSmallestTask = 256 << 10;
 constexpr std::size_t kMaxLineBytes = 64 << 20;
@@ -41,7 +43,9 @@ std::optional<std::uint64_t> take_number(std::string_view& text) {
 // Finds the start of the first line that begins with a backslash, ignoring indentation.
 std::size_t next_marker(std::string_view text, unsigned threads) {
   std::vector<std::size_t> found(text.size() / kSearchBytes + 1, text.size());
+  std::atomic<std::size_t> last_needed = found.size();
   const auto search = [&](std::size_t part) {
+    if (part > last_needed) return;
     const std::string_view searched = text.substr(0, (part + 1) * kSearchBytes);
     for (std::size_t at = part * kSearchBytes;
          (at = searched.find('\\', at)) != std::string_view::npos; ++at) {
@@ -49,6 +53,7 @@ std::size_t next_marker(std::string_view text, unsigned threads) {
       while (start > 0 && (text[start - 1] == ' ' || text[start - 1] == '\t')) --start;
       if (start > 0 && text[start - 1] != '\n') continue;
       found[part] = start;
+      last_needed = part;
       return;
     }
   };
@@ -79,24 +84,39 @@ std::string counted(std::uint64_t count, const char* thing) {
 
 }  // namespace
 
+ArpaReader::ArpaReader(Allowance allowance)
+    : allowance_(std::move(allowance)),
+      threads_(allowance_.threads),
+      task_bytes_(std::clamp(allowance_.thread_bytes / 3, kSmallestTask, kLargestTask)) {}
+
+std::size_t ArpaReader::portion() const {
+  const std::size_t rounds =
+      std::clamp<std::size_t>(allowance_.thread_bytes / 3 / task_bytes_, 1, 3);
+  return std::min(threads_, kMostTasksHeld) * task_bytes_ * rounds;
+}
+
 void ArpaReader::fail(const std::string& cause) const {
   throw FormatError("line " + std::to_string(line_) + ": " + cause);
 }
 
 void ArpaReader::feed(std::string_view bytes) {
   if (part_ == Part::kEnded) return;
-  const std::size_t batch = order_ > 1 ? std::min(threads_, 16U) * kTaskBytes : 0;
+  const std::size_t batch =
+      order_ > 1 ? std::min(threads_, kMostTasksHeld) * task_bytes_ * 3 / 4 : 0;
+  const bool is_large = bytes.size() > kSearchBytes;
   if (const std::size_t last = bytes.rfind('\n');
-      last != std::string_view::npos && buffer_.size() + bytes.size() >= batch) {
+      last != std::string_view::npos && (is_large || buffer_.size() + bytes.size() >= batch)) {
     // A large portion is parsed in place. Only the line that began in the previous portion is
     // copied.
-    const std::size_t joined = (bytes.size() >= kTaskBytes ? bytes.find('\n') : last) + 1;
+    const std::size_t joined = (is_large ? bytes.find('\n') : last) + 1;
     buffer_.append(bytes.begin(), bytes.begin() + joined);
     read_lines({buffer_.data(), buffer_.size()});
     read_lines(bytes.substr(joined, last + 1 - joined));
     buffer_.clear();
     bytes.remove_prefix(last + 1);
   }
+  // Growing in steps would hold the old buffer beside the new.
+  if (buffer_.size() > kSmallestTask) buffer_.reserve(batch + kSearchBytes);
   buffer_.append(bytes.begin(), bytes.end());
   if (part_ == Part::kPreamble && buffer_.size() > kMaxPreambleBytes) throw FormatError(kNotAModel);
   if (buffer_.size() > batch + kMaxLineBytes) fail("a line here is longer than 64 MiB");
@@ -205,10 +225,14 @@ void ArpaReader::start_import() {
 void ArpaReader::read_unigrams(std::string_view text) {
   try {
     line_ += parse_arpa_entries(text, 1, [&](const ArpaEntries& entries) {
-      for (std::size_t i = 0; i < entries.values.size(); ++i) {
-        const WordId id =
-            entries.words[i] == kUpperUnknown ? kUnknown : words_.intern(entries.words[i]);
-        unigrams_.resize(words_.words().size(), kUnset);
+      Array<WordId> ids(entries.words.count, kUnknown);
+      for (std::size_t first = 0, end = 0; first < ids.size(); first = ++end) {
+        while (end < ids.size() && entries.words[end] != kUpperUnknown) ++end;
+        words_.intern(entries.words.part(first, end - first), &ids[first]);
+      }
+      unigrams_.resize(words_.words().size(), kUnset);
+      for (std::size_t i = 0; i < ids.size(); ++i) {
+        const WordId id = ids[i];
         const bool is_new = std::isnan(unigrams_[id].log10);
         duplicates_ += is_new ? 0 : 1;
         // KenLM keeps the first entry of a word, but the last entry of the unknown word.
@@ -230,7 +254,9 @@ void ArpaReader::read_ngrams(std::string_view text) {
     std::optional<LineFault> fault;
   };
   std::vector<Task> tasks;
-  for (const std::size_t share = std::clamp(text.size() / threads_, kSmallestTask, kTaskBytes);
+  const std::size_t even_tasks =
+      round_up(round_up(text.size(), task_bytes_) / task_bytes_, threads_);
+  for (const std::size_t share = std::max(text.size() / even_tasks, kSmallestTask);
        !text.empty();) {
     tasks.emplace_back().text =
         text.substr(0, std::min(text.find('\n', share), text.size() - 1) + 1);
@@ -244,7 +270,10 @@ void ArpaReader::read_ngrams(std::string_view text) {
     Array<WordId> ids;
     const auto add = [&](const ArpaEntries& entries) {
       vocabulary.find(entries.words, ids.room_for(entries.words.count));
-      for (std::size_t i = 0; i < entries.words.count; ++i) {
+      WordId highest = 0;  // unknown words wrap around
+      for (const WordId id : std::span(ids.data(), entries.words.count))
+        highest = std::max(highest, id - 1);
+      for (std::size_t i = 0; highest >= vocabulary.size() - 1 && i < entries.words.count; ++i) {
         if (ids[i] - 1 < vocabulary.size() - 1 || entries.words[i] == kUnknownText ||
             entries.words[i] == kUpperUnknown)
           continue;

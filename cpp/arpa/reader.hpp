@@ -13,9 +13,10 @@ namespace hashgram {
 // message that starts "line N: ".
 class ArpaReader {
  public:
-  explicit ArpaReader(Allowance allowance)
-      : allowance_(std::move(allowance)), threads_(allowance_.threads) {}
+  explicit ArpaReader(Allowance allowance);
 
+  // The number of bytes that is best fed at once, if the caller can choose.
+  [[nodiscard]] std::size_t portion() const;
   void feed(std::string_view bytes);
   Pages finish();
   // After finish(), this describes each fault in the file that was repaired.
@@ -35,6 +36,7 @@ class ArpaReader {
 
   Allowance allowance_;
   unsigned threads_;
+  std::size_t task_bytes_;
   Array<char> buffer_;
   std::uint64_t line_ = 1;
   std::uint64_t preamble_bytes_ = 0;

@@ -63,8 +63,7 @@ void bind_formats(py::module_& module) {
                               source ? HeldBytes(*source).bytes() : std::span<const std::byte>()};
            }),
            py::keep_alive<1, 7>())
-      .def_readonly("threads", &Allowance::threads)
-      .def_readonly("thread_bytes", &Allowance::thread_bytes);
+      .def_readonly("threads", &Allowance::threads);
 
   py::class_<ArpaReader>(module, "ArpaReader")
       .def(py::init<Allowance>())
@@ -74,6 +73,7 @@ void bind_formats(py::module_& module) {
              without_gil([&] { reader.feed(held.text()); });
            })
       .def("finish", &ArpaReader::finish, WithoutGil())
+      .def_property_readonly("portion", &ArpaReader::portion)
       .def_property_readonly("repairs", &ArpaReader::repairs);
 
   py::class_<ArpaWriter>(module, "ArpaWriter")

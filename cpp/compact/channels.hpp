@@ -1,6 +1,9 @@
 // What the steps of compressing and expanding leave for each other in their store.
 #pragma once
 
+#include <array>
+#include <bit>
+
 #include "shuffle/sorting.hpp"
 
 namespace hashgram::compact {
@@ -19,6 +22,14 @@ enum class Traffic : std::uint8_t {
 template <class T>
 Channel<T> channel_for(Traffic traffic, unsigned order) {
   return {order << 8 | static_cast<std::uint32_t>(traffic)};
+}
+
+// Writes a row one cell at a time. A wider copy would have to wait for its fields to be stored.
+template <class Row>
+void put_row(Token* cells, const Row& row) {
+  const auto fields = std::bit_cast<std::array<Token, sizeof row / kCellBytes>>(row);
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < fields.size(); ++i) cells[i] = fields[i];
 }
 
 inline RowChannel rows_on(Traffic traffic, unsigned order) {

@@ -97,16 +97,13 @@ class EncodedLevel {
   [[nodiscard]] Partition<std::byte> block_partition() const {
     return channel_for<std::byte>(Traffic::kBlocks, order_)[0];
   }
-  [[nodiscard]] float probability(const SortedNgram& entry) const {
-    return header_.interpolates != 0 ? entry.own_log10 : entry.log10;
-  }
 
   void add_to_tally(const BlockRun& run, Tally& tally) const {
     for (std::size_t i = 0; i < run.entries.size(); ++i) {
       const SortedNgram& entry = run.entries[i];
       if (entry.label >= tally.labels.size()) tally.labels.resize(entry.label + 1, 0);
       ++tally.labels[entry.label];
-      tally.probabilities.add(probability(entry));
+      tally.probabilities.add(entry.probability);
       if (run.first_child.empty()) continue;
       tally.backoffs.add(entry.backoff);
       const std::uint32_t children = run.first_child[i + 1] - run.first_child[i];
@@ -170,7 +167,7 @@ class EncodedLevel {
     head.labels =
         write_column(header_.label_code, [](const SortedNgram& entry) { return entry.label; });
     head.probabilities = write_column(header_.probability_code, [&](const SortedNgram& entry) {
-      return tally_.probabilities.symbol(probability(entry));
+      return tally_.probabilities.symbol(entry.probability);
     });
     if (!is_top) {
       head.backoffs = write_column(header_.backoff_code, [&](const SortedNgram& entry) {

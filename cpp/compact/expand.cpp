@@ -121,7 +121,7 @@ class Expander {
   static void send(const Listed& listed, std::span<const WordId> words, std::uint32_t range_size,
                    const RowWriter<NoPayload>& writer) {
     std::array<Token, kListedCells + kMaxOrder + ShuffleBuffer::kSlack> row;
-    std::memcpy(row.data(), &listed, sizeof listed);
+    put_row(row.data(), listed);
     std::ranges::copy(words, &row[kListedCells]);
     writer.copy(listed.position / range_size, row.data());
   }
@@ -152,7 +152,7 @@ class Expander {
                              parents.words(i).back(),     Span::of(ngram.children),
                              ngram.probability,           ngram.backoff,
                              parent.probability};
-        std::memcpy(row.data(), &sent, sizeof sent);
+        put_row(row.data(), sent);
         writer.copy(sent.context / parents_each, row.data());
         if (position % kBetweenReleases != 0) continue;
         allowance_->release_source();

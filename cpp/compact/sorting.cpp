@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t kLookUpRun = 512;
 constexpr std::size_t kBytesToSort = 160;  // for each n-gram of a range
 
-// Each n-gram travels three times, as these rows. At the highest order, the first two end early and
-// the third is not sent.
+// Each n-gram travels three times, as these rows. At the highest order, the first two end early, so
+// that their last fields spill into the next row or the slack, and the third is not sent.
 struct ToContext {
   std::uint32_t middle;  // the position of the suffix's context, which is the context's suffix
   WordId word;
@@ -27,28 +27,31 @@ struct ToContext {
   std::uint32_t number;  // in the table
 };
 struct ToPosition {
-  SortedNgram entry;
+  std::uint32_t suffix;
+  WordId word;
+  std::uint32_t label;
+  float log10;
+  float own_log10;  // of what it adds to the probability that backing off would give it
+  float backoff;
   std::uint32_t number;
   std::uint32_t context;
+};
+struct Suffix {
+  std::uint32_t position;
+  std::uint32_t context;
+  float log10;
 };
 struct ToSuffix {
   std::uint32_t number;
-  std::uint32_t position;
-  std::uint32_t context;
+  Suffix suffix;
 };
 constexpr unsigned kTopWidth = 5;
 static_assert(offsetof(ToContext, backoff) == kTopWidth * kCellBytes &&
-              offsetof(SortedNgram, backoff) == kTopWidth * kCellBytes);
+              offsetof(ToPosition, backoff) == kTopWidth * kCellBytes);
 
 template <class Row>
 constexpr unsigned width_of(bool is_top = false) {
   return is_top ? kTopWidth : sizeof(Row) / kCellBytes;
-}
-
-// A row that ends early spills into the next row or into the slack.
-template <class Row>
-void put_row(Array<Token>& cells, std::size_t row, unsigned width, const Row& content) {
-  std::memcpy(cells.data() + row * width, &content, sizeof content);
 }
 
 // The n-grams of one range of the order below, in which contexts are looked up.
@@ -106,11 +109,9 @@ class Contexts {
     resize_rows(answers, count, width);
     for (std::size_t i = 0; i < count; ++i) {
       const ToContext asked = row(i);
-      put_row(answers, i, width,
-              ToPosition{{asked.suffix, asked.word, ranks_[ids[i]], asked.log10,
-                          own[i] + asked.log10, asked.backoff},
-                         asked.number,
-                         first_ + ids[i]});
+      put_row(&answers[i * width],
+              ToPosition{asked.suffix, asked.word, ranks_[ids[i]], asked.log10,
+                         own[i] + asked.log10, asked.backoff, asked.number, first_ + ids[i]});
     }
     return adds;
   }
@@ -180,8 +181,8 @@ SortedLevel LevelSorter::unigrams() {
     positions.clear();
     for (WordId word = first; word < end; ++word) {
       const Values values = table_->unigrams()[word];
-      entries.push_back({0, word, word, values.log10, values.log10, values.log10_backoff});
-      positions.push_back({word, word, 0});
+      entries.push_back({0, word, word, values.log10, values.log10_backoff});
+      positions.push_back({word, {word, 0, values.log10}});
     }
     level.entries.write(first, entries);
     store_->write(channel_for<ToSuffix>(Traffic::kToSuffixes, 1)[0], positions);
@@ -197,13 +198,9 @@ SortedLevel LevelSorter::unigrams() {
 
 // Sends each n-gram towards its context, and chooses the level's ranges from a sample.
 void LevelSorter::list_children(const SortedLevel& shorter, SortedLevel& level) const {
-  struct Known {
-    std::uint32_t position;
-    std::uint32_t context;
-  };
   struct alignas(kCacheLine) Worker {
     Array<Token> cells;
-    Array<Known> suffixes;
+    Array<Suffix> suffixes;
     Array<Child> children;
     Array<Token> sample;
     std::size_t unsampled = 0;  // rows to pass over
@@ -217,12 +214,12 @@ void LevelSorter::list_children(const SortedLevel& shorter, SortedLevel& level) 
     auto& [cells, suffixes, children, sample, unsampled] = workers[worker];
     const ChildLister::Task& task = lister_->tasks()[index];
     const std::uint32_t first = lister_->group_starts()[task.group];
-    suffixes.assign(lister_->group_starts()[task.group + 1] - first, {kAbsent, kAbsent});
+    suffixes.assign(lister_->group_starts()[task.group + 1] - first, {kAbsent, kAbsent, 0});
     load_rows(*store_, returned[task.group], cells);
     if (task.has_whole_group) store_->discard(returned[task.group]);
     for (std::size_t at = 0; at < cells.size(); at += width_of<ToSuffix>()) {
       const auto row = load_unaligned<ToSuffix>(&cells[at]);
-      suffixes[row.number - first] = {row.position, row.context};
+      suffixes[row.number - first] = row.suffix;
     }
 
     const RowWriter writer(buffer, rows_on(Traffic::kToContexts, level.order), width, {});
@@ -231,11 +228,11 @@ void LevelSorter::list_children(const SortedLevel& shorter, SortedLevel& level) 
       resize_rows(cells, children.size(), width);
       for (std::size_t i = 0; i < children.size(); ++i) {
         const Child& child = children[i];
-        const Known suffix = suffixes[child.suffix - first];
+        const Suffix suffix = suffixes[child.suffix - first];
         require_sound(suffix.position != kAbsent);
-        put_row(cells, i, width,
+        put_row(&cells[i * width],
                 ToContext{suffix.context, child.word, suffix.position, child.values.log10,
-                          child.suffix_log10, child.values.log10_backoff, child.number});
+                          suffix.log10, child.values.log10_backoff, child.number});
       }
       shorter.ranges.send(cells, width, writer);
       for (; unsampled < children.size(); unsampled += one_in) {
@@ -316,8 +313,10 @@ void LevelSorter::sort_ranges(const SortedLevel& shorter, SortedLevel& level) {
     resize_rows(positions, sorted.size(), kBackWidth);
     for (std::uint32_t i = 0; i < sorted.size(); ++i) {
       const auto row = load_unaligned<ToPosition>(&cells[std::size_t{sorted[i]} * width]);
-      entries[i] = row.entry;
-      put_row(positions, i, kBackWidth, ToSuffix{row.number, first + i, row.context});
+      entries[i] = {row.suffix, row.word, row.label, level.interpolates ? row.own_log10 : row.log10,
+                    row.backoff};
+      put_row(&positions[std::size_t{i} * kBackWidth],
+              ToSuffix{row.number, {first + i, row.context, row.log10}});
     }
     require_sound(std::ranges::adjacent_find(entries, {}, [](const SortedNgram& entry) {
                     return std::uint64_t{entry.suffix} << 32 | entry.word;

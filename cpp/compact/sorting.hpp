@@ -12,9 +12,8 @@ struct SortedNgram {
   std::uint32_t suffix;  // its position in the order below
   WordId word;           // the oldest word
   std::uint32_t label;   // the rank of its context among that context's siblings
-  float log10;
-  float own_log10;  // of what it adds to the probability that backing off would give it
-  float backoff;    // not set at the highest order
+  float probability;     // the log10 to store, which may be only of what it adds to backing off
+  float backoff;         // not set at the highest order
 };
 
 // The n-grams of one order, sorted by suffix and then by oldest word.

@@ -106,18 +106,23 @@ KeyRanges KeyRanges::from_sample(const Rows& sample) {
 void KeyRanges::send(std::span<const Token> cells, unsigned width,
                      const RowWriter<NoPayload>& writer) const {
   constexpr std::size_t kRun = 256;
-  std::array<std::uint64_t, kRun> keys;
+  constexpr std::size_t kTogether = 8;
+  std::array<std::uint64_t, kRun> keys{};
   std::array<std::uint32_t, kRun> ranges;
   const std::uint64_t* heads = heads_.data();
   for (std::size_t first = 0; first < cells.size(); first += kRun * width) {
     const Token* rows = &cells[first];
     const std::size_t count = std::min(kRun, (cells.size() - first) / width);
     for (std::size_t i = 0; i < count; ++i) keys[i] = cell_pair(rows + i * width, 0, length_);
-    // The searches take each step together, so that none waits for its own last step.
-    ranges.fill(0);
-    for (std::uint32_t step = heads_.size() / 2; step > 0; step /= 2) {
-      for (std::size_t i = 0; i < count; ++i)
-        ranges[i] += step & (0U - static_cast<std::uint32_t>(heads[ranges[i] + step] <= keys[i]));
+    // Several searches take each step together, so that none waits for its own last step.
+    for (std::size_t i = 0; i < count; i += kTogether) {
+      std::array<std::size_t, kTogether> found{};
+      for (std::size_t step = heads_.size() / 2; step > 0; step /= 2) {
+#pragma GCC unroll 8
+        for (std::size_t k = 0; k < kTogether; ++k)
+          found[k] += step & (static_cast<std::size_t>(keys[i + k] < heads[found[k] + step]) - 1);
+      }
+      std::ranges::copy(found, &ranges[i]);
     }
     for (std::size_t i = 0; i < count; ++i) {
       const std::span key(rows + i * width, length_);

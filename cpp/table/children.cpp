@@ -71,8 +71,7 @@ void ChildLister::list(Slice slice, Array<Child>& children) const {
                                               slot_of(reader, segment, nodes[i])),
                    static_cast<std::uint32_t>(first_numbers_[segment.parent] +
                                               slot_of(reader, parent, suffixes[i])),
-                   words[i], reader.values({slice.region, nodes[i]}),
-                   reader.values({segment.parent, suffixes[i]}).log10};
+                   words[i], reader.values({slice.region, nodes[i]})};
   }
   table_->release_pages();
 }

@@ -14,7 +14,6 @@ struct Child {
   std::uint32_t suffix;  // its number in the order below
   WordId word;           // the oldest word
   Values values;
-  float suffix_log10;
 };
 
 // Divides the numbers of one order into groups, and lists the children of one group at a time.

@@ -1,7 +1,7 @@
 #include "train/collect.hpp"
 
+#include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "train/estimate.hpp"
 #include "train/insert.hpp"
@@ -32,24 +32,79 @@ std::uint64_t write_values(const Job& job, std::uint32_t index, const ShardTrie&
   return index == 0 ? 0 : placeholders;
 }
 
+std::uint64_t sum_of_distinct(std::span<const std::uint64_t> hashes) {
+  Array<std::uint64_t> seen(std::bit_ceil(3 * hashes.size() + 2), 0);
+  const unsigned shift = 64 - std::countr_zero(seen.size());
+  std::uint64_t sum = 0;
+  for (const std::uint64_t hash : hashes) {
+    std::size_t at = hash >> shift;
+    while (std::min(seen[at], seen[at] ^ hash) != 0) [[unlikely]]
+      at = (at + 1) & (seen.size() - 1);
+    sum += hash - std::exchange(seen[at], hash);
+  }
+  return sum;
+}
+
 // Adds this shard's share to ImportStatistics::balance.
 void weigh_contexts(const Job& job, const Shard& shard, const ShardTrie& trie,
                     const std::vector<Array<Values>>& levels, ImportStatistics& statistics) {
-  const auto context_ids = trie.context_ids();
   const auto context_hashes = trie.hashes(true);
   const auto hashes = trie.hashes(false);
-  Array<std::uint64_t> distinct;
   for (unsigned order = shard.first_order; order <= shard.last_order; ++order) {
-    distinct.assign(trie.size(order), 0);
+    if (order > 1) statistics.balance[order - 1] += sum_of_distinct(context_hashes[order]);
+    if (order == job.options.order) continue;
     std::uint64_t with_backoff = 0;
     for (std::size_t id = 0; id < trie.size(order); ++id) {
-      distinct[context_ids[order][id]] = context_hashes[order][id];
       with_backoff +=
           hashes[order][id] * static_cast<std::uint64_t>(levels[order][id].log10_backoff != 0);
     }
-    statistics.balance[order - 1] += std::reduce(distinct.begin(), distinct.end());
-    if (order < job.options.order) statistics.balance[order] -= with_backoff;
+    statistics.balance[order] -= with_backoff;
   }
+}
+
+// Gives an n-gram its values unless it has some. Returns 1 if they are a duplicate, or else 0.
+unsigned keep_first(Values& held, Values given) {
+  if (!std::isnan(held.log10)) [[unlikely]]
+    return std::isnan(given.log10) ? 0 : 1;
+  held = given;
+  return 0;
+}
+
+// Returns the number of duplicates.
+std::uint64_t insert_values(const RowsOf<Values>& rows, ShardTrie& trie,
+                            std::vector<Array<Values>>& levels) {
+  std::uint64_t duplicates = 0;
+  const std::size_t size = rows.size();
+  const std::size_t width = rows.width();
+  bool padded = false;
+  for (std::size_t row = 0; row < size; ++row) padded |= rows.cells[row * width] == kNoWord;
+  if (padded) {
+    trie.insert(rows, [&](unsigned order, std::size_t row, std::uint32_t id, bool last) {
+      if (!last || order == 1) return;
+      if (id >= levels[order].size()) levels[order].resize(trie.size(order), kPlaceholder);
+      duplicates += keep_first(levels[order][id], rows.payload(row));
+    });
+    return duplicates;
+  }
+
+  // Rows of one length, as most files give them, all take each step.
+  constexpr std::size_t kRows = 512;
+  std::array<NgramKey, kRows> keys;
+  std::array<std::uint32_t, kRows> ids;
+  for (std::size_t first = 0; first < size; first += kRows) {
+    const std::size_t count = std::min(kRows, size - first);
+    ids.fill(0);
+    for (unsigned order = 1; order <= rows.length; ++order) {
+      const Token* words = &rows.cells[first * width + rows.length - order];
+      for (std::size_t i = 0; i < count; ++i) keys[i] = {words[i * width], ids[i]};
+      trie.level(order).intern({keys.data(), count}, ids.data());
+    }
+    levels[rows.length].resize(trie.size(rows.length), kPlaceholder);
+    Values* level = levels[rows.length].data();
+    for (std::size_t i = 0; i < count; ++i)
+      duplicates += keep_first(level[ids[i]], rows.payload(first + i));
+  }
+  return duplicates;
 }
 
 }  // namespace
@@ -57,23 +112,17 @@ void weigh_contexts(const Job& job, const Shard& shard, const ShardTrie& trie,
 void collect_shard(const Job& job, std::uint32_t index) {
   Store& store = *job.store;
   const Shard& shard = job.plan[index];
-  ShardTrie trie = start_trie(job, index,
-                              count_rows(store, channels::kImportedRows[index]) +
-                                  count_rows(store, channels::kChildSuffixes[index]));
+  // A row of text adds to several orders, but an imported row only to one.
+  const std::uint64_t rows = count_rows(store, channels::kImportedRows[index]) +
+                             count_rows(store, channels::kChildSuffixes[index]);
+  ShardTrie trie = start_trie(job, index, rows / 2);
   std::vector<Array<Values>> levels(trie.orders() + 1);
   ImportStatistics statistics;
-  insert_rows(job, channels::kImportedRows[index], trie,
-              [&](const auto& rows, std::size_t row, unsigned order, std::uint32_t id) {
-                if (order == 1) return;
-                if (id >= levels[order].size())
-                  levels[order].resize(trie.size(order), kPlaceholder);
-                const Values given = rows.payload(row);
-                if (std::isnan(levels[order][id].log10)) {
-                  levels[order][id] = given;
-                } else if (!std::isnan(given.log10)) {
-                  ++statistics.duplicates;
-                }
-              });
+  for_each_chunk(store, channels::kImportedRows[index], [&](const RowsOf<Values>& chunk, Sender) {
+    statistics.duplicates += insert_values(chunk, trie, levels);
+    poll_interrupt();
+  });
+  store.discard(channels::kImportedRows[index]);
   insert_child_rows(job, channels::kChildSuffixes[index], trie, [](auto&&...) {});
   finish_trie(job, index, trie);
   send_suffixes(job, index, trie, channels::kChildSuffixes);

@@ -1,5 +1,6 @@
 #include "train/importer.hpp"
 
+#include <atomic>
 #include <cmath>
 
 #include "platform/parallel.hpp"
@@ -49,8 +50,18 @@ Importer::Feed::Feed(Importer& importer, Sender sender, unsigned length)
 }
 
 void Importer::Feed::add_all(std::span<const WordId> ngrams, std::span<const Values> values) {
-  for (std::size_t i = 0; i < values.size(); ++i)
-    add(ngrams.subspan(i * length_, length_), values[i]);
+  // A short n-gram is copied along with the words after it, for as long as there are enough.
+  constexpr std::size_t kCopied = ShuffleBuffer::kSlack;
+  const std::size_t length = length_;
+  std::size_t i = 0;
+  for (; length <= kCopied && i * length + kCopied <= ngrams.size(); ++i) {
+    Token* row = &cells_[1 + rows_ * (length + 3)];
+    std::memcpy(row, &ngrams[i * length], kCopied * sizeof(Token));
+    std::memcpy(row + length, &values[i], sizeof(Values));
+    row[length + 2] = kNoWord;
+    if (++rows_ == kRun) send();
+  }
+  for (; i < values.size(); ++i) add(ngrams.subspan(i * length, length), values[i]);
 }
 
 void Importer::Feed::send() {
@@ -111,56 +122,70 @@ std::uint64_t Importer::most_shard_rows() const {
   return std::max<std::uint64_t>(allowance_.thread_bytes / (64 + 12 * job_.options.order), 64);
 }
 
-// The first plan is a guess from the unigrams. If a shard has turned out too large for a thread's
-// memory, this makes a plan from the rows themselves, and feeds them again.
-void Importer::divide_large_shards() {
-  Store& store = *job_.store;
-  const unsigned order = job_.options.order;
-  if (fed_rows_ <= most_shard_rows()) return;
-  std::uint64_t largest = 0;
-  for (std::uint32_t shard = 0; shard < job_.plan.size(); ++shard) {
-    largest = std::max(largest, count_rows(store, channels::kImportedRows[shard]));
-    poll_interrupt();
-  }
-  if (largest <= most_shard_rows()) return;
+bool Importer::has_large_shard(unsigned threads) const {
+  if (fed_rows_ <= most_shard_rows()) return false;
+  std::atomic<bool> found = false;
+  parallel_for(job_.plan.size(), threads, [&](std::size_t shard) {
+    if (!found && count_rows(*job_.store, channels::kImportedRows[shard]) > most_shard_rows())
+      found = true;
+  });
+  return found;
+}
 
+// Pads the rows to the model's order.
+Array<Token> Importer::sample_rows(std::uint64_t one_in, unsigned threads) const {
+  std::vector<Array<Token>> samples(job_.plan.size());
+  parallel_for(job_.plan.size(), threads, [&](std::size_t shard) {
+    Array<Token>& sample = samples[shard];
+    std::uint64_t row = shard % one_in;
+    for (const Chunk& chunk : job_.store->chunks(channels::kImportedRows[shard])) {
+      const unsigned length = chunk.label.tag;
+      const std::size_t row_bytes = length * kCellBytes + sizeof(Values);
+      for (; row < chunk.size / row_bytes; row += one_in) {
+        sample.resize(sample.size() + job_.options.order, kNoWord);
+        job_.store->read_bytes(chunk, row * row_bytes,
+                               std::as_writable_bytes(std::span(sample).last(length)));
+      }
+      row -= chunk.size / row_bytes;
+    }
+  });
+  Array<Token> all;
+  for (const Array<Token>& sample : samples) all.append(sample.begin(), sample.end());
+  return all;
+}
+
+// Makes a plan from the rows themselves, and feeds them again. The second store takes the memory
+// that the image will have later.
+void Importer::plan_again(unsigned threads) {
   Numbering& numbering = job_.numbering;
   numbering.rows = fed_rows_;
   numbering.shard_rows = std::min(numbering.shard_rows, most_shard_rows() / 4);
-  const std::uint64_t one_in = numbering.shard_rows / 64 + 1;
-  Array<Token> sample;
-  std::size_t row = 0;
-  std::size_t chunks = 0;
-  for (std::uint32_t shard = 0; shard < job_.plan.size(); ++shard) {
-    for_each_chunk(store, channels::kImportedRows[shard], [&](const auto& rows, Sender) {
-      for (; row < rows.size(); row += one_in) {
-        sample.resize(sample.size() + order - rows.length, kNoWord);
-        sample.append(rows.tokens(row).begin(), rows.tokens(row).end());
+  const Array<Token> sample = sample_rows(numbering.shard_rows / 64 + 1, threads);
+  const ShardPlan old_plan =
+      std::exchange(job_.plan, ShardPlan(job_.options.order, numbering.words, numbering.rows,
+                                         numbering.shard_rows, {sample, job_.options.order}));
+  const std::shared_ptr<Store> old_store = std::exchange(job_.store, make_store());
+  parallel_for(old_plan.size(), threads, [&](std::size_t shard) {
+    std::unique_ptr<Feed> feed;
+    std::size_t feeds = 0;
+    unsigned length = 0;
+    for_each_chunk(*old_store, channels::kImportedRows[shard], [&](const auto& rows, Sender) {
+      if (std::exchange(length, rows.length) != rows.length) {
+        if (feed) feed->close();
+        feed = std::make_unique<Feed>(*this, Sender(shard, feeds++), length);
       }
-      row -= rows.size();
-      write_rows(store, channels::kWaitingRows[shard], {0, chunks++}, rows);
+      for (std::size_t i = 0; i < rows.size(); ++i) feed->add(rows.tokens(i), rows.payload(i));
       poll_interrupt();
     });
-    store.discard(channels::kImportedRows[shard]);
-  }
-  const std::size_t shards = job_.plan.size();
-  job_.plan =
-      ShardPlan(order, numbering.words, numbering.rows, numbering.shard_rows, {sample, order});
-  Feed feed(*this, {}, order);
-  for (std::uint32_t shard = 0; shard < shards; ++shard) {
-    for_each_chunk(store, channels::kWaitingRows[shard], [&](const auto& rows, Sender) {
-      for (std::size_t i = 0; i < rows.size(); ++i) feed.add(rows.tokens(i), rows.payload(i));
-      poll_interrupt();
-    });
-    store.discard(channels::kWaitingRows[shard]);
-  }
-  feed.close();
+    if (feed) feed->close();
+  });
   idle_buffers_.clear();
 }
 
 Pages Importer::run_stages(unsigned threads) {
   idle_buffers_.clear();
-  divide_large_shards();
+  // The first plan is only a guess from the unigrams, so a shard may not fit a thread's memory.
+  if (has_large_shard(threads)) plan_again(threads);
   job_.store->write(channels::kImportedUnigrams[0], unigrams_);
   StageRunner runner(job_);
   runner.run_all(Stage::kCollect, threads);

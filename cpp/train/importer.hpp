@@ -41,6 +41,7 @@ class Importer {
       for (std::size_t i = ngram.size(); i < length_; ++i) *row++ = kNoWord;
       for (const WordId word : ngram) *row++ = word;
       std::memcpy(row, &values, sizeof values);
+      row[2] = kNoWord;
       if (++rows_ == kRun) send();
     }
     // Adds n-grams of the full length, given end to end.
@@ -77,7 +78,9 @@ class Importer {
   std::unique_ptr<ShuffleBuffer> borrow_buffer();
   [[nodiscard]] std::shared_ptr<Store> make_store() const;
   [[nodiscard]] std::uint64_t most_shard_rows() const;
-  void divide_large_shards();
+  [[nodiscard]] bool has_large_shard(unsigned threads) const;
+  [[nodiscard]] Array<Token> sample_rows(std::uint64_t one_in, unsigned threads) const;
+  void plan_again(unsigned threads);
   Pages run_stages(unsigned threads);
   void feed_again(const Pages& image, unsigned threads);
 

@@ -14,8 +14,6 @@ from hashgram.runtime.system import map_file
 from hashgram.runtime.threads import in_order
 from hashgram.text.streams import blaming, is_plain_file
 
-TASK_BYTES = 12 << 20  # as in cpp/arpa/reader.cpp
-MOST_TASKS_AT_ONCE = 8  # for each thread
 SEARCHED_FOR_HEADER = 1 << 20
 USUAL_SPELLINGS = 48  # bytes that the copies of a word's spelling take
 BYTES_PER_WORD_TO_WRITE = 24
@@ -37,9 +35,8 @@ def declared_counts(chunks: Iterator[bytes]) -> tuple[list[int], Iterator[bytes]
     return list(map(int, counts)), itertools.chain([bytes(start)], chunks)
 
 
-def _mapped_chunks(path: PathLike, allowance: _core.Allowance) -> Iterator[memoryview]:
-    tasks = max(1, min(allowance.thread_bytes // 2 // TASK_BYTES, MOST_TASKS_AT_ONCE))
-    content, step = map_file(path), min(allowance.threads, 16) * tasks * TASK_BYTES
+def _mapped_chunks(path: PathLike, step: int) -> Iterator[memoryview]:
+    content = map_file(path)
     for start in range(0, len(content), step):
         yield content[start : start + step]
         _core.release_mapped_pages(content[start : start + step])
@@ -52,10 +49,10 @@ def read(
     # Without a bound, a header that counts far too many words should get its own error.
     name, words = display_name(path), 0 if bound.memory is None else sum(counts[:1])
     need = Need(f"read {name}", words * (BYTES_PER_WORD_TO_IMPORT + USUAL_SPELLINGS))
-    reader = _core.ArpaReader(allowance := bound.allowance(need, threads))
+    reader = _core.ArpaReader(bound.allowance(need, threads))
     with progress_bar(progress, "reading", None, "B") as report:
         advance = running_total(report)
-        for chunk in _mapped_chunks(path, allowance) if is_plain_file(path) else chunks:
+        for chunk in _mapped_chunks(path, reader.portion) if is_plain_file(path) else chunks:
             with blaming(name):
                 reader.feed(chunk)
             advance(len(chunk))

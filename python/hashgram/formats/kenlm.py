@@ -12,6 +12,7 @@ from hashgram.runtime.memory import MemoryBound, Need, release
 from hashgram.runtime.system import map_file
 from hashgram.text.streams import blaming
 
+TABLE_BYTES, TABLE_WORD_BYTES = 18, 100  # for each n-gram and each word, generously
 LISTED_AT_ONCE = 1 << 20  # as in cpp/kenlm/probing_writer.cpp
 
 
@@ -27,26 +28,27 @@ def refusal(order: int, words: _core.Scorer | None) -> str | None:
     return "KenLM needs an order of 2 or more" if order == 1 else None
 
 
-def need(counts: Sequence[int]) -> Need:
-    """The memory for writing a file with so many n-grams of each order, which holds all of it."""
+def need(counts: Sequence[int], with_table: bool = False) -> Need:
+    """The memory for writing so many n-grams of each order, and perhaps for their table too."""
     words, *longer = counts
     records = 3 * (16 * sum(longer[:-1]) + 12 * sum(longer[-1:])) // 2
     listed = 3 * min(max(counts), LISTED_AT_ONCE) * (4 * len(counts) + 24)
+    table = TABLE_BYTES * sum(longer) + TABLE_WORD_BYTES * words if with_table else 0
     step = "write KenLM format, which is laid out in memory,"
-    return Need(step, words * BYTES_PER_WORD_TO_IMPORT + records + listed)
+    return Need(step, words * BYTES_PER_WORD_TO_IMPORT + records + listed + table)
 
 
 def write(
     ngrams: Ngrams, path: PathLike, threads: int, progress: bool, *, bound: MemoryBound
 ) -> None:
     """A KenLM file whose n-grams cannot be listed is copied as it is."""
-    needed = need(ngrams.scorer.ngram_counts)
+    counts = ngrams.scorer.ngram_counts
     if ngrams.layout == "compact":  # so that it is not expanded in vain
-        ngrams.allowance(needed, threads, bound)
+        ngrams.allowance(need(counts, with_table=True), threads, bound)
     if (listed := ngrams.expanded(threads, bound)).layout == "kenlm":
         content = listed.image()
     else:
-        listed.allowance(needed, threads, bound)
+        listed.allowance(need(counts), threads, bound)
         table = listed.table("write KenLM format", threads, read_once=True)
         with blaming(ngrams.name):
             content = memoryview(_core.write_kenlm(table, threads))

@@ -1,5 +1,6 @@
 """`Ngrams`: a model's n-grams in one of the layouts, and the conversions between layouts."""
 
+import itertools
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
@@ -47,11 +48,14 @@ def _in_utf8(words: bytes, encoding: str) -> bytes:
         raise FormatError(f"the word {word!r} is not valid {encoding}") from None
 
 
-def _are_mostly_utf8(words: bytes) -> bool:
-    if len(words.decode(errors="ignore").encode()) == len(words):
+def _beyond_ascii(words: bytes) -> list[bytes]:
+    return [] if words.isascii() else [*itertools.filterfalse(bytes.isascii, words.split(b"\n"))]
+
+
+def _are_mostly_utf8(words: list[bytes]) -> bool:
+    if len((joined := b"\n".join(words)).decode(errors="ignore").encode()) == len(joined):
         return True
-    others = [word for word in words.split(b"\n") if not word.isascii()]
-    return 2 * sum(word.decode(errors="ignore").encode() != word for word in others) <= len(others)
+    return 2 * sum(word.decode(errors="ignore").encode() != word for word in words) <= len(words)
 
 
 class Ngrams:
@@ -97,10 +101,10 @@ class Ngrams:
         `index`, such words are left exactly as they are.
         """
         try:
-            words = self._stored_scorer.joined_words()
+            words = _beyond_ascii(self._stored_scorer.joined_words())
         except FormatError:  # a KenLM file without its word list
             return self
-        if words.isascii():
+        if not words:
             return self
         with blaming(self.name):
             if _are_mostly_utf8(words) or (encoding is not None and is_utf8(encoding)):
@@ -110,7 +114,8 @@ class Ngrams:
                     "most of its words with accents or other scripts are not UTF-8; "
                     "name their encoding (encoding=, --encoding)"
                 )
-            text = (_in_utf8(words, encoding) if encoding else words).decode(errors="replace")
+            joined = b"\n".join([*words, b""])
+            text = (_in_utf8(joined, encoding) if encoding else joined).decode(errors="replace")
             notes = WordNotes(not unicodedata.is_normalized("NFC", text), encoding=encoding)
             if encoding is None:
                 self.notes = notes if index else self.notes

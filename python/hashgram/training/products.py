@@ -17,6 +17,7 @@ from hashgram.models.stored import Storable
 from hashgram.runtime.drafts import replacing
 from hashgram.runtime.files import PathLike
 from hashgram.runtime.memory import MemoryBound
+from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import Resources, TrainingOptions
@@ -113,6 +114,7 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
     if not isinstance(product, Model):
         return product
     if compact:
+        return_freed_memory()
         bound = MemoryBound(resources.memory, resources.spill)
         ngrams = product.storage.compacted(thread_count(resources.threads), bound)
         product = Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
