@@ -25,6 +25,7 @@ SUITES = [
     "documents",
     "crawl",
     "scale",
+    "budget",
     "orders",
     "neural",
 ]

@@ -64,6 +64,7 @@ PYBIND11_MODULE(_core, module) {
         std::ranges::copy(held.bytes(), pages.bytes().begin());
         return pages;
       }))
+      .def_property_readonly("is_file", &Pages::is_file)
       .def_buffer([](const Pages& pages) {
         return py::buffer_info(reinterpret_cast<const std::uint8_t*>(pages.bytes().data()),
                                static_cast<py::ssize_t>(pages.bytes().size()));

@@ -107,8 +107,8 @@ class TrieScorer final : public LayoutScorer<TrieLayout> {
 
   [[nodiscard]] const WordMap& word_map() const override { return layout().file().word_map(); }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override { return counts_; }
-  [[nodiscard]] std::optional<Pages> as_table(unsigned threads) const override {
-    return spelled_ ? std::optional(layout().file().import(threads)) : std::nullopt;
+  [[nodiscard]] std::optional<Pages> as_table(const Allowance& allowance) const override {
+    return spelled_ ? std::optional(layout().file().import(allowance)) : std::nullopt;
   }
 
  private:

@@ -128,7 +128,7 @@ void TrieFile::read_quantizer(PartReader& parts) {
   }
 }
 
-Pages TrieFile::import(unsigned threads) const {
+Pages TrieFile::import(const Allowance& allowance) const {
   const WordId words = word_map_->size();
   WordList spellings;
   Array<Values> unigrams;
@@ -150,9 +150,9 @@ Pages TrieFile::import(unsigned threads) const {
   }
   cuts.push_back(words);
 
-  Importer importer({.order = order(), .expected_ngrams = ngrams}, std::move(spellings),
-                    std::move(unigrams));
-  parallel_for(cuts.size() - 1, threads, [&](std::size_t task) {
+  Importer importer({.order = order(), .expected_ngrams = ngrams, .allowance = allowance},
+                    std::move(spellings), std::move(unigrams));
+  parallel_for(cuts.size() - 1, allowance.threads, [&](std::size_t task) {
     Walk walk{Importer::Feed(importer, {0, task}, order()), new_ids};
     for (WordId id = cuts[task]; id < cuts[task + 1]; ++id) {
       walk.words.back() = new_ids[id];
@@ -160,7 +160,7 @@ Pages TrieFile::import(unsigned threads) const {
     }
     walk.feed.close();
   });
-  return importer.finish(threads).image;
+  return importer.finish(allowance.threads).image;
 }
 
 }  // namespace hashgram::kenlm

@@ -7,6 +7,7 @@
 #include "kenlm/header.hpp"
 #include "kenlm/word_map.hpp"
 #include "model/values.hpp"
+#include "platform/allowance.hpp"
 
 namespace hashgram::kenlm {
 
@@ -79,7 +80,7 @@ class TrieFile {
   }
 
   // Converts the file to a table. The file must have its word list.
-  [[nodiscard]] Pages import(unsigned threads) const;
+  [[nodiscard]] Pages import(const Allowance& allowance) const;
 
  private:
   static constexpr std::size_t kUnigramBytes = 16;

@@ -10,6 +10,8 @@
 
 namespace hashgram {
 
+struct Allowance;
+
 // The results for each token of a stream. For a token that opens a sentence, only the backoff is
 // meaningful.
 struct Matches {
@@ -42,7 +44,7 @@ class Scorer {
   [[nodiscard]] virtual std::vector<std::uint64_t> ngram_counts() const = 0;
   // Converts a model in another layout to a table. Returns nothing if the model is a table already,
   // or if its n-grams cannot be listed.
-  [[nodiscard]] virtual std::optional<Pages> as_table(unsigned /*threads*/) const { return {}; }
+  [[nodiscard]] virtual std::optional<Pages> as_table(const Allowance&) const { return {}; }
   // Scores each token. Word ids must be below word_map().size(). The arrays of `matches` grow to at
   // least the size of `tokens`.
   virtual void score(std::span<const Token> tokens, Matches& matches) const = 0;

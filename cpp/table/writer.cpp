@@ -86,14 +86,4 @@ std::vector<std::uint64_t> TablePlan::finish(std::span<const Receipt> receipts,
   return checksums;
 }
 
-void DraftTable::set_log10(std::span<const WordId> ngram, float log10) {
-  const TableReader& reader = table_.reader();
-  const auto place = reader.find(ngram);
-  if (!place || ngram.size() < 2) throw std::logic_error("the draft table has no such n-gram");
-  auto* buckets = reinterpret_cast<Bucket*>(&image_.bytes()[ImageOffsets(reader.header()).buckets]);
-  buckets[reader.bucket_index(*place)].set_values(lane_of(place->node),
-                                                  reader.header().lanes(ngram.size()),
-                                                  {log10, reader.values(*place).log10_backoff});
-}
-
 }  // namespace hashgram

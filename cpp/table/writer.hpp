@@ -65,20 +65,4 @@ class TablePlan {
   std::shared_ptr<const Parts> parts_;
 };
 
-// A table in memory in which some probabilities are still to be set, because they depend on other
-// n-grams of the same table.
-class DraftTable {
- public:
-  explicit DraftTable(Pages image) : image_(std::move(image)), table_(image_.bytes()) {}
-
-  [[nodiscard]] const Table& table() const { return table_; }
-  // The n-gram must be in the table, and have at least two words.
-  void set_log10(std::span<const WordId> ngram, float log10);
-  Pages finish() && { return std::move(image_); }
-
- private:
-  Pages image_;
-  Table table_;
-};
-
 }  // namespace hashgram

@@ -57,8 +57,19 @@ struct HeldOutCounts {
   ContextStatistics context;
 };
 
+// A placeholder's number counts those before it in its shard.
+struct PlaceholderId {
+  std::uint32_t shard;
+  std::uint32_t number;
+};
+struct PlaceholderBackoff {
+  std::uint32_t number;
+  float backoff;  // of its context
+};
+
 struct ImportStatistics {
   std::uint64_t duplicates = 0;
+  std::uint64_t placeholders = 0;
   // For each order, this is the sum of the hashes of the n-grams that are contexts, minus the sum
   // for those that have a backoff. In most files the two sets are the same. The total over all
   // shards is then 0, and the contexts of that order need not be looked for.
@@ -112,6 +123,11 @@ inline constexpr Channel<RowsOf<float>> kBackoffs{25};
 // This carries held-out n-grams, each with its row number, to the shards that hold their suffixes.
 inline constexpr Channel<RowsOf<std::uint32_t>> kHeldOutRows{26};
 
+// A placeholder asks for the backoff of its context, and gets its suffix's log10 from the parent.
+inline constexpr Channel<RowsOf<PlaceholderId>> kPlaceholderContexts{70};
+inline constexpr Channel<RowsOf<PlaceholderBackoff>> kPlaceholderBackoffs{71};
+inline constexpr Channel<float> kSuffixLog10{72};
+
 // All shards write to partition 0 of the remaining channels.
 inline constexpr Channel<ShardReport> kReports{27};
 inline constexpr Channel<HeldOutCounts> kHeldOutCounts{28};
@@ -121,8 +137,6 @@ inline constexpr Channel<Receipt> kReceipts{31};
 inline constexpr Channel<ImportStatistics> kImportStatistics{32};
 // An imported model needs these as contexts, but does not list them.
 inline constexpr Channel<RowsOf<NoPayload>> kMissingContexts{33};
-// These were added to an imported model, and have no probability yet.
-inline constexpr Channel<RowsOf<NoPayload>> kPlaceholders{34};
 
 // The importer writes the unigrams that it is given to partition 0, for the root shard.
 inline constexpr Channel<Values> kImportedUnigrams{35};

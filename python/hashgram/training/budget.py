@@ -1,28 +1,14 @@
 """Dividing a bound on memory among the parts of a build."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
-from hashgram.runtime.checks import whole_number
-from hashgram.runtime.limits import free_memory, resident_memory
+from hashgram.runtime.limits import resident_memory
+from hashgram.runtime.memory import LEAST_BUDGET, MIB, default_room, parse_size
 from hashgram.text.lines import MAX_LINE_BYTES
 
-MIB = 1 << 20
-LEAST_BUDGET = 256 * MIB
 LEAST_ROOM = 160 * MIB  # beyond what the process already holds
 ROOM_PER_THREAD = 80 * MIB
-UNITS = "BKMGT"
-
-
-def parse_size(size: int | str) -> int:
-    """Bytes from a number, or from text such as "512M" or "1.5GB", in powers of 1024."""
-    if not isinstance(size, str):
-        return whole_number("memory", size, 0)
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", size.strip().upper())
-    if not match:
-        raise ValueError(f"memory must be a size such as 512M or 4G, not {size!r}")
-    return int(float(match[1]) * (1 << 10 * UNITS.index(match[2] or "B")))
 
 
 @dataclass(frozen=True)
@@ -37,7 +23,7 @@ class Budget:
     @classmethod
     def divide(cls, memory: int | str | None, threads: int, order: int) -> "Budget":
         if memory is None:
-            room = max(free_memory() * 3 // 4, LEAST_ROOM)
+            room = max(default_room(), LEAST_ROOM)
         else:
             held = resident_memory()
             least = max(LEAST_BUDGET, held + LEAST_ROOM)

@@ -1,6 +1,7 @@
 """`build_table`: the stages of a build, in order."""
 
 import dataclasses
+import math
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,8 +46,12 @@ def build_table(
     corpus: Corpus | None,
     counts: Sequence[_core.Table] = (),
     into: str | None = None,
+    largest_held: float = math.inf,
 ) -> Built:
-    """Build a table from a corpus and saved counts. `into` is the draft of a .hgm file."""
+    """Build a table from a corpus and saved counts. `into` is the draft of a .hgm file.
+
+    Without one, a table of more bytes than `largest_held` is mapped from a temporary file.
+    """
     # These two are read first, so that a fault in them shows before the corpus is counted.
     listed = options.vocabulary.listed(options.corpus_format.encoding)
     held_out = None
@@ -64,7 +69,7 @@ def build_table(
         if (smoothing := options.smoothing) is not None:
             smoothing = stages.tune(smoothing, held_out)
             smoothing = stages.estimate(smoothing)
-        image = stages.assemble(into)
+        image = stages.assemble(into, largest_held)
         written = hgm.WrittenTable(runner.builder.image_size(), stages.checksums)
         return Built(image, written, notes, smoothing, tokens)
 
@@ -162,14 +167,14 @@ class _Stages:
         self.run(Stage.ESTIMATE)
         return smoothing.resolved(used)
 
-    def assemble(self, into: str | None) -> memoryview | None:
+    def assemble(self, into: str | None, largest_held: float = math.inf) -> memoryview | None:
         """Without `into`, a table that does not fit in memory is mapped from a temporary file."""
         runner = self._runner
         if into is not None:
             with runner.writing_into(into):
                 self._write_table()
             return None
-        if runner.can_hold(size := runner.builder.image_size()):
+        if (size := runner.builder.image_size()) <= largest_held and runner.can_hold(size):
             runner.builder.write_to(sink := _core.MemorySink(size))
             self._write_table()
             return memoryview(sink.pages())
