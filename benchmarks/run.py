@@ -26,6 +26,7 @@ SUITES = [
     "crawl",
     "scale",
     "scale.overhead",  # a suite's function that is run and saved on its own
+    "budget",
     "orders",
     "cache",
     "neural",

@@ -1,31 +1,15 @@
 """Dividing a bound on memory among the parts of a build."""
 
 import bisect
-import re
 from dataclasses import dataclass, replace
 
-from hashgram.runtime.checks import whole_number
-from hashgram.runtime.limits import free_memory, resident_memory
+from hashgram.runtime.limits import resident_memory
+from hashgram.runtime.memory import LEAST_BUDGET, MIB, default_room, parse_size
 from hashgram.text.lines import MAX_LINE_BYTES
 from hashgram.text.tokenizers import Tokenizer
 
-MIB = 1 << 20
-LEAST_BUDGET = 256 * MIB
 LEAST_ROOM = 160 * MIB  # beyond what the process already holds
 ROOM_PER_THREAD = 80 * MIB
-UNITS = "BKMGT"
-
-
-def parse_size(size: int | str) -> int:
-    """Bytes from a number, or from text such as "512M" or "1.5GB", in powers of 1024."""
-    if not isinstance(size, str):
-        return whole_number("memory", size, 0)
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", size.strip().upper())
-    if not match:
-        raise ValueError(f"memory must be a size such as 512M or 4G, not {size!r}")
-    return int(float(match[1]) * (1 << 10 * UNITS.index(match[2] or "B")))
-
-
 ADVICE_MARGIN = 16 * MIB  # the next run may start out holding a little more
 LARGEST_READER = 1 << 30  # far fewer words than there are ids
 LINE_SHARE = 0.8  # of the spare memory, for a line that is read alone
@@ -58,7 +42,7 @@ class Budget:
     def divide(cls, memory: int | str | None, threads: int, order: int) -> "Budget":
         held = resident_memory()
         if memory is None:
-            room = max(free_memory() * 3 // 4, LEAST_ROOM)
+            room = max(default_room(), LEAST_ROOM)
         elif parse_size(memory) < max(LEAST_BUDGET, held + LEAST_ROOM):
             least = max(LEAST_BUDGET, held + LEAST_ROOM + ADVICE_MARGIN)
             raise ValueError(

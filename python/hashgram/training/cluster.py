@@ -109,9 +109,8 @@ class _Job:
             readers, tokens = runner.read_part(blocks, position, lambda done: None)
             return finish(), readers, tokens
 
-        line_limit = min(
-            part.given.line_limit, self._budget().line_limit_for(self.options.tokenizer)
-        )
+        own_limit = self._budget().line_limit_for(self.options.tokenizer)
+        line_limit = min(part.given.line_limit, own_limit)
         return part._replace(given=part.given._replace(line_limit=line_limit)).read(use)
 
     @reusing_freed_memory()

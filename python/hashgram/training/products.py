@@ -1,10 +1,10 @@
 """From a corpus and saved counts to a model or to counts, in memory or in a file."""
 
+import math
 from typing import Any
 
 from hashgram.formats import hgm
 from hashgram.formats.export import check_exportable, plan_model_output
-from hashgram.formats.ngrams import Ngrams
 from hashgram.formats.registry import COUNTS, HGM, KENLM, Format
 from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable, plan_counts_output
@@ -12,10 +12,14 @@ from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable
 from hashgram.runtime.drafts import replacing
 from hashgram.runtime.files import PathLike
+from hashgram.runtime.memory import MemoryBound
+from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.pipeline import Built, build_table
 from hashgram.training.sources import Sources
+
+LARGEST_HELD_TO_COMPACT = 16 << 20  # a larger table is mapped from a file, and read in parts
 
 
 def _plan_output(
@@ -45,10 +49,10 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
     output, compact = arguments["output"], bool(arguments.get("compact"))
     sources = Sources(arguments, options)
     format = _plan_output(output, sources.files, options, compact)
-    if (compact or format is KENLM) and resources.memory is not None:
+    if format is KENLM and resources.memory is not None:
         raise ValueError(
-            f"{'a compact model' if compact else 'a file for KenLM'} is laid out in memory, so it "
-            "cannot keep to a memory budget; train into a .hgm file, and convert that"
+            "a file for KenLM is laid out in memory, and its size is not known at the start, so "
+            "training cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
     options, counts = sources.open(resources)
 
@@ -59,7 +63,8 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
             hgm.complete(draft, stored, built.written)
         return load_hgm(output)
 
-    built = build_table(options, resources, sources.text, counts)
+    largest_held = LARGEST_HELD_TO_COMPACT if compact else math.inf
+    built = build_table(options, resources, sources.text, counts, largest_held=largest_held)
     assert built.image is not None
     stored = hgm.Stored(_metadata(built, sources), {"table": built.image})
     product = kind.from_parts(stored, options.tokenizer, None)
@@ -67,12 +72,12 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
         product.save_text(output, threads=resources.threads, progress=resources.progress)
     if not isinstance(product, Model):
         return product
-    if output is not None:
-        product.save(
-            output, compact=compact, threads=resources.threads, progress=resources.progress
-        )
-        return load_hgm(output) if compact else product
-    if not compact:
+    if compact:
+        return_freed_memory()
+        bound = MemoryBound(resources.memory, resources.spill)
+        ngrams = product.storage.compacted(thread_count(resources.threads), bound)
+        product = Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
+    if output is None:
         return product
-    ngrams: Ngrams = product.storage.compacted(thread_count(resources.threads))
-    return Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
+    product.save(output, compact=compact, threads=resources.threads, progress=resources.progress)
+    return load_hgm(output) if compact else product
