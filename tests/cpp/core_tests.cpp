@@ -155,7 +155,7 @@ void counts_are_those_of_a_map() {
 
 void scores_do_not_depend_on_shards_memory_or_threads() {
   for (const unsigned order : {1, 2, 5, 20}) {
-    const auto whole = scores_of(*open_table(kneser_ney(order, 1 << 20).bytes()), {});
+    const auto whole = scores_of(*open_table(kneser_ney(order, 1 << 20).bytes()), 1);
     expect(std::ranges::equal(whole,
                               scores_of(*open_table(kneser_ney(order, 500, 100 << 10).bytes()))));
   }
@@ -221,7 +221,7 @@ void compact_tries_score_nearly_the_same_and_expand_exactly() {
     const auto opened = open_table(image.bytes());
     const TableScorer& exact = *opened;
     const Pages compressed = compact::compress(exact.table(), cramped());
-    const Pages undivided = compact::compress(Table(kneser_ney(order, 1 << 20).bytes()), 1);
+    const Pages undivided = compact::compress(Table(kneser_ney(order, 1 << 20).bytes()), {});
     expect(std::ranges::equal(compressed.bytes(), undivided.bytes()));
     const compact::TrieScorer scorer(compressed.bytes());
     const auto scores = scores_of(scorer);
