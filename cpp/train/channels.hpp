@@ -168,8 +168,7 @@ inline constexpr Channel<RowsOf<std::uint64_t>> kListedNgrams{50};
 inline constexpr Channel<RowsOf<std::uint64_t>> kListedContexts{51};
 inline constexpr Channel<RowsOf<std::uint64_t>> kListedSuffixes{52};
 inline constexpr Channel<std::uint64_t> kCutCounts{53};  // a column by context, if any were cut
-inline constexpr Channel<CountAudit> kCountAudits{
-    54};  // in partition 0, if there is anything to say
+inline constexpr Channel<CountAudit> kCountAudits{54};   // in partition 0, if any shard has one
 
 // The importer writes the unigrams that it is given to partition 0, for the root shard.
 inline constexpr Channel<Values> kImportedUnigrams{35};

@@ -8,8 +8,9 @@ from hashgram.corpus.reading import Corpus, files_of, longest_block
 from hashgram.formats.reading import can_be_reread, read_rows
 from hashgram.formats.registry import PARQUET, format_named_by
 from hashgram.runtime.lazy import np
+from hashgram.runtime.memory import MIB
 from hashgram.text.lines import MAX_LINE_BYTES, LongLineError
-from hashgram.training.budget import MIB, Budget, line_memory
+from hashgram.training.budget import Budget, line_memory
 from hashgram.training.options import TUNING_TOKENS, TrainingOptions
 
 # For each sampled token and each order: its counts, its context's, and their ratios.

@@ -11,12 +11,13 @@ from hashgram._core import Batch
 from hashgram.corpus.reading import longest_block, sentences_of
 from hashgram.formats.rows import Rows
 from hashgram.runtime.lazy import np
+from hashgram.runtime.memory import MIB
 from hashgram.runtime.progress import running_total
 from hashgram.runtime.system import returning_freed_memory
 from hashgram.runtime.threads import in_order
 from hashgram.text.lines import BLOCK_BYTES, LongLineError
 from hashgram.text.splitters import SplitterBounds
-from hashgram.training.budget import MIB, Budget, line_memory
+from hashgram.training.budget import Budget, line_memory
 from hashgram.training.options import TrainingOptions
 
 MAX_WORD_BYTES = 16 << 20
