@@ -55,7 +55,6 @@ WORST = [
     ("Scoring two words a call", VERSIONS, "order 5, `score` on two words", "against KenLM"),
     ("Scoring one word a call, by `BaseScore`", MODULE, BASE_SCORE),
     ("A whole command on ten lines, with a small model", START_UP, "`hashgram score` on ten lines"),
-    ("Peak memory of training a compact model", COMPACT, "peak memory of the build"),
 ]
 BARS = [
     ("training", ENGLISH, "text to saved model"),
