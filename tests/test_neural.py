@@ -105,21 +105,24 @@ def test_damaged_weights_are_refused(neural, tmp_path):
         hashgram.load(path)
 
 
-@pytest.mark.parametrize(("architecture", "epochs"), [("lstm", 30), ("transformer", 10)])
-def test_it_learns_what_lies_beyond_a_5gram(architecture, epochs):
+@pytest.mark.parametrize(
+    ("architecture", "options"),
+    [("lstm", {"epochs": 30}), ("transformer", {"epochs": 6, "dropout": 0, "layers": 2})],
+)
+def test_it_learns_what_lies_beyond_a_5gram(architecture, options):
     choose = random.Random(0).choice
     lines = [f"{word} x x x x x x {word.upper()}" for word in (choose("abcd") for _ in range(1500))]
-    model = train(architecture, lines, valid=lines[:100], epochs=epochs)
+    model = train(architecture, lines, valid=lines[:100], **options)
     ngram = hashgram.train(lines, 5)
     for word in "abcd":
         assert model.prob(word.upper(), f"<s> {word} x x x x x x") > 0.9
         assert ngram.prob(word.upper(), f"<s> {word} x x x x x x") < 0.3
 
 
-@pytest.mark.parametrize("architecture", ["lstm", "transformer"])
-def test_running_text_carries_state_across_sentences_and_blocks(architecture):
+@pytest.mark.parametrize(("architecture", "epochs"), [("lstm", 10), ("transformer", 4)])
+def test_running_text_carries_state_across_sentences_and_blocks(architecture, epochs):
     lines = ["one", "two", "three"] * 700
-    model = train(architecture, lines, valid=lines[:90], carry_state=True, epochs=10)
+    model = train(architecture, lines, valid=lines[:90], carry_state=True, epochs=epochs)
     running = model.evaluate(iter(lines), carry_state=True)  # an iterator is read in small blocks
     assert running.perplexity < 1.1 < 1.7 < model.evaluate(lines).perplexity  # √3 at best
     assert model.score_batch(lines, carry_state=True).sum() == pytest.approx(running.log10, 1e-4)

@@ -8,7 +8,8 @@ from results import Figure, row, table
 FLAGS = {
     "nnlm": ["--epochs", 7],
     "rnn": ["--epochs", 7, "--carry-state"],
-    "lstm": ["--epochs", 6, "--carry-state"],
+    "lstm": ["--epochs", 10, "--carry-state", "--hidden", 384, "--dropout", 0.35],
+    "transformer": ["--epochs", 5, "--carry-state"],
 }
 
 
@@ -17,10 +18,9 @@ def report(models, folder):
     columns = ["test, as running text", "sentences apart", "trained for", "scoring"]
     table("Neural models, Penn Treebank", *columns)
     counted = hashgram.train(folder / "train.txt")
-    mixture = hashgram.mix(
-        [models["lstm"], counted], tune_on=folder / "valid.txt", carry_state=True
-    )
-    name = f"`lstm` mixed with it, {mixture.weights[0]:.2f} to {mixture.weights[1]:.2f}"
+    parts = [models["lstm"], models["transformer"], counted]
+    mixture = hashgram.mix(parts, tune_on=folder / "valid.txt", carry_state=True)
+    name = f"The last three mixed, {' to '.join(f'{weight:.2f}' for weight in mixture.weights)}"
     rows = {**{f"`{name}`": model for name, model in models.items()}, "Kneser-Ney 5-gram": counted}
     for label, model in {**rows, name: mixture}.items():
         running, apart = (model.evaluate(folder / "test.txt", carry_state=c) for c in (True, False))

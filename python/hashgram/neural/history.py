@@ -16,8 +16,9 @@ class Validation:
     perplexity: float
 
     def __str__(self) -> str:
+        epochs = f"{self.epochs:.2f}" if self.epochs >= 0.1 else f"{self.epochs:.2g}"
         return (
-            f"epoch {self.epochs:.2f}, {self.minutes:.1f} min: training perplexity "
+            f"epoch {epochs}, {self.minutes:.1f} min: training perplexity "
             f"{self.training_perplexity:,.1f}, validation {self.perplexity:,.1f}"
         )
 

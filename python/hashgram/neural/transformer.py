@@ -43,11 +43,11 @@ def distance_bias(heads: int, queries: int, device: torch.device) -> Tensor:
 def _attend(queries: Tensor, keys_and_values: Tensor, bias: Tensor) -> Tensor:
     """The last keys are those of the queries' own places."""
     queries, keys, values = (
-        part.unflatten(-1, (len(bias), -1)).permute(1, 2, 0, 3)
+        torch.unflatten(part, -1, (len(bias), -1)).permute(1, 2, 0, 3)
         for part in (queries, *keys_and_values.chunk(2, -1))
     )
     parts, end = [], keys.shape[2] - queries.shape[2]
-    for block in queries.split(SPAN, 2):
+    for block in torch.split(queries, SPAN, 2):
         first, end = max(end - SPAN + 1, 0), end + block.shape[2]
         own_bias = bias[None, :, -block.shape[2] :, first - end :].to(block.dtype)
         parts.append(
