@@ -9,7 +9,7 @@ FLAGS = {
     "nnlm": ["--epochs", 7],
     "rnn": ["--epochs", 7, "--carry-state"],
     "lstm": ["--epochs", 10, "--carry-state", "--hidden", 384, "--dropout", 0.35],
-    "transformer": ["--epochs", 5, "--carry-state"],
+    "transformer": ["--epochs", 6, "--carry-state"],
 }
 
 
