@@ -22,9 +22,13 @@ def report(models, folder):
     mixture = hashgram.mix(parts, tune_on=folder / "valid.txt", carry_state=True)
     name = f"The last three mixed, {' to '.join(f'{weight:.2f}' for weight in mixture.weights)}"
     rows = {**{f"`{name}`": model for name, model in models.items()}, "Kneser-Ney 5-gram": counted}
-    for label, model in {**rows, name: mixture}.items():
+    best = hashgram.with_cache(mixture, tune_on=folder / "valid.txt")
+    for label, model in {**rows, name: mixture, "That mixture with a cache": best}.items():
         running, apart = (model.evaluate(folder / "test.txt", carry_state=c) for c in (True, False))
-        (time,) = race(lambda model=model: model.evaluate(folder / "test.txt"), rounds=1)
+        (time,) = race(
+            lambda model=model: model.evaluate(folder / "test.txt", carry_state=True, threads=1),
+            rounds=1,
+        )
         history = getattr(model, "history", None)
         row(
             label,

@@ -52,7 +52,8 @@ bool find_tidy_lines(std::string_view window, const Words& fields, unsigned orde
   std::size_t field = 0;
   while (field + order < fields.count) {
     field += order;
-    if (!ends_line(field) && (++field == fields.count || !ends_line(field))) return false;
+    if (!ends_line(field)) ++field;  // the backoff
+    if (field == fields.count || !ends_line(field)) return false;
     *end++ = ++field;
   }
   ends.resize(end - ends.data());

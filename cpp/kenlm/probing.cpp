@@ -59,8 +59,7 @@ class ProbingLayout {
     };
     std::size_t waiting = 0;
     std::size_t resumed = 0;
-    const auto resume = [&] {
-      const std::size_t k = search.waiting[resumed++];
+    const auto resume = [&](std::size_t k) {
       const std::byte* record = table.seek(search.record[k], key_of(k));
       record != nullptr ? report(k, record) : found.set(k, false, {});
     };
@@ -81,10 +80,10 @@ class ProbingLayout {
         for (std::size_t line = 1; line <= 3; ++line) prefetch(record + line * kCacheLine);
         search.record[k] = record;
         search.waiting[waiting++] = static_cast<std::uint32_t>(k);
-        if (waiting - resumed > kMostWaiting) resume();
+        if (waiting - resumed > kMostWaiting) resume(search.waiting[resumed++]);
       }
     }
-    while (resumed < waiting) resume();
+    while (resumed < waiting) resume(search.waiting[resumed++]);
   }
 
   using Cursor = std::uint64_t;

@@ -55,7 +55,7 @@ void FileSink::flush_whole_pages(const Edge& edge) {
     std::ranges::sort(filled, {}, [](const auto part) { return part.data(); });
     for (std::size_t i = 0; i < filled.size();) {
       std::span<const std::byte> run = filled[i];
-      while (++i < filled.size() && filled[i].data() == run.data() + run.size())
+      for (++i; i < filled.size() && filled[i].data() == run.data() + run.size(); ++i)
         run = {run.data(), run.size() + filled[i].size()};
       const std::uint64_t begin = first + (run.data() - block.bytes.data());
       const std::size_t lead =

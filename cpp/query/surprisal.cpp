@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <numbers>
 #include <stdexcept>
 
@@ -254,8 +255,8 @@ SurprisalRows surprisal_rows(WrittenWords& written, const WordSplits& splits,
       const bool has_tokens = std::exchange(taken, cuts[last]) < cuts[last];
       const std::size_t upto = std::min(std::max(taken, skipped) - skipped, scores);
       if (has_tokens && upto == used) continue;  // a boundary that is not predicted
-      const std::string_view text(words[first].text.data(),
-                                  words[last].text.data() + words[last].text.size());
+      const std::string_view text(std::to_address(words[first].text.begin()),
+                                  std::to_address(words[last].text.end()));
       add_row(first == last ? words[first].id : written.distinct.intern(text), words[first].start,
               words[last].end, upto);
     }

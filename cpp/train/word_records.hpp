@@ -2,6 +2,7 @@
 // and its count, seven bits to a byte, and then its spelling.
 #pragma once
 
+#include <memory>
 #include <string_view>
 
 #include "shuffle/store.hpp"
@@ -17,7 +18,9 @@ class CountedWords {
   // Words::kPadding readable bytes must follow the records.
   void parse(std::string_view records);
 
-  [[nodiscard]] Words words() const { return {records_.data(), edges_.data(), counts_.size()}; }
+  [[nodiscard]] Words words() const {
+    return {std::to_address(records_.begin()), edges_.data(), counts_.size()};
+  }
   [[nodiscard]] std::span<const std::uint64_t> counts() const { return counts_; }
   // The spellings, with other bytes between them.
   [[nodiscard]] std::string_view records() const { return records_; }
