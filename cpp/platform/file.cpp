@@ -53,10 +53,6 @@ void File::start_writeback(std::uint64_t offset, std::size_t size) const {
   system::start_writeback(handle_, offset, size);
 }
 
-void File::start_reading(std::uint64_t offset, std::size_t size) const {
-  system::start_reading(handle_, offset, size);
-}
-
 std::shared_ptr<const void> File::map() const {
   const std::uint64_t bytes = size();
   return bytes == 0 ? nullptr : naming_path([&] { return system::map(handle_, bytes); });

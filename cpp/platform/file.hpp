@@ -26,7 +26,6 @@ class File {
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void write(std::uint64_t offset, std::span<const std::byte> bytes) const;
   void start_writeback(std::uint64_t offset, std::size_t size) const;
-  void start_reading(std::uint64_t offset, std::size_t size) const;
   // Maps the whole file for reading. Returns null if the file is empty.
   [[nodiscard]] std::shared_ptr<const void> map() const;
   // Writers must call this, because a network file system may report a failed write only on

@@ -29,8 +29,6 @@ std::size_t write(Handle file, std::uint64_t offset, std::span<const std::byte> 
 // to do. A `size` of 0 means everything from `offset` on. It does nothing on systems that have no
 // such call.
 void start_writeback(Handle file, std::uint64_t offset, std::size_t size);
-// Starts reading bytes into the system's cache without waiting, where the system can.
-void start_reading(Handle file, std::uint64_t offset, std::size_t size);
 
 // Maps a file for reading. The mapping stays valid after the file is closed. `size` must not be 0.
 std::shared_ptr<const void> map(Handle file, std::size_t size);

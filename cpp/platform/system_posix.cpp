@@ -70,14 +70,6 @@ void start_writeback([[maybe_unused]] Handle file, [[maybe_unused]] std::uint64_
 #endif
 }
 
-void start_reading([[maybe_unused]] Handle file, [[maybe_unused]] std::uint64_t offset,
-                   [[maybe_unused]] std::size_t size) {
-#ifdef POSIX_FADV_WILLNEED
-  posix_fadvise(descriptor(file), static_cast<off_t>(offset), static_cast<off_t>(size),
-                POSIX_FADV_WILLNEED);
-#endif
-}
-
 std::shared_ptr<const void> map(Handle file, std::size_t size) {
   void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor(file), 0);
   if (start == MAP_FAILED) throw std::system_error(errno, std::generic_category());

@@ -77,8 +77,6 @@ std::size_t write(Handle file, std::uint64_t offset, std::span<const std::byte> 
 
 void start_writeback(Handle /*file*/, std::uint64_t /*offset*/, std::size_t /*size*/) {}
 
-void start_reading(Handle /*file*/, std::uint64_t /*offset*/, std::size_t /*size*/) {}
-
 std::shared_ptr<const void> map(Handle file, std::size_t size) {
   HANDLE mapping = CreateFileMappingW(native(file), nullptr, PAGE_READONLY, 0, 0, nullptr);
   check(mapping != nullptr);

@@ -9,9 +9,6 @@ namespace {
 constexpr std::size_t kPage = 4096;
 constexpr std::size_t kFirstArena = 256 << 10;
 constexpr std::size_t kArena = 8 * kHugePage;
-// Tasks take partitions in order. So when one is discarded, a later one is asked of the disk.
-constexpr std::uint32_t kPartitionsAhead = 24;
-constexpr std::uint64_t kMostReadAhead = 64 << 20;  // of one partition
 
 }  // namespace
 
@@ -31,35 +28,33 @@ bool LocalStore::take_pages(Chunk& chunk) {
   return true;
 }
 
-void LocalStore::spill(std::unique_lock<std::mutex>& lock, PartitionId partition, Label label,
-                       std::span<const std::byte> bytes) {
-  Spill& spill = spills_[partition.channel];
-  if (!spill.file) spill.file = std::make_shared<File>(folder_, File::Mode::kScratch);
-  const File& file = *spill.file;
-  Contents& contents = partitions_[partition];
-  const std::uint64_t offset = std::exchange(spill.size, spill.size + bytes.size());
-  contents.notes.push_back({label, offset, bytes.size()});
+const File& LocalStore::take_extent(std::uint32_t channel, std::size_t lead, Chunk& chunk) {
+  Spill& spill = spills_[channel];
+  if (!spill.file) spill.file = std::make_unique<File>(folder_, File::Mode::kScratch);
+  chunk.file = channel;
+  chunk.offset = std::exchange(spill.size, spill.size + lead + chunk.size) + lead;
   ++spill.chunks;
-  ++contents.spilled;
-  if (contents.notes.size() == kNotesPerBlock) {
-    // This is written under the lock, since read_ahead() may follow the links at any time.
-    NoteBlock block{{}, contents.last_block};
-    std::ranges::copy(contents.notes, block.notes.begin());
-    file.write(spill.size, std::as_bytes(std::span(&block, 1)));
-    contents.last_block = std::exchange(spill.size, spill.size + sizeof block);
-    contents.notes.clear();
-  }
-  lock.unlock();
-  file.write(offset, bytes);
+  return *spill.file;
 }
 
 void LocalStore::write_bytes(PartitionId partition, Label label, std::span<const std::byte> bytes) {
   Chunk chunk{label, 0, 0, bytes.size(), {}};
   std::unique_lock lock(mutex_);
-  if (!take_pages(chunk)) return spill(lock, partition, label, bytes);
-  partitions_[partition].held.push_back(chunk);
+  Contents& contents = partitions_[partition];
+  const bool spills = !take_pages(chunk);
+  const bool noted = spills && ++contents.spilled > kListedSpills;
+  const File* file =
+      spills ? &take_extent(partition.channel, noted ? sizeof(Note) : 0, chunk) : nullptr;
+  const Note note{label, chunk.size, contents.last_note};
+  if (noted) {
+    contents.last_note = chunk.offset - sizeof note;
+  } else {
+    contents.listed.push_back(chunk);
+  }
   lock.unlock();
 
+  if (noted) file->write(chunk.offset - sizeof note, std::as_bytes(std::span(&note, 1)));
+  if (spills) file->write(chunk.offset, bytes);
   for (std::byte* page : chunk.pages) {
     const std::size_t size = std::min(kPage, bytes.size());
     std::memcpy(page, bytes.data(), size);
@@ -87,54 +82,31 @@ std::vector<Chunk> LocalStore::chunks(PartitionId partition) {
   std::unique_lock lock(mutex_);
   const auto found = partitions_.find(partition);
   if (found == partitions_.end()) return {};
-  Contents contents = found->second;
-  const auto file = contents.spilled > 0 ? spills_.at(partition.channel).file : nullptr;
+  auto [all, spilled, at] = found->second;
+  const File* file = spilled > 0 ? spills_.at(partition.channel).file.get() : nullptr;
   lock.unlock();
 
-  std::vector<Note>& notes = contents.notes;
-  std::ranges::reverse(notes);
-  for (std::uint64_t at = contents.last_block; notes.size() < contents.spilled;) {
-    NoteBlock block{};
-    file->read(at, std::as_writable_bytes(std::span(&block, 1)));
-    notes.insert(notes.end(), block.notes.rbegin(), block.notes.rend());
-    at = block.previous;
+  for (; spilled > kListedSpills; --spilled) {
+    Note note{};
+    file->read(at, std::as_writable_bytes(std::span(&note, 1)));
+    all.push_back({note.label, partition.channel, at + sizeof note, note.size, {}});
+    at = note.previous;
   }
-  std::vector<Chunk> all = std::move(contents.held);
-  for (auto note = notes.rbegin(); note != notes.rend(); ++note)
-    all.push_back({note->label, partition.channel, note->offset, note->size, {}});
   std::ranges::stable_sort(all, {}, [](const Chunk& chunk) { return chunk.label.sequence; });
-  return all;
-}
-
-// A partition's chunks lie all over its file, where the system's own read-ahead cannot find them.
-void LocalStore::read_ahead(PartitionId partition) {
-  std::unique_lock lock(mutex_);
-  const auto file = spills_[partition.channel].file;
-  lock.unlock();
-  if (!file) return;
-  std::uint64_t asked = 0;
-  for (const Chunk& chunk : chunks(partition)) {
-    if (!chunk.pages.empty() || chunk.size == 0) continue;
-    if ((asked += chunk.size) > kMostReadAhead) break;
-    file->start_reading(chunk.offset, chunk.size);
-  }
+  return std::move(all);
 }
 
 void LocalStore::discard(PartitionId partition) {
-  std::shared_ptr<File> emptied;  // closed after the lock is released, since that is slow
-  std::unique_lock lock(mutex_);
+  std::unique_ptr<File> emptied;  // closed after the lock is released, since that is slow
+  const std::scoped_lock lock(mutex_);
   const auto entry = partitions_.extract(partition);
   if (entry.empty()) return;
-  for (const Chunk& chunk : entry.mapped().held)
+  for (const Chunk& chunk : entry.mapped().listed)
     free_pages_.insert(free_pages_.end(), chunk.pages.rbegin(), chunk.pages.rend());
   Spill& spill = spills_[partition.channel];
-  if ((spill.chunks -= entry.mapped().spilled) == 0) {
-    spill.size = 0;
-    emptied = std::move(spill.file);
-    return;
-  }
-  lock.unlock();
-  read_ahead({partition.channel, partition.index + kPartitionsAhead});
+  if ((spill.chunks -= entry.mapped().spilled) > 0) return;
+  spill.size = 0;
+  emptied = std::move(spill.file);
 }
 
 }  // namespace hashgram

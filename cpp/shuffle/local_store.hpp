@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -27,34 +26,28 @@ class LocalStore final : public Store {
   // Each channel spills to its own file. The file is closed when its last chunk is discarded, which
   // frees the disk space.
   struct Spill {
-    std::shared_ptr<File> file;
+    std::unique_ptr<File> file;
     std::uint64_t size = 0;
     std::size_t chunks = 0;
   };
 
-  // The number of spilled chunks grows with the square of the corpus, so only the notes on the last
-  // few of each partition stay in memory. The others are spilled too, in linked blocks.
-  static constexpr std::size_t kNotesPerBlock = 32;
+  // The number of spilled chunks grows with the square of the corpus, so only the first few of each
+  // partition are listed in memory. Each later one is preceded on disk by a note, which links to
+  // the partition's previous note.
+  static constexpr std::size_t kListedSpills = 16;
   struct Note {
     Label label;
-    std::uint64_t offset;
     std::uint64_t size;
-  };
-  struct NoteBlock {
-    std::array<Note, kNotesPerBlock> notes;
     std::uint64_t previous;
   };
   struct Contents {
-    std::vector<Chunk> held;
-    std::vector<Note> notes;
-    std::size_t spilled = 0;
-    std::uint64_t last_block = 0;
+    std::vector<Chunk> listed;
+    std::size_t spilled = 0;  // listed or not
+    std::uint64_t last_note = 0;
   };
 
   bool take_pages(Chunk& chunk);
-  void spill(std::unique_lock<std::mutex>& lock, PartitionId partition, Label label,
-             std::span<const std::byte> bytes);
-  void read_ahead(PartitionId partition);
+  const File& take_extent(std::uint32_t channel, std::size_t lead, Chunk& chunk);
 
   std::mutex mutex_;
   std::map<PartitionId, Contents> partitions_;
