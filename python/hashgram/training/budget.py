@@ -8,7 +8,7 @@ from hashgram.runtime.memory import LEAST_BUDGET, MIB, default_room, parse_size
 from hashgram.text.lines import MAX_LINE_BYTES
 from hashgram.text.tokenizers import Tokenizer
 
-LEAST_ROOM = 160 * MIB  # beyond what the process already holds
+LEAST_ROOM = 128 * MIB  # beyond what the process already holds
 ROOM_PER_THREAD = 80 * MIB
 ADVICE_MARGIN = 16 * MIB  # the next run may start out holding a little more
 LARGEST_READER = 1 << 30  # far fewer words than there are ids

@@ -51,11 +51,11 @@ def installed_arithmetic() -> tuple[bool, float] | None:
 
 
 class SentencePiece(SubwordModel):
-    cost_per_byte = 128
-
     def __init__(self, data: bytes, revision: int) -> None:
         super().__init__(revision)
         library = require("sentencepiece", "sentencepiece")
+        version = tuple(map(int, re.findall(r"\d+", library.__version__)[:3]))
+        self.cost_per_byte = 128 if version >= (0, 2, 3) else 384  # measured on 0.2.3 and 0.2.0
         try:
             self._model = library.SentencePieceProcessor(model_proto=data)
             self._ids = list(range(self._model.get_piece_size()))
