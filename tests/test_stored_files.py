@@ -12,6 +12,7 @@ import hashgram
 from support import run
 
 DATA = Path(__file__).parent / "data"
+CORPUS = (DATA / "version-1" / "corpus.txt").read_text("utf-8").splitlines()
 
 
 def recorded(folder):
@@ -21,10 +22,13 @@ def recorded(folder):
 
 
 @pytest.mark.parametrize(
-    ("path", "sentences", "scores"), recorded("version-1") + recorded("version-2")
+    ("path", "sentences", "scores"),
+    recorded("version-1") + recorded("version-2") + recorded("release-0.3.0"),
 )
 def test_files_of_each_format_version_keep_their_scores(path, sentences, scores, tmp_path):
     assert hashgram.verify(path)
+    if path.stem == "transformer":
+        pytest.importorskip("torch")
     hashgram.load(path).save(tmp_path / "again.hgm")
     for loaded in map(hashgram.load, [path, tmp_path / "again.hgm"]):
         model = loaded.estimate() if isinstance(loaded, hashgram.Counts) else loaded
@@ -32,7 +36,9 @@ def test_files_of_each_format_version_keep_their_scores(path, sentences, scores,
         assert list(map(model.score, sentences)) == pytest.approx(scores, abs=1e-4)
 
 
-def test_a_model_that_the_release_pickled_keeps_its_score():
+def test_models_that_the_releases_pickled_keep_their_scores():
+    model, score = pickle.loads((DATA / "release-0.3.0" / "model.pickle").read_bytes())
+    assert model.score(CORPUS[0]) == score
     model = pickle.loads((DATA / "version-1" / "model.pickle").read_bytes())
     assert model.score([3, 4, 5]) == pytest.approx(-1.595815)
 
@@ -42,6 +48,20 @@ def test_convert_upgrades_a_file_of_version_1(path, tmp_path):
     run("convert", DATA / "version-1" / path.name, tmp_path / "new.hgm")
     assert (tmp_path / "new.hgm").read_bytes()[8] == 2
     assert hashgram.verify(tmp_path / "new.hgm") == hashgram.verify(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("table", lambda: hashgram.train(CORPUS, 4)),
+        ("compact", lambda: hashgram.train(CORPUS, 4, compact=True)),
+        ("counts", lambda: hashgram.count(CORPUS, 3)),
+        ("imported", lambda: hashgram.load(DATA / "kenlm" / "two-unks.arpa")),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::hashgram.RepairWarning")
+def test_the_same_input_gives_the_content_id_that_the_release_gave(name, make):
+    assert make().content_id == hashgram.verify(DATA / "release-0.3.0" / f"{name}.hgm")
 
 
 def test_damage_to_a_file_of_version_1_is_caught(tmp_path):

@@ -1,22 +1,24 @@
-"""Makes the stored files in this folder, and records their scores.
+"""Usage: make_fixtures.py FOLDER. Makes one folder of stored files, and records their scores.
 
-`version-1/` must be written by hashgram 0.2.0 (commit 07c56dd), so run this script with that
-release installed. `kenlm/` needs KenLM's programs on the path and its Python module.
-`version-2/` holds three of the files of `version-1/`, upgraded by `hashgram convert`.
+Each release's files must be written by that release, so run this script with it installed:
+`version-1` with hashgram 0.2.0 (commit 07c56dd), and `release-0.3.0` with commit 688520d.
+`kenlm` needs KenLM's programs on the path and its Python module.
+`version-2` holds three of the files of `version-1`, upgraded by `hashgram convert`.
 """
 
 import io
 import json
 import pickle
 import random
+import shutil
 import subprocess
+import sys
 import tempfile
 import unicodedata
 from pathlib import Path
 
-import kenlm
+import numpy as np
 import sentencepiece
-from hashgram.building.budget import Budget
 
 import hashgram
 
@@ -62,6 +64,8 @@ def write_json(path, scores):
 
 
 def make_kenlm_files(folder, scratch):
+    import kenlm
+
     def lmplz(name, lines):
         text, arpa = write_lines(scratch / "text", lines), scratch / f"{name}.arpa"
         flags = ["-o", "3", "-S", "40M", "--discount_fallback", "--text", text, "--arpa", arpa]
@@ -104,7 +108,7 @@ def byte_level_tokenizer(scratch):
     return path
 
 
-def make_version_1_files(folder, scratch):
+def sentencepiece_tokenizer():
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(TRAIN),
         model_writer=(pieces := io.BytesIO()),
@@ -113,8 +117,24 @@ def make_version_1_files(folder, scratch):
         user_defined_symbols=["\t"],
         minloglevel=2,
     )
-    subwords = sentencepiece.SentencePieceProcessor(model_proto=pieces.getvalue())
-    hashgram.train(TRAIN, 3, tokenizer=subwords, output=folder / "sentencepiece.hgm")
+    return sentencepiece.SentencePieceProcessor(model_proto=pieces.getvalue())
+
+
+def record_scores(folder):
+    scores = {"sentences": TEST}
+    for path in sorted(folder.glob("*.hgm")):
+        loaded = hashgram.load(path)
+        model = loaded.estimate() if isinstance(loaded, hashgram.Counts) else loaded
+        scores[path.name] = model.score_batch(TEST).tolist()
+    write_json(folder / "scores.json", scores)
+
+
+def make_version_1_files(folder, scratch):
+    from hashgram.building.budget import Budget
+
+    hashgram.train(
+        TRAIN, 3, tokenizer=sentencepiece_tokenizer(), output=folder / "sentencepiece.hgm"
+    )
     byte_level = byte_level_tokenizer(scratch)
     hashgram.train(TRAIN, 3, tokenizer=byte_level, output=folder / "byte-level.hgm")
     hashgram.train(ID_ROWS, 2, tokenizer=byte_level, output=folder / "token-ids.hgm")
@@ -132,17 +152,61 @@ def make_version_1_files(folder, scratch):
     hashgram.neural.train(TRAIN, "lstm", checkpoint=folder / "checkpoint.hgm", **size)
     Budget._of_room = lambda room, threads, order: Budget(room, 1, 0, 1 << 16, 30, 1 << 20)
     hashgram.train(TRAIN, 4, output=folder / "shards.hgm")
-
-    scores = {"sentences": TEST}
-    for path in sorted(folder.glob("*.hgm")):
-        loaded = hashgram.load(path)
-        model = loaded.estimate() if isinstance(loaded, hashgram.Counts) else loaded
-        scores[path.name] = model.score_batch(TEST).tolist()
-    write_json(folder / "scores.json", scores)
+    record_scores(folder)
     write_lines(folder / "corpus.txt", TRAIN)
 
 
+def make_output_folders(folder, scratch):
+    """A crawl with one bad record, and what two finished jobs made of it."""
+    (crawl := scratch / "crawl").mkdir()
+    for shard in range(2):
+        texts = enumerate(sentences(8, 10 + shard))
+        records = [json.dumps({"id": f"{shard}-{row}", "text": text}) for row, text in texts]
+        write_lines(crawl / f"{shard}.jsonl", records + ["not a record"] * shard)
+    model, options = folder / "table.hgm", {"skip_bad": scratch / "rejects.jsonl"}
+    hashgram.filter_files(model, crawl, scratch / "buckets", buckets=[50], **options)
+    hashgram.score_files(model, crawl, scratch / "scored", **options)
+    for name in ("crawl", "buckets", "scored"):
+        shutil.copytree(scratch / name, folder / name, dirs_exist_ok=True)
+
+
+def make_release_0_3_files(folder, scratch):
+    import tokenizers
+
+    table = hashgram.train(TRAIN, 4, output=folder / "table.hgm")
+    hashgram.train(TRAIN, 4, compact=True, output=folder / "compact.hgm")
+    hashgram.count(TRAIN, 3, output=folder / "counts.hgm")
+    hashgram.load(HERE / "kenlm" / "two-unks.arpa").save(folder / "imported.hgm")
+    hashgram.with_cache(table).save(folder / "cached.hgm")
+    hashgram.train(TRAIN, 3, tokenizer=sentencepiece_tokenizer(), output=folder / "pieces.hgm")
+    size = {"embedding": 8, "hidden": 8, "layers": 1, "epochs": 1, "threads": 1, "seed": 0}
+    hashgram.neural.train(TRAIN, "transformer", **size).save(folder / "transformer.hgm")
+
+    # The ids of documents of three lines, with a token for the line feed and one to separate them.
+    settings = json.loads((path := byte_level_tokenizer(scratch)).read_text())
+    vocabulary = settings["model"]["vocab"]
+    vocabulary["Ċ"], separator = len(vocabulary), len(vocabulary) + 1
+    path.write_text(json.dumps(settings))
+    library = tokenizers.Tokenizer.from_file(str(path)).compile()
+    documents = ["\n".join(TRAIN[start : start + 3]) for start in range(0, len(TRAIN), 3)]
+    ids = [id for text in documents for id in [*library.encode(text).ids, separator]]
+    np.array(ids, "uint16").tofile(scratch / "ids.bin")
+    tokens = hashgram.Tokens(scratch / "ids.bin", dtype="uint16", separator=separator)
+    hashgram.train(tokens, 3, tokenizer=path, output=folder / "token-ids.hgm")
+
+    small = hashgram.train(TRAIN[:5], 2, tokenizer="words", lowercase=True)
+    (folder / "model.pickle").write_bytes(pickle.dumps((small, small.score(TRAIN[0]))))
+    record_scores(folder)
+    make_output_folders(folder, scratch)
+
+
+MAKERS = {
+    "kenlm": make_kenlm_files,
+    "version-1": make_version_1_files,
+    "release-0.3.0": make_release_0_3_files,
+}
+
 if __name__ == "__main__":
+    (HERE / sys.argv[1]).mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
-        make_kenlm_files(HERE / "kenlm", Path(name))
-        make_version_1_files(HERE / "version-1", Path(name))
+        MAKERS[sys.argv[1]](HERE / sys.argv[1], Path(name))
