@@ -21,12 +21,12 @@ test: .venv/.test
 test-lowest: .venv/.core
 	rm -rf build/wheel
 	.venv/bin/python -m pip wheel --quiet --no-deps --wheel-dir build/wheel $(IN_BUILD_FOLDER) .
-	tests/check-versions .venv/bin/python lowest build/wheel/*.whl
+	tools/check-versions .venv/bin/python lowest build/wheel/*.whl
 
 # The core tests on the oldest and the newest Python. Needs micromamba, to get them.
 test-pythons: .venv/.build build/python-3.10 build/python-3.14
-	tests/check-versions build/python-3.10/bin/python lowest
-	tests/check-versions build/python-3.14/bin/python newest
+	tools/check-versions build/python-3.10/bin/python lowest
+	tools/check-versions build/python-3.14/bin/python newest
 
 build/python-%:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=$*
@@ -37,7 +37,7 @@ lint: .venv/.lint .venv/.test
 	.venv/bin/mypy
 	.venv/bin/python -m mypy.stubtest hashgram._core --allowlist tests/stubtest-allowlist.txt
 	.venv/bin/lint-imports --no-cache
-	.venv/bin/python tests/check_includes.py
+	.venv/bin/python tools/check_includes.py
 	.venv/bin/python benchmarks/report.py --check
 	.venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
 
@@ -101,7 +101,7 @@ bench: .venv/.test .venv/.peer
 	.venv/bin/python benchmarks/run.py $(SUITES)
 
 check-install: .venv/.build
-	tests/check-install
+	tools/check-install
 
 clean:
 	rm -rf .venv build dist

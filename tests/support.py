@@ -13,6 +13,9 @@ from pathlib import Path
 import pytest
 from hypothesis import strategies as st
 
+from reference import ArpaModel
+
+DATA = Path(__file__).parent / "data"
 COMMAND = [sys.executable, "-m", "hashgram"]
 KOREAN = [
     "나는 학교에 간다",
@@ -43,6 +46,23 @@ def zipf_lines(count, words=2000, seed=0):
 def sentences(words, **sizes):
     sentence = st.lists(st.sampled_from(words), min_size=1, max_size=9).map(" ".join)
     return st.lists(sentence, **{"min_size": 1, "max_size": 25, **sizes})
+
+
+@st.composite
+def sparse_models(draw):
+    """Any n-grams at all, so that contexts and suffixes are mostly missing."""
+    order = draw(st.integers(1, 9))
+    words = ["a", "b", "<s>", "</s>", "<unk>"]
+    ngrams = draw(
+        st.lists(
+            st.lists(
+                st.sampled_from("aabb") | st.sampled_from(words), min_size=1, max_size=order
+            ).map(tuple),
+            max_size=40,
+        )
+    )
+    value = st.integers(-40, 4).map(lambda n: n / 8)
+    return ArpaModel({g: (draw(value), draw(value)) for g in [*zip(words), *ngrams]}, order)
 
 
 def write_lines(path, lines):

@@ -1,5 +1,5 @@
 // The table is the default layout: a hash table with exact keys. Nothing outside this folder knows
-// how its bytes are arranged. tests/check_includes.py lists the headers that other folders may use.
+// how its bytes are arranged. tools/check_includes.py lists the headers that other folders may use.
 #pragma once
 
 #include <memory>

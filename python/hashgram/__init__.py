@@ -12,7 +12,7 @@ _HOMES = {
         "_core": "FormatError",
         "training.vocabulary": "Vocabulary",
         "comparison": "Comparison compare estimate_all",
-        "documents.report": "FilterReport Report ShardError",
+        "jobs.report": "FilterReport Report ShardError",
         "formats.arpa": "RepairWarning",
         "jobs.api": "filter_files score_files select_files",
         "loading": "load verify",

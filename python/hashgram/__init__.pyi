@@ -3,9 +3,9 @@ from hashgram import kenlm
 from hashgram import neural as neural
 from hashgram._core import FormatError
 from hashgram.comparison import Comparison, compare, estimate_all
-from hashgram.documents.report import FilterReport, Report, ShardError
 from hashgram.formats.arpa import RepairWarning
 from hashgram.jobs.api import filter_files, score_files, select_files
+from hashgram.jobs.report import FilterReport, Report, ShardError
 from hashgram.loading import load, verify
 from hashgram.models.base import LanguageModel
 from hashgram.models.cache import CachedModel, with_cache

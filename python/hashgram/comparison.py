@@ -10,13 +10,13 @@ from typing import Any
 
 from hashgram._core import FormatError
 from hashgram.corpus.reading import Corpus, rereadable
-from hashgram.formats.jsonl import plain_json
-from hashgram.formats.reading import CorpusFormat
+from hashgram.files.paths import PathLike
 from hashgram.models.base import LanguageModel
 from hashgram.models.ngram import Model
 from hashgram.models.results import Evaluation
 from hashgram.plots import Point, draw_against_speed, draw_comparison
-from hashgram.runtime.files import PathLike
+from hashgram.records.jsonl import plain_json
+from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.tables import Table, Tabular, csv_cell
 from hashgram.smoothing.methods import METHODS, AddK, Smoothing, as_smoothing
 from hashgram.text.normalization import nfc

@@ -6,17 +6,17 @@ import warnings
 from typing import TYPE_CHECKING, Any, Union
 
 from hashgram._core import FormatError
+from hashgram.files.paths import PathLike, display_name, is_ordinary_file
+from hashgram.files.reading import blaming, is_plain_file, peek, read_chunks
+from hashgram.files.registry import ARPA, HGM, Format, foreign_content, format_shown_by
+from hashgram.files.storage import local_copy
 from hashgram.formats import hgm
 from hashgram.formats.ngrams import Ngrams
-from hashgram.formats.registry import ARPA, HGM, Format, foreign_content, format_shown_by
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Origin, Storable, restore
-from hashgram.runtime.files import PathLike, display_name, is_ordinary_file
 from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound
-from hashgram.runtime.storage import local_copy
 from hashgram.runtime.threads import thread_count
 from hashgram.text.lines import WIDE_MARKS, is_utf8
-from hashgram.text.streams import blaming, is_plain_file, peek, read_chunks
 from hashgram.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:

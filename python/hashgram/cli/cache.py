@@ -6,8 +6,8 @@ import click
 
 import hashgram
 from hashgram.cli import options
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import HGM
+from hashgram.files.outputs import plan_output
+from hashgram.files.registry import HGM
 
 
 @click.command()

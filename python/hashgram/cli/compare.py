@@ -10,8 +10,8 @@ import hashgram
 from hashgram.cli import options
 from hashgram.comparison import EVERY_METHOD, NamedModel
 from hashgram.corpus.reading import files_of
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import PICTURE
+from hashgram.files.outputs import plan_output
+from hashgram.files.registry import PICTURE
 from hashgram.runtime.terminal import show
 
 

@@ -12,9 +12,9 @@ from hashgram.ctc import decoder as defaults
 from hashgram.ctc.files import read_labels, read_lines
 from hashgram.ctc.language import UNITS
 from hashgram.ctc.utterances import list_utterances, read_batches, read_references
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import TEXT
-from hashgram.runtime.files import writing
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import writing
+from hashgram.files.registry import TEXT
 from hashgram.runtime.terminal import show
 
 

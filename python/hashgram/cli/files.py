@@ -8,14 +8,14 @@ import click
 
 import hashgram
 from hashgram.cli import options
+from hashgram.files.paths import is_ordinary_file
+from hashgram.files.reading import read_chunks
+from hashgram.files.registry import ARPA, HGM, KENLM, Format
 from hashgram.formats import hgm
 from hashgram.formats.export import plan_model_output
-from hashgram.formats.registry import ARPA, HGM, KENLM, Format
 from hashgram.loading import model_format
-from hashgram.runtime.files import is_ordinary_file
 from hashgram.runtime.memory import MemoryBound
 from hashgram.runtime.terminal import has_terminal, show
-from hashgram.text.streams import read_chunks
 
 
 def _needs_one_model(model: Any, message: str) -> ValueError:

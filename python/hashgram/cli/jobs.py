@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hashgram.cli import options
-from hashgram.documents.report import Report, ShardError, plural
+from hashgram.jobs.report import Report, ShardError, plural
 from hashgram.runtime.terminal import has_terminal, show
 
 files = click.argument("files", nargs=-1)

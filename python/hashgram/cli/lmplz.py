@@ -11,20 +11,20 @@ import click
 
 from hashgram._core import Batch, Separators
 from hashgram.corpus.reading import KeptCorpus
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import display_name
+from hashgram.files.reading import read_chunks
+from hashgram.files.registry import ARPA
 from hashgram.formats import arpa
 from hashgram.formats.ngrams import Ngrams
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import ARPA
-from hashgram.formats.rows import Rows
+from hashgram.records.rows import Rows
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.files import display_name
 from hashgram.runtime.limits import total_memory
 from hashgram.runtime.memory import LEAST_BUDGET
 from hashgram.runtime.terminal import has_terminal
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.methods import FALLBACK_DISCOUNTS, KneserNey
 from hashgram.text.lines import decode_lines
-from hashgram.text.streams import read_chunks
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.budget import Budget
 from hashgram.training.options import Resources, TrainingOptions

@@ -7,7 +7,7 @@ import click
 
 import hashgram
 from hashgram.corpus.reading import Files
-from hashgram.formats.registry import COUNTS, ROW_FORMATS
+from hashgram.files.registry import COUNTS, ROW_FORMATS
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.terminal import has_terminal
 

@@ -9,16 +9,16 @@ import click
 
 import hashgram
 from hashgram.cli import jobs, options
-from hashgram.documents.models import field_in
-from hashgram.formats.listing import Listing
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import CSV, TEXT, Format, format_named_by
-from hashgram.formats.rows import Rows
+from hashgram.files.listing import Listing
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import writing
+from hashgram.files.registry import CSV, TEXT, Format, format_named_by
+from hashgram.files.remote import is_remote
 from hashgram.jobs.inputs import Inputs
 from hashgram.jobs.job import for_each
-from hashgram.runtime.files import writing
-from hashgram.runtime.remote import is_remote
+from hashgram.jobs.models import field_in
+from hashgram.records.reading import CorpusFormat
+from hashgram.records.rows import Rows
 from hashgram.runtime.terminal import has_terminal, show
 from hashgram.runtime.threads import thread_count
 
@@ -142,7 +142,7 @@ def perplexity(
         options.corpus(files, rest), progress=has_terminal(), **rest
     ).as_dict()
     if as_json:
-        from hashgram.formats.jsonl import plain_json
+        from hashgram.records.jsonl import plain_json
 
         show(json.dumps(plain_json(figures)))
         return

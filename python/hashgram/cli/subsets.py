@@ -4,10 +4,10 @@ import click
 
 import hashgram
 from hashgram.cli import options
+from hashgram.files.outputs import plan_output
+from hashgram.files.registry import HGM, TEXT
 from hashgram.formats import ngram_lines
 from hashgram.formats.export import plan_model_output
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import HGM, TEXT
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.terminal import has_terminal, show
 from hashgram.runtime.threads import thread_count

@@ -7,7 +7,7 @@ import click
 
 import hashgram
 from hashgram.cli import options
-from hashgram.formats.registry import COUNTS
+from hashgram.files.registry import COUNTS
 from hashgram.runtime.terminal import show
 from hashgram.smoothing.methods import METHODS
 

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from hashgram._core import FormatError
 from hashgram.corpus.reading import Corpus, files_of
-from hashgram.formats.reading import CorpusFormat, format_of, open_rows
-from hashgram.formats.registry import JSONL, TEXT
-from hashgram.formats.rows import Rows
-from hashgram.runtime.cluster import connected, map_in_order, require_shared, worker_threads
-from hashgram.runtime.files import PathLike, is_ordinary_file
+from hashgram.files.paths import PathLike, is_ordinary_file
+from hashgram.files.reading import is_plain_file
+from hashgram.files.registry import JSONL, TEXT
+from hashgram.files.storage import require_shared
+from hashgram.records.reading import CorpusFormat, format_of, open_rows
+from hashgram.records.rows import Rows
+from hashgram.runtime.cluster import connected, map_in_order, worker_threads
 from hashgram.text.lines import BLOCK_BYTES, is_utf8
-from hashgram.text.streams import is_plain_file
 
 LARGEST_PART = 256 << 20
 PARTS_PER_THREAD = 2

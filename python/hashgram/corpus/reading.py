@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 from hashgram._core import Batch
-from hashgram.formats.detection import are_json_records
-from hashgram.formats.listing import Listing
-from hashgram.formats.reading import CorpusFormat, read_rows
-from hashgram.formats.registry import JSONL, PARQUET, TEXT, format_named_by
-from hashgram.formats.rows import DEFAULT_FIELD, Rows
-from hashgram.runtime.compression import compression_named_by
-from hashgram.runtime.files import PathLike, display_name, is_ordinary_file
+from hashgram.files.compression import compression_named_by
+from hashgram.files.listing import Listing
+from hashgram.files.paths import PathLike, display_name, is_ordinary_file
+from hashgram.files.reading import name_of
+from hashgram.files.registry import JSONL, PARQUET, TEXT, format_named_by
+from hashgram.records.detection import are_json_records
+from hashgram.records.reading import CorpusFormat, read_rows
+from hashgram.records.rows import DEFAULT_FIELD, Rows
 from hashgram.runtime.lazy import np
 from hashgram.text.batches import Sentence, as_batch, is_column
 from hashgram.text.lines import BLOCK_BYTES, Lines, LongLineError
-from hashgram.text.streams import name_of
 from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 

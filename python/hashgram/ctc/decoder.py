@@ -17,10 +17,10 @@ from hashgram.ctc.results import LMState, OutputBeam, StatelessBeam, output_beam
 from hashgram.ctc.spelling import Spelling
 from hashgram.ctc.stream import Stream
 from hashgram.ctc.tuning import Tuning, search_weights
+from hashgram.files.paths import PathLike
 from hashgram.loading import load
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.checks import one_of, real_number, whole_number
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.lazy import Array
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer

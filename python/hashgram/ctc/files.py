@@ -7,9 +7,9 @@ from typing import Any
 
 from hashgram._core import FormatError
 from hashgram.ctc.labels import Alphabet
-from hashgram.runtime.files import PathLike, display_name
+from hashgram.files.paths import PathLike, display_name
+from hashgram.files.reading import peek, read_chunks
 from hashgram.text.lines import decode_lines, refuse_wide_text
-from hashgram.text.streams import peek, read_chunks
 
 MODEL_EXTENSIONS = (".hgm", ".arpa", ".bin", ".binary", ".gz")
 SAVED_WEIGHTS = {

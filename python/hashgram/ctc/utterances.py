@@ -14,7 +14,7 @@ import numpy as np
 from hashgram._core import FormatError
 from hashgram.ctc.decoder import BeamSearchDecoderCTC
 from hashgram.ctc.files import parse_json, read_lines
-from hashgram.runtime.files import display_name
+from hashgram.files.paths import display_name
 from hashgram.runtime.lazy import Array
 
 BATCH_BYTES = 64 << 20

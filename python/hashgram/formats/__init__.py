@@ -1,1 +1,1 @@
-"""File formats of models and of rows. registry.py lists them all."""
+"""The files that hold models and counts."""

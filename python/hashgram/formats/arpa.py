@@ -6,13 +6,13 @@ import warnings
 from collections.abc import Iterator
 
 from hashgram import _core
+from hashgram.files.paths import PathLike, display_name, writing
+from hashgram.files.reading import blaming, is_plain_file
 from hashgram.formats.ngrams import BYTES_PER_WORD_TO_IMPORT, Ngrams
-from hashgram.runtime.files import PathLike, display_name, writing
 from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound, Need
 from hashgram.runtime.progress import progress_bar, running_total
 from hashgram.runtime.system import map_file
 from hashgram.runtime.threads import in_order
-from hashgram.text.streams import blaming, is_plain_file
 
 SEARCHED_FOR_HEADER = 1 << 20
 USUAL_SPELLINGS = 48  # bytes that the copies of a word's spelling take

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hashgram import _core
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import ARPA, HGM, MODEL_FORMATS, Format
 from hashgram.formats.ngrams import Ngrams
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import ARPA, HGM, MODEL_FORMATS, Format
-from hashgram.runtime.files import PathLike
 from hashgram.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ import xxhash
 
 from hashgram import _core
 from hashgram._core import FormatError
-from hashgram.runtime.drafts import replacing
-from hashgram.runtime.files import PathLike, is_ordinary_file
+from hashgram.files.drafts import replacing
+from hashgram.files.paths import PathLike, is_ordinary_file
+from hashgram.files.reading import blaming
 from hashgram.runtime.memory import release
 from hashgram.runtime.system import map_file
-from hashgram.text.streams import blaming
 
 MAGIC = b"\x89HGM\r\n\x1a\n"
 VERSION = 2

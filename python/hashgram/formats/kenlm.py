@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable, Sequence
 
 from hashgram import _core
+from hashgram.files.drafts import replacing
+from hashgram.files.paths import PathLike
+from hashgram.files.reading import blaming
 from hashgram.formats.hgm import CHUNK_BYTES
 from hashgram.formats.ngrams import BYTES_PER_WORD_TO_IMPORT, Ngrams
-from hashgram.runtime.drafts import replacing
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.memory import MemoryBound, Need, release
 from hashgram.runtime.system import map_file
-from hashgram.text.streams import blaming
 
 TABLE_BYTES, TABLE_WORD_BYTES = 18, 100  # for each n-gram and each word, generously
 LISTED_AT_ONCE = 1 << 20  # as in cpp/kenlm/probing_writer.cpp

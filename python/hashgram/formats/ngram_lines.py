@@ -1,11 +1,11 @@
 """Writing n-grams one to a line: a count file, or a listing of a model."""
 
 from hashgram import _core
+from hashgram.files.paths import PathLike, writing
+from hashgram.files.reading import blaming
 from hashgram.formats.ngrams import Ngrams
-from hashgram.runtime.files import PathLike, writing
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
-from hashgram.text.streams import blaming
 
 GOOGLE_SPECIALS = {"<S>": "<s>", "</S>": "</s>", "<UNK>": "<unk>"}
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from hashgram import _core
 from hashgram._core import FormatError
+from hashgram.files.reading import blaming
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound, Need, is_mapped
 from hashgram.text.lines import is_utf8
 from hashgram.text.normalization import nfc_bytes
-from hashgram.text.streams import blaming
 
 # What a conversion holds for each word, besides copies of its spelling.
 BYTES_PER_WORD_TO_IMPORT = 200

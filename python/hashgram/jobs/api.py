@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 from hashgram.corpus.reading import Corpus
-from hashgram.documents.measures import Measure
-from hashgram.documents.models import models_of
-from hashgram.documents.report import FilterReport, Report
-from hashgram.documents.rules import Rules
+from hashgram.files.paths import STANDARD_STREAM, PathLike
+from hashgram.files.storage import local_copy
 from hashgram.jobs.job import Job
+from hashgram.jobs.measures import Measure
+from hashgram.jobs.models import models_of
+from hashgram.jobs.report import FilterReport, Report
+from hashgram.jobs.rules import Rules
 from hashgram.jobs.running import Run
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.checks import real_number
-from hashgram.runtime.files import STANDARD_STREAM, PathLike
-from hashgram.runtime.storage import local_copy
 from hashgram.text.tokenizers import Tokenizer
 
 

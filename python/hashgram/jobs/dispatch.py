@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
+from hashgram.files.remote import is_remote
 from hashgram.jobs.job import Resources
 from hashgram.jobs.receipts import Receipt
 from hashgram.jobs.shard import Plan, Task, process_shard
 from hashgram.runtime import cluster
 from hashgram.runtime.progress import progress_bar, running_total
-from hashgram.runtime.remote import is_remote
 from hashgram.runtime.threads import as_finished
 
 TINY_BYTES = 4096

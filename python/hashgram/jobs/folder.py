@@ -7,22 +7,22 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import TypeVar
 
-from hashgram.documents.ranking import find_cutoffs
-from hashgram.documents.rules import Cutoffs
-from hashgram.documents.scores import Scores, read_scores
-from hashgram.documents.tally import Tally
-from hashgram.formats.listing import Listing, Shard
+from hashgram.files import storage
+from hashgram.files.listing import Listing, Shard
+from hashgram.files.paths import PathLike, writing
+from hashgram.files.remote import is_remote
 from hashgram.jobs.dispatch import run_tasks
 from hashgram.jobs.job import Job, Resources, Targets
 from hashgram.jobs.layout import NOTES, Layout
 from hashgram.jobs.ledger import RETIRED, Ledger
 from hashgram.jobs.outcome import Outcome
+from hashgram.jobs.ranking import find_cutoffs
 from hashgram.jobs.receipts import REJECTS, SCORES, Receipt
+from hashgram.jobs.rules import Cutoffs
+from hashgram.jobs.scores import Scores, read_scores
 from hashgram.jobs.shard import Plan, Task
-from hashgram.runtime import storage
+from hashgram.jobs.tally import Tally
 from hashgram.runtime.cluster import connected
-from hashgram.runtime.files import PathLike, writing
-from hashgram.runtime.remote import is_remote
 from hashgram.runtime.threads import map_ahead
 
 REQUESTS_AT_ONCE = 16  # to remote storage, whose answers take longer than the work on them

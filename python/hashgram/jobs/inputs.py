@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Iterator
 
-from hashgram.formats.listing import Listing
-from hashgram.formats.reading import CorpusFormat, format_of, open_rows
-from hashgram.formats.registry import PARQUET, TEXT, Format
-from hashgram.formats.rows import Rows
-from hashgram.runtime.compression import compression_named_by
-from hashgram.runtime.files import display_name
+from hashgram.files.compression import compression_named_by
+from hashgram.files.listing import Listing
+from hashgram.files.paths import display_name
+from hashgram.files.registry import PARQUET, TEXT, Format
+from hashgram.records.reading import CorpusFormat, format_of, open_rows
+from hashgram.records.rows import Rows
 
 
 class Inputs:

@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from hashgram import _core
-from hashgram.documents.measures import Measure
-from hashgram.documents.models import ONLY
-from hashgram.documents.rules import BAD, KEPT, Judge, Rules
-from hashgram.documents.scores import ScoreFeed, Scores
-from hashgram.documents.tally import Tally, tally_of
-from hashgram.documents.transfer import Transfer
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import TEXT, Format
-from hashgram.formats.rows import DEFAULT_FIELD, Rows
+from hashgram.files.paths import PathLike, Write
+from hashgram.files.registry import TEXT, Format
+from hashgram.jobs.measures import Measure
+from hashgram.jobs.models import ONLY
+from hashgram.jobs.rules import BAD, KEPT, Judge, Rules
+from hashgram.jobs.scores import ScoreFeed, Scores
+from hashgram.jobs.tally import Tally, tally_of
+from hashgram.jobs.transfer import Transfer
 from hashgram.models.base import LanguageModel
-from hashgram.runtime.files import PathLike, Write
+from hashgram.records.reading import CorpusFormat
+from hashgram.records.rows import DEFAULT_FIELD, Rows
 from hashgram.runtime.lazy import Integers, np
 from hashgram.runtime.threads import in_order
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import xxhash
 
-from hashgram.formats.listing import Listing
+from hashgram.files import storage
+from hashgram.files.listing import Listing
+from hashgram.files.paths import PathLike, display_name, is_standard_stream
 from hashgram.jobs.job import Targets
-from hashgram.runtime import storage
-from hashgram.runtime.files import PathLike, display_name, is_standard_stream
 
 NOTES = ".hashgram"
 OUTSIDE = re.compile(

@@ -4,7 +4,10 @@ import os
 from collections.abc import Container, Iterator
 from contextlib import suppress
 
-from hashgram.formats.listing import Shard
+from hashgram.files import storage
+from hashgram.files.listing import Shard
+from hashgram.files.remote import is_remote
+from hashgram.files.storage import Entry
 from hashgram.jobs.layout import NOTES
 from hashgram.jobs.receipts import (
     REJECTS,
@@ -16,9 +19,6 @@ from hashgram.jobs.receipts import (
     load_receipt,
 )
 from hashgram.jobs.shard import Plan
-from hashgram.runtime import storage
-from hashgram.runtime.remote import is_remote
-from hashgram.runtime.storage import Entry
 
 RETIRED = f"{NOTES}/retired"
 

@@ -18,17 +18,17 @@ import xxhash
 
 from hashgram._core import Batch
 from hashgram.corpus.reading import Files, KeptCorpus, files_read_by, read_corpus
-from hashgram.documents.measures import Measure
-from hashgram.documents.models import LoadedModel
-from hashgram.documents.scores import Scores
-from hashgram.formats.listing import Listing, Shard
-from hashgram.formats.reading import CorpusFormat, open_rows, stored_chunks
-from hashgram.formats.registry import TEXT, format_named_by
-from hashgram.formats.rows import Columns, Rows
+from hashgram.files.listing import Listing, Shard
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import TEXT, format_named_by
+from hashgram.jobs.measures import Measure
+from hashgram.jobs.models import LoadedModel
 from hashgram.jobs.receipts import recipe_of
+from hashgram.jobs.scores import Scores
 from hashgram.models.ngram import Model
 from hashgram.models.results import DocumentScores
-from hashgram.runtime.files import PathLike
+from hashgram.records.reading import CorpusFormat, open_rows, stored_chunks
+from hashgram.records.rows import Columns, Rows
 from hashgram.runtime.lazy import Array, Floats
 from hashgram.runtime.progress import progress_bar, running_total
 from hashgram.text.lines import Lines

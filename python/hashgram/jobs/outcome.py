@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hashgram.documents.rules import Cutoffs
-from hashgram.documents.tally import Tally
+from hashgram.jobs.rules import Cutoffs
+from hashgram.jobs.tally import Tally
 
 
 class Outcome(NamedTuple):

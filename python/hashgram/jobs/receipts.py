@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from hashgram.runtime import storage
-from hashgram.runtime.storage import Entry
+from hashgram.files import storage
+from hashgram.files.storage import Entry
 
 REVISION = 1  # rises when the same options come to mean other outputs, or the notes change form
 SCORED, WRITTEN = ".scored", ".written"

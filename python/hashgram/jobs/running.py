@@ -5,19 +5,19 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from hashgram.documents.measures import Measure
-from hashgram.documents.report import Report, ShardError, make_report
-from hashgram.documents.tally import histograms
-from hashgram.formats.listing import Listing
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import JSONL, PICTURE, TEXT, format_named_by
+from hashgram.files import storage
+from hashgram.files.compression import compression_named_by
+from hashgram.files.listing import Listing
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import PathLike, is_standard_stream, is_stream, writing
+from hashgram.files.registry import JSONL, PICTURE, TEXT, format_named_by
 from hashgram.jobs.job import Job, Resources, Targets
+from hashgram.jobs.measures import Measure
 from hashgram.jobs.outcome import Outcome
+from hashgram.jobs.report import Report, ShardError, make_report
 from hashgram.jobs.single import SingleOutput
-from hashgram.runtime import storage
-from hashgram.runtime.compression import compression_named_by
-from hashgram.runtime.files import PathLike, is_standard_stream, is_stream, writing
+from hashgram.jobs.tally import histograms
+from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.lazy import np
 from hashgram.runtime.threads import thread_count
 

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from hashgram.documents.rules import Cutoffs, Judge
-from hashgram.documents.scores import ScoreFeed, read_scores
-from hashgram.formats.listing import Shard
-from hashgram.formats.reading import open_rows, stored_chunks
-from hashgram.formats.registry import JSONL, TEXT
+from hashgram.files import storage
+from hashgram.files.listing import Shard
+from hashgram.files.paths import Write
+from hashgram.files.registry import JSONL, TEXT
+from hashgram.files.storage import require_shared
 from hashgram.jobs.job import Job, Outlet, Pass
 from hashgram.jobs.layout import NOTES, Layout
 from hashgram.jobs.receipts import (
@@ -24,9 +24,9 @@ from hashgram.jobs.receipts import (
     recipe_of,
     save_receipts,
 )
-from hashgram.runtime import storage
-from hashgram.runtime.cluster import require_shared
-from hashgram.runtime.files import Write
+from hashgram.jobs.rules import Cutoffs, Judge
+from hashgram.jobs.scores import ScoreFeed, read_scores
+from hashgram.records.reading import open_rows, stored_chunks
 
 
 class Plan:

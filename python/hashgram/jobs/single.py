@@ -7,25 +7,24 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from hashgram.documents.models import ONLY
-from hashgram.documents.rules import KEPT, Cutoffs, Judge
-from hashgram.documents.scores import ScoreFeed, Scores, read_scores
-from hashgram.documents.tally import Tally, key
-from hashgram.documents.transfer import Transfer
-from hashgram.formats.listing import Listing
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.reading import can_be_reread
-from hashgram.formats.registry import JSONL, PARQUET, ROW_FORMATS, TEXT
-from hashgram.formats.rows import Rows
+from hashgram.files import storage
+from hashgram.files.drafts import let_others_read, shared_folder
+from hashgram.files.listing import Listing
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import PathLike, Write, can_be_reread, writing
+from hashgram.files.registry import JSONL, PARQUET, ROW_FORMATS, TEXT
+from hashgram.files.remote import is_remote
+from hashgram.files.storage import require_shared
 from hashgram.jobs.inputs import Inputs
 from hashgram.jobs.job import Job, Outlet, Pass, Resources, Targets, for_each
+from hashgram.jobs.models import ONLY
 from hashgram.jobs.outcome import Outcome
-from hashgram.runtime import storage
-from hashgram.runtime.cluster import require_shared
-from hashgram.runtime.drafts import let_others_read, shared_folder
-from hashgram.runtime.files import PathLike, Write, writing
+from hashgram.jobs.rules import KEPT, Cutoffs, Judge
+from hashgram.jobs.scores import ScoreFeed, Scores, read_scores
+from hashgram.jobs.tally import Tally, key
+from hashgram.jobs.transfer import Transfer
+from hashgram.records.rows import Rows
 from hashgram.runtime.progress import progress_bar
-from hashgram.runtime.remote import is_remote
 
 
 def _store_scores(
@@ -141,7 +140,7 @@ class SingleOutput:
         final.stored = ScoreFeed(stored())
         if self._job.rules is None or not self._job.needs_every_score:
             return Cutoffs({}), math.inf
-        from hashgram.documents.ranking import find_cutoffs
+        from hashgram.jobs.ranking import find_cutoffs
 
         cutoffs, [ties] = find_cutoffs(self._job.rules, names, lambda: [stored()], 1)
         return cutoffs, ties

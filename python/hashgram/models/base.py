@@ -360,8 +360,8 @@ class LanguageModel(Storable):
         or a Transformer reads each sentence after those before it. Other models score the same
         either way. Without it, each record or line is scored as by `score_documents`.
         """
-        from hashgram.formats.reading import CorpusFormat
         from hashgram.models.evaluation import evaluate_corpus
+        from hashgram.records.reading import CorpusFormat
 
         model = self.for_running_text() if carry_state else self
         if client is not None and model is not self:

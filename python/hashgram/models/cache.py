@@ -7,8 +7,8 @@ import numpy as np
 from hashgram import _core
 from hashgram._core import Batch, FormatError
 from hashgram.corpus.reading import Corpus
+from hashgram.files.paths import PathLike
 from hashgram.formats.hgm import Stored
-from hashgram.formats.reading import CorpusFormat
 from hashgram.models.base import LanguageModel, State
 from hashgram.models.cache_weights import CacheWeights, default_weights, tuned_weights, word_classes
 from hashgram.models.evaluation import read_documents
@@ -17,7 +17,7 @@ from hashgram.models.results import DocumentScores, TokenScores
 from hashgram.models.rows import vocabulary_size
 from hashgram.models.running import Wrapper
 from hashgram.models.stored import nested, restore_nested
-from hashgram.runtime.files import PathLike
+from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.lazy import Floats, Integers
 from hashgram.runtime.threads import thread_count
 from hashgram.text.batches import one_sentence

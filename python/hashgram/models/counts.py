@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from hashgram import _core
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import PathLike, is_standard_stream
+from hashgram.files.registry import COUNTS, HGM, Format
 from hashgram.formats import ngram_lines
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import COUNTS, HGM, Format
 from hashgram.models.stored import Storable
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.files import PathLike, is_standard_stream
 from hashgram.runtime.lazy import Integers, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch

@@ -18,11 +18,11 @@ from hashgram.corpus.reading import (
     read_held_out,
     split_rows,
 )
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import TEXT
-from hashgram.formats.rows import Rows
+from hashgram.files.paths import is_ordinary_file
+from hashgram.files.registry import TEXT
 from hashgram.models.results import Evaluation
-from hashgram.runtime.files import is_ordinary_file
+from hashgram.records.reading import CorpusFormat
+from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Integers, np
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order

@@ -10,12 +10,12 @@ from hashgram._core import Batch
 from hashgram.corpus.reading import Corpus
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams, WordNotes
-from hashgram.formats.reading import CorpusFormat
 from hashgram.models.base import LanguageModel, State
 from hashgram.models.evaluation import read_documents
 from hashgram.models.ngram import Model
 from hashgram.models.results import TokenScores, probabilities_of
 from hashgram.models.stored import nested, restore_nested
+from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.checks import shares
 from hashgram.runtime.lazy import Array, Floats, Integers, cached_property
 from hashgram.runtime.threads import thread_count

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from hashgram import _core
 from hashgram._core import Batch
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import ARPA, HGM, KENLM, Format
 from hashgram.formats import hgm
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams
-from hashgram.formats.registry import ARPA, HGM, KENLM, Format
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.checks import real_number, whole_number
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, cached_property, np
 from hashgram.runtime.memory import MemoryBound
 from hashgram.runtime.threads import thread_count

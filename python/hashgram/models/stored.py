@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from hashgram._core import FormatError
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import HGM
 from hashgram.formats import hgm
 from hashgram.formats.hgm import MappedFile, Stored
-from hashgram.formats.registry import HGM
 from hashgram.runtime.checks import DeviceError
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.tokenizers import Tokenizer
 
@@ -87,7 +87,7 @@ class Storable(abc.ABC):
 
     def save(self, path: PathLike, *, compact: bool = False) -> None:
         """Write a .hgm file. The old file at `path` stays whole until the new one is complete."""
-        from hashgram.formats.outputs import plan_output
+        from hashgram.files.outputs import plan_output
 
         if compact:
             raise ValueError(f"{path}: only a single n-gram model can be compact")

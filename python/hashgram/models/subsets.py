@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Iterator
 
 from hashgram import _core
+from hashgram.files.reading import blaming
 from hashgram.formats.ngrams import Ngrams
 from hashgram.runtime.lazy import Array, np
 from hashgram.text.normalization import nfc
-from hashgram.text.streams import blaming
 from hashgram.text.tokenizers import Tokenizer
 
 Entry = tuple[tuple[str, ...], float, float]

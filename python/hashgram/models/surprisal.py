@@ -8,9 +8,9 @@ import numpy as np
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.reading import in_blocks
-from hashgram.formats.rows import Rows
+from hashgram.files.paths import Write
 from hashgram.models.results import Surprisal
-from hashgram.runtime.files import Write
+from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Array
 from hashgram.runtime.tables import csv_cell
 from hashgram.runtime.threads import in_order, thread_count

@@ -4,8 +4,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
+from hashgram.files.paths import PathLike
 from hashgram.plots import draw_learning_curve
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.tables import Table, Tabular, table_of
 
 

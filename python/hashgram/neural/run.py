@@ -9,6 +9,8 @@ from collections.abc import Callable
 import torch
 import xxhash
 
+from hashgram.files.paths import PathLike
+from hashgram.files.reading import blaming
 from hashgram.formats import hgm
 from hashgram.models.results import perplexities
 from hashgram.neural import streams
@@ -19,9 +21,7 @@ from hashgram.neural.passages import Ranks
 from hashgram.neural.settings import NetworkSettings, TrainingSettings
 from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
 from hashgram.neural.word_ranks import WordRanks
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.progress import progress_bar
-from hashgram.text.streams import blaming
 
 # A round of training is one epoch if that lies within these bounds.
 LEAST_ROUND_BATCHES = 20

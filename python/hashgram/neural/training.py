@@ -19,10 +19,10 @@ from hashgram.corpus.reading import (
     rereadable,
     split_rows,
 )
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import HGM, PICTURE
 from hashgram.formats import hgm
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import HGM, PICTURE
 from hashgram.loading import reload
 from hashgram.models.stored import Origin
 from hashgram.neural.hardware import choose_device, using_threads
@@ -31,8 +31,8 @@ from hashgram.neural.passages import Ranks, hold_out
 from hashgram.neural.run import DivergenceError, Run
 from hashgram.neural.settings import choose_settings
 from hashgram.neural.word_ranks import WordRanks
+from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.checks import real_number
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training import api as counting

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hashgram.formats.outputs import plan_output
-from hashgram.formats.registry import PICTURE
+from hashgram.files.drafts import replacing
+from hashgram.files.outputs import plan_output
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import PICTURE
 from hashgram.plots.fonts import families_for
-from hashgram.runtime.drafts import replacing
 from hashgram.runtime.extras import require
-from hashgram.runtime.files import PathLike
 
 STYLE = {
     "text.parse_math": False,  # names are the user's text, so a $ in one must not start a formula

@@ -5,9 +5,9 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from hashgram.files.paths import PathLike
 from hashgram.plots.canvas import drawing, plain_log_ticks
 from hashgram.plots.labels import label_points, short_labels
-from hashgram.runtime.files import PathLike
 
 GOOD_ENOUGH = 1.5  # the close-up reaches this many times the best perplexity of a middling method
 FAR_OFF = 2.5  # a perplexity over this many times the median is left off the scale

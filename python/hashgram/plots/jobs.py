@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from hashgram.files.paths import PathLike
 from hashgram.plots.canvas import drawing, plain_log_ticks
-from hashgram.runtime.files import PathLike
 
 
 def draw_perplexities(

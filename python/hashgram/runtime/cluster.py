@@ -2,14 +2,12 @@
 
 import functools
 import itertools
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
 from hashgram.runtime.extras import require
-from hashgram.runtime.remote import is_remote
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -137,11 +135,3 @@ def as_finished(
             yield item, result
     finally:
         client.cancel([*pending, shared])
-
-
-def require_shared(path: str | os.PathLike[str]) -> None:
-    """Called on a worker, this refuses a path that only the driver can see."""
-    if not is_remote(path) and not os.path.exists(path):
-        raise FileNotFoundError(
-            2, "A worker cannot see it, so it is not on shared storage", str(path)
-        )

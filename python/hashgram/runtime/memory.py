@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from hashgram import _core
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.limits import free_memory, resident_memory
 from hashgram.runtime.system import return_freed_memory
 
@@ -65,7 +64,7 @@ class MemoryBound(NamedTuple):
     """The values of `memory=` and `spill=`."""
 
     memory: int | str | None = None
-    spill: PathLike | None = None
+    spill: str | os.PathLike[str] | None = None
 
     def checked(self) -> "MemoryBound":
         if self.memory is not None:

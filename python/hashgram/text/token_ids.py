@@ -7,8 +7,8 @@ from typing import Any
 
 from hashgram import _core
 from hashgram._core import Batch, FormatError
+from hashgram.files.compression import compression_named_by
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.compression import compression_named_by
 from hashgram.runtime.lazy import Array, np
 from hashgram.text.lines import MAX_LINE_BYTES, LongLineError
 

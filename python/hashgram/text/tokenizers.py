@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import xxhash
 
 from hashgram._core import Batch, FormatError, Scorer
+from hashgram.files.reading import blaming
 from hashgram.runtime.checks import one_of
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.batches import Sentence, one_sentence, words_of
@@ -21,7 +22,6 @@ from hashgram.text.splitters import (
     SplitterBounds,
     make_splitter,
 )
-from hashgram.text.streams import blaming
 
 NORMALIZERS = ("nfc", "ccnet", "datatrove", None)
 WORDS_SAMPLED_FOR_DIGITS = 64

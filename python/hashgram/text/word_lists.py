@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hashgram._core import FormatError
-from hashgram.runtime.files import PathLike, display_name
+from hashgram.files.paths import PathLike, display_name
+from hashgram.files.reading import read_chunks
 from hashgram.text.batches import words_of
 from hashgram.text.lines import decode_lines, refuse_wide_text
-from hashgram.text.streams import read_chunks
 
 NO_WORDS = "the vocabulary lists no words"
 NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import IO, Any, cast
 
 from hashgram.corpus.reading import Corpus, Files
-from hashgram.formats.registry import COUNTS
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import COUNTS
 from hashgram.models.counts import CountTable
 from hashgram.models.ngram import Model
-from hashgram.runtime.files import PathLike
 from hashgram.smoothing.methods import Smoothing
 from hashgram.training.products import build_product
 from hashgram.training.vocabulary import Vocabulary

@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from hashgram import _core
-from hashgram.runtime.cluster import map_in_order, require_shared
-from hashgram.runtime.drafts import let_others_read
+from hashgram.files.drafts import let_others_read
+from hashgram.files.storage import require_shared
+from hashgram.runtime.cluster import map_in_order
 
 # No merge reads more catalogs than this, or writes many more chunks than that, so a large wave
 # takes several rounds.

@@ -12,17 +12,17 @@ from hashgram import _core
 from hashgram._core import Stage
 from hashgram.corpus.parts import FilePart, divide, shared_files
 from hashgram.corpus.reading import Corpus
+from hashgram.files.drafts import Draft, letting_others_write, shared_folder
+from hashgram.files.storage import require_shared
 from hashgram.formats import hgm
-from hashgram.formats.rows import Rows
+from hashgram.records.rows import Rows
 from hashgram.runtime.cluster import (
     connected,
     least_memory_per_thread,
     map_in_order,
-    require_shared,
     this_worker,
     worker_threads,
 )
-from hashgram.runtime.drafts import Draft, letting_others_write, shared_folder
 from hashgram.runtime.system import reusing_freed_memory
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.budget import ROOM_PER_THREAD, Budget

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from hashgram import _core
 from hashgram._core import Batch, FormatError
 from hashgram.corpus.reading import Corpus, Files, corpus_bytes, corpus_name, files_of, read_corpus
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import TEXT
-from hashgram.formats.rows import Rows
-from hashgram.runtime.files import PathLike
+from hashgram.files.paths import PathLike
+from hashgram.files.reading import blaming
+from hashgram.files.registry import TEXT
+from hashgram.records.reading import CorpusFormat
+from hashgram.records.rows import Rows
 from hashgram.runtime.progress import progress_bar, running_total
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.normalization import lower_bytes
-from hashgram.text.streams import blaming
 from hashgram.training.budget import Budget
 from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.saved_counts import SavedCounts

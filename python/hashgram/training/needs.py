@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from hashgram import _core
 from hashgram.corpus.reading import Corpus, files_of, longest_block
-from hashgram.formats.reading import can_be_reread, read_rows
-from hashgram.formats.registry import PARQUET, format_named_by
+from hashgram.files.paths import can_be_reread
+from hashgram.files.registry import PARQUET, format_named_by
+from hashgram.records.reading import read_rows
 from hashgram.runtime.lazy import np
 from hashgram.runtime.memory import MIB
 from hashgram.text.lines import MAX_LINE_BYTES, LongLineError

@@ -9,10 +9,10 @@ from typing import Any
 
 from hashgram import _core
 from hashgram.corpus.reading import Corpus, files_read_by
-from hashgram.formats.reading import CorpusFormat
-from hashgram.formats.registry import COUNTS
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import COUNTS
+from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.files import PathLike
 from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.vocabulary import LARGEST_COUNT, Vocabulary

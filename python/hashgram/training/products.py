@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
+from hashgram.files.drafts import replacing
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import COUNTS, HGM, KENLM, Format
 from hashgram.formats import hgm
 from hashgram.formats.export import check_exportable, plan_model_output
-from hashgram.formats.registry import COUNTS, HGM, KENLM, Format
 from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable, plan_counts_output
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable
-from hashgram.runtime.drafts import replacing
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.memory import MemoryBound
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count

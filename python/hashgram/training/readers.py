@@ -9,7 +9,7 @@ from typing import NamedTuple
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.reading import longest_block, sentences_of
-from hashgram.formats.rows import Rows
+from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import np
 from hashgram.runtime.memory import MIB
 from hashgram.runtime.progress import running_total

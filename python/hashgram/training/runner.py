@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from hashgram import _core
 from hashgram.corpus.reading import Corpus, empty_tuning_text, read_corpus
+from hashgram.files.drafts import Draft
 from hashgram.formats import hgm
-from hashgram.formats.rows import Rows
-from hashgram.runtime.drafts import Draft
+from hashgram.records.rows import Rows
 from hashgram.runtime.system import returning_freed_memory
 from hashgram.training.budget import Budget
 from hashgram.training.options import TrainingOptions

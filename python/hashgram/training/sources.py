@@ -7,13 +7,13 @@ from typing import Any
 
 from hashgram import _core
 from hashgram.corpus.reading import Corpus, Files, corpus_name, files_of, files_read_by
+from hashgram.files.drafts import Draft
+from hashgram.files.paths import PathLike
+from hashgram.files.registry import COUNTS
 from hashgram.formats import hgm
-from hashgram.formats.registry import COUNTS
 from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.drafts import Draft
-from hashgram.runtime.files import PathLike
 from hashgram.runtime.system import map_file
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.count_files import Counted, read_count_files

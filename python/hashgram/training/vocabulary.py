@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from hashgram.files.paths import PathLike
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.files import PathLike
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.text.word_lists import checked_words, listed_blocks, listed_words
 

@@ -1,1 +1,0 @@
-"""Scoring blocks of documents, judging them by their scores, and writing them again."""

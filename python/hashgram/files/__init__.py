@@ -1,0 +1,1 @@
+"""Local and remote files: looking at them, listing them, and reading and writing them safely."""

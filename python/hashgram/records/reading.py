@@ -1,0 +1,163 @@
+"""`read_rows`, the one reader of text and records."""
+
+import io
+import itertools
+import os
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from hashgram._core import Batch, FormatError
+from hashgram.files.paths import can_be_reread
+from hashgram.files.reading import File, gives_text, is_plain_file, name_of, peek, read_chunks
+from hashgram.files.registry import (
+    ARPA,
+    JSONL,
+    PARQUET,
+    ROW_FORMATS,
+    TEXT,
+    Format,
+    foreign_content,
+    format_named_by,
+    format_shown_by,
+)
+from hashgram.files.remote import is_remote
+from hashgram.files.storage import Reader
+from hashgram.records.detection import INSIST, SAMPLED_LINES, guess_format, refuse_whole_json
+from hashgram.records.rows import DEFAULT_FIELD, Rows
+from hashgram.runtime.checks import one_of
+from hashgram.text.lines import MAX_LINE_BYTES, Lines, decode_lines, is_utf8, refuse_wide_text
+
+
+class CorpusFormat(NamedTuple):
+    """What the user has said about how files are to be read."""
+
+    encoding: str | None = None
+    field: str | None = None
+    input_format: str | None = None
+    line_limit: int = MAX_LINE_BYTES
+    lenient: bool = False  # whether bad records are noted in `Rows.faults`, rather than refused
+
+    @classmethod
+    def checked(
+        cls, encoding: str | None, field: str | int | None, input_format: str | None
+    ) -> "CorpusFormat":
+        is_utf8(encoding)
+        if input_format is not None:
+            one_of("input format", input_format, ROW_FORMATS)
+        return cls(encoding, None if field is None else str(field), input_format)
+
+
+def _first_lines(batch: Batch) -> list[str]:
+    lines = (line for line in io.BytesIO(batch.joined()) if line.strip())
+    return [line[:-1].decode() for line in itertools.islice(lines, SAMPLED_LINES)]
+
+
+def _format_from_outside(start: bytes, name: str) -> Format | None:
+    """What a file's signature or else its name says. Files that hold no text are refused."""
+    named, shown = format_named_by(name), format_shown_by(start)
+    if content := foreign_content(start):
+        raise FormatError(f"{name}: this is {content}")
+    if named not in ROW_FORMATS.values() or named is TEXT:
+        named = None
+    if shown is not None and shown.holds == "model" and not (shown is ARPA and named):
+        advice = INSIST if shown is ARPA else ""
+        raise FormatError(
+            f"{name}: this is a model or counts in {shown.title} format, not text; "
+            f"open it with load, or give it where a command takes a model{advice}"
+        )
+    return shown if shown is PARQUET else named
+
+
+def stored_chunks(
+    path: str, meter: Callable[[int], object] | None = None
+) -> Generator[bytes, None, None]:
+    """A local or remote file's bytes, decompressed. `meter` counts them as they are stored."""
+    with Reader(path, meter) as file:
+        yield from read_chunks(file)  # type: ignore[arg-type]
+
+
+def _mended(lines: Lines, damaged: dict[int, str]) -> Lines:
+    """The lines with escapes for bytes that are not UTF-8. Those lines are noted in `damaged`."""
+    content = lines.batch.joined()
+    with suppress(UnicodeDecodeError):
+        if content.isascii() or content.decode():
+            return lines
+    for number, line in enumerate(io.BytesIO(content), lines.first):
+        try:
+            line.decode()
+        except UnicodeDecodeError as error:
+            damaged[number] = f"byte 0x{line[error.start]:02x} is not valid UTF-8"
+    mended = content.decode(errors="backslashreplace").encode()
+    return lines._replace(batch=Batch.from_lines(mended))
+
+
+def _rejecting_damaged(rows: Rows, damaged: dict[int, str]) -> Rows:
+    for line in list(damaged):
+        if (row := rows.row_at(line)) is not None:
+            rows.faults[row] = damaged.pop(line)
+    return rows
+
+
+def open_rows(
+    file: File,
+    given: CorpusFormat,
+    *,
+    whole: bool = False,
+    chunks: Iterator[bytes] | None = None,
+    is_start: bool = True,
+) -> tuple[Format | None, Iterator[Rows]]:
+    """Start to read a file. Returns its format, or None if it is empty and its name says none.
+
+    Unless `whole`, fields other than the document may be left unread. `chunks` are the file's
+    bytes if only a part of it is to be read, and `is_start` says whether that part is the first.
+    """
+    name, field = name_of(file), given.field or DEFAULT_FIELD
+    if chunks is None:
+        chunks = stored_chunks(name) if is_remote(file) else read_chunks(file)
+    start, chunks = peek(chunks)
+    format = ROW_FORMATS.get(given.input_format or "") or _format_from_outside(start, name)
+    if format is PARQUET:
+        if not (is_remote(file) or is_plain_file(name)):
+            raise FormatError(f"{name}: Parquet can only be read from an ordinary file, as it is")
+        return format, format.module.read(name, field, whole, given.lenient)
+
+    encoding = None if gives_text(file) else given.encoding
+    if is_start and is_utf8(encoding):
+        refuse_wide_text(start, name)
+    blocks = decode_lines(
+        chunks, name, encoding, as_bytes=given.lenient, limit=given.line_limit, is_start=is_start
+    )
+    damaged: dict[int, str] = {}
+    if given.lenient:
+        blocks = (_mended(lines, damaged) for lines in blocks)
+    seen: list[Lines] = []
+    sample: list[str] = []
+    while not sample and (lines := next(blocks, None)) is not None:
+        seen.append(lines)
+        sample = _first_lines(lines.batch)
+    if is_start and format is JSONL:
+        refuse_whole_json(sample, name)
+    is_guessed = format is None
+    used = format or (guess_format(sample, given.field, name) if sample else TEXT)
+    blocks = itertools.chain(seen, blocks)
+    rows: Iterator[Rows] = used.module.read(blocks, field, used.name, given.lenient)
+    if given.lenient:
+        rows = (_rejecting_damaged(each, damaged) for each in rows)
+    if is_guessed and used is not TEXT and given.field is None:
+        rows = map(_advising_to_insist, rows)
+    return used if sample else format, rows
+
+
+def _advising_to_insist(rows: Rows) -> Rows:
+    rows.advice = INSIST
+    return rows
+
+
+def read_rows(file: File, given: CorpusFormat, *, whole: bool = False) -> Iterator[Rows]:
+    yield from open_rows(file, given, whole=whole)[1]
+
+
+def format_of(path: str | os.PathLike[str], given: CorpusFormat) -> Format | None:
+    """The format of a stored file. None for a pipe, since that can be read only once."""
+    return open_rows(path, given)[0] if can_be_reread(path) else None

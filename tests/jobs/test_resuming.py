@@ -1,0 +1,235 @@
+"""A rerun does what is left and nothing else, whatever ended the run before it."""
+
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import distributed
+import pytest
+
+import hashgram
+from crawls import all_records, files_in, ids_in, lowest, make_crawl, read_shard, write_shard
+from hashgram.jobs.measures import Measure
+from support import prose
+
+
+@pytest.fixture(autouse=True)
+def crawl(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return make_crawl(tmp_path / "crawl")
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The names of the files whose rows are scored. Each call takes those since the last."""
+    names, score = [], Measure.score
+
+    def noted(self, rows, *more):
+        names.append(Path(rows.lines.source).name)
+        return score(self, rows, *more)
+
+    monkeypatch.setattr(Measure, "score", noted)
+    return lambda: sorted(names.pop() for _ in list(names))
+
+
+def test_only_what_has_changed_is_done_again(model, crawl, tmp_path, scored):
+    def rerun(model=model, **options):
+        report = hashgram.score_files(model, "crawl", "out", **options)
+        names = scored()
+        assert (report.rows, report.skipped) == (100, 4 - len(names))
+        return names
+
+    everything, path = rerun(), tmp_path / "crawl/2020/0.jsonl"
+    expected = files_in(tmp_path / "out")
+    shutil.copytree("crawl", "copy")
+    shutil.rmtree("crawl")
+    os.rename("copy", "crawl")
+    assert rerun(threads=1, skip_bad="bad.jsonl") == []
+
+    (tmp_path / "out/2020/1.jsonl.gz").unlink()
+    (tmp_path / "out/2021/2.jsonl").write_bytes(expected["2021/2.jsonl"].upper())
+    assert (rerun(), files_in(tmp_path / "out")) == (["1.jsonl.gz", "2.jsonl"], expected)
+
+    status = path.stat()
+    path.write_bytes(path.read_bytes().replace(b"the", b"teh"))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert rerun() == ["0.jsonl"]
+    for change in ({"prefix": "lm_"}, {"by_line": True}, {"field": "language"}, {}):
+        assert rerun(**change) == everything
+    assert rerun(model.with_tokenizer("words")) == everything
+    assert rerun(hashgram.train(prose()[0][:50])) == everything
+
+
+def test_a_changed_model_redoes_only_the_shards_that_used_it(model, tmp_path, scored):
+    write_shard(tmp_path / "crawl/fr.jsonl", [{"language": "fr", "text": "le"}])
+    for name in ("en", "xx", "fr"):
+        model.save(f"{name}.hgm")
+    hashgram.score_files("{language}.hgm", "crawl", "out")
+    scored()
+    hashgram.train(["le chat"], output="fr.hgm")
+    hashgram.score_files("{language}.hgm", "crawl", "out")
+    assert scored() == ["fr.jsonl"]
+
+
+def test_rows_wait_for_every_score_and_nothing_is_scored_twice(model, crawl, tmp_path, scored):
+    late = write_shard(tmp_path / "crawl/late.jsonl", [b"{"])
+    with pytest.raises(hashgram.ShardError, match=r"late\.jsonl, line 1") as failure:
+        hashgram.filter_files(model, "crawl", "out", percentile=30)
+    assert (failure.value.report.withheld, files_in(tmp_path / "out")) == (True, {})
+    scored()
+    added = [{"id": 100 + row, "text": text} for row, text in enumerate(prose()[0][:30])]
+    for count, percentile in [(1, 30), (30, 30), (30, 60)]:
+        write_shard(late, added[:count])
+        hashgram.filter_files(model, "crawl", "out", percentile=percentile)
+        assert scored() == ["late.jsonl"] * (percentile == 30)
+        records = all_records(crawl) + added[:count]
+        assert ids_in(tmp_path / "out") == lowest(model, records, percentile)
+    assert hashgram.filter_files(model, "crawl", "out", percentile=60).skipped == 5
+    hashgram.filter_files(model, "crawl", "out", max_perplexity=50, add_scores=True)
+    assert scored() == []
+
+
+def test_stale_outputs_go_and_other_files_stay(model, crawl, tmp_path):
+    out = tmp_path / "out"
+    hashgram.filter_files(model, "crawl", out, buckets=[50])
+    mine = [write_shard(out / name, [b"mine"]) for name in ("head/notes", "tail/2020/0.jsonl")]
+    (tmp_path / "crawl/2021/2.jsonl").unlink()
+    with pytest.warns(UserWarning, match="moved 2 stale outputs"):
+        hashgram.filter_files(model, "crawl", out)
+    assert (out / ".hashgram/retired/head/2021/2.jsonl").exists()
+    write_shard(tmp_path / "crawl/2021/3.jsonl.gz", [b"{"])
+    with pytest.raises(hashgram.ShardError):
+        hashgram.filter_files(model, "crawl", out)
+    assert list(files_in(out)) == [*list(crawl)[:2], "head/notes", "tail/2020/0.jsonl"]
+    assert [path.read_bytes() for path in mine] == [b"mine\n"] * 2
+
+
+def test_runs_on_different_inputs_can_share_a_folder(model, crawl, tmp_path):
+    for year in ("2020", "2021"):
+        hashgram.score_files(model, f"crawl/{year}*/*", "out")
+    assert list(files_in(tmp_path / "out")) == list(crawl)
+
+
+def test_skipped_records_are_listed_by_every_run_and_fail_without_the_option(model, tmp_path):
+    write_shard(tmp_path / "crawl/bad.jsonl", [b"{"])
+    for _ in range(2):
+        (tmp_path / "bad.jsonl").unlink(missing_ok=True)
+        assert hashgram.score_files(model, "crawl", "out", skip_bad="bad.jsonl").bad == 1
+        assert [each["record"] for each in read_shard(tmp_path / "bad.jsonl")] == ["{"]
+    with pytest.raises(hashgram.ShardError):
+        hashgram.score_files(model, "crawl", "out")
+
+
+def test_an_interrupt_stops_the_shards_in_progress(model, tmp_path, monkeypatch, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+    stopped, score = threading.Event(), Measure.score
+
+    def interrupt(self, *arguments):
+        if threading.current_thread() is not threading.main_thread():
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            stopped.wait(30)
+        return score(self, *arguments)
+
+    monkeypatch.setattr(Measure, "score", interrupt)
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        hashgram.score_files(model, "crawl", "out", threads=1)
+    stopped.set()
+    for thread in set(threading.enumerate()) - before:
+        thread.join()
+    assert files_in(tmp_path / "out") == {}
+
+
+# For each line of its input, this forks a job that is killed just before its n-th file operation.
+KILLER = """
+import itertools, os, signal, sys, numpy, xopen, hashgram, hashgram.jobs.folder
+import hashgram.records.jsonl
+model, filter_files = hashgram.load(sys.argv[1]), hashgram.filter_files
+for line in sys.stdin:
+    if os.fork() == 0:
+        count = itertools.count()
+        def watch(event, arguments):
+            if event in ("open", "os.link", "os.remove", "os.rename") and next(count) == int(line):
+                os.kill(os.getpid(), signal.SIGKILL)
+        sys.addaudithook(watch)
+        filter_files(model, "crawl", "out", **eval(sys.argv[2]))
+        os._exit(0)
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "step"), [({"buckets": [50], "max_tokens": 3000}, 3), ({"max_perplexity": 80}, 2)]
+)
+def test_a_job_killed_at_any_moment_ends_as_an_unbroken_one(model_file, tmp_path, rule, step):
+    model, out = hashgram.load(model_file), tmp_path / "out"
+    shutil.rmtree("crawl/2021")
+    write_shard(tmp_path / "crawl/bad.jsonl", [b"{", {"text": "the"}])
+    options = {**rule, "add_scores": True, "skip_bad": "bad.jsonl", "threads": 2}
+    hashgram.filter_files(model, "crawl", "unbroken", **options)
+    expected, rejects = files_in(tmp_path / "unbroken", True), Path("bad.jsonl").read_bytes()
+    hashgram.filter_files(model, "crawl", "older", by_line=True, skip_bad="bad.jsonl")
+    older = files_in(tmp_path / "older")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = [sys.executable, "-c", KILLER, model_file, repr(options)]
+    with subprocess.Popen(command, **pipes) as killer:
+        for moment in itertools.count(0, step):
+            shutil.copytree("older", out)
+            os.unlink("bad.jsonl")
+            print(moment, file=killer.stdin, flush=True)
+            if (status := int(killer.stdout.readline())) == 0:
+                break
+            assert status == -signal.SIGKILL
+            left = files_in(out).items()
+            assert left <= older.items() or left <= expected.items()
+            notes = files_in(out, True).items() & expected.items()
+            finished = sum(name.endswith(".written") for name, _ in notes)
+            assert hashgram.filter_files(model, "crawl", out, **options).skipped == finished
+            assert (files_in(out, True), Path("bad.jsonl").read_bytes()) == (expected, rejects)
+            shutil.rmtree(out)
+    assert moment > 60
+
+
+def die_after_one_shard(marker):
+    """Makes a worker kill itself, once, between writing a shard's outputs and its receipt."""
+    from hashgram.jobs import shard
+
+    def fingerprint(path, original=shard.fingerprint):
+        if "head" in path and not os.path.exists(marker):
+            Path(marker).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(path)
+
+    shard.fingerprint = fingerprint
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(model_file, tmp_path):
+    write_shard(tmp_path / "crawl/bad.jsonl", [{"text": "the"}, b"{"])
+    model = hashgram.load(model_file)
+
+    def jobs(folder, client=None):
+        folder.mkdir()
+        options = {"client": client, "skip_bad": folder / "bad.jsonl"}
+        hashgram.filter_files(model_file, "crawl", folder / "buckets", buckets=[30, 60], **options)
+        hashgram.filter_files(model, "crawl", folder / "one.jsonl", percentile=30, **options)
+        hashgram.select_files(prose()[0][:200], "crawl", folder / "like", percentile=9, **options)
+        with pytest.raises(hashgram.ShardError, match=r"1 of 5 shards .*bad\.jsonl, line 2"):
+            hashgram.score_files(model, "crawl", folder / "scored", client=client)
+        return {name: content for name, content in files_in(folder).items() if name != "bad.jsonl"}
+
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=2, local_directory=tmp_path, **settings) as workers,
+        distributed.Client(workers) as client,
+    ):
+        distributed.protocol.pickle.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+        client.run(die_after_one_shard, str(tmp_path / "died"))
+        found = jobs(tmp_path / "there", client)
+    assert (tmp_path / "died").exists()
+    assert found == jobs(tmp_path / "here")

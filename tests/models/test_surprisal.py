@@ -1,0 +1,254 @@
+"""A word's bits must be what the text up to it costs, less what the text before it costs."""
+
+import csv
+import io
+import json
+import math
+import random
+import re
+import unicodedata
+
+import numpy as np
+import pandas
+import polars
+import pytest
+
+import hashgram
+from hashgram import _core
+from hashgram.cli import commands
+from hashgram.text.markers import WHITESPACE
+from subword_cases import CASES, ODD, make
+from support import KOREAN, prose, run
+
+BITS = -math.log2(10)
+PLAIN = [
+    "The cat's  1,024.5 hats\t(of the ink) ; 12 x",
+    "  e\u0301te\u0301 İstanbul ΟΔΟΣ 한국 😀 of the\r\n",
+]
+
+
+def rows_of(result):
+    return list(zip(*(column.tolist() for column in result.values()), strict=True))
+
+
+def check(model, texts):
+    """Returns the rows that have several words."""
+    rows, shared = rows_of(model.surprisal(texts, eos=True)), []
+    for index, text in enumerate(texts):
+        *own, last = [row[1:] for row in rows if row[0] == index]
+        assert last[:3] == ("</s>", *[len(text.rstrip(WHITESPACE))] * 2)
+        assert sum(row[3] for row in [*own, last]) == pytest.approx(BITS * model.score(text))
+        assert [word for word, *_ in own] == [text[start:end] for _, start, end, *_ in own]
+        assert " ".join(word for word, *_ in own).encode().split() == text.encode().split()
+
+        tokens, scores = model.tokenizer.split(text), model.token_scores([text])
+
+        def tokens_up_to(end, text=text, tokens=tokens):
+            """None if the text that follows changes them, or if it may end in a kind of space."""
+            before = model.tokenizer.split(text[:end])
+            is_solid = unicodedata.category(text[end - 1])[0] in "LNP" or text[end - 1] == "😀"
+            return len(before) if is_solid and before == tokens[: len(before)] else None
+
+        spent, taken = 0.0, 0
+        for word, start, end, bits, oov in own:
+            spent += bits
+            if (count := tokens_up_to(end)) is not None:
+                assert spent == pytest.approx(BITS * scores.log10[:count].sum()), (text, word)
+                assert taken is None or oov == scores.oov[taken:count].any()
+            taken = count
+            for gap in re.finditer(f"[{WHITESPACE}]+", word):
+                shared.append(word)
+                is_deleted = model.tokenizer.whole_documents and " " not in gap[0]
+                is_odd = re.search("[\v\x85\u3000]", word)  # whitespace to some steps only
+                assert is_deleted or is_odd or tokens_up_to(start + gap.start()) is None, (
+                    text,
+                    word,
+                )
+    return shared
+
+
+def csv_for(model_file, text, folder, *flags, name="in.jsonl"):
+    (source := folder / name).write_bytes(text.encode())
+    arguments = ["score", model_file, source, "--surprisal", "-o", folder / "out.csv", *flags]
+    commands.main(list(map(str, arguments)), standalone_mode=False)
+    return pandas.read_csv(folder / "out.csv", keep_default_na=False)
+
+
+def odd_texts(count):
+    rng = random.Random(0)
+    return ["".join(rng.choices(ODD, k=rng.randint(1, 25))) for _ in range(count)]
+
+
+def test_values_worked_on_paper():
+    corpus = ["cats chase mice", "cats chase birds", "dogs chase cats", "cats chase cats"]
+    model = hashgram.train(corpus, 2, "mle", lowercase=True)
+    frame = pandas.DataFrame(model.surprisal([" Dogs  chase MICE", None, "", "owls"]))
+    assert list(frame) == ["sentence", "word", "start", "end", "bits", "oov"]
+    assert frame.to_numpy().tolist() == [
+        [0, "Dogs", 1, 5, pytest.approx(2), False],
+        [0, "chase", 7, 12, 0, False],
+        [0, "MICE", 13, 17, pytest.approx(2), False],
+        [3, "owls", 0, 4, math.inf, True],
+    ]
+    assert polars.DataFrame(model.surprisal(["dogs chase"]))["word"].to_list() == ["dogs", "chase"]
+    assert pandas.DataFrame(model.surprisal([])).shape == (0, 6)
+    assert model.surprisal(["chase"], bos=False)["bits"] == pytest.approx([2])
+    with pytest.raises(TypeError, match="put it in a list"):
+        model.surprisal("dogs chase")
+
+
+@pytest.mark.parametrize("kind", ["whitespace", "characters", "words"])
+@pytest.mark.parametrize("normalize", ["nfc", None, "ccnet", "datatrove"])
+def test_built_in_tokenizers(kind, normalize):
+    model = hashgram.train(prose()[0][:200], 3, tokenizer=kind, lowercase=True, normalize=normalize)
+    assert check(model, PLAIN) == ["hats\t(of"] * model.tokenizer.whole_documents
+    assert bool(check(model, odd_texts(60))) == model.tokenizer.whole_documents
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("normalize", ["nfc", "ccnet"])
+def test_subword_tokenizers(name, normalize, tmp_path):
+    tokenizer, _ = make(name, tmp_path, normalize=normalize)
+    model = hashgram.train(prose()[0][:100], 3, tokenizer=tokenizer)
+    check(model, [*PLAIN, *odd_texts(25)])
+
+
+def test_words_that_share_a_token_share_a_row(tmp_path):
+    model = hashgram.train(
+        prose()[0][:100], 2, tokenizer=make("unigram across spaces", tmp_path)[0]
+    )
+    assert "▁of▁the" in model.tokenizer.split("value of the list")
+    assert "of the" in model.surprisal(["value of the list"])["word"]
+    joined = hashgram.train(["a b"], normalize="ccnet").surprisal(["x 12\nnow — \x01 b\n"])
+    assert joined["word"].tolist() == ["x", "12\nnow", "—", "\x01", "b"]
+    assert joined["bits"][3] == 0
+
+
+@pytest.mark.parametrize("kind", ["whitespace", "characters", "words", "unigram", "gpt-2"])
+def test_written_boundaries(kind, tmp_path):
+    tokenizer = make(kind, tmp_path)[0] if kind in CASES else kind
+    for boundaries in (True, False):
+        model = hashgram.train(prose()[0][:50], 2, tokenizer=tokenizer, boundaries=boundaries)
+        plain = model.surprisal(["the <unk> of"], eos=True)
+        marked = model.surprisal(["<s> the <unk> of </s>"], eos=True)
+        words = ["the", "<unk>", "of", *["</s>"] * boundaries]
+        assert plain["word"].tolist() == marked["word"].tolist() == words
+        assert marked["bits"] == pytest.approx(plain["bits"])
+        assert marked["start"].tolist() == [4, 8, 14, 17][: len(words)]
+
+
+def test_split_sentences_and_ids(tmp_path):
+    tokenizer, _ = make("unigram", tmp_path)
+    model = hashgram.train(prose()[0][:100], 3, tokenizer=tokenizer)
+    pieces = tokenizer.split(text := "the unknowable value")
+    ids = list(map(tokenizer.splitter.pieces.index, pieces))
+    expected = BITS * model.token_scores([text]).log10[:-1]
+    for given in ([pieces], [ids], hashgram.Tokens(np.array(ids))):
+        result = model.surprisal(given)
+        assert (result["word"].tolist(), result["start"].tolist()) == (pieces, [*range(len(ids))])
+        assert result["bits"] == pytest.approx(expected)
+    assert model.surprisal([ids, text])["word"].tolist() == [*pieces, *text.split()]
+
+    of_digits = hashgram.train([ids], 2).with_tokenizer(tokenizer)
+    assert not check(of_digits, [text, *PLAIN])
+
+
+def test_other_kinds_of_model(model, compact_model, held_out, tmp_path):
+    model.save(tmp_path / "model.bin")
+    mixture = hashgram.mix([model, hashgram.train(KOREAN, 2)])
+    texts = [*held_out[:5], unicodedata.normalize("NFD", KOREAN[0]), *PLAIN]
+    for each in (hashgram.load(tmp_path / "model.bin"), compact_model, mixture):
+        assert not check(each, texts)
+
+
+def test_running_text(tmp_path):
+    pytest.importorskip("torch")
+    lines = prose()[0][:6]
+    rnn = hashgram.neural.train(lines, "rnn", embedding=8, hidden=8, epochs=1, seed=1, threads=1)
+    assert f"{rnn.history.best.perplexity:,.4f}</td>" in rnn.history._repr_html_()
+    assert not check(rnn, lines[:2])
+    running = rnn.surprisal(lines, carry_state=True)["bits"]
+    scores = rnn.token_scores(lines, carry_state=True)
+    assert running == pytest.approx(BITS * np.delete(scores.log10, scores.offsets[1:] - 1))
+    assert running != pytest.approx(rnn.surprisal(lines)["bits"])
+
+    rnn.save(path := tmp_path / "rnn.hgm")
+    records = json.dumps({"text": "\n".join(lines)}) + "\n"
+    bits = csv_for(path, records * 2, tmp_path, "--carry-state")["bits"].to_numpy()
+    assert bits == pytest.approx(np.tile(running, 2), abs=1e-4)
+    bits = csv_for(path, "\n".join(lines), tmp_path, "--carry-state", name="in.txt")["bits"]
+    assert bits.to_numpy() == pytest.approx(running, abs=1e-4)
+
+
+def test_a_cache_remembers_within_each_record(model, held_out, tmp_path):
+    (cached := hashgram.with_cache(model)).save(path := tmp_path / "cached.hgm")
+    texts = ["\n".join(held_out[:4]), None, "", "\n\n".join(held_out[2:5])]
+    records = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+    totals = csv_for(path, records, tmp_path, "--eos").groupby("record")["bits"].sum()
+    assert totals[[0, 3]].to_numpy() == pytest.approx(
+        BITS * cached.score_documents(texts).log10[[0, 3]]
+    )
+    running = cached.surprisal(held_out[:4], eos=True, carry_state=True)
+    assert running["bits"].sum() == pytest.approx(totals[0])
+
+
+def test_many_blocks_give_the_rows_of_one(model, model_file, held_out, tmp_path):
+    one = pandas.DataFrame(model.surprisal(lines := ["", *held_out]))
+    many = pandas.DataFrame(model.surprisal(pandas.Series(lines * 40), threads=2))
+    copies = [one.assign(sentence=one["sentence"] + i * len(lines)) for i in range(40)]
+    pandas.testing.assert_frame_equal(many, pandas.concat(copies, ignore_index=True))
+    text = "\n".join(lines * 40)
+    assert len(text) > 1 << 20
+    written = csv_for(model_file, text, tmp_path, name="in.txt")
+    pandas.testing.assert_frame_equal(written, many, atol=1e-6)
+
+
+def test_the_csv_keeps_text_as_text(model_file):
+    words = ["=1+1", "@x", "+1", "-2+3", 'a,"b"', "a;b", "-", "-5", "학교"]
+    output = run("score", model_file, "--surprisal", "--eos", input=" ".join(words) + "\r\n").stdout
+    cells = [row["word"] for row in csv.DictReader(io.StringIO(output))]
+    assert cells == [*(f"'{word}" for word in words[:4]), *words[4:], "</s>"]
+
+
+def test_records_have_offsets_into_their_text(model, model_file, tmp_path):
+    texts = ["é the\n\n value\r\n", None, "", "of"]
+    records = "".join(json.dumps({"body": text}) + "\n" for text in texts)
+    frame = csv_for(model_file, records, tmp_path, "--field", "body")
+    assert frame[["record", "sentence", "word", "start", "end"]].to_numpy().tolist() == [
+        [0, 0, "é", 0, 1],
+        [0, 0, "the", 2, 5],
+        [0, 1, "value", 8, 13],
+        [3, 0, "of", 0, 2],
+    ]
+    expected = model.surprisal(["é the", "value", "of"])["bits"]
+    assert frame["bits"].to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--surprisal --explain", "not both"),
+        ("--surprisal --by-line", "cannot go with --by-line"),
+        ("--surprisal -o out.jsonl", "writes CSV"),
+        ("--surprisal -o out/", "not a folder"),
+        ("--eos", "goes with --surprisal"),
+    ],
+)
+def test_refusals(flags, message, model_file, corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match=message):
+        commands.main(
+            ["score", str(model_file), str(corpus), *flags.split()], standalone_mode=False
+        )
+
+
+def test_reals_are_written_as_python_rounds_them():
+    rng = np.random.default_rng(0)
+    values = np.concatenate(
+        [
+            rng.standard_normal(5000) * 10.0 ** rng.integers(-8, 12, 5000),
+            (rng.integers(-(10**12), 10**12, 5000) + 0.5) / 1e6,
+            [0, 0.9999996, -1e-9, math.inf, 2**-7],
+        ]
+    )
+    assert _core.format_csv([(values, ())]).decode().split() == [f"{v:.6f}" for v in values]
