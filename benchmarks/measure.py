@@ -1,17 +1,20 @@
 """Timing, and the usual rows of a table of results."""
 
+import contextlib
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from results import Figure, row, table
 
-PROGRAMS = Path(sys.executable).parent
+COMMANDS = Path(sys.executable).parent
 
 
 def seconds(function):
@@ -35,29 +38,68 @@ class Usage:
         return Usage(self.seconds + other.seconds, max(self.peak_mib, other.peak_mib))
 
 
-def process(program, *arguments, stdin=os.devnull, stdout=os.devnull, env=None):
-    """Run a whole program. GNU time reports its peak, since our own child would inherit ours."""
+def program(name):
+    """The path of one of benchmarks/programs, to give to Python."""
+    return Path(__file__).parent / "programs" / f"{name}.py"
+
+
+def process(name, *arguments, stdin=os.devnull, stdout=os.devnull, env=None):
+    """Run a whole command. GNU time reports its peak, since our own child would inherit ours."""
     os.sync()
     with (
         open(stdin, "rb") as source,
         open(stdout, "wb") as target,
         tempfile.NamedTemporaryFile("r") as peak,
     ):
-        command = [
-            "/usr/bin/time",
-            "-f",
-            "%M",
-            "-o",
-            peak.name,
-            PROGRAMS / program,
-            *map(str, arguments),
-        ]
+        timer = ["/usr/bin/time", "-f", "%M", "-o", peak.name]
+        command = [*timer, COMMANDS / name, *map(str, arguments)]
         start = time.perf_counter()
         done = subprocess.run(command, stdin=source, stdout=target, stderr=subprocess.PIPE, env=env)
         elapsed = time.perf_counter() - start
         if done.returncode:
-            sys.exit(f"{program} failed: {done.stderr.decode(errors='replace')[-2000:]}")
+            sys.exit(f"{name} failed: {done.stderr.decode(errors='replace')[-2000:]}")
         return Usage(elapsed, int(peak.read()) / 1024)
+
+
+def python(*arguments, **streams):
+    return process("python", *arguments, **streams)
+
+
+def middle(*command, **streams):
+    """The median seconds of three runs of a command."""
+    return statistics.median(process(*command, **streams).seconds for _ in range(3))
+
+
+@contextlib.contextmanager
+def one_core():
+    """Processes started inside get one core, which holds their libraries to one thread's work."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def cached_in_memory(path):
+    with open(path, "rb") as file:
+        while file.read(1 << 24):
+            pass
+    return path
+
+
+def with_peak_disk(folder, function):
+    """The function's result, and the most bytes that the disk lost while it ran."""
+    free, done = [shutil.disk_usage(folder).free], threading.Event()
+
+    def watch():
+        while not done.wait(0.5):
+            free.append(shutil.disk_usage(folder).free)
+
+    threading.Thread(target=watch, daemon=True).start()
+    result = function()
+    done.set()
+    return result, free[0] - min(free)
 
 
 def heading(title, peer="KenLM"):

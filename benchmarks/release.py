@@ -13,30 +13,9 @@ import tempfile
 from pathlib import Path
 
 import corpora
-from measure import process
+from measure import process, program
 
-COMMIT = "07c56dd"
-
-# Scores the whole text each time that it reads a number of threads, and answers with the total.
-# With 0 threads, it calls `score` for each line.
-SCORER = """
-import sys, hashgram
-model = hashgram.load(sys.argv[1])
-with open(sys.argv[2], encoding="utf-8") as file:
-    lines = file.read().split("\\n")[:-1]
-for threads in map(int, sys.stdin):
-    if threads:
-        total = model.score_batch(lines, threads=threads).sum(dtype=float)
-    else:
-        total = sum([model.score(line) for line in lines])
-    print(total, flush=True)
-"""
-
-LOADER = """
-import sys, hashgram
-for _ in sys.stdin:
-    print(hashgram.load(sys.argv[1]).order, flush=True)
-"""
+COMMIT = "688520d"
 
 
 @functools.cache
@@ -73,9 +52,12 @@ def train(text, path, *flags):
 
 
 @contextlib.contextmanager
-def _serving(program, *arguments, released):
-    """Gives a function that sends a line to another process, and returns its answer."""
-    command = [sys.executable, *(["-S"] if released else []), "-c", program, *arguments]
+def serving(*arguments, released=True):
+    """Gives a function that has programs/serve.py repeat its call, and returns the answer.
+
+    The current version is timed this way too, so that both sides pay for the pipe alike.
+    """
+    command = [sys.executable, *(["-S"] if released else []), program("serve"), *arguments]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment() if released else None, **pipes) as child:
 
@@ -84,16 +66,3 @@ def _serving(program, *arguments, released):
             return float(child.stdout.readline() or sys.exit(f"using {arguments[0]} failed"))
 
         yield ask
-
-
-def scorer(model, text, *, released):
-    """Gives a function of a thread count, which scores the text once more in another process.
-
-    The current version is timed this way too, so that both sides pay for the pipe alike.
-    """
-    return _serving(SCORER, model, text, released=released)
-
-
-def loader(model):
-    """Gives a function that makes the release load a model once more."""
-    return _serving(LOADER, model, released=True)

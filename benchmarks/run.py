@@ -12,30 +12,18 @@ import report
 import results
 from workspace import Workspace
 
-SUITES = [
-    "engine",
-    "versions",
-    "compact",
-    "raw_text",
-    "calls",
-    "texts",
-    "methods",
-    "replacement",
-    "decoding",
-    "documents",
-    "crawl",
-    "scale",
-    "scale.overhead",  # a suite's function that is run and saved on its own
-    "budget",
-    "orders",
-    "cache",
-    "neural",
-]
+SUITES = sorted(path.stem for path in Path(__file__).parent.glob("suites/[!_]*.py"))
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}, all")
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        default=["engine"],
+        metavar="SUITE",
+        help=f"all, or some of {', '.join(SUITES)}. SUITE.PART runs one part, and saves nothing",
+    )
     parser.add_argument(
         "--corpus",
         nargs=3,
@@ -44,47 +32,34 @@ def parse_arguments():
         metavar=("NAME", "TRAIN", "TEST"),
         help="one more corpus for the versions, texts, orders and cache suites",
     )
-    parser.add_argument(
-        "--only",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="run just this case of the raw_text or crawl suite, and save nothing",
-    )
     parser.add_argument("--no-save", action="store_true", help="only print the tables")
     arguments = parser.parse_args()
-    names = SUITES if arguments.suites == ["all"] else arguments.suites or ["engine"]
-    if unknown := [name for name in names if name not in SUITES]:
+    if arguments.suites == ["all"]:
+        arguments.suites = SUITES
+    if unknown := [name for name in arguments.suites if name.partition(".")[0] not in SUITES]:
         parser.error(f"no suite is called {unknown[0]}; there are {', '.join(SUITES)}")
-    names.sort(key=SUITES.index)  # later suites delete files that earlier ones need
-    arguments.suites = {
-        name: importlib.import_module(f"suites.{name.split('.')[0]}") for name in names
-    }
-    cases = [case for suite in arguments.suites.values() for case in getattr(suite, "CASES", ())]
-    if unknown := [name for name in arguments.only if name not in cases]:
-        parser.error(f"no case is called {unknown[0]}; there are {', '.join(cases) or 'none'}")
     return arguments
+
+
+def run(name, keep, function, *arguments):
+    """Each run starts with an empty workspace, so none can lean on what another has left."""
+    with tempfile.TemporaryDirectory(dir=corpora.CACHE) as folder, results.recording(name, keep):
+        function(Workspace(Path(folder)), *arguments)
+    if keep:
+        report.write()
 
 
 def main():
     arguments = parse_arguments()
-    keep = not (arguments.no_save or arguments.only)
     compileall.compile_dir(Path(hashgram.__file__).parent, quiet=1)  # as an install does
     corpora.CACHE.mkdir(parents=True, exist_ok=True)
     extra_corpora = [corpora.prepared(*named) for named in arguments.corpus]
-    with tempfile.TemporaryDirectory(dir=corpora.CACHE) as folder:
-        workspace = Workspace(Path(folder), arguments.only)
-        for name, suite in arguments.suites.items():
-            if arguments.only and not hasattr(suite, "CASES"):
-                continue
-            with results.recording(name, keep):
-                getattr(suite, name.partition(".")[2] or "run")(workspace)
-            # Each has a file of its own, so that a run without the corpus keeps its figures.
-            for corpus in extra_corpora if hasattr(suite, "run_on") else ():
-                with results.recording(f"{name}.{corpus.name}", keep):
-                    suite.run_on(workspace, corpus)
-            if keep:
-                report.write()
+    for name, _, part in (each.partition(".") for each in arguments.suites):
+        suite, keep = importlib.import_module(f"suites.{name}"), not (arguments.no_save or part)
+        run(name, keep, getattr(suite, part or "run"))
+        # Each has a file of its own, so that a run without the corpus keeps its figures.
+        for corpus in extra_corpora if hasattr(suite, "run_on") else ():
+            run(f"{name}.{corpus.name}", keep, suite.run_on, corpus)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The models of one run, built by each side when a suite first needs them."""
+"""The models of one suite's run, built by each side when they are first needed."""
 
 import functools
 import itertools
@@ -36,21 +36,23 @@ def peer_perplexity(model, lines):
     return 10 ** (-sum(map(model.score, lines)) / token_count(lines))
 
 
+def step_through(module, model, sentences):
+    for words in sentences:
+        model.BeginSentenceWrite(state := module.State())
+        for word in words:
+            model.BaseScore(state, word, state := module.State())
+
+
 def token_count(lines):
     return sum(len(line.encode().split()) + 1 for line in lines)
 
 
 class Workspace:
-    def __init__(self, folder, only=()):
-        self.folder, self.only = folder, only
+    def __init__(self, folder):
+        self.folder = folder
         self.peer, self.own = functools.cache(self._peer), functools.cache(self._own)
-        self.smallest, self.compact = (
-            functools.cache(self._smallest),
-            functools.cache(self._compact),
-        )
-
-    def wants(self, case):
-        return not self.only or case in self.only
+        self.smallest = functools.cache(self._smallest)
+        self.compact = functools.cache(self._compact)
 
     def lmplz(self, corpus, order, arpa, *flags, memory="4G"):
         arguments = [

@@ -2,6 +2,7 @@
 
 The texts differ in domain, in their tokens and in the length of their documents. None of them is a
 test text of the cache suite, and WikiText-2 is not among them.
+They are the benchmarks' corpora, so run it as `PYTHONPATH=benchmarks python tools/fit_cache.py`.
 """
 
 import dataclasses
@@ -54,7 +55,7 @@ def main():
     start[0, :WORD_CACHES] -= np.log(LIFETIMES[:WORD_CACHES])
     parameters = Design().fit(start, prior, list(texts()), STEPS)
     lines = [
-        "# Written by benchmarks/fit_cache.py. Each line is a parameter of cache_weights.py, with",
+        "# Written by tools/fit_cache.py. Each line is a parameter of cache_weights.py, with",
         "# the natural logarithm of its factor for each cache.",
         *(
             " ".join([name, *(f"{round(value, 2) + 0:g}" for value in values)])

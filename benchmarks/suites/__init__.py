@@ -1,5 +1,6 @@
-"""Each module has a `run(workspace)` that fills its tables, through `results.table` and `row`.
+"""Each module is a suite, whose `run(workspace)` fills tables through `results.table` and `row`.
 
-A module may also have `run_on(workspace, corpus)`, for each corpus given by --corpus, and `CASES`,
-the names that --only can pick.
+A suite imports no other suite. Any other function that takes just the workspace is a part, which
+can be run alone. A `run_on(workspace, corpus)` is called for each corpus given by --corpus.
+Whatever is timed as a process of its own is a file in benchmarks/programs.
 """

@@ -6,9 +6,8 @@ import numpy as np
 
 import corpora
 import hashgram
-from measure import duration, process, share
+from measure import duration, process, share, with_peak_disk
 from results import Figure, row, table
-from suites.scale import with_peak_disk
 
 
 def same_scores(first, second, lines):

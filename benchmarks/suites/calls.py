@@ -2,19 +2,14 @@
 
 import math
 import os
+import shutil
 
 import kenlm
 
 import corpora
 import hashgram
-from measure import duration, heading, process, race, ratio, speed
+from measure import duration, heading, middle, process, program, race, ratio, speed
 from results import row, table
-
-FILTER_LOOP = """
-import sys, kenlm
-model = kenlm.Model(sys.argv[1])
-sys.stdout.writelines(line for line in sys.stdin if model.perplexity(line) <= 100)
-"""
 
 
 def every_word(peer, words, context):
@@ -102,15 +97,12 @@ def commands(workspace, corpus):
     peer, smallest = workspace.peer(corpus, 5), workspace.smallest(corpus)
     path, out = workspace.own(corpus)[0], workspace.folder / "out"
 
-    def middle(*command, **streams):
-        return sorted(process(*command, **streams).seconds for _ in range(3))[1]
-
     def query(model, detail="sentence", run=middle):
         return run("query", "-v", detail, model, stdin=corpus.test)
 
     def cold(original, run):
         # A copy, since pages that this process has mapped cannot be dropped.
-        process("python", "-c", "import shutil, sys; shutil.copy(*sys.argv[1:])", original, out)
+        shutil.copy(original, out)
         os.sync()
         forget(out)
         return run(out).seconds
@@ -143,7 +135,7 @@ def commands(workspace, corpus):
     yield "`perplexity`", summary, middle("hashgram", "perplexity", path, corpus.test)
     yield (
         "`filter`",
-        middle("python", "-c", FILTER_LOOP, peer.binary, stdin=corpus.test),
+        middle("python", program("kenlm_filter"), peer.binary, stdin=corpus.test),
         middle("hashgram", "filter", path, corpus.test, "--max-perplexity", 100),
     )
     yield "`train`", peer.build.seconds, workspace.own(corpus)[1].seconds
@@ -174,7 +166,6 @@ def start_up(workspace, corpus):
     peer, path = workspace.peer(corpus, 5), workspace.own(corpus)[0]
     model, lines, out = hashgram.load(path), corpus.test_lines[:10], workspace.folder / "ten.arpa"
     (ten := workspace.folder / "ten.txt").write_text("".join(f"{line}\n" for line in lines))
-    first = "import sys, {0}; {0}.{1}(sys.argv[1]).score('a line')"
     for label, theirs, ours in [
         (
             "`import`",
@@ -183,8 +174,8 @@ def start_up(workspace, corpus):
         ),
         (
             "import, load and one score",
-            whole("python", "-c", first.format("kenlm", "Model"), peer.binary),
-            whole("python", "-c", first.format("hashgram", "load"), path),
+            whole("python", program("one_score"), "kenlm", peer.binary),
+            whole("python", program("one_score"), "hashgram", path),
         ),
         (
             "`hashgram score` on ten lines",

@@ -9,8 +9,7 @@ import corpora
 import hashgram
 from measure import heading, race, size, speed
 from results import Figure, row
-from suites.replacement import step_through
-from workspace import peer_perplexity, token_count
+from workspace import peer_perplexity, step_through, token_count
 
 
 def run(workspace):

@@ -14,37 +14,12 @@ from xopen import xopen
 import corpora
 import hashgram
 import subwords
-from measure import duration, process, ratio
+from measure import cached_in_memory, duration, process, program, ratio
 from results import Figure, row, table
-from suites.raw_text import cached_in_memory
 
 SHARDS, TEXT_BYTES = 200, 10**9
 BUCKETS = {"head": 30, "middle": 60, "tail": 100}
 TINY_SHARDS = 10_000
-
-# datatrove would download its two files, so it is handed ours. It has two tasks, so that each
-# worker loads the model only once. It writes no documents: the last step only notes the scores.
-DATATROVE = """
-import sys
-from datatrove.executor import LocalPipelineExecutor
-from datatrove.pipeline.readers import JsonlReader
-from datatrove.pipeline.stats.perplexity_stats import CCNetPerplexityStats
-from datatrove.utils import perplexity
-
-model, tokenizer, crawl, folder = sys.argv[1:]
-perplexity.cached_asset_path_or_download = lambda url: model if url.endswith("bin") else tokenizer
-
-def note(documents, rank, world_size, folder=folder):
-    with open(f"{folder}/{rank}.scores", "w") as file:
-        for document in documents:
-            print(document.id, document.metadata["ccnet_perplexity_local_en"], file=file)
-            yield document
-
-if __name__ == "__main__":
-    step = CCNetPerplexityStats(f"{folder}/stats", "local", "en", groups_to_compute=["summary"])
-    pipeline = [JsonlReader(crawl), step, note]
-    LocalPipelineExecutor(pipeline, tasks=2, workers=2, logging_dir=f"{folder}/logs").run()
-"""
 
 
 def write_shard(path, records):
@@ -96,10 +71,8 @@ def datatrove_scores(folder, shards):
     """Its seconds, and each document's perplexity by id."""
     files = subwords.normalized()
     folder.mkdir()
-    (script := folder / "pipeline.py").write_text(DATATROVE)
-    usage = process(
-        "python", script, cached_in_memory(files.probing), files.tokenizer, shards, folder
-    )
+    model = cached_in_memory(files.probing)
+    usage = process("python", program("datatrove_pipeline"), model, files.tokenizer, shards, folder)
     pairs = np.concatenate([np.loadtxt(path) for path in folder.glob("*.scores")])
     return usage.seconds, pairs[np.argsort(pairs[:, 0]), 1]
 
@@ -216,15 +189,6 @@ def selection(workspace):
         row(f"picked by `{' '.join(flags)}`", *(Figure(picked[kind], "count") for kind in texts))
 
 
-CASES = {
-    "buckets": against_datatrove,
-    "tiny-shards": tiny_shards,
-    "crawl-memory": memory,
-    "select": selection,
-}
-
-
 def run(workspace):
-    for name, case in CASES.items():
-        if workspace.wants(name):
-            case(workspace)
+    for part in (against_datatrove, tiny_shards, memory, selection):
+        part(workspace)

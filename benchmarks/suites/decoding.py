@@ -105,7 +105,7 @@ def beam_search(folder, path, rounds=3):
 
 def next_tokens(model, rounds=7):
     """Each round has new contexts, from held-out text."""
-    tokenizer = subwords.huggingface(subwords.FOLDER / "gpt2.json")[0]
+    tokenizer = subwords.huggingface(subwords.gpt2().tokenizer)[0]
     random, lines = np.random.default_rng(0), corpora.english().test_lines
     sentences = [
         tokenizer.encode(line).ids for line in random.choice(lines[:20_000], 4096).tolist()

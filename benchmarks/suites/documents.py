@@ -7,21 +7,9 @@ import sentencepiece
 
 import corpora
 import hashgram
-from measure import heading, process, race, seconds, speed
+from measure import heading, middle, process, program, race, seconds, speed
 from results import Figure, row
 from workspace import token_count
-
-HAND_LOOP = """
-import json, sys, kenlm
-model = kenlm.Model(sys.argv[1])
-for line in sys.stdin:
-    record = json.loads(line)
-    sentences = [text for text in record["text"].split("\\n") if text.strip()]
-    log10 = sum(model.score(text) for text in sentences)
-    tokens = sum(len(text.split()) + 1 for text in sentences)
-    record.update(log10=log10, tokens=tokens, perplexity=10 ** (-log10 / tokens))
-    print(json.dumps(record))
-"""
 
 
 def write_records(path, lines, per_record, copies):
@@ -30,10 +18,6 @@ def write_records(path, lines, per_record, copies):
     with open(path, "w", encoding="utf-8") as file:
         file.writelines([content] * copies)
     return path
-
-
-def middle(*command):
-    return sorted(process(*command).seconds for _ in range(3))[1]
 
 
 def with_sentencepiece(workspace, corpus, records, lines):
@@ -66,7 +50,7 @@ def run(workspace):
     heading("Documents, English, order 5", "peer")
     for per_record in (1, 20):
         write_records(records, lines, per_record, copies=7)
-        loop = process("python", "-c", HAND_LOOP, peer.binary, stdin=records)
+        loop = process("python", program("kenlm_records"), peer.binary, stdin=records)
         size = f"{per_record} lines" if per_record > 1 else "one line"
         label = f"`hashgram score` on JSON Lines, {size} a record, against a loop around KenLM"
         speed(label, loop.seconds, middle("hashgram", "score", path, records))

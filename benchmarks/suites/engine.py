@@ -11,17 +11,9 @@ import numpy as np
 
 import corpora
 import hashgram
-from measure import duration, heading, process, race, same_counts, size, speed
+from measure import duration, heading, middle, process, program, race, same_counts, size, speed
 from results import Figure, row, table
 from workspace import ngram_counts, peer_perplexity, token_count
-
-FIRST_SCORE = """
-import sys, time
-from hashgram import load
-start = time.perf_counter()
-load(sys.argv[1]).score("the first sentence")
-print(time.perf_counter() - start)
-"""
 
 
 def memory_limit(path, model, lines, times):
@@ -73,14 +65,14 @@ def run(workspace):
     for label, time in zip(labels, times, strict=True):
         speed(label, loop, time, tokens)
     query = process("query", "-v", "sentence", peer.binary, stdin=corpus.train)
-    ours = sorted(process("hashgram", "score", path, corpus.train).seconds for _ in range(3))[1]
+    ours = middle("hashgram", "score", path, corpus.train)
     speed("`hashgram score` on the training text", query.seconds, ours)
     speed("text to saved model", peer.build.seconds, build.seconds)
     arpa, to_arpa = workspace.train(corpus.train, "ours.arpa")
     speed("text to ARPA file", peer.lmplz.seconds, to_arpa.seconds)
     size("model file", peer.binary.stat().st_size / 2**20, path.stat().st_size / 2**20)
     size("peak memory of the build", peer.build.peak_mib, build.peak_mib)
-    first = subprocess.check_output([sys.executable, "-c", FIRST_SCORE, path])
+    first = subprocess.check_output([sys.executable, program("one_score"), "hashgram", path])
     row("`load` and one `score`", "", duration(float(first)))
 
     same_counts(ngram_counts(peer.arpa), model.ngram_counts)

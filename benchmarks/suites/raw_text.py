@@ -3,10 +3,7 @@
 Every timing is of a fresh process that meets its text once, so that no cache of words is warm.
 """
 
-import contextlib
-import functools
 import json
-import os
 import statistics
 import sys
 
@@ -16,98 +13,25 @@ import corpora
 import hashgram
 import release
 import subwords
-from measure import duration, process, ratio, share
+from measure import (
+    cached_in_memory,
+    duration,
+    middle,
+    one_core,
+    process,
+    program,
+    python,
+    ratio,
+    share,
+)
 from results import Figure, row, table
-
-# Runs a side's `load()` and `score(model, lines)`, and saves the scores and the time of each step.
-TIMED_SCORING = """
-model_file, text_file, result_file, *more = sys.argv[1:]
-with open(text_file, encoding="utf-8") as file:
-    lines = file.read().split("\\n")[:-1]
-start = time.perf_counter()
-model = load()
-loaded = time.perf_counter()
-scores = score(model, lines)
-end = time.perf_counter()
-numpy.savez(result_file, scores=scores, seconds=[end - loaded, end - start])
-"""
-OURS = """
-import sys, time, numpy, hashgram
-def load():
-    return hashgram.load(model_file)
-def score(model, lines):
-    return model.score_batch(lines, threads=1)
-"""
-SENTENCEPIECE_LOOP = """
-import sys, time, numpy, kenlm
-def load():
-    import sentencepiece
-    return kenlm.Model(model_file), sentencepiece.SentencePieceProcessor(model_file=more[0])
-def score(models, lines):
-    model, sp = models
-    return [model.score(" ".join(sp.encode_as_pieces(line))) for line in lines]
-"""
-HUGGINGFACE_LOOP = """
-import sys, time, numpy, kenlm
-def load():
-    import tokenizers
-    tokenizer = tokenizers.Tokenizer.from_file(more[0]).compile()
-    vocabulary = tokenizer.get_vocab()
-    return kenlm.Model(model_file), tokenizer, sorted(vocabulary, key=vocabulary.get)
-def score(models, lines):
-    model, tokenizer, pieces = models
-    encodings = tokenizer.encode_batch(lines, add_special_tokens=False)
-    return [model.score(" ".join([pieces[id] for id in each.ids])) for each in encodings]
-"""
-# datatrove would download its two files, so it is handed ours. All else is its own code.
-DATATROVE_LOOP = """
-import gzip, json, sys, kenlm, sentencepiece
-from datatrove.utils.perplexity import KenlmModel
-model = KenlmModel("local", "en")
-model._model = kenlm.Model(sys.argv[1])
-model.tokenizer._model = sentencepiece.SentencePieceProcessor(model_file=sys.argv[2])
-with gzip.open(sys.argv[3], "rt", encoding="utf-8") as file:
-    for record in map(json.loads, file):
-        record["perplexity"] = model.get_perplexity(record["text"])
-        print(json.dumps(record))
-"""
-# The model stays in memory, so that the disk's noise does not hide a difference of a tenth.
-TIMED_TRAINING = """
-import json, sys, time, hashgram
-start = time.perf_counter()
-model = hashgram.train({}, threads=1)
-print(json.dumps([time.perf_counter() - start, model.ngram_counts]))
-"""
-ONE_SCORE = "import sys, hashgram; hashgram.load(sys.argv[1]).score('a line')"
-
-
-@contextlib.contextmanager
-def one_core():
-    """Processes started inside get one core, which holds their libraries to one thread's work."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
-def cached_in_memory(path):
-    with open(path, "rb") as file:
-        while file.read(1 << 24):
-            pass
-    return path
-
-
-def python(*arguments, **streams):
-    return process("python", *arguments, **streams)
 
 
 def timed_scoring(workspace, side, model, text, *more, run=python):
     """A side's seconds without and with loading, and its scores."""
     result = workspace.folder / "scores.npz"
     with one_core():
-        run("-c", side + TIMED_SCORING, cached_in_memory(model), text, result, *more)
+        run(program("score_raw_text"), side, cached_in_memory(model), text, result, *more)
     with np.load(result) as saved:
         return saved["seconds"], saved["scores"]
 
@@ -126,9 +50,9 @@ def scoring_row(label, theirs, ours):
 def against_loop(label, prepare, loop, workspace):
     files, text, path = prepare(), subwords.scored_text(), workspace.folder / "subwords.hgm"
     hashgram.train(corpora.english().train, tokenizer=files.tokenizer, output=path)
-    ours = [timed_scoring(workspace, OURS, path, text)]
+    ours = [timed_scoring(workspace, "hashgram", path, text)]
     theirs = [timed_scoring(workspace, loop, files.probing, text, files.tokenizer)]
-    ours += [timed_scoring(workspace, OURS, path, text) for _ in range(2)]
+    ours += [timed_scoring(workspace, "hashgram", path, text) for _ in range(2)]
     path.unlink()
     scoring_row(label, theirs, ours)
 
@@ -139,12 +63,21 @@ def without_spaces(workspace):
     release.train(train, old := workspace.folder / "unspaced-release.hgm", "--tokenizer", tokenizer)
     rounds = [
         (
-            timed_scoring(workspace, OURS, old, text, run=release.python),
-            timed_scoring(workspace, OURS, path, text),
+            timed_scoring(workspace, "hashgram", old, text, run=release.python),
+            timed_scoring(workspace, "hashgram", path, text),
         )
         for _ in range(2)
     ]
     scoring_row("text without spaces, against the release", *zip(*rounds, strict=True))
+
+
+def scoring(workspace):
+    columns = "peer", "`score_batch`", "ratio", "ratio with loading", "largest gap in log10"
+    table("Scoring raw text, English, order 5, one thread", *columns)
+    against_loop("SentencePiece, unigram", subwords.unigram, "sentencepiece", workspace)
+    against_loop("SentencePiece, BPE", subwords.bpe, "sentencepiece", workspace)
+    against_loop("GPT-2's tokenizer", subwords.gpt2, "huggingface", workspace)
+    without_spaces(workspace)
 
 
 def perplexities(path):
@@ -153,16 +86,16 @@ def perplexities(path):
 
 
 def datatrove(workspace):
+    columns = "datatrove", "hashgram", "ratio", "perplexities that agree"
+    table("Gzipped JSON Lines on KenLM's probing file, whole process, one thread", *columns)
     files, documents = subwords.normalized(), subwords.raw_documents()
     model, out = cached_in_memory(files.probing), workspace.folder / "scored.jsonl"
     flags = ["--tokenizer", files.tokenizer, "--normalize", "datatrove", "--threads", 1]
+    loop = program("datatrove_loop")
     with one_core():
-        theirs = python("-c", DATATROVE_LOOP, model, files.tokenizer, documents, stdout=out).seconds
+        theirs = python(loop, model, files.tokenizer, documents, stdout=out).seconds
         expected = perplexities(out)
-        ours = statistics.median(
-            process("hashgram", "score", model, documents, *flags, stdout=out).seconds
-            for _ in range(3)
-        )
+        ours = middle("hashgram", "score", model, documents, *flags, stdout=out)
     gaps = np.abs(perplexities(out) - expected)
     wrong = np.count_nonzero(~(gaps <= 0.05 + 1e-4 * expected))  # datatrove rounds to a tenth
     label = "`hashgram score --normalize datatrove`"
@@ -173,14 +106,14 @@ def datatrove(workspace):
 
 
 def training_row(workspace, label, split, arguments, rounds):
-    """`arguments` is Python source for the start of a call of `train`."""
+    """`arguments` are those of programs/train_in_memory.py."""
 
     def timed(arguments):
         with one_core():
-            python("-c", TIMED_TRAINING.format(arguments), stdout=workspace.folder / "trained")
+            python(program("train_in_memory"), *arguments, stdout=workspace.folder / "trained")
         return json.loads((workspace.folder / "trained").read_text())
 
-    runs = [timed(side) for _ in range(rounds) for side in (repr(str(split)), arguments)]
+    runs = [timed(side) for _ in range(rounds) for side in ([split], arguments)]
     baseline, ours = (statistics.median(time for time, _ in runs[side::2]) for side in (0, 1))
     row(label, duration(baseline), duration(ours), share(baseline, ours))
     if runs[0][1] != runs[1][1]:
@@ -189,24 +122,33 @@ def training_row(workspace, label, split, arguments, rounds):
 
 def train_with_sentencepiece(workspace):
     files, text = subwords.unigram(), cached_in_memory(corpora.english().train)
-    arguments = f"{str(text)!r}, tokenizer={str(files.tokenizer)!r}"
+    arguments = text, "tokenizer", files.tokenizer
     label = "`train` with SentencePiece, unigram"
     training_row(workspace, label, cached_in_memory(files.split), arguments, rounds=2)
 
 
 def train_on_token_file(workspace):
     split, tokens = map(cached_in_memory, (subwords.gpt2().split, subwords.gpt2_token_file()))
-    arguments = f"hashgram.Tokens({str(tokens)!r}, dtype='uint16', separator={subwords.GPT2_END})"
+    arguments = tokens, "separator", subwords.GPT2_END
     training_row(workspace, "`train` on a file of GPT-2's ids", split, arguments, rounds=1)
 
 
+def training(workspace):
+    columns = "on text already split", "as named", "share of the time"
+    table("Training, English, order 5, one thread", *columns)
+    train_with_sentencepiece(workspace)
+    train_on_token_file(workspace)
+
+
 def start_up(workspace):
+    columns = "`import numpy`", "hashgram", "share of the time"
+    table("Start-up beside numpy's, English, order 5", *columns)
     corpus, ten = corpora.english(), workspace.folder / "ten.txt"
     path, _ = workspace.train(corpus.train, "start-up.hgm")
     ten.write_text("".join(f"{line}\n" for line in corpus.test_lines[:10]), encoding="utf-8")
     commands = {
         "numpy": ("python", "-c", "import numpy"),
-        "import, load and one `score`": ("python", "-c", ONE_SCORE, path),
+        "import, load and one `score`": ("python", program("one_score"), "hashgram", path),
         "`hashgram score` on ten lines": ("hashgram", "score", path, ten),
     }
     rounds = [[process(*command).seconds for command in commands.values()] for _ in range(16)]
@@ -216,42 +158,6 @@ def start_up(workspace):
     path.unlink()
 
 
-# Each table's title and columns, and the cases that fill it, by their names for --only.
-TABLES = {
-    (
-        "Scoring raw text, English, order 5, one thread",
-        *("peer", "`score_batch`", "ratio", "ratio with loading", "largest gap in log10"),
-    ): {
-        "unigram": functools.partial(
-            against_loop, "SentencePiece, unigram", subwords.unigram, SENTENCEPIECE_LOOP
-        ),
-        "bpe": functools.partial(
-            against_loop, "SentencePiece, BPE", subwords.bpe, SENTENCEPIECE_LOOP
-        ),
-        "gpt2": functools.partial(
-            against_loop, "GPT-2's tokenizer", subwords.gpt2, HUGGINGFACE_LOOP
-        ),
-        "no-spaces": without_spaces,
-    },
-    (
-        "Gzipped JSON Lines on KenLM's probing file, whole process, one thread",
-        *("datatrove", "hashgram", "ratio", "perplexities that agree"),
-    ): {"datatrove": datatrove},
-    (
-        "Training, English, order 5, one thread",
-        *("on text already split", "as named", "share of the time"),
-    ): {"train-subwords": train_with_sentencepiece, "train-tokens": train_on_token_file},
-    (
-        "Start-up beside numpy's, English, order 5",
-        *("`import numpy`", "hashgram", "share of the time"),
-    ): {"start-up": start_up},
-}
-CASES = [name for cases in TABLES.values() for name in cases]
-
-
 def run(workspace):
-    for head, cases in TABLES.items():
-        if wanted := [case for name, case in cases.items() if workspace.wants(name)]:
-            table(*head)
-            for case in wanted:
-                case(workspace)
+    for part in (scoring, datatrove, training, start_up):
+        part(workspace)

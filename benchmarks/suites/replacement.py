@@ -10,14 +10,7 @@ import pyctcdecode
 import corpora
 import hashgram
 from measure import heading, race, seconds, speed
-from workspace import token_count
-
-
-def step_through(module, model, sentences):
-    for words in sentences:
-        model.BeginSentenceWrite(state := module.State())
-        for word in words:
-            model.BaseScore(state, word, state := module.State())
+from workspace import step_through, token_count
 
 
 def decoding(module, path, vocabulary, lines):

@@ -16,7 +16,8 @@ import release
 from measure import duration, heading, process, race, ratio, size, speed
 from results import row, table
 
-COLUMNS = ["the release", "hashgram", "against the release", "against KenLM"]
+RELEASE = f"release {release.COMMIT}"
+COLUMNS = [RELEASE, "hashgram", "against the release", "against KenLM"]
 LOOP = 0  # in place of a number of threads
 
 
@@ -43,8 +44,8 @@ def scoring(label, old, text, threads=1, *, new=None, peer=None, rounds=7):
     """One row. Both versions open `old`, unless there is a `new` file. KenLM opens `peer`."""
     lines = text.read_text(encoding="utf-8").split("\n")[:-1]
     with (
-        release.scorer(old, text, released=True) as released,
-        release.scorer(new or old, text, released=False) as current,
+        release.serving(old, text) as released,
+        release.serving(new or old, text, released=False) as current,
     ):
         if (totals := released(threads)) != current(threads):
             sys.exit(f"{label}: the scores differ from the release's")
@@ -61,7 +62,7 @@ def scoring(label, old, text, threads=1, *, new=None, peer=None, rounds=7):
 
 def english(workspace):
     corpus = corpora.english()
-    table(f"Scoring against the release ({release.COMMIT}), English", *COLUMNS)
+    table("Scoring against the release, English", *COLUMNS)
     old = released_model(workspace, corpus, 5)
     files = {"new": converted(old, ".new.hgm"), "peer": converted(old, ".bin")}
     scoring("order 5, 1 thread", old, corpus.test, **files)
@@ -81,7 +82,7 @@ def english(workspace):
 
 def building(workspace):
     corpus, old = corpora.english(), workspace.folder / "release.hgm"
-    heading(f"Building against the release ({release.COMMIT}), English, order 5", "the release")
+    heading("Building against the release, English, order 5", RELEASE)
     builds = []
     for _ in range(3):
         theirs = release.train(corpus.train, old)
@@ -96,8 +97,8 @@ def building(workspace):
 def reading_arpa(workspace):
     small = corpora.derived(corpora.english(), "English (5%)", str, 20)
     arpa = converted(released_model(workspace, small, 5), ".arpa")
-    table(f"Reading ARPA against the release ({release.COMMIT}), English (5%)", *COLUMNS)
-    with release.loader(arpa) as released:
+    table("Reading ARPA against the release, English (5%)", *COLUMNS)
+    with release.serving(arpa) as released:
         before, now, theirs = race(
             released, lambda: hashgram.load(arpa), lambda: kenlm.Model(str(arpa)), rounds=3
         )
@@ -106,7 +107,7 @@ def reading_arpa(workspace):
 
 
 def run_on(workspace, corpus):
-    table(f"Scoring against the release ({release.COMMIT}), {corpus.name}", *COLUMNS)
+    table(f"Scoring against the release, {corpus.name}", *COLUMNS)
     old = released_model(workspace, corpus, 5)
     scoring("order 5, 1 thread", old, corpus.test, peer=converted(old, ".bin"), rounds=41)
 
