@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 600
 
 CPP_FILES := $(wildcard cpp/*/*pp tests/cpp/*pp)
 PIP := .venv/bin/python -m pip install --quiet
-EXTRAS := cluster,neural,parquet,plot,sentencepiece,tokenizers
+EXTRAS := cluster,neural,parquet,plot,sentencepiece,tokenizers,wet
 
 .PHONY: demo test test-lowest test-pythons lint tidy format sanitize arm64 windows fuzz peer bench check-install clean
 

@@ -11,6 +11,7 @@ from hashgram.files.reading import blaming, is_plain_file, peek, read_chunks
 from hashgram.files.registry import ARPA, HGM, Format, foreign_content, format_shown_by
 from hashgram.files.storage import local_copy
 from hashgram.formats import hgm
+from hashgram.formats.foreign import foreign_format
 from hashgram.formats.ngrams import Ngrams
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Origin, Storable, restore
@@ -55,7 +56,9 @@ def read_foreign(
             f"{name}: only ARPA can be read from a pipe or a compressed file; "
             f"put this {format.title} model into an ordinary file, uncompressed"
         )
-    ngrams: Ngrams = format.module.read(path, chunks, thread_count(threads), progress, bound)
+    ngrams: Ngrams = foreign_format(format).read(
+        path, chunks, thread_count(threads), progress, bound
+    )
     return ngrams
 
 
@@ -149,7 +152,7 @@ def verify(path: PathLike) -> str:
 def _load_again(path: str, encoding: str | None, version: object) -> Any:
     """A worker unpickles a model for each task, and must not read and hash its file each time."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ARPA.module.RepairWarning)
+        warnings.simplefilter("ignore", foreign_format(ARPA).RepairWarning)
         return load(path, encoding=encoding)
 
 

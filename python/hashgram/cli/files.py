@@ -11,7 +11,7 @@ from hashgram.cli import options
 from hashgram.files.paths import is_ordinary_file
 from hashgram.files.reading import read_chunks
 from hashgram.files.registry import ARPA, HGM, KENLM, Format
-from hashgram.formats import hgm
+from hashgram.formats import arpa, hgm, kenlm
 from hashgram.formats.export import plan_model_output
 from hashgram.loading import model_format
 from hashgram.runtime.memory import MemoryBound
@@ -110,8 +110,8 @@ def convert(
     format = plan_model_output(name, compact, inputs, sort=sort)
     resources = {each: values.pop(each) for each in ("threads", "memory", "spill")}
     if format is KENLM and is_ordinary_file(model) and model_format(model) is ARPA:
-        counts, _ = ARPA.module.declared_counts(read_chunks(model))
-        MemoryBound(resources["memory"]).room(KENLM.module.need(counts or [0], with_table=True))
+        counts, _ = arpa.declared_counts(read_chunks(model))
+        MemoryBound(resources["memory"]).room(kenlm.need(counts or [0], with_table=True))
     is_counts = hgm.is_hgm(model) and hgm.read(model).metadata.get("kind") == "counts"
     upgrades = is_counts and format is HGM and not compact
     loaded = hashgram.load(model) if upgrades else options.load_model(model, values, **resources)

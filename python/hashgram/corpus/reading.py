@@ -143,11 +143,11 @@ class _ItemReader:
                 self._are_records = are_json_records(texts, self._given.field)
             else:
                 self._are_records = self._given.input_format == JSONL.name
-        format = JSONL if self._are_records else TEXT
-        rows: Rows = next(
-            format.module.read([lines], self._given.field or DEFAULT_FIELD, format.name)
-        )
-        return rows
+        if not self._are_records:
+            return Rows(lines)
+        from hashgram.records.jsonl import JsonRows
+
+        return JsonRows(lines, self._given.field or DEFAULT_FIELD)
 
     @staticmethod
     def _raw_texts(batch: Batch) -> list[str]:

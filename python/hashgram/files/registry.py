@@ -1,13 +1,8 @@
-"""Every file format, with how it is recognised. Each has a module that reads and writes it.
+"""Every file format, with how it is recognised."""
 
-The module of a row format has `read`, `render` and `writing`, as plain_text.py does. The module of
-another toolkit's model format has `read`, `write` and `refusal`, as arpa.py does.
-"""
-
-import importlib
 import os
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hashgram.files.compression import EXTENSIONS as COMPRESSIONS
 from hashgram.files.paths import PathLike
@@ -18,39 +13,32 @@ class Format(NamedTuple):
     title: str
     holds: str  # "model", "rows", "counts" or "picture"
     extensions: tuple[str, ...]
-    module_name: str = ""
     signature: bytes = b""  # a pattern that matches the start of a file
     streams: bool = False  # whether it can be compressed, and pass through a pipe
 
-    @property
-    def module(self) -> Any:
-        package = "records" if self.holds == "rows" else "formats"
-        return importlib.import_module(f"hashgram.{package}.{self.module_name}")
 
-
-HGM = Format("hgm", ".hgm", "model", (".hgm",), "hgm", rb"\x89HGM")
-KENLM = Format(
-    "kenlm", "KenLM", "model", (".bin", ".binary"), "kenlm", rb"mmap lm http://kheafield"
-)
+HGM = Format("hgm", ".hgm", "model", (".hgm",), rb"\x89HGM")
+KENLM = Format("kenlm", "KenLM", "model", (".bin", ".binary"), rb"mmap lm http://kheafield")
 ARPA = Format(
     "arpa",
     "ARPA",
     "model",
     (".arpa", ".lm"),
-    "arpa",
     rb"(?s)(\xef\xbb\xbf|.{0,4096}?\n)? *\\data\\\s+ngram +1 *=",
     streams=True,
 )
-TEXT = Format("text", "plain text", "rows", (".txt",), "plain_text", streams=True)
-JSONL = Format("jsonl", "JSON Lines", "rows", (".jsonl", ".ndjson", ".json"), "jsonl", streams=True)
-CSV = Format("csv", "CSV", "rows", (".csv",), "delimited", streams=True)
-TSV = Format("tsv", "TSV", "rows", (".tsv",), "delimited", streams=True)
-PARQUET = Format("parquet", "Parquet", "rows", (".parquet", ".pq"), "parquet", rb"PAR1[\x15\x19]")
+TEXT = Format("text", "plain text", "rows", (".txt",), streams=True)
+JSONL = Format("jsonl", "JSON Lines", "rows", (".jsonl", ".ndjson", ".json"), streams=True)
+CSV = Format("csv", "CSV", "rows", (".csv",), streams=True)
+TSV = Format("tsv", "TSV", "rows", (".tsv",), streams=True)
+PARQUET = Format("parquet", "Parquet", "rows", (".parquet", ".pq"), rb"PAR1[\x15\x19]")
+WET = Format("wet", "WET", "rows", (".wet", ".warc"), rb"WARC/\d\.\d+\r?\n[\w-]+:", streams=True)
 COUNTS = Format("counts", "a count file", "counts", (".counts", ".count"), streams=True)
 PICTURE = Format("picture", "a picture", "picture", (".png", ".svg", ".pdf"))
 
 FORMATS = {
-    each.name: each for each in (HGM, KENLM, ARPA, TEXT, JSONL, CSV, TSV, PARQUET, COUNTS, PICTURE)
+    each.name: each
+    for each in (HGM, KENLM, ARPA, TEXT, JSONL, CSV, TSV, PARQUET, WET, COUNTS, PICTURE)
 }
 MODEL_FORMATS = tuple(each for each in FORMATS.values() if each.holds == "model")
 ROW_FORMATS = {name: each for name, each in FORMATS.items() if each.holds == "rows"}

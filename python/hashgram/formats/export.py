@@ -8,6 +8,7 @@ from hashgram import _core
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import ARPA, HGM, MODEL_FORMATS, Format
+from hashgram.formats.foreign import foreign_format
 from hashgram.formats.ngrams import Ngrams
 from hashgram.text.tokenizers import Tokenizer
 
@@ -42,7 +43,7 @@ def check_exportable(
         cause = f"{smoothing.name} has no backoff form: {smoothing.no_backoff_form}"
     elif not boundaries:
         cause = "the model has no sentence boundaries, and readers of such files add them"
-    elif not (cause := format.module.refusal(order, words)):
+    elif not (cause := foreign_format(format).refusal(order, words)):
         return
     raise ValueError(f"cannot write {format.title} format: {cause}; save it as .hgm")
 
@@ -60,7 +61,7 @@ def export(
     """Write another toolkit's format, and warn of what its readers will not know."""
     scorer = ngrams.scorer
     check_exportable(format, smoothing, scorer.end is not None, scorer.order, scorer)
-    format.module.write(ngrams, path, threads, progress, **options)
+    foreign_format(format).write(ngrams, path, threads, progress, **options)
     if not tokenizer.is_default:
         warnings.warn(
             f"{path}: {format.title} files hold no tokenizer; text must be split ({tokenizer}) "

@@ -1,7 +1,6 @@
 """`Job`: what is done to each block of rows, wherever it comes from and wherever it runs."""
 
 import itertools
-import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from hashgram.jobs.scores import ScoreFeed, Scores
 from hashgram.jobs.tally import Tally, tally_of
 from hashgram.jobs.transfer import Transfer
 from hashgram.models.base import LanguageModel
+from hashgram.records.formats import Block, output_format
 from hashgram.records.reading import CorpusFormat
 from hashgram.records.rows import DEFAULT_FIELD, Rows
 from hashgram.runtime.lazy import Integers, np
@@ -87,13 +87,13 @@ class Job:
             raise ValueError(
                 "plain text has no place for scores; name an output that ends in .jsonl"
             )
-        return Transfer(format.name, self.field, self.added, self.overwrite)
+        return Transfer(output_format(format).name, self.field, self.added, self.overwrite)
 
     def share_threads(self, threads: int) -> tuple[int, int]:
         """As `LanguageModel.share_threads`."""
         return (0, threads) if self.measure.models.score_on_calling_thread else (threads, 1)
 
-    def render(self, outlet: Outlet, rows: Rows, scores: Scores, verdicts: Integers) -> bytes:
+    def render(self, outlet: Outlet, rows: Rows, scores: Scores, verdicts: Integers) -> Block:
         if outlet.transfer.is_text and self.rules is None:
             # A number for each line: a blank one is an empty sentence, and a bad one has NaN.
             blank = (scores.rows["tokens"] == 0) & (verdicts != BAD)
@@ -101,20 +101,6 @@ class Job:
             return _core.format_lines(np.where(blank, empty, scores.rows["log10"]))
         columns = self.measure.columns(scores) if self.added else {}
         return outlet.transfer.render(rows, outlet.rows_for_it(verdicts), columns)
-
-
-def _rejects(rows: Rows) -> bytes:
-    """The bad records as JSON Lines. All is escaped, since they may hold anything."""
-    records = (
-        {
-            "file": rows.lines.source,
-            "line": rows.lines.first + rows.line_index(row),
-            "cause": cause,
-            "record": rows.source_text(row),
-        }
-        for row, cause in sorted(rows.faults.items())
-    )
-    return "".join(f"{json.dumps(record)}\n" for record in records).encode()
 
 
 def for_each(
@@ -185,7 +171,7 @@ class Pass:
                 if self.keep_scores:
                     writes.append((self.keep_scores, scores.to_bytes(names)))
                 if self.keep_rejects and bad:
-                    writes.append((self.keep_rejects, _rejects(rows)))
+                    writes.append((self.keep_rejects, rows.rejects()))
             self._transfer.refuse_clashes(rows)
             if verdicts is not None:
                 for outlet in self.outlets:

@@ -18,6 +18,7 @@ from hashgram.jobs.report import Report, ShardError, make_report
 from hashgram.jobs.single import SingleOutput
 from hashgram.jobs.tally import histograms
 from hashgram.records.reading import CorpusFormat
+from hashgram.records.rows import plain_json
 from hashgram.runtime.lazy import np
 from hashgram.runtime.threads import thread_count
 
@@ -105,9 +106,7 @@ class Run:
             if format_named_by(path) is TEXT:
                 write(f"{report}\n".encode(errors="backslashreplace"))
             else:
-                write(
-                    f"{json.dumps(JSONL.module.plain_json(report.as_dict()), indent=2)}\n".encode()
-                )
+                write(f"{json.dumps(plain_json(report.as_dict()), indent=2)}\n".encode())
 
     def carry_out(self, job: Job) -> Report:
         outcome = self._outcome(job, [*self.listing.paths, *job.measure.models.source_paths()])

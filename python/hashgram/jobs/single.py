@@ -12,7 +12,7 @@ from hashgram.files.drafts import let_others_read, shared_folder
 from hashgram.files.listing import Listing
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import PathLike, Write, can_be_reread, writing
-from hashgram.files.registry import JSONL, PARQUET, ROW_FORMATS, TEXT
+from hashgram.files.registry import JSONL, PARQUET, TEXT
 from hashgram.files.remote import is_remote
 from hashgram.files.storage import require_shared
 from hashgram.jobs.inputs import Inputs
@@ -23,6 +23,7 @@ from hashgram.jobs.rules import KEPT, Cutoffs, Judge
 from hashgram.jobs.scores import ScoreFeed, Scores, read_scores
 from hashgram.jobs.tally import Tally, key
 from hashgram.jobs.transfer import Transfer
+from hashgram.records.formats import WRITABLE_FORMATS
 from hashgram.records.rows import Rows
 from hashgram.runtime.progress import progress_bar
 
@@ -61,7 +62,7 @@ class SingleOutput:
         self._inputs = Inputs(listing, job.given)
         self._threads = job.share_threads(resources.threads)
         usual = JSONL if self._inputs.format is PARQUET else self._inputs.format
-        formats = [usual, *(each for each in ROW_FORMATS.values() if each is not TEXT)]
+        formats = [usual, *(each for each in WRITABLE_FORMATS if each is not TEXT)]
         self._outputs: list[tuple[int | None, Transfer, PathLike]] = []
         for bucket, path in [(0, targets.output), (None, targets.dropped)]:
             if path is not None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hashgram.files.paths import PathLike, Write
 from hashgram.files.registry import ROW_FORMATS, TEXT
+from hashgram.records.formats import Block, row_format
 from hashgram.records.rows import Columns, Rows
 from hashgram.runtime.lazy import Integers
 
@@ -25,13 +26,12 @@ class Transfer(NamedTuple):
             cause = f"there is already a field {clash[1]!r}; give a prefix, or ask to overwrite it"
             raise rows.lines.error(rows.line_index(clash[0]), cause)
 
-    def render(self, rows: Rows, chosen: Integers, scores: Columns) -> bytes:
+    def render(self, rows: Rows, chosen: Integers, scores: Columns) -> Block:
         """The chosen rows in the output's format. `scores` has the added fields, for all rows."""
         pairs = zip(self.added, scores.values(), strict=True)
         columns = {name: values.take(chosen) for name, values in pairs}
-        module = ROW_FORMATS[self.format_name].module
-        return bytes(module.render(rows, chosen, columns, self.format_name))
+        return row_format(ROW_FORMATS[self.format_name]).render(rows, chosen, columns, None)
 
     def writing(self, output: PathLike) -> AbstractContextManager[Write]:
         """Yields a function that takes what `render` gives."""
-        return ROW_FORMATS[self.format_name].module.writing(output, self.field)  # type: ignore[no-any-return]
+        return row_format(ROW_FORMATS[self.format_name]).writing(output, self.field)

@@ -6,12 +6,13 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from hashgram._core import Batch
 from hashgram.files import paths
+from hashgram.files.registry import Format
 from hashgram.records.delimited_records import (
     NO_DELIMITER,
     LineFeed,
@@ -20,9 +21,9 @@ from hashgram.records.delimited_records import (
     choose_delimiter,
     csv_records,
 )
-from hashgram.records.jsonl import plain_json
-from hashgram.records.rows import Columns, Rows
-from hashgram.runtime.lazy import Integers, np
+from hashgram.records.rows import Columns, Rows, Table, plain_json
+from hashgram.records.source import Source
+from hashgram.runtime.lazy import Integers
 from hashgram.runtime.tables import inert
 from hashgram.text.lines import BLOCK_BYTES, Lines
 
@@ -71,22 +72,23 @@ class DelimitedRows(Rows):
     def source_text(self, row: int) -> str:
         return self.all[row].text.rstrip("\r\n")
 
-    def values(self, field: str) -> list[Any]:
+    @property
+    def names(self) -> list[str]:
+        return self.heading.names
+
+    def _own_values(self, field: str) -> list[Any] | None:
         if field not in self.heading.names:
-            return super().values(field)
+            return None
         column = self.heading.names.index(field)
         return [record.cells[column] for record in self.all]
 
-    def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
-        return next(((0, name) for name in names if name in self.heading.names), None)
-
-    def records(self, chosen: Integers) -> list[dict[str, Any]]:
+    def _own_table(self, chosen: Integers) -> Table:
         names = self.heading.names
         if len(set(names)) < len(names):
             raise self.error(
                 0, "two columns have one name, so the rows can only be copied as they are"
             )
-        return [dict(zip(names, self.all[row].cells, strict=True)) for row in chosen]
+        return super()._own_table(chosen)
 
 
 def _column_names(first: Record, field: str, feed: LineFeed) -> list[str]:
@@ -108,9 +110,8 @@ def _column_names(first: Record, field: str, feed: LineFeed) -> list[str]:
     return names
 
 
-def read(
-    blocks: Iterator[Lines], field: str, format_name: str, lenient: bool = False
-) -> Iterator[Rows]:
+def _read(source: Source, format_name: str) -> Iterator[Rows]:
+    blocks, field, lenient = source.lines, source.field, source.given.lenient
     if (sample := next(blocks, None)) is None or not len(sample.batch):
         return
     feed = LineFeed(itertools.chain([sample], blocks), sample.source)
@@ -188,11 +189,11 @@ def _extended(text: str, cells: Iterable[Any], delimiter: str) -> str:
 
 
 def _rendered(
-    rows: Rows, chosen: Integers, columns: Columns, format_name: str
+    rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None, format_name: str
 ) -> tuple[Heading, str]:
     values = [list(map(as_cell, column.tolist())) for column in columns.values()]
     added = list(zip(*values, strict=True)) if columns else [()] * len(chosen)
-    if isinstance(rows, DelimitedRows) and rows.format_name == format_name:
+    if isinstance(rows, DelimitedRows) and rows.format_name == format_name and keep is None:
         heading, records = rows.heading, [rows.all[row] for row in chosen]
         if not columns or not (heading.delimiter == NO_DELIMITER or rows.first_with(list(columns))):
             names = _written([columns], heading).rstrip("\r\n")
@@ -211,22 +212,13 @@ def _rendered(
         cells = [[record.cells[index] for index in kept] for record in records]
     else:
         heading = Heading([], "\t" if format_name == "tsv" else ",", text="\n")
-        every = rows.records(np.arange(rows.count))
-        known = dict.fromkeys(itertools.chain.from_iterable(every)) or [rows.field]
-        header = [name for name in known if name not in columns]
-        cells = [[as_cell(every[row].get(name)) for name in header] for row in chosen]
+        table = rows.table(chosen, keep, columns)
+        header = list(table)
+        cells = [[as_cell(table[name][row]) for name in header] for row in range(len(chosen))]
     header += columns
     text = heading.text and _written([map(as_cell, header)], heading)
     body = _written(([*own, *more] for own, more in zip(cells, added, strict=True)), heading)
     return heading._replace(names=header, text=text), body
-
-
-def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
-    """The heading as a line of JSON, and then the rows."""
-    if not rows.count and rows.format_name != format_name:
-        return b""
-    heading, body = _rendered(rows, chosen, columns, format_name)
-    return f"{json.dumps(heading)}\n{body}".encode(errors="backslashreplace")
 
 
 def _rearranged(body: str, heading: Heading, wanted: Heading, path: paths.PathLike) -> str:
@@ -244,23 +236,37 @@ def _rearranged(body: str, heading: Heading, wanted: Heading, path: paths.PathLi
     )
 
 
-@contextmanager
-def writing(path: paths.PathLike, field: str) -> Iterator[paths.Write]:
-    """The first rows decide the columns. Later rows may lack some, or have another order."""
-    first: Heading | None = None
-    with paths.writing(path) as put:
+class Delimited(NamedTuple):
+    format: Format
 
-        def write(rendered: bytes | memoryview) -> None:
-            nonlocal first
-            if not rendered:
-                return
-            described, _, body = bytes(rendered).partition(b"\n")
-            heading = Heading(*json.loads(described))
-            if first is None:
-                first = heading
-                put((heading.preamble + (heading.text or "")).encode(errors="backslashreplace"))
-            elif (heading.names, heading.delimiter) != (first.names, first.delimiter):
-                body = _rearranged(body.decode(), heading, first, path).encode()
-            put(body)
+    def read(self, source: Source) -> Iterator[Rows]:
+        return _read(source, self.format.name)
 
-        yield write
+    def render(
+        self, rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None
+    ) -> tuple[Heading, str] | None:
+        if not rows.count and rows.format_name != self.format.name:
+            return None
+        return _rendered(rows, chosen, columns, keep, self.format.name)
+
+    @contextmanager
+    def writing(
+        self, path: paths.PathLike, field: str
+    ) -> Iterator[Callable[[tuple[Heading, str] | None], None]]:
+        """The first rows decide the columns. Later rows may lack some, or have another order."""
+        first: Heading | None = None
+        with paths.writing(path) as put:
+
+            def write(block: tuple[Heading, str] | None) -> None:
+                nonlocal first
+                if block is None:
+                    return
+                heading, body = block
+                if first is None:
+                    first = heading
+                    body = heading.preamble + (heading.text or "") + body
+                elif (heading.names, heading.delimiter) != (first.names, first.delimiter):
+                    body = _rearranged(body, heading, first, path)
+                put(body.encode(errors="backslashreplace"))
+
+            yield write

@@ -1,11 +1,9 @@
 """JSON Lines, in which each line that is not blank is one object."""
 
-import base64
 import functools
 import io
 import itertools
 import json
-import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -16,28 +14,17 @@ import msgspec
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.records.plain_text import writing
-from hashgram.records.rows import MISSING, Columns, Lists, Rows
+from hashgram.records.rows import MISSING, Columns, Lists, Rows, Table, plain_json
+from hashgram.records.source import Source
 from hashgram.runtime.lazy import Integers, cached_property, np
-from hashgram.text.lines import Lines
 
-__all__ = ["plain_json", "read", "render", "writing"]
+__all__ = ["read", "render", "writing"]
 
 JSON_TYPES = {dict: "an object", list: "an array", bool: "true or false", str: "a string"}
 BETWEEN_VALUES = re.compile(r"[ \t\r]*[{:,}][ \t\r]*")
 DECODING_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 _decode = json.JSONDecoder().raw_decode
-
-
-def plain_json(value: Any) -> Any:
-    """The same value, with bytes in Base64, and null for the numbers that JSON cannot hold."""
-    if isinstance(value, dict):
-        return {key: plain_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(plain_json, value))
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 @functools.lru_cache(maxsize=32)
@@ -130,7 +117,7 @@ class JsonRows(Rows):
             self.reject(row, str(error))
             return {}
 
-    def values(self, field: str) -> list[Any]:
+    def _own_values(self, field: str) -> list[Any]:
         """A name with dots leads into nested objects, unless a member has that very name."""
         path = field.split(".")
         objects = self._objects((field, path[0]))
@@ -187,8 +174,13 @@ class JsonRows(Rows):
     def _records(self) -> list[dict[str, Any]]:
         return self._objects(None)
 
-    def records(self, chosen: Integers) -> list[dict[str, Any]]:
-        return [self._records[row] for row in chosen]
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(itertools.chain.from_iterable(self._records)))
+
+    def _own_table(self, chosen: Integers) -> Table:
+        records = [self._records[row] for row in chosen.tolist()]
+        return {name: [record.get(name) for record in records] for name in self.names}
 
     def texts_without(self, chosen: Integers, names: Sequence[str]) -> Batch:
         texts = self.lines.batch.select(self._line_indices[chosen])
@@ -197,10 +189,8 @@ class JsonRows(Rows):
         return Batch(tuple(_without_members(text, names) for text in texts.strings()))
 
 
-def read(
-    blocks: Iterator[Lines], field: str, format_name: str, lenient: bool = False
-) -> Iterator[Rows]:
-    return (JsonRows(lines, field, lenient) for lines in blocks)
+def read(source: Source) -> Iterator[Rows]:
+    return (JsonRows(lines, source.field, source.given.lenient) for lines in source.lines)
 
 
 def _with_lists(objects: bytes, name: str, lists: Lists) -> bytes:
@@ -210,13 +200,12 @@ def _with_lists(objects: bytes, name: str, lists: Lists) -> bytes:
     return b"".join([b"%s, %s: %s}\n" % (line[:-2], key, encode(each)) for line, each in lines])
 
 
-def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
-    if isinstance(rows, JsonRows):
+def render(rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None) -> bytes:
+    if isinstance(rows, JsonRows) and keep is None:
         objects = rows.texts_without(chosen, list(columns))
     else:
-        records = (
-            {k: v for k, v in each.items() if k not in columns} for each in rows.records(chosen)
-        )
+        table = rows.table(chosen, keep, columns)
+        records = ({name: table[name][row] for name in table} for row in range(len(chosen)))
         objects = Batch(
             tuple(json.dumps(plain_json(each), ensure_ascii=False, default=str) for each in records)
         )
@@ -226,6 +215,8 @@ def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> 
         if not isinstance(values, Lists)
     ]
     rendered = _core.extend_json_objects(objects, members)
+    if keep is not None and not table:
+        rendered = rendered.replace(b"{, ", b"{")
     for name, values in columns.items():
         if isinstance(values, Lists):
             rendered = _with_lists(rendered, name, values)

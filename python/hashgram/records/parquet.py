@@ -4,17 +4,18 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from hashgram._core import Batch, FormatError
 from hashgram.files.drafts import replacing
-from hashgram.files.paths import PathLike, Write
+from hashgram.files.paths import PathLike, display_name
+from hashgram.files.reading import is_plain_file
 from hashgram.files.remote import is_remote
 from hashgram.files.storage import open_binary
-from hashgram.records.jsonl import plain_json
-from hashgram.records.rows import Columns, Lists, Rows
+from hashgram.records.rows import Columns, Lists, Rows, Table, plain_json
+from hashgram.records.source import Source
 from hashgram.runtime.extras import require
 from hashgram.runtime.lazy import Integers, np
 from hashgram.text.lines import BLOCK_BYTES, Lines
@@ -22,10 +23,10 @@ from hashgram.text.lines import BLOCK_BYTES, Lines
 arrow = require("pyarrow", "parquet")
 parquet = require("pyarrow.parquet", "parquet")
 
-# Rendered rows carry the input's way of writing under this key of their schema's metadata.
-WRITER_OPTIONS = b"hashgram.writer_options"
 ROWS_IN_A_BLOCK = 1 << 14
 ROWS_AT_ONCE = 1024
+
+Block = tuple[Any, dict[str, Any]]  # a table, and the options for writing it as its input was
 
 
 class ParquetRows(Rows):
@@ -38,23 +39,31 @@ class ParquetRows(Rows):
         self._batch, self.writer_options = batch, writer_options
 
     def source_text(self, row: int) -> str:
-        record = plain_json(self.records(np.array([row]))[0])
+        record = plain_json(self._batch.slice(row, 1).to_pylist()[0])
         return json.dumps(record, ensure_ascii=False, default=str)
 
-    def values(self, field: str) -> list[Any]:
+    @property
+    def names(self) -> list[str]:
+        return list(self._batch.schema.names)
+
+    def _own_values(self, field: str) -> list[Any] | None:
         column = _column(self._batch, field)
-        return super().values(field) if column is None else list(column.to_pylist())
+        return None if column is None else list(column.to_pylist())
 
-    def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
-        return next(((0, name) for name in names if name in self._batch.schema.names), None)
+    def _own_table(self, chosen: Integers) -> Table:
+        return dict(self.arrow_table(chosen, None).to_pydict())
 
-    def records(self, chosen: Integers) -> list[dict[str, Any]]:
-        return list(self.table(chosen).to_pylist())
+    def _kept_column(self, field: str) -> Any:
+        if (column := _column(self._batch, field)) is not None:
+            return column
+        return arrow.array(self.kept_values(np.arange(self.count), field))
 
-    def table(self, chosen: Integers) -> Any:
+    def arrow_table(self, chosen: Integers, keep: Sequence[str] | None) -> Any:
         table = arrow.Table.from_batches([self._batch])
+        if keep is not None:
+            table = arrow.table({name: self._kept_column(name) for name in keep})
         try:
-            return table if len(chosen) == len(table) else table.take(chosen)
+            return table if len(table) in (0, len(chosen)) else table.take(chosen)
         except arrow.ArrowNotImplementedError:  # as for string_view columns
             rows = [table.slice(row, 1) for row in chosen]
             return arrow.concat_tables([table.slice(0, 0), *rows]).combine_chunks()
@@ -66,7 +75,7 @@ def _open(path: PathLike, **options: Any) -> Iterator[Any]:
         try:
             file = parquet.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False, **options)
         except arrow.ArrowException as error:
-            raise FormatError(f"{path}: not a Parquet file: {error}") from None
+            raise FormatError(f"{display_name(path)}: not a Parquet file: {error}") from None
         with file:
             yield file
 
@@ -87,11 +96,11 @@ def _column(batch: Any, field: str) -> Any:
 def _check_field(empty: Any, field: str, path: PathLike) -> None:
     if (column := _column(empty, field)) is None:
         names = ", ".join(map(repr, empty.schema.names))
-        raise FormatError(f"{path}: no field {field!r}; the file has {names}")
+        raise FormatError(f"{display_name(path)}: no field {field!r}; the file has {names}")
     kind = column.type
     values = kind.value_type if arrow.types.is_dictionary(kind) else kind
     if str(values) not in ("string", "large_string", "string_view", "null"):
-        raise FormatError(f"{path}: field {field!r} has type {kind}, not text")
+        raise FormatError(f"{display_name(path)}: field {field!r} has type {kind}, not text")
 
 
 def _timestamps(array: Any) -> Iterator[Any]:
@@ -122,7 +131,9 @@ def _int96_unit(path: PathLike, columns: list[str]) -> str:
                 is_fine |= bool(np.any(nanoseconds != microseconds * 1000))
                 is_distant |= bool(np.any(np.abs(microseconds) >= 2**63 // 1000))
     if is_fine and is_distant:
-        raise FormatError(f"{path}: its timestamps have both nanoseconds and dates past 2262")
+        raise FormatError(
+            f"{display_name(path)}: timestamps have both nanoseconds and dates past 2262"
+        )
     return "ns" if is_fine else "us"
 
 
@@ -153,8 +164,14 @@ def _joined(parts: list[Any]) -> list[Any]:
     return parts
 
 
-def read(path: PathLike, field: str, whole: bool, lenient: bool = False) -> Iterator[Rows]:
-    """Unless `whole`, only the documents are read."""
+def read(source: Source) -> Iterator[Rows]:
+    path, field, whole, lenient = source.file, source.field, source.whole, source.given.lenient
+    if not isinstance(path, str | os.PathLike):
+        path = source.name
+    if not (is_remote(path) or is_plain_file(path)):
+        raise FormatError(
+            f"{source.name}: Parquet can only be read from an ordinary file, as it is"
+        )
     with _open(path) as file:
         _check_field(arrow.RecordBatch.from_pylist([], schema=file.schema_arrow), field, path)
         metadata, columns = file.metadata, [file.schema.column(i) for i in range(len(file.schema))]
@@ -176,18 +193,18 @@ def read(path: PathLike, field: str, whole: bool, lenient: bool = False) -> Iter
             empty = arrow.RecordBatch.from_pylist([], schema=file.schema_arrow)
             for batch in _blocks(file, field, whole) if metadata.num_rows else [empty]:
                 (documents := _column(batch, field)).validate(full=True)
-                lines = Lines(Batch.from_arrow(documents), str(path), first, "row")
+                lines = Lines(Batch.from_arrow(documents), source.name, first, "row")
                 yield ParquetRows(lines, field, lenient, batch, writer_options)
                 first += batch.num_rows
     except (arrow.ArrowException, OSError) as error:
-        raise FormatError(f"{path}, from row {first}: {error}") from None
+        raise FormatError(f"{display_name(path)}, from row {first}: {error}") from None
 
 
-def _table_of_records(rows: Rows, chosen: Integers) -> Any:
+def _arrays(rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None) -> Any:
     try:
-        # With no rows chosen, the others still give the columns.
-        records = rows.records(chosen if len(chosen) else np.arange(rows.count))
-        return arrow.Table.from_struct_array(arrow.array(records))[: len(chosen)]
+        # With no rows chosen, the others still give the types.
+        table = rows.table(chosen if len(chosen) else np.arange(rows.count), keep, columns)
+        return {name: arrow.array(values)[: len(chosen)] for name, values in table.items()}
     except (arrow.ArrowException, OverflowError, UnicodeError) as error:
         raise rows.error(0, f"the records from here on do not fit one table: {error}") from None
 
@@ -198,22 +215,21 @@ def _as_array(values: Any) -> Any:
     return arrow.array(values, from_pandas=True)
 
 
-def render(rows: Rows, chosen: Integers, columns: Columns, format_name: str) -> bytes:
-    """The rows in Arrow's stream format."""
-    if isinstance(rows, ParquetRows):
-        table = rows.table(chosen)
-        options = {WRITER_OPTIONS: json.dumps(rows.writer_options)}
-        table = table.replace_schema_metadata({**(table.schema.metadata or {}), **options})
-    elif rows.count:
-        table = _table_of_records(rows, chosen)
-    else:
-        return b""
-    table = table.drop_columns([name for name in columns if name in table.column_names])
-    for name, values in columns.items():
-        table = table.append_column(name, _as_array(values))
-    with arrow.ipc.new_stream(sink := arrow.BufferOutputStream(), table.schema) as stream:
-        stream.write_table(table)
-    return bytes(sink.getvalue())
+def render(
+    rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None
+) -> Block | None:
+    added = {name: _as_array(values) for name, values in columns.items()}
+    if not isinstance(rows, ParquetRows):
+        return (
+            (arrow.table(_arrays(rows, chosen, columns, keep) | added), {}) if rows.count else None
+        )
+    table = rows.arrow_table(chosen, keep and [name for name in keep if name not in added])
+    kept = [index for index, name in enumerate(table.column_names) if name not in added]
+    fields = [*map(table.field, kept), *((name, each.type) for name, each in added.items())]
+    schema = arrow.schema(fields, table.schema.metadata)
+    return arrow.table(
+        [*map(table.column, kept), *added.values()], schema=schema
+    ), rows.writer_options
 
 
 def _united(first: Any, second: Any) -> Any:
@@ -239,10 +255,7 @@ class _WideningWriter:
         self._options: dict[str, Any] = {}
         self.writer: Any = None
 
-    def add(self, table: Any) -> None:
-        metadata = dict(table.schema.metadata or {})
-        options = json.loads(metadata.pop(WRITER_OPTIONS, "{}"))
-        table = table.replace_schema_metadata(metadata or None)
+    def add(self, table: Any, options: dict[str, Any]) -> None:
         if self.writer is None:
             self._options = options
             self.writer = parquet.ParquetWriter(self._draft, table.schema, **options)
@@ -270,24 +283,24 @@ class _WideningWriter:
 
 
 @contextmanager
-def writing(path: PathLike, field: str) -> Iterator[Write]:
+def writing(path: PathLike, field: str) -> Iterator[Callable[[Block | None], None]]:
     with replacing(path) as draft:
         folder = None if is_remote(path) else os.path.dirname(os.path.realpath(path))
         file = _WideningWriter(draft, folder)
 
-        def write(stream: bytes | memoryview) -> None:
+        def write(block: Block | None) -> None:
             try:
-                if stream:
-                    file.add(arrow.ipc.open_stream(stream).read_all())
+                if block:
+                    file.add(*block)
             except arrow.ArrowException as error:
                 raise ValueError(
-                    f"{path}: the rows do not fit Parquet ({error}); write JSON Lines"
+                    f"{display_name(path)}: the rows do not fit Parquet ({error}); write JSON Lines"
                 ) from None
 
         try:
             yield write
             if file.writer is None:
-                file.add(arrow.table({field: arrow.array([], arrow.string())}))
+                file.add(arrow.table({field: arrow.array([], arrow.string())}), {})
         finally:
             if file.writer is not None:
                 file.writer.close()

@@ -3,19 +3,19 @@
 import io
 import itertools
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from hashgram._core import Batch, FormatError
 from hashgram.files.paths import can_be_reread
-from hashgram.files.reading import File, gives_text, is_plain_file, name_of, peek, read_chunks
+from hashgram.files.reading import File, gives_text, name_of, peek, read_chunks
 from hashgram.files.registry import (
     ARPA,
     JSONL,
     PARQUET,
     ROW_FORMATS,
     TEXT,
+    WET,
     Format,
     foreign_content,
     format_named_by,
@@ -24,28 +24,12 @@ from hashgram.files.registry import (
 from hashgram.files.remote import is_remote
 from hashgram.files.storage import Reader
 from hashgram.records.detection import INSIST, SAMPLED_LINES, guess_format, refuse_whole_json
-from hashgram.records.rows import DEFAULT_FIELD, Rows
-from hashgram.runtime.checks import one_of
-from hashgram.text.lines import MAX_LINE_BYTES, Lines, decode_lines, is_utf8, refuse_wide_text
+from hashgram.records.formats import row_format
+from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat, Source
+from hashgram.text.lines import Lines, decode_lines, is_utf8, refuse_wide_text
 
-
-class CorpusFormat(NamedTuple):
-    """What the user has said about how files are to be read."""
-
-    encoding: str | None = None
-    field: str | None = None
-    input_format: str | None = None
-    line_limit: int = MAX_LINE_BYTES
-    lenient: bool = False  # whether bad records are noted in `Rows.faults`, rather than refused
-
-    @classmethod
-    def checked(
-        cls, encoding: str | None, field: str | int | None, input_format: str | None
-    ) -> "CorpusFormat":
-        is_utf8(encoding)
-        if input_format is not None:
-            one_of("input format", input_format, ROW_FORMATS)
-        return cls(encoding, None if field is None else str(field), input_format)
+__all__ = ["CorpusFormat", "format_of", "open_rows", "read_rows", "stored_chunks"]
 
 
 def _first_lines(batch: Batch) -> list[str]:
@@ -66,7 +50,7 @@ def _format_from_outside(start: bytes, name: str) -> Format | None:
             f"{name}: this is a model or counts in {shown.title} format, not text; "
             f"open it with load, or give it where a command takes a model{advice}"
         )
-    return shown if shown is PARQUET else named
+    return shown if shown in (PARQUET, WET) else named
 
 
 def stored_chunks(
@@ -106,21 +90,27 @@ def open_rows(
     whole: bool = False,
     chunks: Iterator[bytes] | None = None,
     is_start: bool = True,
+    fields: Mapping[str, str] | None = None,
 ) -> tuple[Format | None, Iterator[Rows]]:
     """Start to read a file. Returns its format, or None if it is empty and its name says none.
 
     Unless `whole`, fields other than the document may be left unread. `chunks` are the file's
     bytes if only a part of it is to be read, and `is_start` says whether that part is the first.
+    `fields` stand in where a record lacks them, as from a folder named language=en.
     """
-    name, field = name_of(file), given.field or DEFAULT_FIELD
+    name = name_of(file)
     if chunks is None:
-        chunks = stored_chunks(name) if is_remote(file) else read_chunks(file)
+        chunks = stored_chunks(str(file)) if is_remote(file) else read_chunks(file)
     start, chunks = peek(chunks)
     format = ROW_FORMATS.get(given.input_format or "") or _format_from_outside(start, name)
-    if format is PARQUET:
-        if not (is_remote(file) or is_plain_file(name)):
-            raise FormatError(f"{name}: Parquet can only be read from an ordinary file, as it is")
-        return format, format.module.read(name, field, whole, given.lenient)
+
+    def read(format: Format, lines: Iterator[Lines]) -> Iterator[Rows]:
+        for rows in row_format(format).read(Source(file, name, given, whole, chunks, lines)):
+            rows.constants = fields or {}
+            yield rows
+
+    if format is PARQUET or format is WET:
+        return format, read(format, iter(()))
 
     encoding = None if gives_text(file) else given.encoding
     if is_start and is_utf8(encoding):
@@ -140,8 +130,7 @@ def open_rows(
         refuse_whole_json(sample, name)
     is_guessed = format is None
     used = format or (guess_format(sample, given.field, name) if sample else TEXT)
-    blocks = itertools.chain(seen, blocks)
-    rows: Iterator[Rows] = used.module.read(blocks, field, used.name, given.lenient)
+    rows = read(used, itertools.chain(seen, blocks))
     if given.lenient:
         rows = (_rejecting_damaged(each, damaged) for each in rows)
     if is_guessed and used is not TEXT and given.field is None:

@@ -1,7 +1,10 @@
 """`Rows`: consecutive rows of a file, each of which holds one document."""
 
+import binascii
 import itertools
-from collections.abc import Sequence
+import json
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hashgram._core import Batch, FormatError
@@ -11,6 +14,17 @@ from hashgram.text.lines import Lines
 DEFAULT_FIELD = "text"
 
 MISSING: Any = object()  # the value of a field that a record lacks
+
+
+def plain_json(value: Any) -> Any:
+    """The same value, with bytes in Base64, and null for the numbers that JSON cannot hold."""
+    if isinstance(value, dict):
+        return {key: plain_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(plain_json, value))
+    if isinstance(value, bytes):
+        return binascii.b2a_base64(value, newline=False).decode()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 class Lists:
@@ -32,6 +46,7 @@ class Lists:
 
 
 Columns = dict[str, "Array | Lists"]  # fields to add, each with a value for every chosen row
+Table = dict[str, list[Any]]  # fields, each with a plain value for every chosen row
 
 
 class Rows:
@@ -47,6 +62,7 @@ class Rows:
         """If `lenient`, a bad record is noted in `faults` and stays a row, with any document."""
         self.lines, self.field, self.lenient = lines, field, lenient
         self.faults: dict[int, str] = {}
+        self.constants: Mapping[str, Any] = {}  # for records that lack these fields
 
     @property
     def count(self) -> int:
@@ -82,9 +98,55 @@ class Rows:
         """A row as the file has it."""
         return self.lines.batch.select(np.array([self.line_index(row)])).strings()[0].rstrip("\r")
 
+    def rejects(self) -> bytes:
+        """The bad records as JSON Lines. All is escaped, since they may hold anything."""
+        records = (
+            {
+                "file": self.lines.source,
+                "line": self.lines.first + self.line_index(row),
+                "cause": cause,
+                "record": self.source_text(row),
+            }
+            for row, cause in sorted(self.faults.items())
+        )
+        return "".join(f"{json.dumps(record)}\n" for record in records).encode()
+
+    @property
+    def names(self) -> list[str]:
+        """The fields that any of the rows has."""
+        return [self.field]
+
+    def _own_values(self, field: str) -> list[Any] | None:
+        if field != self.field:
+            return None
+        return [text.rstrip("\r") for text in self.documents.strings()]
+
     def values(self, field: str) -> list[Any]:
-        """Each row's value of another field, or `MISSING`."""
-        return [MISSING] * self.count
+        """Each row's value of a field, or else the constant of that name, or else `MISSING`."""
+        constant = self.constants.get(field, MISSING)
+        if (values := self._own_values(field)) is None:
+            return [constant] * self.count
+        return values if constant is MISSING else [constant if v is MISSING else v for v in values]
+
+    def kept_values(self, chosen: Integers, field: str) -> list[Any]:
+        """The chosen rows' values of a field, with None where a row lacks it."""
+        values = self.values(field)
+        if all(value is MISSING for value in values) and len(self.faults) < self.count:
+            names = ", ".join(map(repr, [*self.names, *self.constants]))
+            raise self.error(0, f"no field {field!r} to keep; the records have {names}")
+        return [None if values[row] is MISSING else values[row] for row in chosen.tolist()]
+
+    def _own_table(self, chosen: Integers) -> Table:
+        return self.table(chosen, self.names)
+
+    def table(
+        self, chosen: Integers, keep: Sequence[str] | None, added: Columns | None = None
+    ) -> Table:
+        """All fields or those to keep, less the added ones, for writing them in another format."""
+        if keep is None:
+            own = self._own_table(chosen)
+            return {name: own[name] for name in own if name not in (added or ())}
+        return {name: self.kept_values(chosen, name) for name in keep if name not in (added or ())}
 
     def sentences(self, keep_empty: bool) -> Batch:
         """Each non-blank line of each document. Only plain text can have empty sentences."""
@@ -92,8 +154,4 @@ class Rows:
 
     def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
         """The first row that already has one of these fields, and that field."""
-        return None
-
-    def records(self, chosen: Integers) -> list[dict[str, Any]]:
-        """The chosen rows as plain Python values, for writing them in another format."""
-        return [{self.field: text.rstrip("\r")} for text in self.documents.select(chosen).strings()]
+        return next(((0, name) for name in names if name in self.names), None)

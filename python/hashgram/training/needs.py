@@ -7,6 +7,7 @@ from hashgram import _core
 from hashgram.corpus.reading import Corpus, files_of, longest_block
 from hashgram.files.paths import can_be_reread
 from hashgram.files.registry import PARQUET, format_named_by
+from hashgram.records.formats import row_format
 from hashgram.records.reading import read_rows
 from hashgram.runtime.lazy import np
 from hashgram.runtime.memory import MIB
@@ -22,7 +23,7 @@ def load_libraries(options: TrainingOptions, corpus: Corpus | None) -> None:
     """Load what reading will need, so that its memory is counted before the budget is divided."""
     _ = np.ndarray, options.tokenizer.splitter
     if PARQUET in map(format_named_by, options.input_files(corpus)):
-        _ = PARQUET.module
+        row_format(PARQUET)
 
 
 def _tuning_memory(options: TrainingOptions, tokens: int = TUNING_TOKENS) -> int:

@@ -1,0 +1,109 @@
+"""Common Crawl's WET files, through FastWARC. Their records are written as JSON Lines."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hashgram._core import Batch, FormatError
+from hashgram.records.jsonl import render, writing
+from hashgram.records.rows import Rows
+from hashgram.records.source import Source
+from hashgram.runtime.extras import require
+from hashgram.text.lines import BLOCK_BYTES, Lines, LongLineError
+
+__all__ = ["read", "render", "writing"]
+
+warc = require("fastwarc.warc", "wet")
+
+HEADERS = {
+    "url": "WARC-Target-URI",
+    "date": "WARC-Date",
+    "language": "WARC-Identified-Content-Language",
+}
+FIELDS = ("text", *HEADERS)
+HEADER_BYTES = 400  # about what a record takes besides its text
+
+Page = tuple[Any, ...]  # the bytes of its text, and then its headers
+
+
+class WetRows(Rows):
+    format_name = "wet"
+
+    def __init__(self, pages: list[Page], first: int, source: Source) -> None:
+        super().__init__(Lines(Batch(()), source.name, first, "record"), source.field)
+        self.lenient = source.given.lenient
+        self._fields = dict(zip(FIELDS, map(list, zip(*pages, strict=True)), strict=True))
+        self._fields["text"] = [self._decoded(row, page[0]) for row, page in enumerate(pages)]
+        self.lines = self.lines._replace(batch=Batch(tuple(self._fields[self.field])))
+
+    def _decoded(self, row: int, text: bytes) -> str:
+        try:
+            return text.decode()
+        except UnicodeDecodeError as error:
+            self.reject(row, f"byte 0x{text[error.start]:02x} is not valid UTF-8")
+            return text.decode(errors="backslashreplace")
+
+    def _own_values(self, field: str) -> list[Any] | None:
+        return self._fields.get(field)
+
+    @property
+    def names(self) -> list[str]:
+        return list(FIELDS)
+
+
+class _Stream:
+    """Chunks as a file. FastWARC would hide the cause of a failed read, so that is kept."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest, self._position = chunks, memoryview(b""), 0
+        self.failure: BaseException | None = None
+
+    def read(self, size: int) -> bytes:
+        try:
+            rest = self._rest or memoryview(next(self._chunks, b""))
+        except BaseException as error:
+            self.failure = error
+            raise
+        taken, self._rest = bytes(rest[:size]), rest[size:]
+        self._position += len(taken)
+        return taken
+
+    def tell(self) -> int:
+        return self._position
+
+
+def _pages(source: Source) -> Iterator[Page]:
+    stream, number = _Stream(source.chunks), 1
+    try:
+        for record in warc.ArchiveIterator(stream, parse_http=False, stream_detect=False):
+            headers, size = record.headers, record.content_length
+            if size > source.given.line_limit:
+                cause = f"it is longer than the limit of {source.given.line_limit >> 20} MiB"
+                raise LongLineError(f"{source.name}, record {number}: {cause}", size)
+            if len(text := record.reader.read()) < size or not headers.get("Content-Length"):
+                raise OSError("it is cut short")
+            if record.record_type == warc.conversion:
+                yield text, *map(headers.get, HEADERS.values())
+                number += 1
+            elif record.record_type in (warc.request, warc.response, warc.resource):
+                raise FormatError(
+                    f"{source.name}: this WARC file holds pages as they were fetched, not their "
+                    "text; use the crawl's WET files"
+                )
+    except OSError as error:
+        cause = f"not a whole WET record ({error}); download the file again"
+        raise stream.failure or FormatError(f"{source.name}, record {number}: {cause}") from None
+
+
+def read(source: Source) -> Iterator[Rows]:
+    if source.field not in FIELDS:
+        names = ", ".join(map(repr, FIELDS))
+        raise FormatError(f"{source.name}: no field {source.field!r}; the records have {names}")
+    pages: list[Page] = []
+    first, size = 1, 0
+    for page in _pages(source):
+        pages.append(page)
+        if (size := size + len(page[0]) + HEADER_BYTES) >= BLOCK_BYTES:
+            yield WetRows(pages, first, source)
+            pages, first, size = [], first + len(pages), 0
+    if pages:
+        yield WetRows(pages, first, source)

@@ -1,0 +1,54 @@
+"""Rows of any format are written in any other."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hashgram
+from hashgram.files.registry import ROW_FORMATS
+from hashgram.records.formats import row_format
+from hashgram.records.reading import CorpusFormat, open_rows
+from support import write_lines
+
+KINDS = ["jsonl", "csv", "parquet"]
+FRAME = pd.DataFrame({"id": ["a", "b", "c"], "text": ["x, y", 'a "z"', "é\nw"], "url": list("uvw")})
+
+
+def save(frame, path):
+    if path.suffix == ".jsonl":
+        frame.to_json(path, orient="records", lines=True)
+    else:
+        getattr(frame, f"to_{path.suffix[1:]}")(path, index=False)
+    return path
+
+
+def copied(source, kind, keep, fields=None):
+    """The first and last of three rows, with one more column, as pandas reads them again."""
+    format, path = row_format(ROW_FORMATS[kind]), source.with_name(f"out.{kind}")
+    with format.writing(path, "text") as write:
+        for rows in open_rows(source, CorpusFormat(), whole=True, fields=fields)[1]:
+            chosen = np.arange(0, rows.count, 2)
+            write(format.render(rows, chosen, {"score": chosen + 0.5}, keep))
+    frame = pd.read_json(path, lines=True) if kind == "jsonl" else getattr(pd, f"read_{kind}")(path)
+    return frame.astype(object).where(frame.notna(), None).to_dict("list")
+
+
+@pytest.mark.parametrize(("source", "kind"), list(itertools.product(KINDS, KINDS)))
+def test_only_the_kept_fields_are_written(source, kind, tmp_path):
+    path, score = save(FRAME, tmp_path / f"in.{source}"), {"score": [0.5, 2.5]}
+    assert copied(path, kind, None) == FRAME[::2].to_dict("list") | score
+    kept = copied(path, kind, ["url", "language", "id"], {"language": "en", "id": "unused"})
+    expected = {"url": ["u", "w"], "language": ["en", "en"], "id": ["a", "c"]} | score
+    assert list(kept.items()) == list(expected.items())
+    assert copied(path, kind, ["score"]) == copied(path, kind, []) == score
+    with pytest.raises(hashgram.FormatError, match="no field 'ulr' to keep; the records have 'id'"):
+        copied(path, kind, ["ulr"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_kept_fields_may_be_nested_or_missing(kind, tmp_path):
+    lines = ['{"text": "a", "meta": {"url": "u"}}', '{"text": "b"}', '{"text": "c", "meta": 1}']
+    kept = copied(write_lines(tmp_path / "in.jsonl", lines), kind, ["meta.url"])
+    assert kept == {"meta.url": ["u", None], "score": [0.5, 2.5]}
