@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "train/importer.hpp"
+#include "import/importer.hpp"
 
 namespace hashgram {
 

@@ -4,11 +4,11 @@
 #include "bindings/batch.hpp"
 #include "compact/convert.hpp"
 #include "compact/scorer.hpp"
+#include "import/importer.hpp"
 #include "merge/merging.hpp"
 #include "prune/pruning.hpp"
 #include "query/counts.hpp"
 #include "table/predictor.hpp"
-#include "train/importer.hpp"
 
 namespace hashgram::bindings {
 namespace {

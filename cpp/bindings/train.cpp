@@ -1,8 +1,8 @@
 #include "bindings/batch.hpp"
+#include "corpus/reader.hpp"
 #include "shuffle/local_store.hpp"
 #include "shuffle/shared_store.hpp"
 #include "train/builder.hpp"
-#include "train/corpus.hpp"
 #include "train/held_out.hpp"
 
 namespace hashgram::bindings {

@@ -2,9 +2,9 @@
 
 #include "compact/channels.hpp"
 #include "compact/convert.hpp"
+#include "import/importer.hpp"
 #include "platform/parallel.hpp"
 #include "shuffle/local_store.hpp"
-#include "train/importer.hpp"
 
 namespace hashgram::compact {
 namespace {

@@ -7,7 +7,7 @@
 #include "compact/channels.hpp"
 #include "platform/log10.hpp"
 #include "platform/parallel.hpp"
-#include "train/shard_trie.hpp"
+#include "stages/shard_trie.hpp"
 
 namespace hashgram::compact {
 namespace {

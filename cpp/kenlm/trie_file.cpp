@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "import/importer.hpp"
 #include "platform/parallel.hpp"
-#include "train/importer.hpp"
 
 namespace hashgram::kenlm {
 namespace {

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "import/importer.hpp"
 #include "prune/graph.hpp"
 #include "query/batch.hpp"
-#include "train/importer.hpp"
 
 namespace hashgram {
 namespace {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "train/importer.hpp"
+#include "import/importer.hpp"
 
 namespace hashgram {
 namespace {

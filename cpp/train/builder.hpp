@@ -1,7 +1,7 @@
 #pragma once
 
-#include "train/numbering.hpp"
-#include "train/runner.hpp"
+#include "corpus/numbering.hpp"
+#include "stages/runner.hpp"
 
 namespace hashgram {
 

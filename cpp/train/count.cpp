@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "train/insert.hpp"
+#include "stages/insert.hpp"
 #include "train/listed_counts.hpp"
 
 namespace hashgram {

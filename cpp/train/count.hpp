@@ -2,7 +2,7 @@
 // before their parents.
 #pragma once
 
-#include "train/job.hpp"
+#include "stages/job.hpp"
 
 namespace hashgram {
 

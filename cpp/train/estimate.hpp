@@ -2,8 +2,8 @@
 // before their children.
 #pragma once
 
-#include "train/job.hpp"
-#include "train/shard_trie.hpp"
+#include "stages/job.hpp"
+#include "stages/shard_trie.hpp"
 
 namespace hashgram {
 

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
+#include "corpus/reader.hpp"
 #include "platform/parallel.hpp"
-#include "train/corpus.hpp"
+#include "stages/shard_trie.hpp"
 #include "train/count.hpp"
-#include "train/shard_trie.hpp"
 #include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram {

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
+#include "stages/job.hpp"
 #include "text/nfc.hpp"
-#include "train/job.hpp"
 
 namespace hashgram {
 

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <string>
 
-#include "train/insert.hpp"
+#include "stages/insert.hpp"
 
 namespace hashgram {
 namespace {

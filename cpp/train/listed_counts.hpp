@@ -7,8 +7,8 @@
 // and each missing occurrence is taken for an n-gram that was seen once and then pruned.
 #pragma once
 
-#include "train/job.hpp"
-#include "train/shard_trie.hpp"
+#include "stages/job.hpp"
+#include "stages/shard_trie.hpp"
 
 namespace hashgram {
 

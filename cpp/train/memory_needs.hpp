@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "train/job.hpp"
+#include "stages/job.hpp"
 #include "vocab/word_list.hpp"
 
 namespace hashgram {

@@ -1,7 +1,7 @@
 // The shuffle stage, which sends the n-gram that ends at each token to the shard that holds it.
 #pragma once
 
-#include "train/job.hpp"
+#include "stages/job.hpp"
 
 namespace hashgram {
 

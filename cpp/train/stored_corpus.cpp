@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "corpus/reader.hpp"
 #include "platform/parallel.hpp"
-#include "train/corpus.hpp"
 
 namespace hashgram {
 namespace {

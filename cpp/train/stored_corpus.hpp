@@ -2,8 +2,8 @@
 // from, with repeats combined into weights. Any others are sent as listed_counts.hpp describes.
 #pragma once
 
+#include "stages/job.hpp"
 #include "train/count_source.hpp"
-#include "train/job.hpp"
 
 namespace hashgram {
 

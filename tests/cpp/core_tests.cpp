@@ -13,6 +13,7 @@
 #include "cache/caches.hpp"
 #include "compact/convert.hpp"
 #include "compact/scorer.hpp"
+#include "corpus/reader.hpp"
 #include "kenlm/hashing.hpp"
 #include "kenlm/probing.hpp"
 #include "platform/log10.hpp"
@@ -21,14 +22,13 @@
 #include "prune/pruning.hpp"
 #include "query/batch.hpp"
 #include "shuffle/local_store.hpp"
+#include "stages/shard_trie.hpp"
 #include "table/placement.hpp"
 #include "table/predictor.hpp"
 #include "table/scorer.hpp"
 #include "train/builder.hpp"
-#include "train/corpus.hpp"
 #include "train/count.hpp"
 #include "train/estimate.hpp"
-#include "train/shard_trie.hpp"
 
 namespace hashgram {
 namespace {

@@ -1,4 +1,4 @@
-#include "train/word_tally.hpp"
+#include "corpus/word_tally.hpp"
 
 #include "vocab/normalizing_word_map.hpp"
 

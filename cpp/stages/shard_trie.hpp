@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "shuffle/rows.hpp"
-#include "train/channels.hpp"
+#include "stages/channels.hpp"
 
 namespace hashgram {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "shuffle/row_writer.hpp"
-#include "train/channels.hpp"
+#include "stages/channels.hpp"
 
 namespace hashgram {
 

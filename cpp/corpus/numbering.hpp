@@ -1,8 +1,8 @@
 // Merges the readers' words into one vocabulary, and numbers them from the most frequent down.
 #pragma once
 
-#include "train/job.hpp"
-#include "train/word_tally.hpp"
+#include "corpus/word_tally.hpp"
+#include "stages/job.hpp"
 
 namespace hashgram {
 

@@ -5,7 +5,7 @@
 // so far stay in memory.
 #pragma once
 
-#include "train/word_tally.hpp"
+#include "corpus/word_tally.hpp"
 
 namespace hashgram {
 

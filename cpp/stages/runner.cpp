@@ -1,13 +1,13 @@
-#include "train/runner.hpp"
+#include "stages/runner.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <stdexcept>
 #include <string>
 
+#include "import/collect.hpp"
 #include "platform/parallel.hpp"
-#include "train/assemble.hpp"
-#include "train/collect.hpp"
+#include "stages/assemble.hpp"
 #include "train/count.hpp"
 #include "train/estimate.hpp"
 #include "train/held_out.hpp"

@@ -1,4 +1,4 @@
-#include "train/word_records.hpp"
+#include "corpus/word_records.hpp"
 
 #include "platform/parallel.hpp"
 

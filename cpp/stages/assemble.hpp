@@ -2,7 +2,7 @@
 // before their children.
 #pragma once
 
-#include "train/job.hpp"
+#include "stages/job.hpp"
 
 namespace hashgram {
 

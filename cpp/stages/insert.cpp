@@ -1,4 +1,4 @@
-#include "train/insert.hpp"
+#include "stages/insert.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "train/job.hpp"
+#include "stages/job.hpp"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "platform/parallel.hpp"
-#include "train/job.hpp"
-#include "train/shard_trie.hpp"
+#include "stages/job.hpp"
+#include "stages/shard_trie.hpp"
 
 namespace hashgram {
 

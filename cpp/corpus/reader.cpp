@@ -1,4 +1,4 @@
-#include "train/corpus.hpp"
+#include "corpus/reader.hpp"
 
 namespace hashgram {
 namespace {

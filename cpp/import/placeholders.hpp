@@ -1,7 +1,7 @@
 // Gives each placeholder of an import the probability that backing off would give it.
 #pragma once
 
-#include "train/job.hpp"
+#include "stages/job.hpp"
 
 namespace hashgram {
 

@@ -1,9 +1,9 @@
-#include "train/placeholders.hpp"
+#include "import/placeholders.hpp"
 
 #include <cmath>
 
 #include "platform/parallel.hpp"
-#include "train/shard_trie.hpp"
+#include "stages/shard_trie.hpp"
 
 namespace hashgram {
 namespace {

@@ -1,14 +1,14 @@
-#include "train/importer.hpp"
+#include "import/importer.hpp"
 
 #include <atomic>
 #include <cmath>
 
+#include "import/collect.hpp"
+#include "import/placeholders.hpp"
 #include "platform/parallel.hpp"
 #include "shuffle/local_store.hpp"
 #include "shuffle/sorting.hpp"
-#include "train/collect.hpp"
-#include "train/placeholders.hpp"
-#include "train/runner.hpp"
+#include "stages/runner.hpp"
 
 namespace hashgram {
 namespace {

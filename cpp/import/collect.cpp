@@ -1,10 +1,10 @@
-#include "train/collect.hpp"
+#include "import/collect.hpp"
 
 #include <bit>
 #include <cmath>
 
+#include "stages/insert.hpp"
 #include "train/estimate.hpp"
-#include "train/insert.hpp"
 
 namespace hashgram {
 namespace {

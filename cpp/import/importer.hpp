@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "platform/allowance.hpp"
+#include "stages/job.hpp"
 #include "table/listing.hpp"
-#include "train/job.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace hashgram {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "train/job.hpp"
+#include "stages/job.hpp"
 #include "train/stored_corpus.hpp"
 
 namespace hashgram {

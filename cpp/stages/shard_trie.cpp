@@ -1,4 +1,4 @@
-#include "train/shard_trie.hpp"
+#include "stages/shard_trie.hpp"
 
 #include <bit>
 #include <stdexcept>

@@ -3,7 +3,7 @@
 
 #include <limits>
 
-#include "train/job.hpp"
+#include "stages/job.hpp"
 
 namespace hashgram {
 

@@ -1,4 +1,4 @@
-#include "train/word_sieve.hpp"
+#include "corpus/word_sieve.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "platform/parallel.hpp"
-#include "train/channels.hpp"
+#include "stages/channels.hpp"
 #include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram {

@@ -1,13 +1,13 @@
-#include "train/numbering.hpp"
+#include "corpus/numbering.hpp"
 
 #include <algorithm>
 #include <set>
 #include <stdexcept>
 
+#include "corpus/reader.hpp"
+#include "corpus/word_sieve.hpp"
 #include "platform/parallel.hpp"
 #include "text/rewrite.hpp"
-#include "train/corpus.hpp"
-#include "train/word_sieve.hpp"
 
 namespace hashgram {
 namespace {

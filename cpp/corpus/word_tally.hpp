@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "corpus/word_records.hpp"
 #include "text/nfc.hpp"
 #include "train/memory_needs.hpp"
-#include "train/word_records.hpp"
 #include "vocab/word_list.hpp"
 
 namespace hashgram {

@@ -1,4 +1,4 @@
-#include "train/assemble.hpp"
+#include "stages/assemble.hpp"
 
 #include <numeric>
 
