@@ -11,7 +11,9 @@ LAYERS = """
     vocab
     model subword
     table smooth shuffle ctc
-    query train
+    query corpus
+    stages
+    train import
     prune compact arpa kenlm cache
     merge
     bindings

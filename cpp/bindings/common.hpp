@@ -77,6 +77,7 @@ void bind_query(py::module_& module);
 void bind_shortcuts(py::module_& module);
 void bind_table(py::module_& module);
 void bind_kenlm(py::module_& module);
+void bind_corpus(py::module_& module);
 void bind_train(py::module_& module);
 void bind_ngrams(py::module_& module);
 void bind_formats(py::module_& module);

@@ -75,6 +75,7 @@ PYBIND11_MODULE(_core, module) {
   bind_shortcuts(module);
   bind_table(module);
   bind_kenlm(module);
+  bind_corpus(module);
   bind_train(module);
   bind_ngrams(module);
   bind_formats(module);

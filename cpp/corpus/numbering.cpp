@@ -95,17 +95,16 @@ CommonestSpelling commonest_spelling(const WordTally& tally, WordId word) {
 
 }  // namespace
 
-WordList number_words(Job& job, std::span<const std::uint32_t> readers, const VocabularyRule& rule,
-                      const Normalizer& normalizer) {
-  const WordTally tally = tally_words(*job.store, readers, rule, normalizer);
+NumberedWords number_words(Store& store, std::span<const std::uint32_t> readers,
+                           const VocabularyRule& rule, const Normalizer& normalizer) {
+  const WordTally tally = tally_words(store, readers, rule, normalizer);
   const std::vector<bool> unpruned = unpruned_words(tally, rule);
-  const std::uint64_t threshold = job.options.prune.empty() ? 0 : job.options.prune[0];
 
-  Numbering& numbering = job.numbering;
-  WordList spellings;
+  NumberedWords numbering;
+  WordList& spellings = numbering.spellings;
   Array<WordId> final_ids(tally.size().spellings, kUnknown);
   spellings.add(kUnknownText);
-  if (job.options.boundaries) {
+  if (rule.boundaries) {
     final_ids[WordTally::kStart] = numbering.start = spellings.add(kStartText);
     final_ids[WordTally::kEnd] = numbering.end = spellings.add(kEndText);
   }
@@ -115,7 +114,7 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
     const CommonestSpelling commonest = commonest_spelling(tally, word);
     numbering.singletons += ranked.count == 1 ? 1 : 0;
     numbering.merged_spellings += commonest.seen > 1 ? 1 : 0;
-    if (!unpruned[word] || (threshold > 0 && ranked.count <= threshold)) {
+    if (!unpruned[word] || (rule.pruned_count > 0 && ranked.count <= rule.pruned_count)) {
       pruned.push_back(word);
     } else {
       final_ids[word] = spellings.add(tally[commonest.id]);
@@ -125,19 +124,19 @@ WordList number_words(Job& job, std::span<const std::uint32_t> readers, const Vo
   }
   numbering.ids = numbering.words = spellings.size();
   for (const WordId word : pruned) final_ids[word] = numbering.ids++;
-  if (!job.options.boundaries) {
+  if (!rule.boundaries) {
     spellings.add(kStartText);
     spellings.add(kEndText);
   }
 
   for (WordId id = 0; id < final_ids.size(); ++id) final_ids[id] = final_ids[tally.word_of(id)];
   parallel_for(readers.size(), rule.threads, [&](std::size_t i) {
-    write_final_ids(*job.store, readers[i], [&](const Words& words, WordId* ids) {
+    write_final_ids(store, readers[i], [&](const Words& words, WordId* ids) {
       tally.spellings().find(words, ids);
       for (WordId& id : std::span(ids, words.count)) id = id == kNoWord ? kUnknown : final_ids[id];
     });
   });
-  return spellings;
+  return numbering;
 }
 
 }  // namespace hashgram

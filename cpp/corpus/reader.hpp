@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "corpus/channels.hpp"
 #include "corpus/word_records.hpp"
-#include "stages/job.hpp"
 #include "vocab/framing.hpp"
 #include "vocab/indexed_text.hpp"
 #include "vocab/word_list.hpp"

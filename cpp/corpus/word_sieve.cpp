@@ -5,8 +5,8 @@
 #include <bit>
 #include <mutex>
 
+#include "corpus/channels.hpp"
 #include "platform/parallel.hpp"
-#include "stages/channels.hpp"
 #include "vocab/normalizing_word_map.hpp"
 
 namespace hashgram {

@@ -2,17 +2,40 @@
 #pragma once
 
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "corpus/word_records.hpp"
 #include "text/nfc.hpp"
-#include "train/memory_needs.hpp"
 #include "vocab/word_list.hpp"
 
 namespace hashgram {
 
+struct VocabularySize {
+  std::uint64_t spellings = 0;
+  std::uint64_t text_bytes = 0;
+
+  VocabularySize& operator+=(VocabularySize other) {
+    spellings += other.spellings;
+    text_bytes += other.text_bytes;
+    return *this;
+  }
+  // A spelling has up to four slots of a hash table, its counts, its rank and its id. Its text is
+  // held twice, and once more while one of the copies grows.
+  [[nodiscard]] std::uint64_t numbering_bytes() const { return 136 * spellings + 3 * text_bytes; }
+};
+
+class VocabularyTooLarge : public std::length_error {
+ public:
+  explicit VocabularyTooLarge(VocabularySize size)
+      : std::length_error("the vocabulary does not fit in memory"), size(size) {}
+
+  VocabularySize size;  // no less than the vocabulary's
+};
+
 struct VocabularyRule {
+  bool boundaries = true;  // whether <s> and </s> are words
   // Words outside these limits become <unk>. The listed words have whitespace between them, and are
   // in the model even if never seen.
   std::optional<std::string_view> listed;
@@ -21,6 +44,7 @@ struct VocabularyRule {
   // If this is given, other words are counted and then pruned, along with every n-gram that holds
   // them.
   std::optional<std::vector<std::string>> unpruned;
+  std::uint64_t pruned_count = 0;  // so are words that occur at most this often, unless it is 0
   // The tokenizer's own token for unknown text, if it has one. It is counted as <unk>.
   std::string unknown_token;
   // The bytes and threads that numbering the words may use. Neither changes the result.

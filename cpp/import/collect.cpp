@@ -3,8 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "stages/backoffs.hpp"
 #include "stages/insert.hpp"
-#include "train/estimate.hpp"
 
 namespace hashgram {
 namespace {

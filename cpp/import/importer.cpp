@@ -8,6 +8,7 @@
 #include "platform/parallel.hpp"
 #include "shuffle/local_store.hpp"
 #include "shuffle/sorting.hpp"
+#include "stages/assemble.hpp"
 #include "stages/runner.hpp"
 
 namespace hashgram {
@@ -100,17 +101,17 @@ Importer::Importer(const ImportOptions& options, WordList words, Array<Values> u
   job_.table.set_vocabulary(spellings_, unigrams_.size());
   job_.options.buffer_bytes = std::min(job_.options.buffer_bytes, allowance_.thread_bytes / 3);
   job_.store = make_store();
-  Numbering& numbering = job_.numbering;
-  numbering.words = numbering.ids = unigrams_.size();
-  numbering.rows = std::min(options.expected_ngrams, std::uint64_t{1} << 40);
-  numbering.shard_rows = std::max(job_.options.shard_rows, numbering.rows / kPreferredShards + 1);
+  Workload& workload = job_.workload;
+  job_.numbering.words = job_.numbering.ids = unigrams_.size();
+  workload.rows = std::min(options.expected_ngrams, std::uint64_t{1} << 40);
+  workload.shard_rows = std::max(job_.options.shard_rows, workload.rows / kPreferredShards + 1);
   // The expected number may be far too high, so it must not lead to a vast plan.
-  numbering.shard_rows =
-      std::clamp(most_shard_rows() / 4, numbering.shard_rows / 8, numbering.shard_rows);
-  const std::size_t samples = numbering.rows / numbering.shard_rows * 32;
+  workload.shard_rows =
+      std::clamp(most_shard_rows() / 4, workload.shard_rows / 8, workload.shard_rows);
+  const std::size_t samples = workload.rows / workload.shard_rows * 32;
   const Array<Token> sample =
       draw_words(unigrams_, samples * options.order, vocabulary().boundaries().start);
-  job_.plan = ShardPlan(options.order, numbering.words, numbering.rows, numbering.shard_rows,
+  job_.plan = ShardPlan(options.order, job_.numbering.words, workload.rows, workload.shard_rows,
                         {sample, options.order});
 }
 
@@ -157,13 +158,13 @@ Array<Token> Importer::sample_rows(std::uint64_t one_in, unsigned threads) const
 // Makes a plan from the rows themselves, and feeds them again. The second store takes the memory
 // that the image will have later.
 void Importer::plan_again(unsigned threads) {
-  Numbering& numbering = job_.numbering;
-  numbering.rows = fed_rows_;
-  numbering.shard_rows = std::min(numbering.shard_rows, most_shard_rows() / 4);
-  const Array<Token> sample = sample_rows(numbering.shard_rows / 64 + 1, threads);
+  Workload& workload = job_.workload;
+  workload.rows = fed_rows_;
+  workload.shard_rows = std::min(workload.shard_rows, most_shard_rows() / 4);
+  const Array<Token> sample = sample_rows(workload.shard_rows / 64 + 1, threads);
   const ShardPlan old_plan =
-      std::exchange(job_.plan, ShardPlan(job_.options.order, numbering.words, numbering.rows,
-                                         numbering.shard_rows, {sample, job_.options.order}));
+      std::exchange(job_.plan, ShardPlan(job_.options.order, job_.numbering.words, workload.rows,
+                                         workload.shard_rows, {sample, job_.options.order}));
   const std::shared_ptr<Store> old_store = std::exchange(job_.store, make_store());
   parallel_for(old_plan.size(), threads, [&](std::size_t shard) {
     std::unique_ptr<Feed> feed;
@@ -187,15 +188,19 @@ Pages Importer::run_stages(unsigned threads) {
   // The first plan is only a guess from the unigrams, so a shard may not fit a thread's memory.
   if (has_large_shard(threads)) plan_again(threads);
   job_.store->write(channels::kImportedUnigrams[0], unigrams_);
-  StageRunner runner(job_);
-  runner.run_all(Stage::kCollect, threads);
-  if (import_statistics(job_).placeholders > 0) fill_placeholders(job_, threads);
-  runner.run_all(Stage::kMarkContexts, threads);
-  const auto image = std::make_shared<DraftImage>(runner.image_size(), allowance_);
-  runner.write_to(image);
-  runner.run_all(Stage::kAssemble, threads);
-  runner.finish(spellings_);
-  return image->finish();
+  run_stage(job_, ShardOrder::kChildrenFirst, threads,
+            [&](std::uint32_t shard, ShuffleBuffer&) { collect_shard(job_, shard); });
+  const ImportStatistics statistics = import_statistics(job_);
+  if (statistics.placeholders > 0) fill_placeholders(job_, threads);
+  run_stage(job_, ShardOrder::kAny, threads,
+            std::bind_front(mark_contexts, std::cref(job_), statistics));
+  const TablePlan table = plan_table(job_);
+  DraftImage image(table.image_size(), allowance_);
+  run_stage(job_, ShardOrder::kParentsFirst, threads, [&](std::uint32_t shard, ShuffleBuffer&) {
+    assemble_shard(job_, table.segments_of(shard), nullptr, shard, image);
+  });
+  finish_table(job_, table, spellings_, image);
+  return image.finish();
 }
 
 // Starts afresh with the n-grams of a table, and a placeholder for each prefix of a missing

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "platform/parallel.hpp"
+#include "stages/runner.hpp"
 #include "stages/shard_trie.hpp"
 
 namespace hashgram {
@@ -86,18 +87,10 @@ void fill_shard(const Job& job, std::uint32_t index) {
 }  // namespace
 
 void fill_placeholders(const Job& job, unsigned threads) {
-  threads = std::clamp<std::size_t>(job.plan.size(), 1, threads);
-  for (const auto stage : {ask_for_backoffs, answer_with_backoffs}) {
-    std::vector<ShuffleBuffer> buffers;
-    while (buffers.size() < threads) buffers.push_back(job.make_buffer());
-    parallel_for(job.plan.size(), threads,
-                 [&](std::size_t shard, unsigned worker) { stage(job, shard, buffers[worker]); });
-    for (ShuffleBuffer& buffer : buffers) buffer.flush();
-  }
-  for (const Range wave : job.plan.depths()) {
-    parallel_for(wave.end - wave.begin, threads,
-                 [&](std::size_t offset) { fill_shard(job, wave.begin + offset); });
-  }
+  for (const auto task : {ask_for_backoffs, answer_with_backoffs})
+    run_stage(job, ShardOrder::kAny, threads, std::bind_front(task, std::cref(job)));
+  run_stage(job, ShardOrder::kParentsFirst, threads,
+            [&](std::uint32_t shard, ShuffleBuffer&) { fill_shard(job, shard); });
 }
 
 }  // namespace hashgram

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "platform/parallel.hpp"
-#include "train/estimate.hpp"
+#include "stages/backoffs.hpp"
 
 namespace hashgram {
 namespace {

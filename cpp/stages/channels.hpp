@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "corpus/channels.hpp"
+#include "corpus/numbering.hpp"
 #include "model/values.hpp"
 #include "shuffle/chunk_index.hpp"
 #include "shuffle/plan.hpp"
@@ -13,23 +15,11 @@
 
 namespace hashgram {
 
-// The word ids that a build has chosen, and what it learned about the corpus in choosing them.
-struct Numbering {
-  WordId words = 0;  // the ids below this are the model's words
-  WordId ids = 0;    // the ids from `words` up to this are counted, and then pruned
-  WordId start = kNoWord;
-  WordId end = kNoWord;
-  std::uint64_t rows = 0;          // the number of predicted tokens, or of imported n-grams
-  std::uint64_t shard_rows = 0;    // the size of shard that the plan aims at
-  std::uint64_t singletons = 0;    // words seen once
-  std::uint64_t unseen_words = 0;  // listed words that the corpus lacks, which have the last ids
-  std::uint64_t other_forms = 0;   // words whose stored spelling is not in NFC
-  std::uint64_t merged_spellings = 0;  // words that the corpus spells in more than one way
-  std::uint64_t listed_sources = 0;    // see listed_counts.hpp
-
-  [[nodiscard]] double singleton_share() const {
-    return static_cast<double>(singletons) / static_cast<double>(rows);
-  }
+// How much a build has to do.
+struct Workload {
+  std::uint64_t rows = 0;            // the number of predicted tokens, or of imported n-grams
+  std::uint64_t shard_rows = 0;      // the size of shard that the plan aims at
+  std::uint64_t listed_sources = 0;  // see train/listed_counts.hpp
 };
 
 // Identifies an n-gram within a shard, by its oldest word and the id of its suffix in the order
@@ -96,17 +86,8 @@ struct ImportStatistics {
 
 namespace channels {
 
-// Partition 0 has one chunk for each block of text. Its tag is the id of the reader, whose own word
-// ids the tokens use.
-inline constexpr Channel<Token> kTokens{1};
-
-// These have one partition for each reader, and list its words in the order of their ids.
-inline constexpr Channel<char> kWords{2};       // with their counts; see word_records.hpp
-inline constexpr Channel<WordId> kFinalIds{6};  // each word's id in the model
-// This has the same records as kWords, in one partition for each part that the sieve makes.
-inline constexpr Channel<char> kSiftedWords{3};
-
 // Partition 0 of these holds the plan, for the workers of a cluster to load.
+inline constexpr Channel<Workload> kWorkload{4};
 inline constexpr Channel<TableSpec> kTableSpec{7};
 inline constexpr Channel<Numbering> kNumbering{8};
 inline constexpr Channel<Shard> kShards{9};

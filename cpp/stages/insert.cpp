@@ -13,7 +13,7 @@ ShardTrie start_trie(const Job& job, std::uint32_t index, std::uint64_t rows) {
     trie.level(1) = Interner(std::move(words));
     return trie;
   }
-  rows = std::min(rows, job.numbering.shard_rows * 2);
+  rows = std::min(rows, job.workload.shard_rows * 2);
   // This guesses what share of the rows are distinct. A level grows if the guess is too low.
   for (unsigned order = 1; order <= trie.orders(); ++order) {
     trie.level(order).reserve(rows * std::min(order, 5U) / 7);

@@ -5,7 +5,7 @@
 namespace hashgram {
 
 ShuffleBuffer Job::make_buffer() const {
-  const std::uint64_t enough = numbering.rows * (options.order + 2) * sizeof(Token) + (64 << 10);
+  const std::uint64_t enough = workload.rows * (options.order + 2) * sizeof(Token) + (64 << 10);
   return {*store, plan.size(), std::min(buffer_bytes(), enough)};
 }
 

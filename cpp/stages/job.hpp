@@ -40,6 +40,7 @@ struct Job {
   BuildOptions options;
   std::shared_ptr<Store> store;
   Numbering numbering;
+  Workload workload;
   ShardPlan plan;
   TableSpec table;
   bool is_worker = false;  // whether this is one task of a cluster, whose driver made the plan
@@ -47,7 +48,7 @@ struct Job {
   [[nodiscard]] bool prunes() const {
     return !options.prune.empty() || numbering.ids > numbering.words;
   }
-  [[nodiscard]] bool has_listed_counts() const { return numbering.listed_sources > 0; }
+  [[nodiscard]] bool has_listed_counts() const { return workload.listed_sources > 0; }
   [[nodiscard]] double predictable_words() const {
     return static_cast<double>(std::max<std::uint64_t>(
         options.padded_words, numbering.words - (options.boundaries ? 1 : 0)));

@@ -54,7 +54,7 @@ Tallies tally_rows(const Job& job, std::uint32_t index, ShardTrie& trie,
 void sample_rows(const Job& job, std::uint32_t index, const ShardTrie& trie,
                  const Tallies& tallies) {
   const unsigned top = job.options.order;
-  const std::uint64_t stride = job.numbering.rows / job.options.sampled_rows + 1;
+  const std::uint64_t stride = job.workload.rows / job.options.sampled_rows + 1;
   Array<Token> cells;
   const auto hashes = trie.hashes(false);
   for (unsigned order = job.plan[index].first_order; order <= trie.orders(); ++order) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "stages/job.hpp"
-#include "stages/shard_trie.hpp"
 
 namespace hashgram {
 
@@ -11,17 +10,5 @@ namespace hashgram {
 // that stores the n-gram.
 void estimate_shard(const Job& job, const Smoothing& smoothing, std::uint32_t index,
                     ShuffleBuffer& buffer);
-
-// The backoffs that the assemble stage gives to n-grams for which none was sent.
-struct UnsentBackoffs {
-  float usual;
-  float after_end;  // for n-grams that end a sentence
-};
-UnsentBackoffs unsent_backoffs(const Job& job, const Smoothing& smoothing, unsigned order);
-
-// Sends the backoffs of the contexts of the n-grams of one order. A backoff of NaN is not sent.
-void send_backoffs(const Job& job, const ShardTrie& trie, unsigned order,
-                   std::span<const std::uint32_t> context, std::span<const float> backoff,
-                   ShuffleBuffer& buffer);
 
 }  // namespace hashgram

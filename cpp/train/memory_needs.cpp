@@ -25,7 +25,7 @@ std::vector<double> ngrams_of_shards(const Job& job, std::uint64_t rows, const R
   ngrams[0] = words;
 
   // In a large shard, most rows have one context or a few, and each has at most one n-gram a word.
-  const auto usual = static_cast<double>(2 * job.numbering.shard_rows);
+  const auto usual = static_cast<double>(2 * job.workload.shard_rows);
   std::vector<std::unordered_map<std::uint64_t, double>> contexts(job.plan.size());
   for (std::size_t row = 0; row < sample.size(); ++row) {
     const std::span<const Token> tokens = sample.tokens(row);

@@ -1,7 +1,6 @@
 // Bounds on the memory that a build takes, which follow from its vocabulary and its plan.
 #pragma once
 
-#include <stdexcept>
 #include <vector>
 
 #include "stages/job.hpp"
@@ -9,31 +8,8 @@
 
 namespace hashgram {
 
-struct VocabularySize {
-  std::uint64_t spellings = 0;
-  std::uint64_t text_bytes = 0;
-
-  VocabularySize& operator+=(VocabularySize other) {
-    spellings += other.spellings;
-    text_bytes += other.text_bytes;
-    return *this;
-  }
-  // A spelling has up to four slots of a hash table, its counts, its rank and its id. Its text is
-  // held twice, and once more while one of the copies grows.
-  [[nodiscard]] std::uint64_t numbering_bytes() const { return 136 * spellings + 3 * text_bytes; }
-};
-
-class VocabularyTooLarge : public std::length_error {
- public:
-  explicit VocabularyTooLarge(VocabularySize size)
-      : std::length_error("the vocabulary does not fit in memory"), size(size) {}
-
-  VocabularySize size;  // no less than the vocabulary's
-};
-
 // All but `words` are in bytes.
 struct MemoryNeeds {
-  MemoryNeeds() = default;
   MemoryNeeds(VocabularySize size, unsigned order);
   // `sample` is the one from which the job's plan was made, for `rows` rows in all.
   MemoryNeeds(const Job& job, const WordList& words, std::uint64_t rows, const Rows& sample);

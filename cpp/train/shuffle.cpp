@@ -1,47 +1,15 @@
 #include "train/shuffle.hpp"
 
 #include <algorithm>
-#include <map>
 
+#include "corpus/token_reader.hpp"
 #include "platform/cpu.hpp"
 #include "platform/parallel.hpp"
 
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kCachedReaders = 4;
 constexpr std::size_t kRunTokens = 1 << 12;
-
-// Reads blocks of tokens, and translates each reader's word ids into the final ones.
-class TokenReader {
- public:
-  explicit TokenReader(const Job& job) : store_(job.store.get()), context_(job.options.order - 1) {}
-
-  // Returns the tokens [begin, end) of a block. The order - 1 tokens before them are valid too, and
-  // kSlack cells after them are readable.
-  std::span<const Token> read(const Chunk& block, std::size_t begin, std::size_t end) {
-    if (renumberings_.size() > kCachedReaders) renumberings_.clear();
-    auto [entry, is_new] = renumberings_.try_emplace(block.label.tag);
-    if (is_new) entry->second = store_->read_all(channels::kFinalIds[block.label.tag]);
-    const WordId* renumbered = entry->second.data();
-
-    const std::size_t lead = std::min(begin, context_);
-    tokens_.resize(context_ + end - begin + ShuffleBuffer::kSlack);
-    std::fill_n(tokens_.begin(), context_, kNoWord);
-    const std::span<Token> stored(&tokens_[context_ - lead], lead + end - begin);
-    store_->read_bytes(block, (begin - lead) * sizeof(Token), std::as_writable_bytes(stored));
-    for (Token& token : stored) {
-      if (token != kNoWord) token = renumbered[word_of(token)] | (token & kOpens);
-    }
-    return stored.subspan(lead);
-  }
-
- private:
-  Store* store_;
-  std::size_t context_;
-  std::map<std::uint32_t, Array<WordId>> renumberings_;
-  Array<Token> tokens_;
-};
 
 }  // namespace
 
@@ -49,7 +17,7 @@ Array<Token> sample_corpus(const Job& job, std::size_t rows, std::uint64_t out_o
   constexpr std::size_t kRun = 16;
   const std::size_t order = job.options.order;
   const std::uint64_t stride = std::max<std::uint64_t>(kRun, out_of * kRun / rows);
-  TokenReader reader(job);
+  TokenReader reader(*job.store, order - 1);
   Array<Token> sample;
   std::uint64_t random = 0;
   std::uint64_t next = 0;
@@ -89,7 +57,7 @@ std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks) 
 
 void shuffle_text(const Job& job, std::span<const Chunk> blocks, ShuffleBuffer& buffer) {
   const std::size_t order = job.options.order;
-  TokenReader reader(job);
+  TokenReader reader(*job.store, order - 1);
   Array<std::uint32_t> shards;
   const RowWriter writer(buffer, channels::kTextRows, order, blocks.front().label.sequence.sender);
   for (const Chunk& block : blocks) {

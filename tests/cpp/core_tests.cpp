@@ -62,7 +62,7 @@ std::vector<std::string_view> views(const std::vector<std::string>& lines) {
 
 Pages build(const BuildOptions& options, std::string_view method,
             const std::vector<double>& parameters, std::size_t memory = SIZE_MAX,
-            const VocabularyRule& rule = {}) {
+            VocabularyRule rule = {}) {
   const auto store =
       std::make_shared<LocalStore>(memory, std::filesystem::temp_directory_path().string());
   const auto lines = views(corpus());
@@ -74,8 +74,13 @@ Pages build(const BuildOptions& options, std::string_view method,
     reader.finish();
   });
   Builder builder(options, store);
-  builder.make_plan(readers, tokens[0] + tokens[1] + tokens[2], rule, {});
-  const auto run = [&](Stage stage) { builder.run_all(stage, kThreads); };
+  rule.boundaries = options.boundaries;
+  rule.pruned_count = options.prune.empty() ? 0 : options.prune[0];
+  const NumberedWords words = number_words(*store, readers, rule, {});
+  builder.make_plan(words, words.spellings, tokens[0] + tokens[1] + tokens[2]);
+  const auto run = [&](Stage stage) {
+    for (const Range wave : builder.waves(stage)) builder.run(stage, wave, kThreads);
+  };
   run(Stage::kShuffle);
   run(Stage::kCount);
   if (options.product == Product::kModel) {
@@ -85,7 +90,7 @@ Pages build(const BuildOptions& options, std::string_view method,
   const auto sink = std::make_shared<MemorySink>(builder.image_size());
   builder.write_to(sink);
   run(Stage::kAssemble);
-  builder.finish(builder.spellings());
+  builder.finish();
   return sink->pages();
 }
 
@@ -239,7 +244,7 @@ Job two_shard_job() {
   job.options.boundaries = false;
   job.store = std::make_shared<LocalStore>();
   job.numbering.words = job.numbering.ids = 4;
-  job.numbering.shard_rows = 100;
+  job.workload.shard_rows = 100;
   job.plan = ShardPlan(2, 4, 5, 100, {{}, 2});
   return job;
 }
@@ -298,7 +303,7 @@ void a_skipped_step_is_an_error() {
   for (const Stage stage : {Stage::kEstimate, Stage::kAssemble}) {
     std::string message;
     try {
-      StageRunner(two_shard_job()).run_all(stage, 1);
+      Builder({}, std::make_shared<LocalStore>()).run(stage, {0, 1}, 1);
     } catch (const std::logic_error& error) {
       message = error.what();
     }

@@ -120,22 +120,29 @@ class _Stages:
         """Merge the readers' vocabularies, and divide the n-grams into shards."""
         options, budget, builder = self._options, self._runner.budget, self._runner.builder
         return_freed_memory()
-        needs = builder.make_plan(
+        words = _core.number_words(
+            self._runner.store,
             readers,
-            tokens,
+            boundaries=options.boundaries,
             listed=listed,
             most_frequent=options.vocabulary.most_frequent,
             min_count=options.vocabulary.min_count,
             unpruned=options.unpruned_words,
+            pruned_count=options.prune[0] if options.prune else 0,
             unknown_token=options.tokenizer.splitter.unknown_token,
             normalizer=self._normalizer,
             memory=budget.spare,
             threads=budget.threads,
         )
+        if isinstance(words, _core.VocabularySize):
+            needs = _core.MemoryNeeds(words, options.order)
+        else:
+            needs = builder.make_plan(words, tokens)
         check_plan(needs, options, budget, held_out.tokens if held_out else TUNING_TOKENS)
         self._runner.allow_for(needs)
         return_freed_memory()
-        return WordNotes(builder.other_forms > 0, builder.merged_spellings, builder.unseen_words)
+        assert isinstance(words, _core.NumberedWords)
+        return WordNotes(words.other_forms > 0, words.merged_spellings, words.unseen_words)
 
     def run(self, stage: Stage) -> None:
         waves = self._runner.builder.waves(stage)
