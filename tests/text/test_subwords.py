@@ -47,9 +47,7 @@ def test_tokens_are_the_librarys(name, tmp_path):
 def test_special_words_and_normalizers_are_the_same_behind_the_cache(name, options, tmp_path):
     tokenizer = make(name, tmp_path, **options)[0]
     texts = odd_texts(2500, [*ODD, *["<s>", "</s>", "<unk>", "<UNK>", "\u2014", "\uff0e"] * 3])
-    plain = splitter.SubwordSplitter(
-        tokenizer.kind, tokenizer.data, tokenizer.lowercase, tokenizer.normalize, 2
-    )
+    plain = splitter.SubwordSplitter(tokenizer.settings)
     plain.uses_cache = False
     batch = Batch(tuple(texts))
     assert tokenizer.split_batch(batch, 1).strings() == plain.split(batch, 1).strings()

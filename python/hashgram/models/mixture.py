@@ -90,7 +90,7 @@ class Mixture(LanguageModel):
         shares("mixture weights", given)
         self._weights = tuple(map(float, given))
         # Models of different releases may split the word after <unk> differently.
-        self._tokenizer = min((m.tokenizer for m in self._models), key=lambda each: each.revision)
+        self._tokenizer = min((m.tokenizer for m in self._models), key=lambda each: each.settings)
         self.scores_on_calling_thread = any(m.scores_on_calling_thread for m in self._models)
         self.remembers = any(m.remembers for m in self._models)
         self.remembers_in_documents = any(m.remembers_in_documents for m in self._models)

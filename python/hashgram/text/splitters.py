@@ -10,6 +10,7 @@ from hashgram._core import Batch
 from hashgram.text.batches import words_of
 from hashgram.text.markers import END, SPACE, START, UNKNOWN, WHITESPACE
 from hashgram.text.normalization import lower_bytes, nfc_bytes
+from hashgram.text.settings import Settings
 
 BUILT_IN = ("whitespace", "characters", "words")
 SUBWORD_KINDS = ("sentencepiece", "huggingface")
@@ -131,8 +132,9 @@ class PiecesAsIds(Splitter):
         return self._inner.join([pieces.get(token, UNKNOWN) for token in tokens])
 
 
-def make_splitter(kind: str, lowercase: bool, normalize: str | None) -> Splitter:
+def make_splitter(settings: Settings) -> Splitter:
     """The splitter for one of the built-in tokenizers."""
+    kind, lowercase, _, normalize = settings[:4]
     splitter = Splitter() if kind == "whitespace" else _BuiltIn(kind, normalize == "nfc")
     if normalize not in ("nfc", None):
         from hashgram.text.ccnet import DOCUMENT_NORMALIZERS

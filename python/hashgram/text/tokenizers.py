@@ -14,6 +14,7 @@ from hashgram.runtime.checks import one_of
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.batches import Sentence, one_sentence, words_of
 from hashgram.text.markers import END, SPACE, START, UNKNOWN, WHITESPACE
+from hashgram.text.settings import LATEST_REVISION, Settings
 from hashgram.text.splitters import (
     BUILT_IN,
     SUBWORD_KINDS,
@@ -26,20 +27,14 @@ from hashgram.text.splitters import (
 NORMALIZERS = ("nfc", "ccnet", "datatrove", None)
 WORDS_SAMPLED_FOR_DIGITS = 64
 
-# With a subword tokenizer, version 0.2.0 dropped the space after a special word, and whitespace
-# pieces beside an unknown character. Its models have revision 1, and their text is still split so.
-SUBWORD_REVISION = 2
-
 
 @functools.lru_cache(maxsize=16)
-def _shared_splitter(
-    kind: str, lowercase: bool, data: bytes, normalize: str | None, revision: int
-) -> Splitter:
-    if kind in BUILT_IN:
-        return make_splitter(kind, lowercase, normalize)
+def _shared_splitter(settings: Settings) -> Splitter:
+    if settings.kind in BUILT_IN:
+        return make_splitter(settings)
     from hashgram.text.subwords.splitter import SubwordSplitter
 
-    return SubwordSplitter(kind, data, lowercase, normalize, revision)
+    return SubwordSplitter(settings)
 
 
 class Tokenizer:
@@ -60,35 +55,31 @@ class Tokenizer:
     def __init__(
         self, source: Any = "whitespace", *, lowercase: bool = False, normalize: str | None = "nfc"
     ) -> None:
-        one_of("normalizer", normalize, NORMALIZERS)
-        self.lowercase, self.normalize = bool(lowercase), normalize
-        self.kind: str
-        self.data: bytes  # a subword model
-        self.files: tuple[str, ...] = ()  # where that was read from
-        self.revision: int = SUBWORD_REVISION
+        self.files: tuple[str, ...]  # where the subword model was read from
         if isinstance(source, Tokenizer):
-            self.kind, self.data, self.files = source.kind, source.data, source.files
-            self.revision = source.revision
-            self.lowercase |= source.lowercase
-            self.normalize = source.normalize if normalize == "nfc" else normalize
-            return
-        self.kind, self.data, self.files = _identify(source)
-        if self.kind in SUBWORD_KINDS:
+            settings, self.files = source.settings, source.files
+        else:
+            kind, data, self.files = _identify(source)
+            settings = Settings(kind, False, data, revision=LATEST_REVISION)
+        self._adopt(
+            settings._replace(
+                lowercase=bool(lowercase) or settings.lowercase,
+                normalize=settings.normalize if normalize == "nfc" else normalize,
+            )
+        )
+        if self.data and not isinstance(source, Tokenizer):
             with blaming(*self.files or ["the tokenizer"]):
                 self.splitter  # noqa: B018 (so that a bad file is refused now)
 
+    def _adopt(self, settings: Settings) -> None:
+        one_of("tokenizer", settings.kind, BUILT_IN + SUBWORD_KINDS)
+        one_of("normalizer", settings.normalize, NORMALIZERS)
+        self.settings: Settings = settings
+        self.kind, self.lowercase, self.data, self.normalize = settings[:4]
+
     @classmethod
-    def _restore(
-        cls,
-        kind: str,
-        lowercase: bool,
-        data: bytes,
-        normalize: str | None = "nfc",
-        revision: int = 1,
-    ) -> "Tokenizer":
-        one_of("tokenizer", kind, BUILT_IN + SUBWORD_KINDS)
-        tokenizer = cls(lowercase=lowercase, normalize=normalize)
-        tokenizer.kind, tokenizer.data, tokenizer.revision = kind, data, revision
+    def _restore(cls, *fields: Any, **named: Any) -> "Tokenizer":
+        (tokenizer := cls())._adopt(Settings(*fields, **named))
         return tokenizer
 
     def to_metadata(self) -> dict[str, Any]:
@@ -101,8 +92,8 @@ class Tokenizer:
         }
         if self.normalize != "nfc":
             metadata["normalize"] = self.normalize
-        if self.data and self.revision > 1:
-            metadata["revision"] = self.revision
+        if self.data and self.settings.revision > 1:
+            metadata["revision"] = self.settings.revision
         return metadata
 
     @classmethod
@@ -111,18 +102,18 @@ class Tokenizer:
             raise FormatError("the stored tokenizer is damaged")
         return cls._restore(data=data, **{k: v for k, v in metadata.items() if k != "checksum"})
 
-    @property
-    def _settings(self) -> tuple[str, bool, bytes, str | None]:
-        return self.kind, self.lowercase, self.data, self.normalize
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._restore, (*self._settings, self.revision)
+        return self._restore, tuple(self.settings)
+
+    @property
+    def _identity(self) -> Settings:
+        return self.settings._replace(revision=LATEST_REVISION)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Tokenizer) and self._settings == other._settings
+        return isinstance(other, Tokenizer) and self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash(self._settings)
+        return hash(self._identity)
 
     def __str__(self) -> str:
         import hashlib
@@ -162,15 +153,19 @@ class Tokenizer:
         tokenizer._ids_are_digits = (  # noqa: SLF001
             bool(words)
             and all(word.isascii() and word.isdigit() for word in words)
-            and (self.revision < 2 or not words.issubset(Tokenizer(self).splitter.pieces))
+            and not (
+                self.settings.spells_pieces_as_ids
+                and words.issubset(Tokenizer(self).splitter.pieces)
+            )
         )
         tokenizer.files = self.files
         return tokenizer
 
     @cached_property
     def splitter(self) -> Splitter:
-        splitter = _shared_splitter(*self._settings, self.revision)
-        return PiecesAsIds(splitter) if self._ids_are_digits and self.revision > 1 else splitter
+        splitter = _shared_splitter(self.settings)
+        as_ids = self._ids_are_digits and self.settings.spells_pieces_as_ids
+        return PiecesAsIds(splitter) if as_ids else splitter
 
     def within(self, bounds: SplitterBounds) -> "Tokenizer":
         """A copy whose splitter keeps to some bounds on memory."""

@@ -9,9 +9,10 @@ from typing import Any
 from hashgram._core import FormatError
 from hashgram.runtime.extras import require
 from hashgram.text.markers import SPACE
+from hashgram.text.settings import Settings
 from hashgram.text.subwords.library import WHITESPACE_NAMES, Row, SubwordModel
 
-Settings = dict[str, Any]
+Json = dict[str, Any]
 
 BYTE_LEVEL_SPACE = "\u0120"
 # Steps whose effect on a word does not depend on the words around it.
@@ -45,7 +46,7 @@ WORD_PATTERNS = re.compile(
 )
 
 
-def _steps(step: Settings | None) -> Iterator[Settings]:
+def _steps(step: Json | None) -> Iterator[Json]:
     if step is not None and step["type"] == "Sequence":
         for inner in next(value for value in step.values() if isinstance(value, list)):
             yield from _steps(inner)
@@ -53,12 +54,12 @@ def _steps(step: Settings | None) -> Iterator[Settings]:
         yield step
 
 
-def _pattern(step: Settings) -> str:
+def _pattern(step: Json) -> str:
     pattern = step["pattern"].get("String") or step["pattern"].get("Regex")
     return str(pattern["pattern"] if isinstance(pattern, dict) else pattern)
 
 
-def _splits_at(space: str, step: Settings) -> bool:
+def _splits_at(space: str, step: Json) -> bool:
     """Whether a Split step always cuts before `space`, and looks no further."""
     behavior = step.get("behavior", "Isolated")
     if step.get("invert"):
@@ -70,13 +71,13 @@ def _splits_at(space: str, step: Settings) -> bool:
     return space == " " and behavior == "Isolated" and is_known
 
 
-def _may_cross_a_space(added_token: Settings) -> bool:
+def _may_cross_a_space(added_token: Json) -> bool:
     """Whether a token holds a space after other text, or matches only after certain characters."""
     content = unicodedata.normalize("NFKC", added_token["content"])
     return bool(added_token.get("single_word") or re.search(rf"[^\s{SPACE}][\s{SPACE}]", content))
 
 
-def _follow_spaces(settings: Settings) -> tuple[str, bool] | None:
+def _follow_spaces(settings: Json) -> tuple[str, bool] | None:
     """What a space has become when it reaches the model, and whether the text is split there.
 
     Returns None if some step might make a word's pieces depend on its neighbours.
@@ -114,11 +115,11 @@ def _follow_spaces(settings: Settings) -> tuple[str, bool] | None:
 class HuggingFace(SubwordModel):
     cost_per_byte = 256
 
-    def __init__(self, data: bytes, revision: int) -> None:
-        super().__init__(revision)
+    def __init__(self, given: Settings) -> None:
+        super().__init__(given)
         library = require("tokenizers", "tokenizers")
         try:
-            settings: Settings = {**json.loads(data), "padding": None, "truncation": None}
+            settings: Json = {**json.loads(given.data), "padding": None, "truncation": None}
             if settings["model"].get("dropout"):  # it would split each text at random
                 settings["model"]["dropout"] = None
             model = library.Tokenizer.from_str(json.dumps(settings))

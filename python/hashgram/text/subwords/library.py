@@ -7,6 +7,7 @@ from typing import Any
 
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.markers import SPACE, START, UNKNOWN, WHITESPACE
+from hashgram.text.settings import Settings
 
 SPECIAL_WORD = re.compile(r"(?:^|\s+)(</?s>|<unk>)(?=\s|$)", re.ASCII)
 WHITESPACE_NAMES = {ord(c): f"<0x{ord(c):02X}>" for c in WHITESPACE} | {ord(" "): SPACE}
@@ -37,8 +38,8 @@ class SubwordModel(abc.ABC):
     unknown_piece = ""  # the piece that stands for any unknown text, if there is one
     cost_per_byte: int  # the most memory that `encode` takes for each byte of a text
 
-    def __init__(self, revision: int) -> None:
-        self.revision = revision
+    def __init__(self, settings: Settings) -> None:
+        self.keeps_spaces = settings.keeps_spaces
 
     @abc.abstractmethod
     def encode(self, texts: list[str], threads: int) -> list[Row]: ...
@@ -100,7 +101,7 @@ class SubwordModel(abc.ABC):
         parts = SPECIAL_WORD.split(text)
         opening = 2 if parts[:2] == ["", START] else 0
         for index in range(0, len(parts), 2):
-            if self.revision < 2:
+            if not self.keeps_spaces:
                 pieces = self.spelled(parts[index].strip())
             elif index == opening or not parts[index]:
                 pieces = self.spelled(parts[index].strip(WHITESPACE))

@@ -12,6 +12,7 @@ from hashgram._core import Batch, FormatError
 from hashgram.runtime.extras import require
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.markers import SPACE, UNKNOWN, WHITESPACE
+from hashgram.text.settings import Settings
 from hashgram.text.subwords.library import WHITESPACE_NAMES, Row, SubwordModel
 
 BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
@@ -51,24 +52,24 @@ def installed_arithmetic() -> tuple[bool, float] | None:
 
 
 class SentencePiece(SubwordModel):
-    def __init__(self, data: bytes, revision: int) -> None:
-        super().__init__(revision)
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
         library = require("sentencepiece", "sentencepiece")
         version = tuple(map(int, re.findall(r"\d+", library.__version__)[:3]))
         self.cost_per_byte = 128 if version >= (0, 2, 3) else 384  # measured on 0.2.3 and 0.2.0
         try:
-            self._model = library.SentencePieceProcessor(model_proto=data)
+            self._model = library.SentencePieceProcessor(model_proto=settings.data)
             self._ids = list(range(self._model.get_piece_size()))
             self._own_spellings: list[str] = self._model.id_to_piece(self._ids)
         except (RuntimeError, OSError, ValueError) as error:
             raise FormatError(f"not a SentencePiece model ({error})") from None
         self.pieces = tuple(piece.translate(WHITESPACE_NAMES) for piece in self._own_spellings)
-        self._has_own_rules = OWN_NORMALIZATION_RULES in data
+        self._has_own_rules = OWN_NORMALIZATION_RULES in settings.data
 
     def encode(self, texts: list[str], threads: int) -> list[Row]:
         rows: list[Row] = self._model.encode(texts, num_threads=threads)
         # Ids are quicker to get than pieces, but they lose the text of unknown characters.
-        unknown, names = self._model.unk_id(), WHITESPACE_NAMES if self.revision > 1 else {}
+        unknown, names = self._model.unk_id(), WHITESPACE_NAMES if self.keeps_spaces else {}
         if lossy := [index for index, ids in enumerate(rows) if unknown in ids]:
             again = self._model.encode([texts[i] for i in lossy], out_type=str, num_threads=threads)
             for index, pieces in zip(lossy, again, strict=True):
@@ -106,8 +107,8 @@ class SentencePiece(SubwordModel):
         return SPACE
 
     def splits_word_by_word(self) -> bool:
-        # Revision 1 drops a line's whitespace pieces if the line has an unknown character.
-        drops_pieces = self.revision < 2 and list(self.pieces) != self._own_spellings
+        # Version 0.2.0 drops a line's whitespace pieces if the line has an unknown character.
+        drops_pieces = not self.keeps_spaces and list(self.pieces) != self._own_spellings
         return (
             SPACE in self.pieces  # or else a run of unknown characters could include a space
             and not SPACE_INSIDE_A_PIECE.search("\n".join(self.pieces))

@@ -18,6 +18,7 @@ from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
 from hashgram.text.lines import BLOCK_BYTES
 from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE
 from hashgram.text.normalization import nfc
+from hashgram.text.settings import Settings
 from hashgram.text.splitters import Splitter, SplitterBounds
 from hashgram.text.subwords.huggingface import HuggingFace
 from hashgram.text.subwords.library import Row, SubwordModel, may_have_special_word
@@ -27,7 +28,7 @@ from hashgram.text.subwords.sentencepiece import SentencePiece
 BYTES_PER_PIECE_BEFORE_CACHING = 4
 CACHE_BYTES = 64 << 20  # about 600,000 distinct words
 NEW_WORD_BYTES = 320  # the most memory that a word takes on its way into the cache
-MODELS: dict[str, Callable[[bytes, int], SubwordModel]] = {
+MODELS: dict[str, Callable[[Settings], SubwordModel]] = {
     "sentencepiece": SentencePiece,
     "huggingface": HuggingFace,
 }
@@ -54,12 +55,10 @@ if hasattr(os, "register_at_fork"):  # another thread may hold a cache's lock du
 
 
 class SubwordSplitter(Splitter):
-    def __init__(
-        self, kind: str, data: bytes, lowercase: bool, normalize: str | None, revision: int
-    ) -> None:
-        self._model = MODELS[kind](data, revision)
-        self._lowercase, self._composes = lowercase, normalize == "nfc"
-        self._normalizer = DOCUMENT_NORMALIZERS.get(normalize or "")
+    def __init__(self, settings: Settings) -> None:
+        self._model = MODELS[settings.kind](settings)
+        self._lowercase, self._composes = settings.lowercase, settings.normalize == "nfc"
+        self._normalizer = DOCUMENT_NORMALIZERS.get(settings.normalize or "")
         self.pieces, self.unknown_token = self._model.pieces, self._model.unknown_piece
         self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
         self._bytes_before_caching = BYTES_PER_PIECE_BEFORE_CACHING * len(self.pieces)
@@ -202,4 +201,4 @@ class SubwordSplitter(Splitter):
     def _special_word(self, word: str) -> list[Any] | None:
         changes_next_word = word == START and not self._model.starts_like_any_word()
         is_alone = word.removeprefix(" ") in (START, END, UNKNOWN)
-        return [word] if is_alone and self._model.revision > 1 and not changes_next_word else None
+        return [word] if is_alone and self._model.keeps_spaces and not changes_next_word else None
