@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import random
 
 import sentencepiece
 import tokenizers
@@ -130,16 +131,29 @@ CASES = {
 }
 
 
-def make(name, folder, **options):
-    """Our tokenizer, and the library's function from text to pieces."""
+def odd_texts(count, parts=ODD):
+    generator = random.Random(1)
+    return ["".join(generator.choices(parts, k=generator.randrange(12))) for _ in range(count)]
+
+
+def library_of(name, folder):
+    """What a `Tokenizer` is made from, and the library's functions from text to ids and pieces."""
     settings = CASES[name][0]
     if isinstance(settings, dict):
         model = trained(**settings)
-        return Tokenizer(model, **options), model.encode_as_pieces
-    (path := folder / "tokenizer.json").write_text(settings)
+        return model, model.encode, model.encode_as_pieces
+    (path := folder / "tokenizer.json").write_text(settings, encoding="utf-8")
     library = tokenizers.Tokenizer.from_str(settings)
     library = library.compile() if hasattr(library, "compile") else library
     pieces = {id: piece for piece, id in library.get_vocab().items()}
-    return Tokenizer(path, **options), lambda text: [
-        pieces[id] for id in library.encode(text, add_special_tokens=False).ids
-    ]
+
+    def encode(text):
+        return list(library.encode(text, add_special_tokens=False).ids)
+
+    return path, encode, lambda text: [pieces[id] for id in encode(text)]
+
+
+def make(name, folder, **options):
+    """Our tokenizer, and the library's function from text to pieces."""
+    source, _, split = library_of(name, folder)
+    return Tokenizer(source, **options), split

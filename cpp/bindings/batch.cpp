@@ -193,7 +193,7 @@ Batch select(const py::object& self, const InputArray<std::int64_t>& indices) {
 
 // Returns the sentences of all documents, and where each document's sentences start. A sentence is
 // a non-blank line or, if `whole`, a non-blank document. With `keep_empty`, a blank document gives
-// one empty sentence.
+// one sentence, which is empty unless `whole`.
 py::tuple lines_of(const py::object& self, bool keep_empty, bool whole) {
   const auto& source = self.cast<const Batch&>();
   Array<std::int64_t> offsets{0};
@@ -221,7 +221,7 @@ py::tuple lines_of(const py::object& self, bool keep_empty, bool whole) {
         if (!trim(line).empty()) batch.add(line, source.kind(i));
       }
       if (keep_empty && source.kind(i) != Kind::kNull && trim(document).empty())
-        batch.add({}, source.kind(i));
+        batch.add(whole ? document : "", source.kind(i));
       offsets.push_back(static_cast<std::int64_t>(batch.size()));
     }
   });

@@ -225,10 +225,11 @@ void bind_tokenizing(py::module_& module) {
   module.def("batch_of_ids", batch_of_ids);
 
   py::class_<Splitter>(module, "Splitter")
-      .def(py::init([](const py::bytes& table, py::handle normalizer) {
+      .def(py::init([](const py::bytes& table, py::handle normalizer, bool verbatim) {
              const std::string_view bytes(table);
              const auto* classes = reinterpret_cast<const CharacterClass*>(bytes.data());
-             return Splitter{{classes, classes + bytes.size()}, as_normalizer(normalizer)};
+             return Splitter{
+                 {classes, classes + bytes.size()}, as_normalizer(normalizer), verbatim};
            }),
            py::keep_alive<1, 3>())
       .def("all", tokenized)

@@ -31,9 +31,20 @@ constexpr auto kSpelledOut = [] {
   return table;
 }();
 
+void split_every_character(std::string_view text, std::string& out) {
+  for (std::size_t bytes = 0; !text.empty(); text.remove_prefix(bytes)) {
+    bytes = first_utf8_character(text).bytes;
+    if (is_whitespace(text[0]) && text[0] != ' ')
+      out.append("<0x0").append(1, "9ABCD"[text[0] - '\t']).append("> ");
+    else
+      out.append(text[0] == ' ' ? "▁" : text.substr(0, bytes)).push_back(' ');
+  }
+}
+
 }  // namespace
 
-void split_characters(std::string_view sentence, std::string& out) {
+void split_characters(std::string_view sentence, bool verbatim, std::string& out) {
+  if (verbatim) return split_every_character(sentence, out);
   sentence = trim(sentence);
   if (sentence.starts_with("<s>")) {
     out += "<s> ";
@@ -63,7 +74,7 @@ void split_characters(std::string_view sentence, std::string& out) {
 }
 
 void split_punctuation(std::string_view sentence, std::span<const CharacterClass> classes,
-                       std::string& out) {
+                       bool verbatim, std::string& out) {
   using enum CharacterClass;
   const auto class_of = [&](char32_t code) {
     return code < classes.size() ? classes[code] : kLetter;
@@ -76,7 +87,7 @@ void split_punctuation(std::string_view sentence, std::span<const CharacterClass
     auto [bytes, code] = first_utf8_character(sentence);
     CharacterClass current = class_of(code);
     if (current == kSymbol) {
-      bytes = std::max(bytes, special_word(sentence));
+      if (!verbatim) bytes = std::max(bytes, special_word(sentence));
       const bool joins = previous == kLetter ? code == '\'' || code == U'’'
                                              : previous == kDigit && (code == '.' || code == ',');
       if (joins && bytes < sentence.size() &&
@@ -103,7 +114,8 @@ void Splitter::operator()(std::string_view sentence, std::string& out) const {
 }
 
 void Splitter::split(std::string_view sentence, std::string& out) const {
-  classes.empty() ? split_characters(sentence, out) : split_punctuation(sentence, classes, out);
+  classes.empty() ? split_characters(sentence, verbatim, out)
+                  : split_punctuation(sentence, classes, verbatim, out);
 }
 
 }  // namespace hashgram

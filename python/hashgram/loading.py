@@ -103,6 +103,7 @@ def load(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    whole_documents: bool | None = None,
     encoding: str | None = None,
     device: str | None = None,
     threads: int | None = None,
@@ -117,6 +118,8 @@ def load(
 
     Args:
         tokenizer, lowercase, normalize: Attach a `Tokenizer` to a model that stores none.
+        whole_documents: Whether a text is one sentence, which goes to the tokenizer exactly as it
+            is. By default, as the file says.
         encoding: The encoding of the model's words, if they are not UTF-8.
         device: Where a neural model runs: "cpu", "cuda" or "cuda:N". By default a GPU, if any.
         memory, spill: As for `train`, while an ARPA file is read. A model that does not fit is
@@ -128,13 +131,17 @@ def load(
     loaded: Loaded = _load_plain(path, encoding, device, threads, progress, bound)
     stored = loaded.tokenizer
     wanted = Tokenizer(tokenizer or stored, lowercase=lowercase, normalize=normalize)
+    if Tokenizer(wanted, whole_documents=stored.settings.whole_documents) == stored:
+        wanted = Tokenizer(stored, whole_documents=wanted.whole_documents or None)
+    elif not stored.is_default:
+        raise ValueError(f"{path} already has a tokenizer ({stored}), which is not {wanted}")
+    normalize = stored.normalize if normalize == "nfc" else normalize
+    wanted = Tokenizer(wanted, normalize=normalize, whole_documents=whole_documents)
     if wanted == stored:
         return loaded
-    if not isinstance(loaded, Model) or not stored.is_default:
-        raise ValueError(f"{path} already has a tokenizer ({stored}), which is not {wanted}")
-    return loaded.with_tokenizer(
-        wanted, normalize=stored.normalize if normalize == "nfc" else normalize
-    )
+    if not isinstance(loaded, Model):
+        raise ValueError(f"{path}: only a single n-gram model can be given another tokenizer")
+    return loaded.with_tokenizer(wanted)
 
 
 def verify(path: PathLike) -> str:

@@ -12,7 +12,7 @@ from hashgram import Tokenizer
 from hashgram._core import Batch
 from hashgram.text.subwords import splitter
 from hashgram.text.subwords.sentencepiece import installed_arithmetic, unigram_model_file
-from subword_cases import CASES, ODD, SPELLED, make, trained
+from subword_cases import CASES, ODD, SPELLED, make, odd_texts, trained
 from support import peak_memory_growth, prose
 
 
@@ -24,11 +24,6 @@ def ours(tokenizer, texts, threads=1):
 def theirs(split, texts):
     prepared = (unicodedata.normalize("NFC", text.strip(" \t\n\v\f\r")) for text in texts)
     return [[piece.translate(SPELLED) for piece in split(text)] for text in prepared]
-
-
-def odd_texts(count, parts=ODD):
-    generator = random.Random(1)
-    return ["".join(generator.choices(parts, k=generator.randrange(12))) for _ in range(count)]
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -210,3 +210,31 @@ def test_byte_pieces_are_joined_into_characters():
 def test_a_tab_piece_beside_an_unknown_character_is_kept():
     tokenizer = sentencepiece_with(normalization_rule_name="identity", user_defined_symbols=["\t"])
     assert tokenizer.split("the\t☃")[-2:] == ["<0x09>", "☃"]
+
+
+def test_unknown_characters_score_as_their_ids_do(pieces):
+    lines = [*prose()[0][:100], "the café", "a café"]
+    text, ids = "the café", pieces.encode("the café")
+    assert pieces.unk_id() in ids
+    of_text = hashgram.train(lines, 3, tokenizer=pieces)
+    of_numbers = hashgram.train(pieces.encode(lines), 3).with_tokenizer(pieces)
+    for model in (of_text, of_numbers):
+        assert model.score(text) == model.score(ids)
+
+
+def test_words_splits_scripts_without_spaces_into_letters(tmp_path):
+    text = "我用Linux 6.1。ひらがな น้ำ 한국어 𠀀𠀁"
+    expected = "我 用 Linux 6.1 。 ひ ら が な น้ ำ 한국어 𠀀 𠀁"
+    hashgram.train([text], tokenizer="words", output=tmp_path / "m.hgm")
+    assert hashgram.load(tmp_path / "m.hgm").tokenizer.split(text) == expected.split()
+    stored = Tokenizer.from_metadata({**Tokenizer().to_metadata(), "kind": "words"}, b"")
+    assert stored.split("我用Linux") == ["我用Linux"]  # as 0.3.0 stored it, and split it
+
+
+def test_select_ranks_chinese(tmp_path):
+    (tmp_path / "like.txt").write_text("今天天气很好\n明天天气不好\n天气很好吗\n" * 3, "utf-8")
+    (tmp_path / "all.txt").write_text("买彩票中大奖\n今天天气不好\n免费领取红包\n", "utf-8")
+    hashgram.select_files(
+        tmp_path / "like.txt", tmp_path / "all.txt", tmp_path / "out.txt", percentile=34
+    )
+    assert (tmp_path / "out.txt").read_text("utf-8") == "今天天气不好\n"

@@ -58,7 +58,9 @@ def load_model(path: str, values: dict[str, Any] | None = None, **resources: Any
     """Load a model with a command's options. Those that attach a tokenizer are used up."""
     values = {} if values is None else values
     attached = {
-        name: values.pop(name) for name in ("tokenizer", "lowercase", "normalize") if name in values
+        name: values.pop(name)
+        for name in ("tokenizer", "lowercase", "normalize", "whole_documents")
+        if name in values
     }
     model = hashgram.load(
         path, encoding=values.get("encoding"), progress=has_terminal(), **attached, **resources
@@ -131,6 +133,11 @@ tokenizing = together(
         show_default=True,
         callback=lambda context, option, name: None if name == "none" else name,
         help="nfc, ccnet, datatrove, or none to take the text byte for byte.",
+    ),
+    click.option(
+        "--whole-documents/--no-whole-documents",
+        default=None,
+        help="Give each text to the tokenizer as one sentence, with its line feeds and spaces.",
     ),
 )
 _choosing_tokens = together(

@@ -33,6 +33,7 @@ def score_files(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    whole_documents: bool | None = None,
     carry_state: bool = False,
     by_line: bool = False,
     prefix: str = "",
@@ -74,7 +75,7 @@ def score_files(
         ShardError: If some shards of a folder failed, once all the others are finished.
     """
     run = Run(locals())
-    models = models_of(model, tokenizer, lowercase, normalize, encoding)
+    models = models_of(model, tokenizer, lowercase, normalize, whole_documents, encoding)
     measure = Measure(models, False, by_line, carry_state)
     job = Job(measure, None, run.given, adds_scores=True, prefix=prefix, overwrite=overwrite)
     return run.carry_out(job)
@@ -98,6 +99,7 @@ def filter_files(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    whole_documents: bool | None = None,
     carry_state: bool = False,
     add_scores: bool = False,
     by_line: bool = False,
@@ -132,7 +134,7 @@ def filter_files(
     least = _bound("min_perplexity", min_perplexity, -math.inf)
     most = _bound("max_perplexity", max_perplexity, math.inf)
     rules = Rules.checked(least, most, max_oov, percentile, buckets, max_tokens)
-    models = models_of(model, tokenizer, lowercase, normalize, encoding)
+    models = models_of(model, tokenizer, lowercase, normalize, whole_documents, encoding)
     measure = Measure(models, True, by_line, carry_state)
     job = Job(
         measure,
@@ -161,6 +163,7 @@ def select_files(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    whole_documents: bool | None = None,
     field: str | int | None = None,
     like_field: str | int | None = None,
     encoding: str | None = None,
@@ -205,7 +208,10 @@ def select_files(
         run.given,
         order=order,
         tokenizer=Tokenizer(
-            local_copy(tokenizer) or "words", lowercase=lowercase, normalize=normalize
+            local_copy(tokenizer) or "words",
+            lowercase=lowercase,
+            normalize=normalize,
+            whole_documents=whole_documents,
         ),
         min_count=min_count,
         by_line=by_line,

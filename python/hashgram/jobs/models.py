@@ -153,15 +153,22 @@ class ModelFiles(Models):
 
 
 def models_of(
-    model: Any, tokenizer: Any, lowercase: bool, normalize: str | None, encoding: str | None
+    model: Any,
+    tokenizer: Any,
+    lowercase: bool,
+    normalize: str | None,
+    whole_documents: bool | None,
+    encoding: str | None,
 ) -> Models:
     """A loaded model, or those at a path. The other arguments are those of `load`."""
     if isinstance(model, str | os.PathLike):
         options = {"lowercase": lowercase, "normalize": normalize, "encoding": encoding}
+        if whole_documents is not None:
+            options["whole_documents"] = whole_documents
         return ModelFiles(model, tokenizer, options)
     if not isinstance(model, LanguageModel):
         raise TypeError(f"expected a model or its path, not a {type(model).__name__}")
-    if (tokenizer, lowercase, normalize) != (None, False, "nfc"):
+    if (tokenizer, lowercase, normalize, whole_documents) != (None, False, "nfc", None):
         raise ValueError(
             "the model is already loaded; give its tokenizer to load, or pass its path"
         )

@@ -267,7 +267,7 @@ class LanguageModel(Storable):
     ) -> results.DocumentScores:
         """Score each non-blank line of a text as a sentence, and add up the scores for the text.
 
-        With the "ccnet" or "datatrove" normalizer, a whole text is one sentence.
+        With `whole_documents`, or the "ccnet" or "datatrove" normalizer, a text is one sentence.
 
         With `cap_unknown`, no unknown word scores more than the rarest known word does. That keeps
         nonsense from looking fluent to a model whose <unk> was trained, and `filter` scores so.

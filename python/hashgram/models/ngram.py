@@ -187,10 +187,17 @@ class Model(_core.Shortcuts, LanguageModel):
         )
 
     def with_tokenizer(
-        self, tokenizer: Any, *, lowercase: bool = False, normalize: str | None = "nfc"
+        self,
+        tokenizer: Any,
+        *,
+        lowercase: bool = False,
+        normalize: str | None = "nfc",
+        whole_documents: bool | None = None,
     ) -> Model:
         """The same n-grams, for raw text that `tokenizer` splits as their corpus was split."""
-        attached = Tokenizer(tokenizer, lowercase=lowercase, normalize=normalize)
+        attached = Tokenizer(
+            tokenizer, lowercase=lowercase, normalize=normalize, whole_documents=whole_documents
+        )
         model = Model(self.storage, attached, self._method)
         if self.origin is not None:
             model.origin = self.origin._replace(content_id=None, plain=self.origin.plain or self)

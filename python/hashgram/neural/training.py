@@ -113,6 +113,7 @@ def train(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    whole_documents: bool | None = None,
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     keep_empty: bool = False,
     encoding: str | None = None,
@@ -162,7 +163,12 @@ def train(
     )
     place, threads = choose_device(device), thread_count(threads)
     given = CorpusFormat.checked(encoding, field, input_format)
-    splitter = Tokenizer(tokenizer or "whitespace", lowercase=lowercase, normalize=normalize)
+    splitter = Tokenizer(
+        tokenizer or "whitespace",
+        lowercase=lowercase,
+        normalize=normalize,
+        whole_documents=whole_documents,
+    )
     options = TrainingOptions(1, None, splitter, Vocabulary.of(vocabulary), tune_on=valid)
     _check_outputs(options.input_files(corpus), output, checkpoint, plot)
     for path in filter(hgm.is_hgm, files_of(corpus) or ()):

@@ -8,12 +8,24 @@ from typing import NamedTuple
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.text.batches import words_of
-from hashgram.text.markers import END, SPACE, START, UNKNOWN, WHITESPACE
+from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE, WHITESPACE_NAMES
 from hashgram.text.normalization import lower_bytes, nfc_bytes
 from hashgram.text.settings import Settings
 
 BUILT_IN = ("whitespace", "characters", "words")
 SUBWORD_KINDS = ("sentencepiece", "huggingface")
+
+# The blocks of scripts that put no spaces between words. "words" makes each letter a token.
+UNSPACED_SCRIPTS = [
+    (0x0E00, 0x10A0),  # Thai, Lao, Tibetan and Myanmar
+    (0x1780, 0x1800),  # Khmer
+    (0x1950, 0x1AB0),  # the Tai scripts
+    (0x2E80, 0x3130),  # Han radicals and signs, kana and Bopomofo
+    (0x3190, 0xA4D0),  # Han and Yi
+    (0xF900, 0xFB00),  # Han
+    (0xFF66, 0xFFA0),  # half-width kana
+    (0x20000, 0x40000),  # Han
+]
 
 # The quickest way to split one `str`, which the core's single calls use. None leaves it as it is.
 SplitOne = _core.Splitter | Callable[[str], str | bytes] | None
@@ -58,7 +70,7 @@ class Splitter:
         return " ".join(tokens)
 
 
-def _character_classes() -> bytes:
+def _character_classes(splits_unspaced_scripts: bool) -> bytes:
     """The CharacterClass, as in cpp/text/tokenize.hpp, of each code point."""
     symbol, letter, digit, mark, space = range(5)
     classes = {"L": letter, "N": letter, "M": mark, "Z": space}
@@ -67,17 +79,21 @@ def _character_classes() -> bytes:
     by_category = {
         name: classes.get(name, classes.get(name[0], symbol)) for name in set(categories)
     }
-    table = bytearray(map(by_category.__getitem__, categories))
+    table = bytearray(map(by_category.__getitem__, categories)) + bytes([letter]) * 0x20000
     for byte in WHITESPACE.encode():
         table[byte] = space
+    for first, end in UNSPACED_SCRIPTS if splits_unspaced_scripts else ():
+        table[first:end] = table[first:end].replace(bytes([letter]), bytes([symbol]))
     return bytes(table)
 
 
 class _BuiltIn(Splitter):
-    def __init__(self, kind: str, composes: bool) -> None:
-        self._kind = kind
-        classes = _character_classes() if kind == "words" else b""
-        self.split_one = self._splitter = _core.Splitter(classes, nfc_bytes if composes else None)
+    def __init__(self, settings: Settings) -> None:
+        self._kind, self._is_verbatim = settings.kind, settings.is_verbatim
+        is_words, composes = settings.kind == "words", settings.normalize == "nfc"
+        classes = _character_classes(settings.splits_unspaced_scripts) if is_words else b""
+        self._splitter = _core.Splitter(classes, nfc_bytes if composes else None, self._is_verbatim)
+        self.split_one = self._splitter
 
     def split(self, batch: Batch, threads: int) -> Batch:
         return self._splitter.all(batch)
@@ -85,7 +101,9 @@ class _BuiltIn(Splitter):
     def join(self, tokens: list[str]) -> str:
         if self._kind == "words":
             return super().join(tokens)
-        return "".join(tokens).replace(SPACE, " ").strip()
+        characters = {name: chr(code) for code, name in WHITESPACE_NAMES.items()}
+        text = "".join(characters.get(token, token) for token in tokens)
+        return text if self._is_verbatim else text.strip()
 
 
 class _Rewriting(Splitter):
@@ -109,14 +127,17 @@ class _Rewriting(Splitter):
 class PiecesAsIds(Splitter):
     """Spells each piece as its id, for a model that was trained on ids without their tokenizer."""
 
-    def __init__(self, inner: Splitter) -> None:
+    def __init__(self, inner: Splitter, settings: Settings) -> None:
         self._inner = inner
         self._ids = {piece: str(id) for id, piece in enumerate(inner.pieces)}
-        self._ids |= {word: word for word in (START, END, UNKNOWN)}
+        unknown_id = self._ids.get(inner.unknown_token) if settings.has_unknown_id else None
+        self._unknown = unknown_id if inner.unknown_token and unknown_id else UNKNOWN
+        if not settings.is_verbatim:
+            self._ids |= {START: START, END: END, UNKNOWN: self._unknown}
         self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
 
     def _as_ids(self, pieces: list[str]) -> list[str]:
-        return [self._ids.get(piece, UNKNOWN) for piece in pieces]
+        return [self._ids.get(piece, self._unknown) for piece in pieces]
 
     def split(self, batch: Batch, threads: int) -> Batch:
         if not (texts := tuple(batch.strings(raw_only=True))):
@@ -135,7 +156,7 @@ class PiecesAsIds(Splitter):
 def make_splitter(settings: Settings) -> Splitter:
     """The splitter for one of the built-in tokenizers."""
     kind, lowercase, _, normalize = settings[:4]
-    splitter = Splitter() if kind == "whitespace" else _BuiltIn(kind, normalize == "nfc")
+    splitter = Splitter() if kind == "whitespace" else _BuiltIn(settings)
     if normalize not in ("nfc", None):
         from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
 

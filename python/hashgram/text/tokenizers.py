@@ -3,6 +3,7 @@
 import copy
 import functools
 import os
+import re
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -26,6 +27,7 @@ from hashgram.text.splitters import (
 
 NORMALIZERS = ("nfc", "ccnet", "datatrove", None)
 WORDS_SAMPLED_FOR_DIGITS = 64
+BYTE_LEVEL_LINE_FEED = "\u010a"
 
 
 @functools.lru_cache(maxsize=16)
@@ -47,13 +49,20 @@ class Tokenizer:
         normalize: With "nfc", Unicode's equivalent spellings of a word are one word. With None,
             text is taken byte for byte. With "ccnet" or "datatrove", a document is prepared as
             that tool prepares it, and is one sentence.
+        whole_documents: A text is one sentence, and is split exactly as it is: with its line feeds
+            and its spaces at either end, and with no special words.
     """
 
     NAMES: ClassVar = BUILT_IN
     _ids_are_digits = False
 
     def __init__(
-        self, source: Any = "whitespace", *, lowercase: bool = False, normalize: str | None = "nfc"
+        self,
+        source: Any = "whitespace",
+        *,
+        lowercase: bool = False,
+        normalize: str | None = "nfc",
+        whole_documents: bool | None = None,
     ) -> None:
         self.files: tuple[str, ...]  # where the subword model was read from
         if isinstance(source, Tokenizer):
@@ -61,6 +70,9 @@ class Tokenizer:
         else:
             kind, data, self.files = _identify(source)
             settings = Settings(kind, False, data, revision=LATEST_REVISION)
+        if whole_documents is not None and whole_documents != settings.whole_documents:
+            revision = LATEST_REVISION if settings.data else settings.revision
+            settings = settings._replace(whole_documents=bool(whole_documents), revision=revision)
         self._adopt(
             settings._replace(
                 lowercase=bool(lowercase) or settings.lowercase,
@@ -79,7 +91,8 @@ class Tokenizer:
 
     @classmethod
     def _restore(cls, *fields: Any, **named: Any) -> "Tokenizer":
-        (tokenizer := cls())._adopt(Settings(*fields, **named))
+        tokenizer = cls()
+        cls._adopt(tokenizer, Settings(*fields, **named))
         return tokenizer
 
     def to_metadata(self) -> dict[str, Any]:
@@ -92,8 +105,10 @@ class Tokenizer:
         }
         if self.normalize != "nfc":
             metadata["normalize"] = self.normalize
-        if self.data and self.settings.revision > 1:
+        if self.settings.revision > 1 and (self.data or self.kind == "words"):
             metadata["revision"] = self.settings.revision
+        if self.settings.is_verbatim:
+            metadata["whole_documents"] = True
         return metadata
 
     @classmethod
@@ -107,7 +122,7 @@ class Tokenizer:
 
     @property
     def _identity(self) -> Settings:
-        return self.settings._replace(revision=LATEST_REVISION)
+        return self.settings._replace(revision=0, whole_documents=self.whole_documents)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tokenizer) and self._identity == other._identity
@@ -120,7 +135,8 @@ class Tokenizer:
 
         digest = f" {hashlib.sha256(self.data).hexdigest()[:8]}" if self.data else ""
         normalize = "" if self.normalize == "nfc" else f", normalize {str(self.normalize).lower()}"
-        return f"{self.kind}{digest}{', lower case' if self.lowercase else ''}{normalize}"
+        whole = ", whole documents" if self.settings.is_verbatim else ""
+        return f"{self.kind}{digest}{', lower case' if self.lowercase else ''}{normalize}{whole}"
 
     def __repr__(self) -> str:
         return f"<hashgram.Tokenizer: {self}>"
@@ -133,7 +149,17 @@ class Tokenizer:
     @property
     def whole_documents(self) -> bool:
         """Whether a document is one sentence, rather than a sentence on each line."""
-        return self.normalize not in ("nfc", None)
+        return self.settings.whole_documents or self.normalize not in ("nfc", None)
+
+    @cached_property
+    def line_feed_ids(self) -> tuple[int, ...]:
+        """The ids of the subword pieces that hold a line feed."""
+        if not self.data:
+            return ()
+        splitter = _shared_splitter(self.settings._replace(normalize=None, whole_documents=True))
+        is_byte_level = BYTE_LEVEL_LINE_FEED in "".join(splitter.split_inside_sentence("\na"))
+        signs = re.compile("<0x0A>" + f"|{BYTE_LEVEL_LINE_FEED}" * is_byte_level)
+        return tuple(id for id, piece in enumerate(splitter.pieces) if signs.search(piece))
 
     @property
     def has_ids(self) -> bool:
@@ -165,10 +191,10 @@ class Tokenizer:
     def splitter(self) -> Splitter:
         splitter = _shared_splitter(self.settings)
         as_ids = self._ids_are_digits and self.settings.spells_pieces_as_ids
-        return PiecesAsIds(splitter) if as_ids else splitter
+        return PiecesAsIds(splitter, self.settings) if as_ids else splitter
 
     def within(self, bounds: SplitterBounds) -> "Tokenizer":
-        """A copy whose splitter keeps to some bounds on memory."""
+        """A copy to train with. It keeps to bounds on memory, and an unknown piece is <unk>."""
         bounded = object.__new__(Tokenizer)
         vars(bounded).update(vars(self), splitter=self.splitter.within(bounds))
         return bounded
@@ -197,10 +223,12 @@ class Tokenizer:
             return self.split(context)
         typed = context.lstrip(WHITESPACE)
         start = [START] if typed.startswith(START) else []
-        rest = typed.removeprefix(START).lstrip(WHITESPACE) if start else context
+        rest = typed.removeprefix(START) if start else context
+        if start:
+            rest = rest.removeprefix(" ") if self.settings.is_verbatim else rest.lstrip(WHITESPACE)
         closed = self.whole_documents and rest.rstrip(WHITESPACE).endswith(END)
-        if closed:  # such a normalizer knows no special words
-            rest = rest.rstrip(WHITESPACE).removesuffix(END)
+        if closed:  # a whole document has no special words
+            rest = rest.rstrip(WHITESPACE).removesuffix(END).removesuffix(" ")
         if self.kind == "characters":
             tokens = self.split(f"|{rest}|")[1:-1]
         else:

@@ -71,6 +71,7 @@ def train(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    whole_documents: bool | None = None,
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     prune: Sequence[int] | None = None,
     tune_on: Corpus | None = None,
@@ -98,6 +99,7 @@ def train(
         tokenizer: A `Tokenizer`, or anything that one can be made from. By default, whitespace.
         lowercase: Lower-case sentences before they are split.
         normalize: With None, words that differ only in their Unicode form are kept apart.
+        whole_documents: A text is one sentence, and goes to the tokenizer exactly as it is.
         vocabulary: A list or file of words, the number of most frequent words to keep, or a
             `Vocabulary`. All other words become <unk>.
         prune: For each order, the highest count to drop. The last one applies to higher orders.
@@ -127,6 +129,7 @@ def count(
     tokenizer: Any = None,
     lowercase: bool = False,
     normalize: str | None = "nfc",
+    whole_documents: bool | None = None,
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     weights: Sequence[int] | None = None,
     boundaries: bool = True,

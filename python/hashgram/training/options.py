@@ -89,6 +89,7 @@ class TrainingOptions:
                 given["tokenizer"] or "whitespace",
                 lowercase=given["lowercase"],
                 normalize=given["normalize"],
+                whole_documents=given.get("whole_documents"),
             ),
             "vocabulary": Vocabulary.of(given["vocabulary"]),
             "corpus_format": CorpusFormat.checked(

@@ -8,9 +8,9 @@ from typing import Any
 
 from hashgram._core import FormatError
 from hashgram.runtime.extras import require
-from hashgram.text.markers import SPACE
+from hashgram.text.markers import SPACE, WHITESPACE_NAMES
 from hashgram.text.settings import Settings
-from hashgram.text.subwords.library import WHITESPACE_NAMES, Row, SubwordModel
+from hashgram.text.subwords.library import Row, SubwordModel
 
 Json = dict[str, Any]
 
@@ -142,7 +142,7 @@ class HuggingFace(SubwordModel):
         return [row.ids for row in self._model.encode_batch(texts, add_special_tokens=False)]
 
     def join(self, pieces: list[str]) -> str:
-        return str(self._model.decode([self._ids[p] for p in pieces if p in self._ids])).strip()
+        return str(self._model.decode([self._ids[p] for p in pieces if p in self._ids]))
 
     @property
     def space_sign(self) -> str:

@@ -10,7 +10,6 @@ from hashgram.text.markers import SPACE, START, UNKNOWN, WHITESPACE
 from hashgram.text.settings import Settings
 
 SPECIAL_WORD = re.compile(r"(?:^|\s+)(</?s>|<unk>)(?=\s|$)", re.ASCII)
-WHITESPACE_NAMES = {ord(c): f"<0x{ord(c):02X}>" for c in WHITESPACE} | {ord(" "): SPACE}
 ANY_WORD = "a"  # put before a text, to see how that is split inside a sentence
 
 # A text's pieces. Each is an id, or else a str of one or more pieces that are spelled out.
@@ -40,6 +39,7 @@ class SubwordModel(abc.ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.keeps_spaces = settings.keeps_spaces
+        self.spells_unknown = not settings.is_verbatim  # as its text, and not as `unknown_piece`
 
     @abc.abstractmethod
     def encode(self, texts: list[str], threads: int) -> list[Row]: ...

@@ -11,9 +11,9 @@ from hashgram import _core
 from hashgram._core import Batch, FormatError
 from hashgram.runtime.extras import require
 from hashgram.runtime.lazy import cached_property
-from hashgram.text.markers import SPACE, UNKNOWN, WHITESPACE
+from hashgram.text.markers import SPACE, UNKNOWN, WHITESPACE, WHITESPACE_NAMES
 from hashgram.text.settings import Settings
-from hashgram.text.subwords.library import WHITESPACE_NAMES, Row, SubwordModel
+from hashgram.text.subwords.library import Row, SubwordModel
 
 BYTE_PIECE = re.compile(r"<0x([0-9A-F]{2})>")
 SPACE_INSIDE_A_PIECE = re.compile(f"[^\n{SPACE}]{SPACE}")
@@ -64,13 +64,15 @@ class SentencePiece(SubwordModel):
         except (RuntimeError, OSError, ValueError) as error:
             raise FormatError(f"not a SentencePiece model ({error})") from None
         self.pieces = tuple(piece.translate(WHITESPACE_NAMES) for piece in self._own_spellings)
+        self.unknown_piece = self.pieces[self._model.unk_id()]
         self._has_own_rules = OWN_NORMALIZATION_RULES in settings.data
 
     def encode(self, texts: list[str], threads: int) -> list[Row]:
         rows: list[Row] = self._model.encode(texts, num_threads=threads)
         # Ids are quicker to get than pieces, but they lose the text of unknown characters.
         unknown, names = self._model.unk_id(), WHITESPACE_NAMES if self.keeps_spaces else {}
-        if lossy := [index for index, ids in enumerate(rows) if unknown in ids]:
+        lossy = [index for index, ids in enumerate(rows) if unknown in ids]
+        if lossy and self.spells_unknown:
             again = self._model.encode([texts[i] for i in lossy], out_type=str, num_threads=threads)
             for index, pieces in zip(lossy, again, strict=True):
                 rows[index] = [
@@ -82,7 +84,7 @@ class SentencePiece(SubwordModel):
     def join(self, pieces: list[str]) -> str:
         parts = BYTE_PIECE.split("".join(pieces).replace(SPACE, " "))
         data = (bytes.fromhex(part) if i % 2 else part.encode() for i, part in enumerate(parts))
-        return b"".join(data).decode(errors="replace").strip()
+        return b"".join(data).decode(errors="replace").removeprefix(" ")
 
     def _normalized(self, text: str) -> str:
         return "".join(self._model.encode(text, out_type=str))

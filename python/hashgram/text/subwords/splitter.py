@@ -57,8 +57,10 @@ if hasattr(os, "register_at_fork"):  # another thread may hold a cache's lock du
 class SubwordSplitter(Splitter):
     def __init__(self, settings: Settings) -> None:
         self._model = MODELS[settings.kind](settings)
-        self._lowercase, self._composes = settings.lowercase, settings.normalize == "nfc"
+        self._lowercase, self._is_verbatim = settings.lowercase, settings.is_verbatim
+        self._composes = settings.normalize == "nfc" and not settings.is_verbatim
         self._normalizer = DOCUMENT_NORMALIZERS.get(settings.normalize or "")
+        self._has_special_words = self._normalizer is None and not settings.is_verbatim
         self.pieces, self.unknown_token = self._model.pieces, self._model.unknown_piece
         self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
         self._bytes_before_caching = BYTES_PER_PIECE_BEFORE_CACHING * len(self.pieces)
@@ -72,6 +74,8 @@ class SubwordSplitter(Splitter):
         if bounds not in kept:
             (bounded := copy.copy(self)).forget()
             vars(bounded).update(_bounds=bounds, _long_sentence=threading.Lock())
+            vars(bounded)["_model"] = model = copy.copy(self._model)
+            model.spells_unknown = False
             kept = vars(self)["_bounded"] = {bounds: bounded}
         return kept[bounds]
 
@@ -93,7 +97,7 @@ class SubwordSplitter(Splitter):
 
     @cached_property
     def uses_cache(self) -> bool:
-        if not self._model.splits_word_by_word():
+        if self._is_verbatim or not self._model.splits_word_by_word():
             return False
         whole = functools.partial(self._split_sentences, 1)
         by_word, plain = (
@@ -118,13 +122,15 @@ class SubwordSplitter(Splitter):
 
     def split_inside_sentence(self, text: str) -> list[str]:
         prepared = self._prepared(text)
-        if self._normalizer is None and may_have_special_word(prepared):
+        if self._has_special_words and may_have_special_word(prepared):
             row = self._model.with_special_words(f"{UNKNOWN} {prepared}")
             return [piece.decode() for piece in " ".join(row).encode().split()[1:]]
-        return self._model.spelled_inside_sentence(f" {prepared}") if prepared else []
+        gap = "" if self._is_verbatim and prepared[:1] in WHITESPACE else " "
+        return self._model.spelled_inside_sentence(gap + prepared) if prepared else []
 
     def join(self, tokens: list[str]) -> str:
-        return self._model.join(tokens)
+        text = self._model.join(tokens)
+        return text if self._is_verbatim else text.strip()
 
     def _folded(self, text: str) -> str:
         text = text.lower() if self._lowercase else text
@@ -132,7 +138,7 @@ class SubwordSplitter(Splitter):
 
     def _prepared(self, sentence: str) -> str:
         # A subword model would make tokens of a line's CR, and of the marks of NFD.
-        text = self._folded(sentence.strip(WHITESPACE))
+        text = self._folded(sentence if self._is_verbatim else sentence.strip(WHITESPACE))
         return text if self._normalizer is None else self._normalizer.normalize(text)
 
     def _split_sentences(self, threads: int, sentences: list[str]) -> list[Row]:
@@ -149,7 +155,7 @@ class SubwordSplitter(Splitter):
     def _ask_library(self, threads: int, sentences: list[str]) -> list[Row]:
         texts = list(map(self._prepared, sentences))
         rows = self._model.encode(texts, threads) if texts else []
-        if self._normalizer is None:
+        if self._has_special_words:
             for index in [index for index, text in enumerate(texts) if may_have_special_word(text)]:
                 rows[index] = self._model.with_special_words(texts[index])
         return rows
