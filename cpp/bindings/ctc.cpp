@@ -51,26 +51,6 @@ std::unique_ptr<ctc::Decoder> make_decoder(const std::vector<GivenLabel>& labels
   return decoder;
 }
 
-ctc::Settings make_settings(double alpha, double beta, double unk_score_offset,
-                            bool lm_score_boundary, std::size_t beam_width, double beam_prune_logp,
-                            double token_min_logp, bool prune_history,
-                            std::shared_ptr<ctc::Hotwords> hotwords, double hotword_weight,
-                            const py::tuple& start_states) {
-  std::vector<State> states;
-  for (const py::handle state : start_states) states.push_back(state_of(state.ptr()));
-  return {alpha,
-          beta,
-          unk_score_offset,
-          lm_score_boundary,
-          beam_width,
-          beam_prune_logp,
-          token_min_logp,
-          prune_history,
-          std::move(hotwords),
-          hotword_weight,
-          std::move(states)};
-}
-
 ctc::Logits as_logits(const InputArray<float>& array) {
   if (array.ndim() != 2) throw py::value_error("logits must have two dimensions");
   return {array.data(), static_cast<std::size_t>(array.shape(0)),
@@ -169,7 +149,12 @@ void bind_ctc(py::module_& module) {
     const ctc::Logits logits = as_logits(array);
     without_gil([&] { ctc::inspect_logits(logits, 0); });
   });
-  py::class_<ctc::Settings>(module, "CtcSettings").def(py::init(&make_settings));
+  py::class_<ctc::Settings>(module, "CtcSettings")
+      .def(py::init<double, double, double, bool, std::size_t, double, double, bool,
+                    std::shared_ptr<ctc::Hotwords>, double>())
+      .def("start_from", [](ctc::Settings& settings, py::handle state) {
+        settings.start_states.push_back(state_of(state.ptr()));
+      });
   py::class_<ctc::Decoder>(module, "CtcDecoder")
       .def(py::init(&make_decoder), py::keep_alive<1, 5>())
       .def_property_readonly(

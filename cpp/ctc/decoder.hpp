@@ -31,7 +31,7 @@ struct Settings {
   bool prune_history;
   std::shared_ptr<const Hotwords> hotwords;  // may be null
   double hotword_weight;
-  std::vector<State> start_states;  // one for each component, or none for a sentence's start
+  std::vector<State> start_states{};  // one for each component, or none for a sentence's start
 };
 
 }  // namespace hashgram::ctc

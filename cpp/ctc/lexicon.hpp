@@ -8,7 +8,6 @@ namespace hashgram::ctc {
 // The words of a language model that the labels can spell.
 class Lexicon {
  public:
-  Lexicon() = default;
   // Line i of `lines` spells the word ids[i]. Empty lines are skipped. `listed` tells which lines
   // count as known words, and is empty if all do.
   Lexicon(const Speller& speller, std::string_view lines, std::span<const WordId> ids,

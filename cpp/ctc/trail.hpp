@@ -35,7 +35,6 @@ class Trail {
   explicit Trail(const Alphabet& alphabet) : alphabet_(&alphabet), marks_(1, Mark{}) {}
 
   [[nodiscard]] std::size_t size() const { return marks_.size(); }
-  const Mark& operator[](Id id) const { return marks_[id]; }
   Id add(Mark mark) {
     marks_.push_back(mark);
     return static_cast<Id>(marks_.size() - 1);

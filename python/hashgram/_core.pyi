@@ -222,9 +222,9 @@ class CtcSettings:
         prune_history: bool,
         hotwords: Hotwords | None,
         hotword_weight: float,
-        start_states: tuple[State, ...],
         /,
     ) -> None: ...
+    def start_from(self, state: State, /) -> None: ...
 
 class CtcDecoder:
     def __init__(

@@ -82,14 +82,8 @@ def decode(
     if tune and references is None:
         raise ValueError("--tune needs --references")
     utterances = list_utterances(files[has_model:])
-    inputs = [
-        *files[:has_model],
-        labels,
-        references,
-        hotwords,
-        unigrams,
-        *(u.path for u in utterances),
-    ]
+    inputs = [*files[:has_model], labels, references, hotwords, unigrams]
+    inputs += [utterance.path for utterance in utterances]
     plan_output(output, [TEXT], inputs=dict.fromkeys(filter(None, inputs)))
     truths = None if references is None else read_references(references, utterances)
 

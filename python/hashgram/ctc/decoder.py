@@ -162,7 +162,7 @@ class BeamSearchDecoderCTC:
         lm_start_state: LMState = None,
         weights: _Weights | None = None,
     ) -> _core.CtcSettings:
-        return _core.CtcSettings(
+        settings = _core.CtcSettings(
             *(weights or self._weights),
             min(whole_number("beam_width", beam_width, 1), WIDEST_BEAM),
             _threshold("beam_prune_logp", beam_prune_logp),
@@ -170,8 +170,10 @@ class BeamSearchDecoderCTC:
             bool(prune_history),
             self._hotwords.compile(hotwords),
             _weight("hotword_weight", hotword_weight),
-            states_of(lm_start_state),
         )
+        for state in states_of(lm_start_state):
+            settings.start_from(state)
+        return settings
 
     def decode(
         self,

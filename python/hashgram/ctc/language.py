@@ -25,8 +25,8 @@ SAMPLED_WORDS = 2000
 NEMO_OFFSET = 100  # NeMo's models of pieces write the piece with id i as chr(100 + i)
 
 # A label's tokens inside a word, at the start of a word, and at the start of the sentence.
-Tokens = tuple[list[int], list[int], list[int]]
-NO_TOKENS: Tokens = [], [], []
+LabelTokens = tuple[list[int], list[int], list[int]]
+NO_TOKENS: LabelTokens = [], [], []
 
 
 def _size(model: LanguageModel) -> int:
@@ -114,10 +114,12 @@ def _space_token(model: LanguageModel, alphabet: Alphabet, spelling: Spelling) -
     return [max(ids, key=model.distribution().__getitem__)]
 
 
-def _character_tokens(model: LanguageModel, alphabet: Alphabet, spelling: Spelling) -> list[Tokens]:
+def _character_tokens(
+    model: LanguageModel, alphabet: Alphabet, spelling: Spelling
+) -> list[LabelTokens]:
     space = _space_token(model, alphabet, spelling)
 
-    def tokens(label: Label) -> Tokens:
+    def tokens(label: Label) -> LabelTokens:
         text = spelling.as_trained(label.text)
         # A phoneme or a tag may be one token, though it has several characters.
         whole = 0 if alphabet.has_pieces or not text else model.word_id(text)
@@ -135,7 +137,7 @@ def _character_tokens(model: LanguageModel, alphabet: Alphabet, spelling: Spelli
     return found
 
 
-def _piece_tokens(model: LanguageModel, alphabet: Alphabet) -> list[Tokens]:
+def _piece_tokens(model: LanguageModel, alphabet: Alphabet) -> list[LabelTokens]:
     ids = _piece_ids(model, alphabet)
     shared, total = len(set(ids) - {0}), _word_count(model)
     if model.tokenizer.data and not alphabet.has_pieces:
@@ -155,7 +157,7 @@ def _piece_tokens(model: LanguageModel, alphabet: Alphabet) -> list[Tokens]:
         id for id, x in zip(ids, alphabet.labels, strict=True) if id and x.opens and not x.text
     ]
 
-    def tokens(label: Label, id: int) -> Tokens:
+    def tokens(label: Label, id: int) -> LabelTokens:
         initial = [id] if label.opens else [*space[:1], id]
         return [id], initial, initial if alphabet.has_pieces else [id]
 
