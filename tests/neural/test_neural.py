@@ -16,7 +16,7 @@ import torch
 
 import hashgram
 from hashgram.formats import hgm as container
-from hashgram.neural import learner
+from hashgram.neural import learner, streams
 from hashgram.neural.passages import hold_out
 from hashgram.neural.softmax import TiedSoftmax
 from support import COMMAND, run, write_lines, zipf_lines
@@ -282,6 +282,31 @@ def test_it_stops_when_its_minutes_are_spent(monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: next(clock))  # a second for each look at it
     last = train(minutes=1.2, epochs=None).history.validations[-1]
     assert 0.8 < last.minutes <= 1.2
+
+
+@pytest.mark.parametrize("carry_state", [False, True])
+@pytest.mark.parametrize("whole_validation", [3, 12, 100])
+def test_its_minutes_go_mostly_to_learning(monkeypatch, whole_validation, carry_state):
+    """The clock moves only by what is learned and scored, so the machine does not matter."""
+    valid, spent = language(12_000, 1), {"learning": 0.0, "validating": 0.0}
+
+    def charge(owner, name, account, cost):
+        def charged(*arguments, original=getattr(owner, name)):  # noqa: B008
+            spent[account] += cost(*arguments)
+            return original(*arguments)
+
+        monkeypatch.setattr(owner, name, charged)
+
+    def scoring(network, sentences, *state):
+        return whole_validation * len(sentences.ranks) / (6 * len(valid))
+
+    charge(learner.Learner, "learn_batch", "learning", lambda self: 1)
+    charge(streams, "score_running" if carry_state else "score_apart", "validating", scoring)
+    monkeypatch.setattr(time, "monotonic", lambda: sum(spent.values()))
+    options = {"minutes": 1, "epochs": None, "carry_state": carry_state, "embedding": 4}
+    train("nnlm", TRAIN * 70, valid=valid, **options)
+    assert 50 < sum(spent.values()) <= 60
+    assert spent["learning"] > (30 if whole_validation > 60 else 40)
 
 
 def test_divergence_keeps_the_best_model(monkeypatch, tmp_path):

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 
+import numpy as np
 import torch
 import xxhash
 
@@ -31,6 +32,12 @@ MOST_ROUND_TOKENS = 1_000_000
 # quarter, an eighth and so on, and before this share of the time is spent.
 LEAST_VALIDATED_TOKENS = 30_000
 FIRST_VALIDATION_TIME = 1 / 3
+
+# Time is for learning. The first validation stops after this share of it, and the later ones read
+# only as far. An extra validation waits until learning has taken so many times as long as it will.
+MOST_VALIDATION_TIME = 1 / 10
+LEARNING_PER_VALIDATION = 4
+PIECE_TOKENS = 8192  # of the validation text, between two looks at the clock
 
 # Training stalls when perplexity falls by less than LEAST_GAIN over STALL_BATCHES batches. One
 # short round is not enough, since a network often rests before it finds a distant dependency.
@@ -67,6 +74,13 @@ def _fingerprint(
     return digest.hexdigest()
 
 
+def _in_pieces(ranks: Ranks) -> list[streams.Sentences]:
+    """Runs of whole sentences, of about PIECE_TOKENS each."""
+    starts = streams.Sentences.closed(ranks).offsets[:-1]
+    cuts = starts[1:][np.diff(starts // PIECE_TOKENS) > 0]
+    return list(map(streams.Sentences.closed, np.split(ranks, cuts)))
+
+
 class Run:
     def __init__(
         self,
@@ -79,16 +93,18 @@ class Run:
         """`texts` are those to train and to validate on."""
         self._shape, self._words, self._device = shape, words, device
         self._learner = Learner(shape, settings, len(words), texts[0], device)
-        self._valid = streams.Sentences.closed(texts[1])
         self._history = History((), settings.carry_state)
         passages = self._learner.passages
         most = min(passages.epoch_batches, MOST_ROUND_TOKENS // passages.batch_tokens)
         self._round_batches = max(most, LEAST_ROUND_BATCHES)
+        pieces = math.ceil(self._round_batches * passages.batch_tokens / PIECE_TOKENS)
+        self._valid = _in_pieces(texts[1])[: pieces + 1]  # about a round's worth at most
         self._stall_rounds = math.ceil(STALL_BATCHES / self._round_batches)
         self._stalled = 0  # rounds in a row
         self._best: NeuralModel | None = None
         self._checkpoint_due = False
-        self._closing = 0.0  # the seconds to allow for a validation and a checkpoint
+        self._closing = 0.0  # the seconds that the last validation and checkpoint took
+        self._batch_seconds = 1e-9  # until one is timed
         self.fingerprint = _fingerprint(shape, settings, words, texts)
 
     @property
@@ -106,6 +122,7 @@ class Run:
             "batches": self._learner.batches,
             "learning_rate": self._learner.learning_rate,
             "stalled": self._stalled,
+            "validated_pieces": len(self._valid),
         }
         hgm.write(path, stored)
         self._checkpoint_due = False
@@ -122,10 +139,8 @@ class Run:
                 )
             self._learner.restore(read_tensors(stored, "training"))
             self._best = self._model_of(read_tensors(stored, "weights"))
-        self._history, self._stalled = (
-            History.from_metadata(stored.metadata["history"]),
-            run["stalled"],
-        )
+        self._history = History.from_metadata(stored.metadata["history"])
+        self._stalled, self._valid = run["stalled"], self._valid[: run.get("validated_pieces")]
         self._learner.batches, self._learner.learning_rate = run["batches"], run["learning_rate"]
 
     def _model_of(self, tensors: Tensors) -> NeuralModel:
@@ -146,31 +161,32 @@ class Run:
         self._checkpoint_due = False
         losses: list[float] = []
         began = time.monotonic()
-        # Until one is timed: scoring a token takes less than learning from one does.
-        to_validate = len(self._valid.ranks) / self._learner.passages.batch_tokens + 1
         while len(losses) < batches:
             losses.append(self._learner.learn_batch())
             if not losses[-1] < DIVERGED_LOSS * (math.log(len(self._words)) + 1):
                 raise self._diverged(f"the loss was {losses[-1]:.4g}")
             report(len(losses) * self._learner.passages.batch_tokens)
-            now = time.monotonic()
-            each = (now - began) / len(losses)
-            if (
-                now + each + (self._closing or min(each * to_validate, (deadline - began) / 2))
-                >= deadline
-            ):
+            self._batch_seconds = (time.monotonic() - began) / len(losses)
+            if not self._has_time(deadline):
                 break
         perplexity = math.exp(sum(losses) / len(losses))
         if perplexity > DIVERGED_PERPLEXITY * len(self._words):
             raise self._diverged(f"the training perplexity was {perplexity:.3g}")
         return perplexity
 
-    def _perplexity(self) -> float:
-        if self._history.carry_state:
-            log10 = streams.score_running(self._learner.average, self._valid, None)[0]
-        else:
-            log10 = streams.score_apart(self._learner.average, self._valid)
-        return float(perplexities(log10.sum(), len(log10)))
+    def _perplexity(self, deadline: float) -> float:
+        """Of the validation text, which is cut short for good where the deadline passes."""
+        network, state, parts = self._learner.average, None, []
+        for piece in self._valid:
+            if self._history.carry_state:
+                log10, state = streams.score_running(network, piece, state)
+            else:
+                log10 = streams.score_apart(network, piece)
+            parts.append(log10)
+            if time.monotonic() > deadline:
+                break
+        del self._valid[len(parts) :]
+        return float(perplexities(np.concatenate(parts).mean(), 1))
 
     def _record(self, validation: Validation) -> None:
         if not math.isfinite(validation.perplexity):
@@ -193,18 +209,19 @@ class Run:
         batches = round(validation.epochs * self._learner.passages.epoch_batches)
         return batches % self._round_batches == 0
 
-    def _batches_until_validation(self) -> int:
+    def _batches_until_validation(self, is_timed: bool) -> int:
         done = self._learner.batches
-        least = LEAST_VALIDATED_TOKENS / self._learner.passages.batch_tokens
+        least = max(done, LEAST_VALIDATED_TOKENS / self._learner.passages.batch_tokens)
+        if is_timed:
+            least = max(least, done + LEARNING_PER_VALIDATION * self._closing / self._batch_seconds)
         due = (done // self._round_batches + 1) * self._round_batches
-        while due // 2 > max(done, least) and done < self._round_batches:
+        while due // 2 > least and done < self._round_batches:
             due //= 2
         return due - done
 
     def _has_time(self, deadline: float) -> bool:
-        """Whether enough is left to learn something. A curve's second point is worth less time."""
-        needed = self._closing * (2 if len(self._history.validations) > 1 else 1)
-        return time.monotonic() + needed < deadline
+        """For one more batch and a validation, which may be slower than the last."""
+        return time.monotonic() + self._batch_seconds + 1.5 * self._closing < deadline
 
     def train(
         self,
@@ -217,25 +234,27 @@ class Run:
         """Stops `minutes` after `started`, at `epochs` in all, or when nothing more is gained."""
         learner, passages = self._learner, self._learner.passages
         earlier = self._history.validations[-1].minutes if self._best else 0
-        deadline = started + 60 * minutes
+        deadline, allowed = started + 60 * minutes, 60 * minutes * MOST_VALIDATION_TIME
+        if self._best and minutes < math.inf:
+            self._closing = allowed  # a resumed run has not timed a validation yet
         while not (model := self.model) or (
             self._stalled < PATIENCE * self._stall_rounds
             and learner.batches < epochs * passages.epoch_batches
             and self._has_time(deadline)
         ):
             left = epochs * passages.epoch_batches - learner.batches
-            batches = math.ceil(min(self._batches_until_validation(), left))
+            batches = math.ceil(min(self._batches_until_validation(minutes < math.inf), left))
             now = time.monotonic()
             until = deadline if model else now + (deadline - now) * FIRST_VALIDATION_TIME
             with progress_bar(progress, "training", batches * passages.batch_tokens) as report:
                 training = self._learn(batches, until, report)
             learned = time.monotonic()
-            perplexity = self._perplexity()
+            perplexity = self._perplexity(math.inf if model else learned + allowed)
             spent = earlier + (time.monotonic() - started) / 60
             done = learner.batches / passages.epoch_batches
             self._record(Validation(done, spent, training, perplexity))
             self.save(checkpoint)
             if progress:
                 print(self._history.validations[-1], file=sys.stderr)
-            self._closing = 2 * (time.monotonic() - learned)
+            self._closing = time.monotonic() - learned
         return model
