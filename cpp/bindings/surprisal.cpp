@@ -1,25 +1,53 @@
 #include "query/surprisal.hpp"
 
 #include "bindings/batch.hpp"
+#include "query/mass.hpp"
 #include "query/score_text.hpp"
 #include "text/lines.hpp"
 
 namespace hashgram::bindings {
 namespace {
 
-std::unique_ptr<WrittenWords> find_written_words(const Batch& texts, bool by_line,
-                                                 bool joins_lines) {
+// Makes a text of each list of words, so that it is tokenized. A list that has ids stays as it is.
+py::object lists_as_texts(const py::object& self) {
+  const auto& source = self.cast<const Batch&>();
+  if (!source.token_ids.empty()) return self;
+  Batch batch;
+  batch.owners.push_back(self);
+  for (std::size_t i = 0; i < source.size(); ++i) {
+    const std::string_view text = source.texts()[i];
+    if (source.kind(i) == Batch::Kind::kSplit && text.find(Batch::kAfterId) == text.npos)
+      batch.add(trim(text), Batch::Kind::kText);
+    else
+      batch.add(text, source.kind(i));
+  }
+  return py::cast(std::move(batch));
+}
+
+// `texts` is `given` after lists_as_texts(), and with its ids spelled.
+std::unique_ptr<WrittenWords> find_written_words(const Batch& texts, const Batch& given,
+                                                 bool by_line, bool joins_lines) {
   const ReleasedGil released;
   auto written = std::make_unique<WrittenWords>();
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    if (texts.kind(i) == Batch::Kind::kText) {
+    if (given.kind(i) == Batch::Kind::kText) {
       written->add_text(texts.texts()[i], by_line, joins_lines);
-    } else if (texts.kind(i) == Batch::Kind::kSplit && !(by_line && texts.texts()[i].empty())) {
-      written->add_split(texts.texts()[i]);
+    } else if (given.kind(i) == Batch::Kind::kSplit && !(by_line && texts.texts()[i].empty())) {
+      written->add_list(texts.texts()[i], texts.kind(i) == Batch::Kind::kSplit);
     }
   }
   written->number();
   return written;
+}
+
+py::array_t<double> masses_of(const Scorer& scorer, const Predictor* predictor, const Batch& tokens,
+                              bool bos, bool eos, const InputArray<std::int64_t>& places,
+                              const InputArray<double>& weights) {
+  return to_numpy(without_gil([&] {
+    const Framed text =
+        frame_sentences(scorer.word_map(), tokens.sentences(), {{.bos = bos, .eos = eos}});
+    return probability_masses(scorer, predictor, text, view(places), view(weights));
+  }));
 }
 
 py::list distinct_words(const WrittenWords& written) {
@@ -78,8 +106,11 @@ void bind_surprisal(py::module_& module) {
   py::class_<WrittenWords>(module, "WrittenWords")
       .def(py::init(&find_written_words), py::keep_alive<1, 2>())
       .def("distinct", distinct_words)
+      .def("came_as_tokens", [](const WrittenWords& w) { return to_numpy(w.came_as_tokens); })
       .def("trials", trials_of)
       .def("surprisal", surprisal_of);
+  module.def("lists_as_texts", lists_as_texts);
+  module.def("probability_masses", masses_of);
   module.def("format_csv", csv_of);
 }
 

@@ -21,7 +21,6 @@ class LayoutScorer : public Base {
       : layout_(std::forward<Arguments>(arguments)...) {}
 
   [[nodiscard]] const L& layout() const { return layout_; }
-  [[nodiscard]] virtual Rule rule() const { return {}; }
 
  private:
   L layout_;
@@ -30,13 +29,13 @@ class LayoutScorer : public Base {
 template <Layout L, class Base>
 void LayoutScorer<L, Base>::score(std::span<const Token> tokens, Matches& matches) const {
   Kernel<L>::score(layout_, tokens, matches);
-  apply_rule(rule(), order(), tokens, matches);
+  apply_rule(this->rule(), order(), tokens, matches);
 }
 
 template <Layout L, class Base>
 Step LayoutScorer<L, Base>::step(const State& in, WordId word, State& out) const {
-  return rule().kind == Rule::Kind::kBackoff ? step_once(layout_, in, word, out)
-                                             : this->step_with_whole_context(in, word, out);
+  return this->rule().kind == Rule::Kind::kBackoff ? step_once(layout_, in, word, out)
+                                                   : this->step_with_whole_context(in, word, out);
 }
 
 }  // namespace hashgram

@@ -15,6 +15,7 @@ class RelabelledScorer final : public Scorer {
       : scorer_(&scorer), word_map_(std::move(word_map)) {}
 
   [[nodiscard]] unsigned order() const override { return scorer_->order(); }
+  [[nodiscard]] Rule rule() const override { return scorer_->rule(); }
   [[nodiscard]] const WordMap& word_map() const override { return *word_map_; }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override {
     return scorer_->ngram_counts();

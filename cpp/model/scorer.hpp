@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "model/rule.hpp"
 #include "platform/memory.hpp"
 #include "vocab/word_map.hpp"
 
@@ -40,6 +41,7 @@ class Scorer {
   virtual ~Scorer() = default;
 
   [[nodiscard]] virtual unsigned order() const = 0;
+  [[nodiscard]] virtual Rule rule() const { return {}; }
   [[nodiscard]] virtual const WordMap& word_map() const = 0;
   [[nodiscard]] virtual std::vector<std::uint64_t> ngram_counts() const = 0;
   // Converts a model in another layout to a table. Returns nothing if the model is a table already,

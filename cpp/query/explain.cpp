@@ -7,6 +7,17 @@ namespace {
 
 constexpr std::ptrdiff_t kRun = 256;  // sentences
 
+// A model that does not back off scores a token by its whole n-gram, even if that is not stored.
+void use_whole_contexts(const Scorer& scorer, Texts sentences, const BatchOptions& options,
+                        TokenScores& scores) {
+  const Framed framed = frame_sentences(scorer.word_map(), sentences, options);
+  for (std::size_t i = 0; i < sentences.size(); ++i) {
+    unsigned length = framed.opened[i];
+    for (auto at = scores.offsets[i]; at < scores.offsets[i + 1]; ++at)
+      scores.ngram_length[at] = length = std::min(length + 1, scorer.order());
+  }
+}
+
 }  // namespace
 
 void explain(const Scorer& scorer, Texts sentences, const BatchOptions& options,
@@ -18,7 +29,9 @@ void explain(const Scorer& scorer, Texts sentences, const BatchOptions& options,
   while (!sentences.empty()) {
     const Texts run = sentences.first(std::min(kRun, std::ssize(sentences)));
     sentences = sentences.subspan(run.size());
-    const TokenScores scores = score_tokens(scorer, run, options);
+    TokenScores scores = score_tokens(scorer, run, options);
+    if (scorer.rule().kind == Rule::Kind::kNoBackoff)
+      use_whole_contexts(scorer, run, options, scores);
     ngrams.clear();
     for (std::size_t i = 0; i < run.size(); ++i) {
       for (auto at = scores.offsets[i]; at < scores.offsets[i + 1]; ++at) {

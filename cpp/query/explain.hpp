@@ -7,7 +7,7 @@ namespace hashgram {
 // How one token was scored.
 struct Explanation {
   std::string_view token;         // as it was typed
-  std::span<const WordId> ngram;  // the longest stored n-gram that ends in it
+  std::span<const WordId> ngram;  // the n-gram, ending in it, that gave its probability
   double log10;
   double backoff;  // the part of log10 that comes from backing off
 };

@@ -96,7 +96,8 @@ class Aligner {
     if (one_each) {
       for (std::size_t i = 0; i < words.size(); ++i) cuts_[i] = i + 1;
     } else if (!words.empty()) {
-      cut_letters(words, speller_.letters(tokens));
+      const std::string_view letters = speller_.letters(tokens);
+      cut_letters(words, letters);
       const auto ends = speller_.ends();
       std::size_t taken = 0;
       std::size_t reached = 0;
@@ -106,7 +107,9 @@ class Aligner {
         while (marks_ends_ && taken < ends.size() && ends[taken] == reached) ++taken;
         cut = reached == cut ? taken : kShared;
       }
-      cuts_[words.size() - 1] = ends.size();
+      // Only whitespace may be left, for the sentence's end.
+      if (cuts_.back() == kShared || reached < letters.size())
+        cuts_[words.size() - 1] = ends.size();
     }
     return cuts_;
   }
@@ -150,7 +153,7 @@ void WrittenWords::add_text(std::string_view text, bool by_line, bool joins_line
   const auto end_sentence = [&] {
     if (by_line && words.size() == offsets.back()) return;
     offsets.push_back(words.size());
-    came_split.push_back(false);
+    came_as_tokens.push_back(false);
   };
   const bool ascii = is_ascii(text);
   for (std::int64_t place = 0; !text.empty();) {
@@ -174,12 +177,13 @@ void WrittenWords::add_text(std::string_view text, bool by_line, bool joins_line
   end_sentence();
 }
 
-void WrittenWords::add_split(std::string_view sentence) {
-  std::int64_t place = 0;
-  for (auto word = take_word(sentence); !word.empty(); word = take_word(sentence), ++place)
-    words.push_back({word, place, place + 1, kNoWord});
-  offsets.push_back(words.size());
-  came_split.push_back(true);
+void WrittenWords::add_list(std::string_view sentence, bool are_tokens) {
+  add_text(sentence, false, false);
+  for (std::int64_t item = 0; Word& word : std::span(words).subspan(offsets[offsets.size() - 2])) {
+    word.start = item;
+    word.end = ++item;
+  }
+  came_as_tokens[came_as_tokens.size() - 1] = are_tokens;
 }
 
 void WrittenWords::number() {
@@ -208,7 +212,7 @@ void WrittenWords::trials(const std::function<void(std::string_view)>& visit) co
 
 SurprisalRows surprisal_rows(WrittenWords& written, const WordSplits& splits,
                              const ScoredTokens& scored, bool eos) {
-  const std::size_t sentences = written.came_split.size();
+  const std::size_t sentences = written.came_as_tokens.size();
   if (scored.sentences.size() != sentences || scored.offsets.size() != sentences + 1 ||
       scored.ids.size() != scored.log10.size() ||
       (!splits.trials.empty() &&
@@ -226,12 +230,12 @@ SurprisalRows surprisal_rows(WrittenWords& written, const WordSplits& splits,
     const auto words =
         std::span<const WrittenWords::Word>(written.words)
             .subspan(written.offsets[i], written.offsets[i + 1] - written.offsets[i]);
-    const auto cuts =
-        aligner.cuts(words, scored.sentences[i], splits.trials.empty() || written.came_split[i]);
+    const auto cuts = aligner.cuts(words, scored.sentences[i],
+                                   splits.trials.empty() || written.came_as_tokens[i]);
     const auto [opened, closed] = written_boundaries(scored.sentences[i]);
     const auto scores = static_cast<std::size_t>(scored.offsets[i + 1] - scored.offsets[i]);
     const std::size_t skipped = opened ? 1 : 0;
-    if (scores + skipped + (closed ? 1 : 0) !=
+    if (scores + skipped + (closed ? 1 : 0) <
         (cuts.empty() ? 0 : cuts.back()) + (scored.closes ? 1 : 0))
       throw std::invalid_argument("the scores are not those of the tokens");
 

@@ -19,14 +19,15 @@ namespace hashgram {
 struct WrittenWords {
   struct Word {
     std::string_view text;    // with the whitespace before it, unless it starts its sentence
-    std::int64_t start, end;  // in characters, or in the items of a sentence that came split
+    std::int64_t start, end;  // in characters, or in the items of a list
     WordId id;                // in `distinct`
   };
 
   // With `by_line`, each non-blank line of a text is a sentence. With `joins_lines`, only a space
   // separates words, since the normalizer deletes all other whitespace.
   void add_text(std::string_view text, bool by_line, bool joins_lines);
-  void add_split(std::string_view sentence);
+  // Adds a sentence that came as a list. Its items are words, unless they `are_tokens`.
+  void add_list(std::string_view sentence, bool are_tokens);
   // Gives the words their ids. Call it after the last sentence.
   void number();
   // Passes visit() the short texts that show how each distinct word is split beside other words.
@@ -35,7 +36,7 @@ struct WrittenWords {
   GrowingVocabulary distinct;
   Array<Word> words;
   Array<std::size_t> offsets{0};  // sentence i has words[offsets[i], offsets[i + 1])
-  std::vector<bool> came_split;
+  Array<bool> came_as_tokens;
 };
 
 // How a tokenizer splits words. If `trials` is empty, each word is one token.
@@ -62,8 +63,8 @@ struct SurprisalRows {
 };
 
 // Gives a row for each word, and with `eos` one for each sentence's end. Whitespace tokens count
-// for the word after them, unless the tokenizer marks the ends of words. Words that share a token
-// share a row, whose text joins `distinct`.
+// for the word or end after them, unless the tokenizer marks the ends of words. Words that share a
+// token share a row, whose text joins `distinct`.
 SurprisalRows surprisal_rows(WrittenWords& written, const WordSplits& splits,
                              const ScoredTokens& scored, bool eos);
 

@@ -54,6 +54,7 @@ class LongestNgrams final : public TableScorer {
 
   [[nodiscard]] const Table& table() const override { return kernel_->table(); }
   [[nodiscard]] unsigned order() const override { return kernel_->order(); }
+  [[nodiscard]] Rule rule() const override { return kernel_->rule(); }
   [[nodiscard]] const WordMap& word_map() const override { return kernel_->word_map(); }
   [[nodiscard]] std::vector<std::uint64_t> ngram_counts() const override {
     return kernel_->ngram_counts();

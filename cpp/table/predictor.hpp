@@ -46,6 +46,9 @@ class Predictor {
   // Returns the `k` likeliest words other than <s>, best first. A context is given oldest word
   // first.
   [[nodiscard]] std::vector<Prediction> best(std::span<const WordId> context, std::size_t k) const;
+  // Gives the words that are stored after a context, best first. The result may lie in `scratch`.
+  std::span<const Prediction> next_words(std::span<const WordId> context,
+                                         Array<Prediction>& scratch) const;
   // Returns the log10 probability of every word.
   [[nodiscard]] Array<float> all(std::span<const WordId> context) const;
   // Gives the same scores in a time that depends only on how many words are stored after the
@@ -73,9 +76,6 @@ class Predictor {
 
   [[nodiscard]] Index make_index(std::uint32_t segment) const;
   const Index& index(std::uint32_t segment) const;
-  // Gives the words that are stored after a context, best first. The result may lie in `scratch`.
-  std::span<const Prediction> next_words(std::span<const WordId> context,
-                                         Array<Prediction>& scratch) const;
 
   const TableReader* table_;
   // These use atomics instead of a lock, because a forked child could inherit a lock while it is

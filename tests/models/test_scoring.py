@@ -128,6 +128,17 @@ def test_attributes():
     assert hashgram.train(["b a b"], 2, boundaries=False).vocabulary == ("<unk>", "b", "a")
 
 
+@pytest.mark.parametrize("smoothing", ["mle", "laplace", hashgram.AddK(0.1)])
+@pytest.mark.parametrize("compact", [False, True])
+def test_explain_shows_no_backoff_for_a_method_that_has_none(smoothing, compact):
+    model = hashgram.train(["a b c", "b a"], 3, smoothing, compact=compact)
+    steps = model.explain("a c b")
+    assert [" ".join(step.ngram) for step in steps] == ["<s> a", "<s> a c", "a c b", "c b </s>"]
+    assert [step.backoff for step in steps] == [0] * 4
+    assert [step.log10 for step in steps] == model.token_scores(["a c b"]).log10.tolist()
+    assert [len(step.ngram) for step in model.explain("c a b", bos=False)] == [1, 2, 3, 3]
+
+
 def test_explain(model):
     steps = model.explain("the zzz module")
     assert [(s.token, s.ngram) for s in steps[:2]] == [("the", ("<s>", "the")), ("zzz", ("<unk>",))]

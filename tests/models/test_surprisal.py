@@ -11,6 +11,7 @@ import unicodedata
 import numpy as np
 import pandas
 import polars
+import pyarrow
 import pytest
 
 import hashgram
@@ -143,7 +144,7 @@ def test_split_sentences_and_ids(tmp_path):
     pieces = tokenizer.split(text := "the unknowable value")
     ids = list(map(tokenizer.splitter.pieces.index, pieces))
     expected = BITS * model.token_scores([text]).log10[:-1]
-    for given in ([pieces], [ids], hashgram.Tokens(np.array(ids))):
+    for given in ([ids], hashgram.Tokens(np.array(ids))):
         result = model.surprisal(given)
         assert (result["word"].tolist(), result["start"].tolist()) == (pieces, [*range(len(ids))])
         assert result["bits"] == pytest.approx(expected)
@@ -151,6 +152,20 @@ def test_split_sentences_and_ids(tmp_path):
 
     of_digits = hashgram.train([ids], 2).with_tokenizer(tokenizer)
     assert not check(of_digits, [text, *PLAIN])
+
+
+@pytest.mark.parametrize("kind", ["whitespace", "characters", "words", "unigram", "gpt-2", "bert"])
+def test_each_item_of_a_list_is_a_word(kind, tmp_path):
+    tokenizer = make(kind, tmp_path)[0] if kind in CASES else kind
+    model = hashgram.train(prose()[0][:200], 3, tokenizer=tokenizer, lowercase=True)
+    lists = [["The", "value,", "Is"], None, [], ["OF"]]
+    expected = model.surprisal(["The value, Is", None, "", "OF"], eos=True)
+    for given in (lists, pyarrow.array(lists)):
+        result = model.surprisal(given, eos=True)
+        for name in ("sentence", "word", "bits", "oov"):
+            assert result[name].tolist() == expected[name].tolist()
+        assert result["start"].tolist() == [0, 1, 2, 3, 0, 0, 1]
+        assert not result["oov"][0]
 
 
 def test_other_kinds_of_model(model, compact_model, held_out, tmp_path):

@@ -47,6 +47,7 @@ def word_rows(
     With `running`, each text starts afresh, and its sentences run on.
     """
     tokenizer = model.tokenizer
+    given, texts = texts, tokenizer.spell_ids(_core.lists_as_texts(texts))
     sentences, offsets = texts.lines(keep_empty=not by_line, whole=not by_line)
     tokens = tokenizer.split_batch(sentences, threads)
     # The end is always scored, since running text goes on from it.
@@ -55,7 +56,7 @@ def word_rows(
     else:
         scores = model.score_tokens(tokens, bos, True, threads)
 
-    written = _core.WrittenWords(tokenizer.spell_ids(texts), by_line, tokenizer.whole_documents)
+    written = _core.WrittenWords(texts, given, by_line, tokenizer.whole_documents)
     trials, blanks = None, tuple[str, ...]()
     if not texts.is_indexed and (tokenizer.kind != "whitespace" or tokenizer.whole_documents):
         if tokenizer.data and not tokenizer.has_ids:  # its tokens are digits, which spell nothing
