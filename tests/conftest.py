@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, settings
 
 import hashgram
 from hashgram import _core
+from hashgram.runtime.memory import Budget
 from support import prose, write_lines
 
 settings.register_profile(
@@ -64,16 +65,9 @@ def arpa_file(model, folder):
 @pytest.fixture
 def tiny_shards(monkeypatch):
     """Divides even a small corpus into many shards, deep ones too, and spills them all to disk."""
-    from hashgram.training.budget import Budget
 
-    def tiny(room, threads, order):
-        return Budget(
-            room,
-            threads,
-            store_bytes=0,
-            buffer_bytes=1 << 16,
-            max_shard_rows=200,
-            line_limit=1 << 20,
-        )
+    def start():
+        monkeypatch.setattr(Budget, "of_room", lambda room, threads: Budget(room, threads, 0))
+        monkeypatch.setattr("hashgram.training.runner.shard_limits", lambda *_: (200, 1 << 16))
 
-    return lambda: monkeypatch.setattr(Budget, "of_room", staticmethod(tiny))
+    return start

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hashgram._core import FormatError
-from hashgram.corpus.reading import Corpus, rereadable
+from hashgram.corpus.reading import Corpus, CorpusLike
 from hashgram.files.paths import PathLike
 from hashgram.models.base import LanguageModel
 from hashgram.models.ngram import Model
@@ -139,7 +139,7 @@ def estimate_all(
     methods: Iterable[str | Smoothing] = tuple(EVERY_METHOD.values()),
     orders: Iterable[int] | None = None,
     *,
-    tune_on: Corpus | None = None,
+    tune_on: CorpusLike | None = None,
     **options: Any,
 ) -> Iterator[NamedModel]:
     """A model for each method and order, one at a time. `tune_on` is for those that tune.
@@ -148,9 +148,8 @@ def estimate_all(
     """
     orders = list(range(1, counts.order + 1) if orders is None else orders)
     if tune_on is not None:
-        tune_on = rereadable(
-            tune_on, CorpusFormat.checked(*map(options.get, ("encoding", "field", "input_format")))
-        )
+        given = CorpusFormat.checked(*map(options.get, ("encoding", "field", "input_format")))
+        tune_on = Corpus.of(tune_on, given).rereadable()
     for method in list(map(as_smoothing, methods)):
         text = tune_on if method.can_be_tuned else None
         for order in orders:
@@ -159,7 +158,7 @@ def estimate_all(
 
 def compare(
     models: Mapping[str, LanguageModel] | Iterable[NamedModel | LanguageModel],
-    corpus: Corpus,
+    corpus: CorpusLike,
     *,
     carry_state: bool = False,
     speed: bool = False,
@@ -175,7 +174,7 @@ def compare(
 
     With `speed`, each evaluation is run again and timed, and `plot` draws perplexity against speed.
     """
-    corpus = rereadable(corpus, CorpusFormat.checked(encoding, field, input_format))
+    corpus = Corpus.of(corpus, CorpusFormat.checked(encoding, field, input_format)).rereadable()
     results = []
     for index, item in enumerate(models.items() if isinstance(models, Mapping) else models):
         name, model = (

@@ -19,7 +19,7 @@ import pytest
 import hashgram
 from hashgram.files import drafts
 from hashgram.formats import hgm
-from hashgram.training import catalogs, cluster, saved_counts
+from hashgram.training import catalogs, cluster, saved_counts, shared_workspace
 from support import METHODS, prose, run, write_lines, zipf_lines
 
 PAGE = 64 << 10  # the largest that Linux has
@@ -162,7 +162,7 @@ def test_any_task_can_be_run_twice(model, corpus, held_out, client, watch, monke
 
     monkeypatch.setattr(cluster, "LEAST_TASK_ROWS", 1)
     monkeypatch.setattr(catalogs, "CHUNKS_PER_MERGE", 20)
-    runs = watch(twice), watch(twice, catalogs)
+    runs = watch(twice), watch(twice, shared_workspace), watch(twice, catalogs)
     assert_same(hashgram.train(corpus, 4, client=client), model, held_out + prose()[0])
     assert all(runs)
 
@@ -191,7 +191,7 @@ def test_a_task_reads_no_more_among_ten_times_the_tasks(
         monkeypatch.setattr(cluster, "_groups", groups)
         notes.clear()
         hashgram.train(corpus, 3, client=client)
-        return [note for note in notes if note[0] not in (cluster.READING, "SHUFFLE")]
+        return [note for note in notes if note[0] != "SHUFFLE"]
 
     tiny_shards()
     notes = watch(metered)
@@ -239,11 +239,10 @@ def on_a_copy(work, task):
     """Runs a task that writes the model on a file of its own, as if no write reached the others."""
     job, pages = work.__self__, {}
     if job.output is None:
-        result = work(task)
-        attempt = result[0] if job.stage == cluster.READING else result
+        attempt = result = work(task)
     else:
         size = os.path.getsize(job.output)
-        (copy := Path(job.folder, f"copy-{task[0]}")).write_bytes(blank(size))
+        (copy := Path(job.view.folder, f"copy-{task[0]}")).write_bytes(blank(size))
         attempt = result = dataclasses.replace(job, output=str(copy)).run(task)
         assert copy.stat().st_size == size
         pages = written_pages(copy)
@@ -324,12 +323,12 @@ def test_a_worker_that_joins_late_keeps_to_its_own_limit(tmp_path):
 
 
 def with_little_memory_on(small, work, task):
-    address, budget = distributed.get_worker().address, cluster._task_budget
+    address, budget = distributed.get_worker().address, shared_workspace.task_budget
     if address in small:
-        budget = mock.Mock(return_value=dataclasses.replace(budget(None, 0, 4), room=1 << 10))
-    if work.__self__.stage in (cluster.READING, "SHUFFLE"):
+        budget = mock.Mock(return_value=budget(None, 0)._replace(room=1 << 10))
+    if work.__self__.stage == "SHUFFLE":
         return work(task), None
-    with mock.patch.object(cluster, "_task_budget", budget):
+    with mock.patch.object(shared_workspace, "task_budget", budget):
         result = work(task)
     return result, address if isinstance(result, catalogs.Attempt) else None
 
@@ -404,8 +403,8 @@ def seeing_modes(work, task):
         result, job = work(task), work.__self__
     finally:
         os.umask(before)
-    files = {mode_of(path) for path in Path(job.folder).glob("[0-9]")}
-    return result, (mode_of(job.folder), files, job.output and mode_of(job.output))
+    files = {mode_of(path) for path in Path(job.view.folder).glob("[0-9]")}
+    return result, (mode_of(job.view.folder), files, job.output and mode_of(job.output))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="files have no modes")

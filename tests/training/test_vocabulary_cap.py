@@ -9,7 +9,7 @@ import pytest
 
 import hashgram
 from hashgram import Vocabulary
-from hashgram.training.budget import Budget
+from hashgram.runtime.memory import Budget
 from support import write_lines
 
 FEW_WORDS = 400_000  # bytes, which are enough to number about 2,000 words
@@ -30,6 +30,7 @@ def lines():
 
 def with_little_memory(monkeypatch):
     monkeypatch.setattr(Budget, "spare", FEW_WORDS)
+    monkeypatch.setattr(Budget, "thread_bytes", 1 << 28)  # so that the shards stay the same
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import click
 import hashgram
 from hashgram.cli import options
 from hashgram.comparison import EVERY_METHOD, NamedModel
-from hashgram.corpus.reading import files_of
+from hashgram.corpus.reading import Corpus
 from hashgram.files.outputs import plan_output
 from hashgram.files.registry import PICTURE
 from hashgram.runtime.terminal import show
@@ -68,7 +68,7 @@ def compare(
         raise ValueError("name model files to compare, or a corpus with --train")
     if plot:
         plan_output(plot, [PICTURE], inputs=[*models, *test, *train])
-    files_of(options.paths(test))
+    Corpus.of(options.paths(test))
     shared = {name: counting[name] for name in ("encoding", "field", "input_format", "threads")}
     methods = {text: options.parse_smoothing(text) for text in smoothing} or EVERY_METHOD
     named: list[Iterable[NamedModel]] = [

@@ -111,7 +111,7 @@ def convert(
     resources = {each: values.pop(each) for each in ("threads", "memory", "spill")}
     if format is KENLM and is_ordinary_file(model) and model_format(model) is ARPA:
         counts, _ = arpa.declared_counts(read_chunks(model))
-        MemoryBound(resources["memory"]).room(kenlm.need(counts or [0], with_table=True))
+        MemoryBound(resources["memory"]).budget(kenlm.need(counts or [0], with_table=True))
     is_counts = hgm.is_hgm(model) and hgm.read(model).metadata.get("kind") == "counts"
     upgrades = is_counts and format is HGM and not compact
     loaded = hashgram.load(model) if upgrades else options.load_model(model, values, **resources)

@@ -5,12 +5,13 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NoReturn
 
 import click
 
 from hashgram._core import Batch, Separators
-from hashgram.corpus.reading import KeptCorpus
+from hashgram.corpus.reading import Corpus
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import display_name
 from hashgram.files.reading import read_chunks
@@ -18,15 +19,15 @@ from hashgram.files.registry import ARPA
 from hashgram.formats import arpa
 from hashgram.formats.ngrams import Ngrams
 from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.limits import total_memory
-from hashgram.runtime.memory import LEAST_BUDGET
+from hashgram.runtime.memory import LEAST_BUDGET, MemoryBound
 from hashgram.runtime.terminal import has_terminal
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.methods import FALLBACK_DISCOUNTS, KneserNey
 from hashgram.text.lines import decode_lines
 from hashgram.text.tokenizers import Tokenizer
-from hashgram.training.budget import Budget
 from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.pipeline import build_table
 
@@ -114,10 +115,11 @@ def _separated(arguments: Sequence[str]) -> Iterator[str]:
         yield from argument.split("=", 1) if re.match(r"--(pr|d)\w*=", argument) else [argument]
 
 
-def _read_text(flags: argparse.Namespace, line_limit: int) -> Iterator[Rows]:
+def _read_text(flags: argparse.Namespace, given: CorpusFormat) -> Iterator[Rows]:
     """To lmplz any input is text, in which NUL is a space."""
     spaced = (chunk.replace(b"\0", b" ") for chunk in read_chunks(flags.text))
-    for lines in decode_lines(spaced, display_name(flags.text), as_bytes=True, limit=line_limit):
+    name = display_name(flags.text)
+    for lines in decode_lines(spaced, name, as_bytes=True, limit=given.line_limit):
         if flags.skip_symbols:
             lines = lines._replace(batch=Batch.from_lines(SYMBOL.sub(b"", lines.batch.joined())))
         yield Rows(lines)
@@ -136,7 +138,7 @@ def _options(flags: argparse.Namespace) -> TrainingOptions:
     return TrainingOptions(
         flags.order,
         KneserNey(fallback=fallback + fallback[-1:] * (3 - len(fallback))),
-        Tokenizer(normalize=None),
+        tokenizer=Tokenizer(normalize=None),
         keep_empty=True,
         prune=flags.prune,
         separators=Separators.WITHOUT_FORM_FEEDS,
@@ -154,14 +156,11 @@ def lmplz(arguments: tuple[str, ...]) -> None:
     flags = _parser().parse_args(list(_separated(arguments)))
     options = _options(flags)
     prefix = flags.temp_prefix
-    resources = Resources(
-        memory=flags.memory and _memory(flags.memory),
-        spill=prefix and (prefix if os.path.isdir(prefix) else os.path.dirname(prefix) or "."),
-        progress=has_terminal(),
-    )
+    spill = prefix and (prefix if os.path.isdir(prefix) else os.path.dirname(prefix) or ".")
+    bound = MemoryBound(flags.memory and _memory(flags.memory), spill)
+    resources = Resources(bound=bound, progress=has_terminal())
     plan_output(flags.arpa, [ARPA], inputs=filter(None, [flags.text, flags.limit_vocab_file]))
-    line_limit = Budget.divide(resources.memory, thread_count(None), options.order).line_limit
-    corpus = KeptCorpus(_read_text(flags, line_limit), display_name(flags.text))
+    corpus = Corpus(reader=partial(_read_text, flags), title=display_name(flags.text))
     image, _, _, smoothing, tokens = build_table(options, resources, corpus)
 
     assert image is not None and isinstance(smoothing, KneserNey)

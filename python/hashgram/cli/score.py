@@ -9,6 +9,7 @@ import click
 
 import hashgram
 from hashgram.cli import jobs, options
+from hashgram.corpus.reading import Corpus
 from hashgram.files.listing import Listing
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import writing
@@ -71,7 +72,7 @@ def _surprisal(model: Any, files: tuple[str, ...], eos: bool, values: dict[str, 
     if format_named_by(output := values["output"]) not in (None, CSV, TEXT):
         raise ValueError(f"{output}: --surprisal writes CSV, so name the output .csv")
     inputs = _inputs_for("surprisal", CSV, model, files, values)
-    meter = job_meter(model, options.paths(files), lambda total: None)
+    meter = job_meter(model, Corpus.of(options.paths(files)), lambda total: None)
 
     def blocks() -> Iterator[Rows]:
         for rows in inputs.blocks():

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from hashgram._core import FormatError
-from hashgram.corpus.reading import Corpus, files_of
-from hashgram.files.paths import PathLike, is_ordinary_file
+from hashgram.corpus.reading import Corpus
 from hashgram.files.reading import is_plain_file
 from hashgram.files.registry import JSONL, TEXT
 from hashgram.files.storage import require_shared
@@ -54,12 +53,6 @@ class FilePart(NamedTuple):
             raise
 
 
-def shared_files(corpus: Corpus) -> list[PathLike] | None:
-    """The corpus's files, if workers could open them all by name."""
-    paths = files_of(corpus)
-    return paths if paths and all(map(is_ordinary_file, paths)) else None
-
-
 def _cut(path: str, step: int) -> Iterator[tuple[int, int]]:
     with open(path, "rb") as file:
         begin, size = 0, os.path.getsize(path)
@@ -70,8 +63,9 @@ def _cut(path: str, step: int) -> Iterator[tuple[int, int]]:
             yield begin, (begin := min(file.tell(), size))
 
 
-def divide(corpus: Corpus, given: CorpusFormat, threads: int) -> list[FilePart]:
-    if (paths := shared_files(corpus)) is None:
+def divide(corpus: Corpus, threads: int) -> list[FilePart]:
+    paths, given = corpus.files, corpus.given
+    if not corpus.is_shared:
         raise ValueError("a cluster scores files on shared storage, not a pipe or an iterable")
     total = sum(map(os.path.getsize, paths))
     step = min(max(total // (PARTS_PER_THREAD * threads) + 1, 1 << 16), LARGEST_PART)
@@ -89,13 +83,12 @@ def divide(corpus: Corpus, given: CorpusFormat, threads: int) -> list[FilePart]:
 def map_parts(
     client: Any,
     corpus: Corpus,
-    given: CorpusFormat,
     use: Callable[[Iterator[Rows]], Result],
     whole: bool = False,
 ) -> Iterator[Result]:
     """Call `use` on a cluster with the rows of each part of a corpus. Results come in order."""
     with connected(client) as cluster:
-        parts = divide(corpus, given, worker_threads(cluster))
+        parts = divide(corpus, worker_threads(cluster))
         yield from map_in_order(
             cluster, functools.partial(FilePart.read, use=use, whole=whole), parts
         )

@@ -1,192 +1,131 @@
-"""A corpus, in any of its forms, as blocks of rows."""
+"""`Corpus`: a corpus in any of its forms, as blocks of rows."""
 
 import itertools
-import operator
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import IO, Any
 
 from hashgram._core import Batch
+from hashgram.corpus.items import ItemReader, column_blocks, item_chunks
 from hashgram.files.compression import compression_named_by
 from hashgram.files.listing import Listing
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
 from hashgram.files.reading import name_of
-from hashgram.files.registry import JSONL, PARQUET, TEXT, format_named_by
-from hashgram.records.detection import are_json_records
+from hashgram.files.registry import PARQUET, TEXT, format_named_by
 from hashgram.records.reading import CorpusFormat, read_rows
-from hashgram.records.rows import DEFAULT_FIELD, Rows
-from hashgram.runtime.lazy import np
+from hashgram.records.rows import Rows
 from hashgram.text.batches import Sentence, as_batch, is_column
-from hashgram.text.lines import BLOCK_BYTES, Lines, LongLineError
+from hashgram.text.lines import MAX_LINE_BYTES, Lines, LongLineError
 from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 
-FIRST_ITEMS = 16
-ITEMS_AT_ONCE = 128
-MOST_ITEMS_IN_A_BLOCK = 1 << 16
-BYTES_PER_LISTED_WORD = 6
-LONGEST_PATH = 4096
-
-
-class KeptCorpus(NamedTuple):
-    """A corpus that has already been opened, or that is held in memory to be read again."""
-
-    blocks: Iterable[Rows]
-    name: str
-    files: Sequence[PathLike] = ()
-
 
 class Files(list[Any]):
-    """A corpus that is a list of files, whose names may be `str`."""
+    """A list of files, whose names may be `str`. In any other list, a `str` is a sentence."""
 
 
-_Item = Sentence | os.PathLike[str] | Tokens | None
-Corpus = PathLike | IO[Any] | Tokens | Iterable[_Item] | KeptCorpus
+@dataclass(frozen=True)
+class Corpus:
+    """A corpus whose files have been found, with the format in which it is to be read."""
+
+    given: CorpusFormat = CorpusFormat()  # noqa: RUF009
+    files: Sequence[PathLike] = ()  # all that are known to be read, so that no output replaces one
+    reader: Callable[[CorpusFormat], Iterable[Rows]] | None = None  # None if it is just its files
+    title: str = "the corpus"
+    is_held: bool = False  # whether `reader` can be called again
+
+    @classmethod
+    def of(cls, source: Any, given: CorpusFormat = CorpusFormat()) -> "Corpus":  # noqa: B008
+        """Resolve a `CorpusLike`. Folders and patterns stand for their files, which must exist."""
+        if isinstance(source, Corpus):
+            return source
+        if isinstance(source, str | os.PathLike | Files):
+            return cls(given, Listing(source).paths if source != [] else ())
+        if isinstance(source, Tokens):
+            files = [source.path] if source.path else []
+            return cls(given, files, partial(_token_blocks, source), source.name, is_held=True)
+        if hasattr(source, "read") and hasattr(source, "closed") and not is_column(source):
+            return cls(given, [name_of(source)], partial(read_rows, source))
+        if is_column(source) or hasattr(source, "columns") or isinstance(source, dict | bytes):
+            return cls(given, (), lambda given: column_blocks(as_batch(source), given))
+        if type(source) not in (list, tuple) or not _has_sources(source):
+            return cls(given, (), partial(_item_blocks, source))
+        items = [cls.of(item, given) if _is_source(type(item)) else item for item in source]
+        inner = [item for item in items if isinstance(item, Corpus)]
+        files = [path for corpus in inner for path in corpus.files]
+        if len(inner) == len(items) and all(
+            c.is_files and c.given == inner[0].given for c in inner
+        ):
+            return cls(inner[0].given, files)
+        return cls(given, files, partial(_item_blocks, items))
+
+    @classmethod
+    def of_blocks(cls, blocks: Iterable[Rows], name: str) -> "Corpus":
+        return cls(reader=lambda given: blocks, title=name, is_held=isinstance(blocks, list))
+
+    @property
+    def is_files(self) -> bool:
+        return self.reader is None
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is files that a cluster's workers could open by name."""
+        return self.is_files and bool(self.files) and all(map(is_ordinary_file, self.files))
+
+    @property
+    def name(self) -> str:
+        return display_name(self.files[0]) if self.is_files and len(self.files) == 1 else self.title
+
+    @property
+    def nbytes(self) -> int | None:
+        """How many bytes of text a progress bar should expect, if that can be told."""
+        if not self.is_shared or any(
+            compression_named_by(path) or format_named_by(path) is PARQUET for path in self.files
+        ):
+            return None
+        return sum(map(os.path.getsize, self.files))
+
+    def blocks(self, line_limit: int = MAX_LINE_BYTES) -> Iterator[Rows]:
+        given = self.given._replace(line_limit=line_limit)
+        if self.reader is not None:
+            yield from self.reader(given)
+            return
+        for path in self.files:
+            yield from read_rows(path, given)
+
+    def rereadable(self) -> "Corpus":
+        """The corpus itself if it can be read twice, or else a copy in memory."""
+        if self.is_held or self.is_shared:
+            return self
+        return replace(self.of_blocks(list(self.blocks()), self.name), files=self.files)
 
 
-def _is_file_object(corpus: object) -> bool:
-    return hasattr(corpus, "read") and hasattr(corpus, "closed") and not is_column(corpus)
+CorpusLike = (
+    PathLike | IO[Any] | Tokens | Iterable[Sentence | os.PathLike[str] | Tokens | None] | Corpus
+)
 
 
-def _is_source(item: object) -> bool:
-    """Whether an item of a corpus holds many sentences."""
-    return isinstance(item, os.PathLike | Tokens)
+def _is_source(kind: type) -> bool:
+    """Whether such an item of a corpus holds many sentences."""
+    return issubclass(kind, os.PathLike | Tokens | Corpus)
 
 
 def _has_sources(items: Iterable[object]) -> bool:
-    return any(issubclass(kind, os.PathLike | Tokens) for kind in set(map(type, items)))
+    return any(map(_is_source, set(map(type, items))))
 
 
-def files_of(corpus: Any) -> list[PathLike] | None:
-    """The files that a corpus consists of, if it is known to be nothing else. They must exist.
-
-    Folders and glob patterns stand for the files in them.
-    """
-    if isinstance(corpus, str | os.PathLike):
-        paths = [corpus]
-    elif isinstance(corpus, Files) or (
-        type(corpus) in (list, tuple)
-        and corpus
-        and all(isinstance(item, os.PathLike) for item in corpus)
-    ):
-        paths = list(corpus)
-    else:
-        return None
-    return list(Listing(paths).paths) if paths else []
-
-
-def files_read_by(corpus: Any) -> list[PathLike]:
-    """Every file that is known to be read for a corpus, so that no output replaces it."""
-    if isinstance(corpus, KeptCorpus):
-        return list(corpus.files)
-    if _is_file_object(corpus):
-        return [name_of(corpus)]
-    items = [corpus] if isinstance(corpus, Tokens) else corpus
-    if type(items) in (list, tuple) and _has_sources(items):
-        paths = (
-            item.path if isinstance(item, Tokens) else item for item in items if _is_source(item)
-        )
-        return [path for path in paths if path is not None]
-    return files_of(corpus) or []
-
-
-def corpus_name(corpus: Corpus) -> str:
-    if isinstance(corpus, KeptCorpus | Tokens):
-        return corpus.name
-    paths = files_of(corpus)
-    return display_name(paths[0]) if paths and len(paths) == 1 else "the corpus"
-
-
-def corpus_bytes(corpus: Corpus) -> int | None:
-    """How many bytes of text a progress bar should expect, if that can be told."""
-    paths = files_of(corpus)
-    if paths is None or any(
-        not is_ordinary_file(path) or compression_named_by(path) or format_named_by(path) is PARQUET
-        for path in paths
-    ):
-        return None
-    return sum(map(os.path.getsize, paths))
-
-
-def _refuse_file_names(items: list[str]) -> None:
-    """Refuse sentences that are really the names of files, such as those from `os.listdir`."""
-    if not items or any(len(item) > LONGEST_PATH or "\n" in item for item in items):
-        return
-    files = [item for item in items if os.path.isfile(item)]
-    others = [item for item in items if item not in files and not (files and os.path.isdir(item))]
-    named = [item for item in others if format_named_by(item) or compression_named_by(item)]
-    if all(len(item.split()) == 1 for item in others if not files or item not in named) and (
-        2 * (len(items) - len(others) + len(named)) >= len(items)
-        if files
-        else len(named) == len(items)
-    ):
-        raise ValueError(
-            "each str in a corpus is a sentence, but these name files, "
-            f"such as {(files or named)[0]!r}: pass files as pathlib.Path, "
-            "or such sentences as lists of words"
-        )
-
-
-class _ItemReader:
-    """Makes rows of an iterable's items. They are sentences, unless they are JSON records."""
-
-    def __init__(self, given: CorpusFormat) -> None:
-        self._given, self._first = given, 1
-        self._are_records: bool | None = None
-
-    def rows(self, batch: Batch) -> Rows:
-        lines = Lines(batch, "the corpus", self._first, "sentence")
-        self._first += len(batch)
-        if self._are_records is None and (texts := self._raw_texts(batch)):
-            if self._given.input_format is None:
-                _refuse_file_names(texts)
-                self._are_records = are_json_records(texts, self._given.field)
-            else:
-                self._are_records = self._given.input_format == JSONL.name
-        if not self._are_records:
-            return Rows(lines)
-        from hashgram.records.jsonl import JsonRows
-
-        return JsonRows(lines, self._given.field or DEFAULT_FIELD)
-
-    @staticmethod
-    def _raw_texts(batch: Batch) -> list[str]:
-        head = batch.select(np.arange(min(len(batch), FIRST_ITEMS)))
-        return [text for text in head.strings(raw_only=True) if text.strip()]
-
-
-def _column_blocks(batch: Batch, given: CorpusFormat) -> Iterator[Rows]:
-    reader, step = _ItemReader(given), len(batch) * BLOCK_BYTES // max(batch.nbytes, 1) + 1
-    for start in range(0, len(batch), step):
-        yield reader.rows(batch.select(np.arange(start, min(start + step, len(batch)))))
-
-
-def _item_chunks(items: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
-    """About a block of items at a time. They are measured in small steps, since sizes may jump."""
-    chunk: list[Any] = []
-    step, size, most = 1, 0, FIRST_ITEMS
-    while more := tuple(itertools.islice(items, step)):
-        unit = 1 if isinstance(more[0], str) else BYTES_PER_LISTED_WORD
-        size += (added := unit * sum(map(operator.length_hint, more)))
-        step = min(2 * step, ITEMS_AT_ONCE, len(more) * BLOCK_BYTES // (added + 1) + 1)
-        chunk += more
-        if size >= BLOCK_BYTES or len(chunk) >= most:
-            yield tuple(chunk)
-            chunk, size, most = [], 0, min(8 * most, MOST_ITEMS_IN_A_BLOCK)
-    if chunk:
-        yield tuple(chunk)
-
-
-def _item_blocks(items: Iterator[Any], given: CorpusFormat) -> Iterator[Rows]:
-    reader = _ItemReader(given)
-    for chunk in _item_chunks(items):
+def _item_blocks(items: Iterable[Any], given: CorpusFormat) -> Iterator[Rows]:
+    reader = ItemReader(given)
+    for chunk in item_chunks(iter(items)):
         runs: Iterable[tuple[bool, Iterable[Any]]] = [(False, chunk)]
         if _has_sources(chunk):
-            runs = itertools.groupby(chunk, _is_source)
+            runs = itertools.groupby(chunk, lambda item: _is_source(type(item)))
         for are_sources, run in runs:
             if are_sources:
                 for source in run:
-                    yield from read_corpus(source, given)
+                    yield from Corpus.of(source, given).blocks(given.line_limit)
             else:
                 yield reader.rows(Batch(tuple(run)))
 
@@ -198,33 +137,9 @@ def _token_blocks(tokens: Tokens, given: CorpusFormat) -> Iterator[Rows]:
         first += len(batch)
 
 
-def read_corpus(corpus: Any, given: CorpusFormat) -> Iterator[Rows]:
-    if isinstance(corpus, KeptCorpus):
-        yield from corpus.blocks
-    elif isinstance(corpus, Tokens):
-        yield from _token_blocks(corpus, given)
-    elif (paths := files_of(corpus)) is not None:
-        for path in paths:
-            yield from read_rows(path, given)
-    elif _is_file_object(corpus):
-        yield from read_rows(corpus, given)
-    elif is_column(corpus) or hasattr(corpus, "columns") or isinstance(corpus, dict | bytes):
-        yield from _column_blocks(as_batch(corpus), given)
-    else:
-        yield from _item_blocks(iter(corpus), given)
-
-
 def in_blocks(batch: Batch) -> Iterator[Rows]:
     """A batch of sentences in blocks of about a megabyte."""
-    return _column_blocks(batch, CorpusFormat(input_format=TEXT.name))
-
-
-def rereadable(corpus: Corpus, given: CorpusFormat) -> Corpus:
-    """The corpus itself if it can be read twice, or else a copy in memory."""
-    paths = files_of(corpus)
-    if isinstance(corpus, Tokens) or (paths and all(map(is_ordinary_file, paths))):
-        return corpus
-    return KeptCorpus(list(read_corpus(corpus, given)), corpus_name(corpus), files_read_by(corpus))
+    return column_blocks(batch, CorpusFormat(input_format=TEXT.name))
 
 
 def longest_block(blocks: Iterable[Rows]) -> int:
@@ -250,17 +165,15 @@ def split_rows(rows: Rows, tokenizer: Tokenizer, keep_empty: bool, threads: int 
 
 
 def empty_tuning_text(corpus: Corpus) -> ValueError:
-    name = corpus_name(corpus).replace("the corpus", "the text")
+    name = corpus.name.replace("the corpus", "the text")
     return ValueError(f"{name} is empty: there is nothing to tune on")
 
 
-def read_held_out(
-    corpus: Corpus, given: CorpusFormat, tokenizer: Tokenizer, keep_empty: bool
-) -> Batch:
+def read_held_out(corpus: Corpus, tokenizer: Tokenizer, keep_empty: bool) -> Batch:
     """All the sentences of a tuning text, split into tokens."""
     sentences = [
         text
-        for rows in read_corpus(corpus, given)
+        for rows in corpus.blocks()
         for text in split_rows(rows, tokenizer, keep_empty).strings()
     ]
     if not any(map(str.strip, sentences)):

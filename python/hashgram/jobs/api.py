@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
-from hashgram.corpus.reading import Corpus
+from hashgram.corpus.reading import CorpusLike
 from hashgram.files.paths import STANDARD_STREAM, PathLike
 from hashgram.files.storage import local_copy
 from hashgram.jobs.job import Job
@@ -148,7 +148,7 @@ def filter_files(
 
 
 def select_files(
-    like: Corpus,
+    like: CorpusLike,
     inputs: PathLike | Iterable[PathLike],
     output: PathLike = STANDARD_STREAM,
     *,

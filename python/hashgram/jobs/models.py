@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from hashgram.corpus.reading import Files
+from hashgram.corpus.reading import Corpus
 from hashgram.files import storage
 from hashgram.files.paths import PathLike
 from hashgram.files.remote import is_remote
@@ -46,7 +46,7 @@ class Models(abc.ABC):
     def meter(self, report: Callable[[int], object]) -> Callable[[int], object]:
         """See `job_meter`. Models that a field picks are verified as they are loaded."""
         if self.field is None:
-            return job_meter(self.get(ONLY), Files(), report)
+            return job_meter(self.get(ONLY), Corpus(), report)
         return running_total(report)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import xxhash
 
 from hashgram._core import Batch
-from hashgram.corpus.reading import Files, KeptCorpus, files_read_by, read_corpus
+from hashgram.corpus.reading import Corpus, Files
 from hashgram.files.listing import Listing, Shard
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import TEXT, format_named_by
@@ -113,9 +113,9 @@ def _sample_halves(
 
 def _read_wanted(like: Any, given: CorpusFormat, field: Any) -> tuple[list[str], list[PathLike]]:
     """The wanted documents, and their files. Records have the inputs' field unless one is named."""
-    files = files_read_by(like) if not isinstance(like, str | os.PathLike | Files) else None
-    if files is not None:
-        blocks = read_corpus(like, CorpusFormat.checked(given.encoding, field, None))
+    if not isinstance(like, str | os.PathLike | Files):
+        corpus = Corpus.of(like, CorpusFormat.checked(given.encoding, field, None))
+        files, blocks = list(corpus.files), corpus.blocks()
     else:
         files = list(Listing(like).paths)
         if field is None and format_named_by(files[0]) not in (None, TEXT):
@@ -129,10 +129,10 @@ def _read_wanted(like: Any, given: CorpusFormat, field: Any) -> tuple[list[str],
     return texts, files
 
 
-def _as_corpus(texts: list[str], name: str) -> KeptCorpus:
+def _as_corpus(texts: list[str], name: str) -> Corpus:
     starts = range(0, len(texts), 1000)
     batches = [Batch(tuple(texts[start : start + 1000])) for start in starts]
-    return KeptCorpus([Rows(Lines(batch, name, 1)) for batch in batches], name)
+    return Corpus.of_blocks([Rows(Lines(batch, name, 1)) for batch in batches], name)
 
 
 class _WantedModel(LoadedModel):

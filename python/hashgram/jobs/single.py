@@ -98,7 +98,7 @@ class SingleOutput:
         self, store: Callable[[Iterator[Rows]], tuple[str, int]]
     ) -> Iterator[tuple[str, int]]:
         from hashgram.corpus.parts import FilePart, divide
-        from hashgram.corpus.reading import Files
+        from hashgram.corpus.reading import Corpus
         from hashgram.runtime.cluster import connected, map_in_order, worker_threads
 
         paths, given = self._inputs.paths, self._job.given
@@ -108,7 +108,7 @@ class SingleOutput:
             if given.lenient or runs_on or any(map(is_remote, paths)):
                 parts = [FilePart(storage.absolute(path), given) for path in paths]
             else:
-                parts = divide(Files(paths), given, worker_threads(cluster))
+                parts = divide(Corpus(given, paths), worker_threads(cluster))
             yield from map_in_order(
                 cluster, functools.partial(FilePart.read, use=store, whole=True), parts
             )

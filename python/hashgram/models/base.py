@@ -24,10 +24,10 @@ from hashgram.text.batches import Sentence, Sentences, as_batch, is_instance_of,
 from hashgram.text.markers import END, START
 
 if TYPE_CHECKING:
-    from hashgram.corpus.reading import Corpus
+    from hashgram.corpus.reading import CorpusLike
     from hashgram.models import next_tokens, results, rows, running
 else:
-    Corpus, results = Any, LazyModule("hashgram.models.results")
+    CorpusLike, results = Any, LazyModule("hashgram.models.results")
     next_tokens, rows = map(LazyModule, ["hashgram.models.next_tokens", "hashgram.models.rows"])
     running = LazyModule("hashgram.models.running")
 
@@ -343,7 +343,7 @@ class LanguageModel(Storable):
 
     def evaluate(
         self,
-        corpus: Corpus,
+        corpus: CorpusLike,
         *,
         keep_empty: bool = False,
         carry_state: bool = False,

@@ -6,7 +6,7 @@ import numpy as np
 
 from hashgram import _core
 from hashgram._core import Batch, FormatError
-from hashgram.corpus.reading import Corpus
+from hashgram.corpus.reading import CorpusLike
 from hashgram.files.paths import PathLike
 from hashgram.formats.hgm import Stored
 from hashgram.models.base import LanguageModel, State
@@ -158,7 +158,7 @@ class CachedModel(Wrapper):
 def with_cache(
     model: LanguageModel,
     *,
-    tune_on: Corpus | None = None,
+    tune_on: CorpusLike | None = None,
     encoding: str | None = None,
     field: str | int | None = None,
     input_format: str | None = None,

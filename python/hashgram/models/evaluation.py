@@ -8,16 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hashgram._core import Batch
 from hashgram.corpus.parts import map_parts
-from hashgram.corpus.reading import (
-    Corpus,
-    KeptCorpus,
-    corpus_bytes,
-    corpus_name,
-    files_of,
-    read_corpus,
-    read_held_out,
-    split_rows,
-)
+from hashgram.corpus.reading import Corpus, CorpusLike, read_held_out, split_rows
 from hashgram.files.paths import is_ordinary_file
 from hashgram.files.registry import TEXT
 from hashgram.models.results import Evaluation
@@ -52,7 +43,7 @@ def job_meter(
         verify_smaller_than(total := total + size)
         report(total)
 
-    verify_smaller_than(sum(map(os.path.getsize, filter(is_ordinary_file, files_of(corpus) or ()))))
+    verify_smaller_than(sum(map(os.path.getsize, filter(is_ordinary_file, corpus.files))))
     return add
 
 
@@ -63,15 +54,15 @@ def _document_offsets(rows: Rows, tokenizer: Tokenizer, keep_empty: bool) -> Int
 
 
 def read_documents(
-    corpus: Corpus, given: CorpusFormat, tokenizer: Tokenizer, enough_bytes: float = math.inf
+    source: CorpusLike, given: CorpusFormat, tokenizer: Tokenizer, enough_bytes: float = math.inf
 ) -> tuple[Batch, Integers, bool]:
     """A tuning text's split sentences, its documents' offsets, and whether those are mere lines."""
-    blocks = []
-    for rows in read_corpus(corpus, given):
+    corpus, blocks = Corpus.of(source, given), []
+    for rows in corpus.blocks():
         blocks.append(rows)
         if (enough_bytes := enough_bytes - rows.nbytes) <= 0:
             break
-    tokens = read_held_out(KeptCorpus(blocks, corpus_name(corpus)), given, tokenizer, False)
+    tokens = read_held_out(Corpus.of_blocks(blocks, corpus.name), tokenizer, False)
     lengths = np.concatenate([np.diff(_document_offsets(b, tokenizer, False)) for b in blocks])
     are_lines = lengths.max() == 1 and all(rows.format_name == TEXT.name for rows in blocks)
     return tokens, np.concatenate([[0], np.cumsum(lengths)]), bool(are_lines)
@@ -107,22 +98,21 @@ def _evaluate(
 
 def evaluate_corpus(
     model: "LanguageModel",
-    corpus: Corpus,
+    source: CorpusLike,
     given: CorpusFormat,
     keep_empty: bool,
     client: Any,
     threads: int | None,
     progress: bool,
 ) -> Evaluation:
-    with progress_bar(progress and client is None, "scoring", corpus_bytes(corpus), "B") as report:
+    corpus = Corpus.of(source, given)
+    with progress_bar(progress and client is None, "scoring", corpus.nbytes, "B") as report:
         meter = job_meter(model, corpus, report)
         if client is None:
-            total = _evaluate(model, keep_empty, threads, read_corpus(corpus, given), meter)
+            total = _evaluate(model, keep_empty, threads, corpus.blocks(), meter)
         else:
-            parts = map_parts(
-                client, corpus, given, functools.partial(_evaluate, model, keep_empty, 1)
-            )
+            parts = map_parts(client, corpus, functools.partial(_evaluate, model, keep_empty, 1))
             total = sum(parts, Evaluation(matches=(0,) * model.longest_ngram))
     if total.tokens == 0:
-        raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to evaluate")
+        raise ValueError(f"{corpus.name} is empty: there is nothing to evaluate")
     return total

@@ -7,7 +7,7 @@ import numpy as np
 
 from hashgram import _core
 from hashgram._core import Batch
-from hashgram.corpus.reading import Corpus
+from hashgram.corpus.reading import CorpusLike
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams, WordNotes
 from hashgram.models.base import LanguageModel, State
@@ -280,7 +280,7 @@ def mix(
     models: Iterable[LanguageModel],
     weights: Iterable[float] | None = None,
     *,
-    tune_on: Corpus | None = None,
+    tune_on: CorpusLike | None = None,
     carry_state: bool = False,
     encoding: str | None = None,
     field: str | int | None = None,

@@ -11,14 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hashgram.corpus.reading import (
-    Corpus,
-    corpus_name,
-    files_of,
-    read_corpus,
-    rereadable,
-    split_rows,
-)
+from hashgram.corpus.reading import Corpus, CorpusLike, split_rows
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import HGM, PICTURE
@@ -36,7 +29,7 @@ from hashgram.runtime.checks import real_number
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training import api as counting
-from hashgram.training.options import TrainingOptions
+from hashgram.training.options import ReadingOptions
 from hashgram.training.vocabulary import Vocabulary
 
 MOST_VALIDATION_TOKENS = 100_000
@@ -49,22 +42,16 @@ class TrainingInterrupted(KeyboardInterrupt):
     model: NeuralModel | None = None
 
 
-def _read(
-    corpus: Corpus,
-    words: WordRanks,
-    given: CorpusFormat,
-    keep_empty: bool,
-    limit: int | None = None,
-) -> Ranks:
+def _read(corpus: Corpus, words: WordRanks, keep_empty: bool, limit: int | None = None) -> Ranks:
     parts, size = [np.empty(0, np.int32)], 0
-    for rows in read_corpus(corpus, given):
+    for rows in corpus.blocks():
         tokens = split_rows(rows, words.unigrams.tokenizer, keep_empty)
         parts.append(words.read(tokens, True, True).ranks)
         size += len(parts[-1])
         if limit is not None and size >= limit:
             break
     if size == 0:
-        raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to validate on")
+        raise ValueError(f"{corpus.name} is empty: there is nothing to validate on")
     return np.concatenate(parts)[:limit]
 
 
@@ -95,10 +82,10 @@ def _salvage(
 
 
 def train(
-    corpus: Corpus,
+    corpus: CorpusLike,
     architecture: str = "lstm",
     *,
-    valid: Corpus | None = None,
+    valid: CorpusLike | None = None,
     minutes: float | None = None,
     epochs: float | None = None,
     seed: int | None = None,
@@ -169,12 +156,14 @@ def train(
         normalize=normalize,
         whole_documents=whole_documents,
     )
-    options = TrainingOptions(1, None, splitter, Vocabulary.of(vocabulary), tune_on=valid)
-    _check_outputs(options.input_files(corpus), output, checkpoint, plot)
-    for path in filter(hgm.is_hgm, files_of(corpus) or ()):
+    options = ReadingOptions(tokenizer=splitter, vocabulary=Vocabulary.of(vocabulary))
+    corpus, valid = Corpus.of(corpus, given), None if valid is None else Corpus.of(valid, given)
+    inputs = [*corpus.files, *(valid.files if valid else ()), *options.files]
+    _check_outputs(inputs, output, checkpoint, plot)
+    for path in filter(hgm.is_hgm, corpus.files):
         raise ValueError(f"{path} holds counts or a model, but a neural model is trained on text")
 
-    corpus = rereadable(corpus, given)
+    corpus = corpus.rereadable()
     words = WordRanks.by_frequency(
         counting.train(
             corpus,
@@ -184,16 +173,14 @@ def train(
             vocabulary=options.vocabulary,
             keep_empty=keep_empty,
             encoding=encoding,
-            field=field,
-            input_format=input_format,
             threads=threads,
         )
     )
-    ranks = _read(corpus, words, given, keep_empty)
+    ranks = _read(corpus, words, keep_empty)
     if valid is None:
         texts = hold_out(ranks)
     else:
-        texts = ranks, _read(valid, words, given, keep_empty, MOST_VALIDATION_TOKENS)
+        texts = ranks, _read(valid, words, keep_empty, MOST_VALIDATION_TOKENS)
 
     gpus = [place] if place.type == "cuda" else []
     with using_threads(threads), torch.random.fork_rng(gpus), torch.enable_grad():

@@ -1,5 +1,6 @@
 """A bound on the memory of the whole process, and what it leaves for a conversion."""
 
+import bisect
 import mmap
 import os
 import re
@@ -15,7 +16,7 @@ MIB = 1 << 20
 UNITS = "BKMGT"
 LEAST_BUDGET = 256 * MIB
 LEAST_PER_THREAD = 64 * MIB
-AMPLE_PER_THREAD = 160 * MIB
+ADVICE_MARGIN = 16 * MIB  # the next run may start out holding a little more
 
 
 def parse_size(size: int | str) -> int:
@@ -58,6 +59,47 @@ class Need(NamedTuple):
     step: str  # as in "cannot make the model compact"
     fixed: int = 0
     per_thread: int = 0
+    least: int = 0  # beyond `fixed`, if that is more than one thread's
+
+
+class Budget(NamedTuple):
+    """What a build or a conversion may add to the process, and how that is divided."""
+
+    room: int
+    threads: int
+    store_bytes: int  # for what the stages send each other; the rest is spilled
+    folder: str = ""  # for what is spilled
+    held: int = 0  # what the process holds besides
+
+    @classmethod
+    def of_room(cls, room: int, threads: int) -> "Budget":
+        # The store takes most of a large budget and none of a small one, which leaves 200 MiB or
+        # more for the vocabulary and for the blocks of text and of output that are in flight.
+        return cls(room, threads, max(0, room * 3 // 5 - 200 * MIB - threads * 16 * MIB))
+
+    @property
+    def spare(self) -> int:
+        """What each stage in turn may take, beside the store."""
+        return self.room - self.store_bytes
+
+    @property
+    def thread_bytes(self) -> int:
+        """Half is left for freed memory that the allocator keeps, and for mapped pages."""
+        return self.spare // 2 // self.threads
+
+    @classmethod
+    def room_for(cls, spare: int) -> int:
+        """The least room that leaves so much to spare, on any number of threads."""
+        rooms = range(LEAST_BUDGET // 2, 3 * spare + LEAST_BUDGET, MIB)
+        return rooms[bisect.bisect_left(rooms, spare, key=lambda r: cls.of_room(r, 1).spare)]
+
+    def enough_for(self, spare: int) -> str:
+        """The advice that ends a refusal."""
+        return f"use --memory {_advised(self.held + self.room_for(spare))}"
+
+
+def _advised(memory: int) -> str:
+    return f"{-(-max(memory + ADVICE_MARGIN, LEAST_BUDGET) // MIB)}M"
 
 
 class MemoryBound(NamedTuple):
@@ -73,42 +115,43 @@ class MemoryBound(NamedTuple):
             raise FileNotFoundError(2, "No such folder to spill to", os.path.abspath(self.spill))
         return self
 
-    def room(self, need: Need) -> int:
-        """What a step may add to the process. A bound that is too small is refused."""
-        least = need.fixed + max(need.per_thread, LEAST_PER_THREAD)
+    @property
+    def folder(self) -> str:
+        return os.path.abspath(self.checked().spill or _temporary_folder())
+
+    def budget(self, need: Need, threads: int = 1) -> Budget:
+        """The budget of a step, beyond its fixed need. A bound that is too small is refused."""
+        per_thread = max(need.per_thread, LEAST_PER_THREAD)
+        least = need.fixed + max(per_thread, need.least)
+        return_freed_memory()
+        held = resident_memory()
         if self.memory is None:
-            if need.fixed > (room := max(default_room(), LEAST_BUDGET)):
+            if need.fixed > max(room := default_room(), LEAST_BUDGET):
                 raise ValueError(
                     f"cannot {need.step}: it takes {need.fixed // MIB:,} MiB of memory, which is "
                     "more than three quarters of what is free; give a larger memory budget"
                 )
-            return max(room, least)
-        return_freed_memory()
-        bound, held = parse_size(self.memory), resident_memory()
-        if bound < max(LEAST_BUDGET, held + least):
-            # The next run may start out holding a little more.
-            enough = max(LEAST_BUDGET, held + least + 16 * MIB)
+        elif (room := parse_size(self.memory) - held) < max(LEAST_BUDGET - held, least):
             raise ValueError(
                 f"cannot {need.step} within a memory budget of {self.memory}; "
-                f"the least that would do is {-(-enough // MIB)}M"
+                f"the least that would do is {_advised(held + least)}"
             )
-        return bound - held
+        room = max(room, least) - need.fixed
+        budget = Budget.of_room(room, min(threads, room // per_thread))
+        # Threads that need more than their usual share take it from the store.
+        store_bytes = min(budget.store_bytes, room - budget.threads * per_thread)
+        return Budget(room, budget.threads, store_bytes, self.folder, held + need.fixed)
 
     def allowance(
         self, need: Need, threads: int, source: memoryview | None = None
     ) -> _core.Allowance:
-        """Divide the room among the parts of a conversion that reads `source`."""
+        """The budget of a conversion that reads `source`. Its result takes half of the store's."""
         if source is not None:
             release(source)
-        room = self.room(need) - need.fixed
-        threads = max(1, min(threads, room // max(need.per_thread, LEAST_PER_THREAD)))
-        # The threads get half of their share. The other half allows for freed memory that the
-        # allocator keeps, and for the mapped pages that they are reading.
-        working = min(room, max(room // 8, threads * max(need.per_thread, AMPLE_PER_THREAD)))
-        half = max((room - working) // 2, 4 * MIB)
-        folder = os.fsencode(os.path.abspath(self.spill or _temporary_folder()))
+        budget = self.budget(need, threads)
+        half, folder = max(budget.store_bytes // 2, 4 * MIB), os.fsencode(budget.folder)
         mapped = source if source is not None and is_mapped(source) else None
-        return _core.Allowance(threads, working // 2 // threads, half, half, folder, mapped)
+        return _core.Allowance(budget.threads, budget.thread_bytes, half, half, folder, mapped)
 
 
 DEFAULT_BOUND = MemoryBound()

@@ -5,13 +5,17 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import IO, Any, cast
 
-from hashgram.corpus.reading import Corpus, Files
+from hashgram import _core
+from hashgram.corpus.reading import CorpusLike, Files
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import COUNTS
 from hashgram.models.counts import CountTable
 from hashgram.models.ngram import Model
-from hashgram.smoothing.methods import Smoothing
+from hashgram.runtime.memory import MemoryBound
+from hashgram.smoothing.methods import Smoothing, as_smoothing
+from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.products import build_product
+from hashgram.training.sources import Sources
 from hashgram.training.vocabulary import Vocabulary
 
 
@@ -60,7 +64,7 @@ class Counts(CountTable):
     __array_ufunc__ = None  # so that a numpy integer leaves the product to __rmul__
 
 
-Source = Corpus | Counts | Sequence[Counts | Corpus]
+Source = CorpusLike | Counts | Sequence[Counts | CorpusLike]
 
 
 def train(
@@ -74,7 +78,7 @@ def train(
     whole_documents: bool | None = None,
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     prune: Sequence[int] | None = None,
-    tune_on: Corpus | None = None,
+    tune_on: CorpusLike | None = None,
     weights: Sequence[int] | None = None,
     boundaries: bool = True,
     keep_empty: bool = False,
@@ -119,7 +123,20 @@ def train(
         threads: By default, every core that the process may use.
         progress: Draw progress bars on standard error.
     """
-    return cast(Model, build_product(Model, locals()))
+    sources = Sources(corpus, weights, encoding, field, input_format)
+    options = TrainingOptions(
+        order,
+        as_smoothing(smoothing),
+        prune,
+        sources.held_out(tune_on),
+        tokenizer=sources.tokenizer(tokenizer, lowercase, normalize, whole_documents),
+        vocabulary=Vocabulary.of(vocabulary),
+        boundaries=boundaries,
+        keep_empty=keep_empty,
+        infers_boundaries=sources.are_count_files and boundaries is None,
+    )
+    resources = Resources(threads, MemoryBound(memory, spill).checked(), client, progress)
+    return cast(Model, build_product(Model, sources, options, resources, output, bool(compact)))
 
 
 def count(
@@ -145,4 +162,16 @@ def count(
     progress: bool = False,
 ) -> Counts:
     """Count the n-grams of every order up to `order`. The arguments are those of `train`."""
-    return cast(Counts, build_product(Counts, locals()))
+    sources = Sources(corpus, weights, encoding, field, input_format)
+    infers_order = sources.are_count_files and order is None
+    options = TrainingOptions(
+        _core.MAX_ORDER if infers_order else order,
+        tokenizer=sources.tokenizer(tokenizer, lowercase, normalize, whole_documents),
+        vocabulary=Vocabulary.of(vocabulary),
+        boundaries=boundaries,
+        keep_empty=keep_empty,
+        infers_order=infers_order,
+        infers_boundaries=sources.are_count_files and boundaries is None,
+    )
+    resources = Resources(threads, MemoryBound(memory, spill).checked(), client, progress)
+    return cast(Counts, build_product(Counts, sources, options, resources, output))

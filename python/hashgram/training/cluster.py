@@ -6,18 +6,14 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hashgram import _core
 from hashgram._core import Stage
-from hashgram.corpus.parts import FilePart, divide, shared_files
-from hashgram.corpus.reading import Corpus
-from hashgram.files.drafts import Draft, letting_others_write, shared_folder
+from hashgram.files.drafts import letting_others_write
 from hashgram.files.storage import require_shared
 from hashgram.formats import hgm
-from hashgram.records.rows import Rows
 from hashgram.runtime.cluster import (
-    connected,
     least_memory_per_thread,
     map_in_order,
     this_worker,
@@ -25,12 +21,12 @@ from hashgram.runtime.cluster import (
 )
 from hashgram.runtime.system import reusing_freed_memory
 from hashgram.text.tokenizers import Tokenizer
-from hashgram.training.budget import ROOM_PER_THREAD, Budget
-from hashgram.training.catalogs import Attempt, Catalog, SharedFiles, begin_file
+from hashgram.training.catalogs import Attempt, Catalog
 from hashgram.training.options import TrainingOptions
-from hashgram.training.runner import LocalRunner, Report
+from hashgram.training.runner import LocalRunner
 from hashgram.training.saved_counts import SavedCounts
-from hashgram.training.vocabulary import Vocabulary
+from hashgram.training.shared_workspace import SharedWorkspace, WorkerView, task_budget
+from hashgram.training.workspace import Report
 
 READING = "READING"
 # For a stage, the earlier one whose files nothing reads once it is done.
@@ -51,19 +47,6 @@ def _groups(tasks: range, rows_each: int, threads: int) -> Iterator[range]:
         tasks = tasks[size:]
 
 
-def _task_budget(memory: int | None, most_room: int, order: int) -> Budget:
-    """`memory` is a worker's limit for each of its threads. Dask and Python need some of that."""
-    room = most_room if memory is None else min(most_room, memory // 2)
-    budget = Budget.of_room(room := max(room, ROOM_PER_THREAD), 1, order)
-    gain = room / (room - budget.store_bytes)  # a shared store keeps nothing in memory
-    return dataclasses.replace(
-        budget,
-        store_bytes=0,
-        buffer_bytes=int(budget.buffer_bytes * gain),
-        max_shard_rows=int(budget.max_shard_rows * gain),
-    )
-
-
 class _Task(NamedTuple):
     file: int  # the number of the file to write
     group: range  # some of a wave's tasks
@@ -81,44 +64,19 @@ class _Job:
     """What a worker needs to run a task. Its size does not depend on the number of tasks."""
 
     options: TrainingOptions
-    most_room: int
-    folder: str
-    catalogs: tuple[Catalog, ...] = ()
-    stage: str = READING
+    view: WorkerView
+    stage: str
     smoothing: tuple[str, list[float]] | None = None
     output: str | None = None
     counts: tuple[SavedCounts, int] | None = None  # to shuffle, with the id of their reader
 
-    def _budget(self) -> Budget:
-        return _task_budget(this_worker().memory_per_thread, self.most_room, self.options.order)
-
-    def _begin(self, number: int) -> tuple[LocalRunner, Callable[[], Attempt]]:
-        store = _core.SharedStore(os.fsencode(self.folder))
-        for catalog in self.catalogs:
-            store.accept(catalog)
-        finish = begin_file(store, self.folder, number)
-        return LocalRunner(self.options, self._budget(), store, self.folder), finish
-
-    @reusing_freed_memory()
-    def read(self, task: tuple[int, int, FilePart]) -> tuple[Attempt, list[int], int]:
-        """`task` has the number of the file to write, and the part with its position."""
-        number, position, part = task
-
-        def use(blocks: Iterator[Rows]) -> tuple[Attempt, list[int], int]:
-            runner, finish = self._begin(number)
-            readers, tokens = runner.read_part(blocks, position, lambda done: None)
-            return finish(), readers, tokens
-
-        own_limit = self._budget().line_limit_for(self.options.tokenizer)
-        line_limit = min(part.given.line_limit, own_limit)
-        return part._replace(given=part.given._replace(line_limit=line_limit)).read(use)
-
     @reusing_freed_memory()
     def run(self, task: _Task) -> Attempt | _Declined:
         counts = self.counts and self.counts[0].open()
-        if self._budget().room < task.least_room or (self.counts and counts is None):
+        if self.view.budget.room < task.least_room or (self.counts and counts is None):
             return _Declined(this_worker().address)
-        runner, finish = self._begin(task.file)
+        store, finish = self.view.begin(task.file)
+        runner = LocalRunner(self.options, self.view.budget, store)
         runner.builder.load_plan()
         if self.counts and counts is not None:
             runner.builder.add_counts(counts, self.counts[1])
@@ -135,60 +93,17 @@ class _Job:
 class ClusterRunner(LocalRunner):
     """This process only merges the vocabulary, plans the shards and completes the file."""
 
-    def __init__(self, client: Any, options: TrainingOptions, budget: Budget, folder: str) -> None:
-        self._client, self._files = client, SharedFiles(client, folder)
+    def __init__(self, options: TrainingOptions, workspace: SharedWorkspace) -> None:
+        self._workspace, self._client, self._files = workspace, workspace.client, workspace.files
         # The shards are made to suit the smallest worker so far.
-        for_task = _task_budget(least_memory_per_thread(client), budget.room, options.order)
-        self._own_threads = max(min(budget.threads, budget.room // for_task.room), 1)
-        budget = dataclasses.replace(
-            budget,
-            store_bytes=0,
-            max_shard_rows=for_task.max_shard_rows,
-            buffer_bytes=for_task.buffer_bytes,
-        )
-        super().__init__(options, budget, self._files.store, folder)
-        self._written: dict[str, list[Catalog]] = {}  # by stage
+        budget = workspace.budget
+        tasks = task_budget(least_memory_per_thread(self._client), budget.room)
+        self._own_threads = max(min(budget.threads, budget.room // tasks.room), 1)
+        super().__init__(options, budget, workspace.store, tasks)
+        self._written = {READING: workspace.read_files}  # by stage
         self._counts: list[tuple[SavedCounts, int] | None] = []
-        for_workers = dataclasses.replace(
-            options, tune_on=None if options.tune_on is None else (), vocabulary=Vocabulary()
-        )
-        self._job = _Job(for_workers, budget.room, folder)
-
-    @classmethod
-    @contextmanager
-    def start(
-        cls, client: Any, options: TrainingOptions, budget: Budget, parent: str
-    ) -> Iterator["ClusterRunner"]:
-        with connected(client) as cluster, shared_folder(parent) as folder:
-            runner = cls(cluster, options, budget, folder)
-            try:
-                yield runner
-            finally:
-                runner.close()
-
-    def close(self) -> None:
-        """Close the store's files, without which Windows could not remove their folder."""
-        self._files.close()
-        del self.builder, self.store
-
-    def _publish(self, files: list[Catalog]) -> None:
-        self._files.publish(files)
-        self._written.setdefault(self._job.stage, []).extend(files)
-
-    def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
-        if shared_files(corpus) is None:
-            return super().read(corpus, report)
-        parts = divide(corpus, self.options.corpus_format, worker_threads(self._client))
-        tasks = [(self._files.new_number(), position, part) for position, part in enumerate(parts)]
-        files, readers, tokens, done = [], [], 0, 0
-        results = map_in_order(self._client, self._job.read, tasks)
-        for (attempt, part_readers, part_tokens), part in zip(results, parts, strict=True):
-            files.append(self._files.keep(attempt))
-            readers += part_readers
-            tokens += part_tokens
-            report(done := done + (part.span[1] - part.span[0] if part.span else 0))
-        self._publish(files)
-        return readers, tokens
+        sent = dataclasses.replace(options.for_workers(), tokenizer=Tokenizer())  # it may be large
+        self._job = _Job(sent, WorkerView(budget.folder, budget.room), READING)
 
     def add_counts(self, counts: _core.CountSource, reader: int, saved: SavedCounts | None) -> None:
         super().add_counts(counts, reader, saved)
@@ -203,15 +118,13 @@ class ClusterRunner(LocalRunner):
 
         if stage.name != self._job.stage:
             builder.brief_workers(stage)
-        options = dataclasses.replace(self._job.options, tokenizer=Tokenizer())  # it may be large
-        self._job = dataclasses.replace(
-            self._job, options=options, catalogs=self._files.catalogs(), stage=stage.name
-        )
+        self._job = dataclasses.replace(self._job, view=self._workspace.view(), stage=stage.name)
         if stage == Stage.SHUFFLE:
             files = self._shuffle(builder.rows // max(end, 1) + 1, advance)
         else:
             files = self._run_on_workers(self._job, range(begin, end), builder.shard_rows, advance)
-        self._publish(files)
+        self._files.publish(files)
+        self._written.setdefault(stage.name, []).extend(files)
         if begin == 0:  # in both stages of SPENT_AFTER, this is the last wave
             self._files.remove(self._written.pop(SPENT_AFTER.get(stage.name, ""), []))
 
@@ -276,9 +189,6 @@ class ClusterRunner(LocalRunner):
 
     def can_hold(self, table_bytes: int) -> bool:
         return False
-
-    def scratch_file(self) -> Draft:
-        return Draft(self.folder, "hashgram", shared=True)
 
     @contextmanager
     def writing_into(self, path: str) -> Iterator[None]:

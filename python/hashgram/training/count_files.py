@@ -2,22 +2,22 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from hashgram import _core
 from hashgram._core import Batch, FormatError
-from hashgram.corpus.reading import Corpus, Files, corpus_bytes, corpus_name, files_of, read_corpus
+from hashgram.corpus.reading import Corpus
 from hashgram.files.paths import PathLike
 from hashgram.files.reading import blaming
-from hashgram.files.registry import TEXT
-from hashgram.records.reading import CorpusFormat
 from hashgram.records.rows import Rows
 from hashgram.runtime.progress import progress_bar, running_total
 from hashgram.runtime.system import return_freed_memory
-from hashgram.runtime.threads import in_order, thread_count
+from hashgram.runtime.threads import in_order
 from hashgram.text.normalization import lower_bytes
-from hashgram.training.budget import Budget
+from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import Resources, TrainingOptions
+from hashgram.training.readers import line_limit
 from hashgram.training.saved_counts import SavedCounts
 
 # The freed blocks that the allocator keeps would otherwise grow by a sixth of what is read.
@@ -36,16 +36,16 @@ class Counted(NamedTuple):
     saved: SavedCounts | None = None
 
 
-def _without_side_files(paths: list[PathLike]) -> Files:
+def _without_side_files(paths: Sequence[PathLike]) -> list[PathLike]:
     """Google's sets have indexes, the number of tokens, and the words again in another order."""
     places = [os.path.split(path) for path in paths]
     with_words = {folder for folder, name in places if re.fullmatch(r"vocab(\.\w+)?", name)}
-    return Files(
+    return [
         path
         for path, (folder, name) in zip(paths, places, strict=True)
         if not re.fullmatch(r"\dgm\.idx", name)
         and not (folder in with_words and re.fullmatch(r"total|vocab_cs(\.\w+)?", name))
-    )
+    ]
 
 
 def _described(text: _core.CountText, name: str, weight: int) -> Counted:
@@ -71,10 +71,11 @@ def read_count_files(
     files: Corpus, weight: int, options: TrainingOptions, resources: Resources
 ) -> Counted:
     """The n-grams are kept in memory as far as the budget allows, and otherwise spilled."""
-    if paths := files_of(files):
-        files = _without_side_files(paths)
-    budget = Budget.divide(resources.memory, thread_count(resources.threads), options.order)
-    store = _core.LocalStore(budget.store_bytes // 3, os.fsencode(resources.spill_folder))
+    is_one_file = files.is_files and len(files.files) == 1
+    if files.is_files:
+        files = Corpus(files.given, _without_side_files(files.files))
+    budget = resources.budget()
+    store = _core.LocalStore(budget.store_bytes // 3, os.fsencode(budget.folder))
     text = _core.CountText(store, options.order, weight, budget.room // 16 // budget.threads)
     # A subword tokenizer's pieces may have capitals although its text has none.
     lowers = options.tokenizer.lowercase and options.tokenizer.kind in options.tokenizer.NAMES
@@ -88,10 +89,8 @@ def read_count_files(
             return_freed_memory()
         return lines.batch.nbytes
 
-    as_lines = CorpusFormat(options.corpus_format.encoding, None, TEXT.name, budget.line_limit)
-    with progress_bar(resources.progress, "reading", corpus_bytes(files), "B") as report:
-        blocks = enumerate(read_corpus(files, as_lines))
+    with progress_bar(resources.progress, "reading", files.nbytes, "B") as report:
+        blocks = enumerate(files.blocks(line_limit(budget, Tokenizer())))
         in_order(blocks, parse, running_total(report), budget.threads)
     return_freed_memory()
-    is_one_file = paths is not None and len(paths) == 1
-    return _described(text, corpus_name(files) if is_one_file else "the count files", weight)
+    return _described(text, files.name if is_one_file else "the count files", weight)

@@ -1,32 +1,33 @@
 """What a build needs of its budget, and the refusals that say how much would be enough."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from hashgram import _core
-from hashgram.corpus.reading import Corpus, files_of, longest_block
+from hashgram.corpus.reading import Corpus, longest_block
 from hashgram.files.paths import can_be_reread
 from hashgram.files.registry import PARQUET, format_named_by
 from hashgram.records.formats import row_format
 from hashgram.records.reading import read_rows
 from hashgram.runtime.lazy import np
-from hashgram.runtime.memory import MIB
+from hashgram.runtime.memory import MIB, Budget
 from hashgram.text.lines import MAX_LINE_BYTES, LongLineError
-from hashgram.training.budget import Budget, line_memory
-from hashgram.training.options import TUNING_TOKENS, TrainingOptions
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.options import TUNING_TOKENS, ReadingOptions, TrainingOptions
+from hashgram.training.readers import line_memory
 
 # For each sampled token and each order: its counts, its context's, and their ratios.
 TUNING_BYTES = 80
 
 
-def load_libraries(options: TrainingOptions, corpus: Corpus | None) -> None:
+def load_libraries(options: ReadingOptions, corpus: Corpus) -> None:
     """Load what reading will need, so that its memory is counted before the budget is divided."""
     _ = np.ndarray, options.tokenizer.splitter
-    if PARQUET in map(format_named_by, options.input_files(corpus)):
+    if PARQUET in map(format_named_by, [*corpus.files, *options.files]):
         row_format(PARQUET)
 
 
-def _tuning_memory(options: TrainingOptions, tokens: int = TUNING_TOKENS) -> int:
+def tuning_memory(options: TrainingOptions, tokens: int = TUNING_TOKENS) -> int:
     tunes = options.tunes_on_corpus or options.tune_on is not None
     return tunes * min(tokens, TUNING_TOKENS) * (options.order + 2) * TUNING_BYTES
 
@@ -38,7 +39,7 @@ def check_plan(
 
     Another budget would give another plan, so the advice allows for the worst of all plans.
     """
-    tuning = _tuning_memory(options, tuning_tokens)
+    tuning = tuning_memory(options, tuning_tokens)
     shard = min(max(needs.shards, default=0), needs.widest_shard)
     if needs.shards and needs.spellings + max(shard, tuning) <= budget.spare:
         return
@@ -54,20 +55,24 @@ def check_plan(
 
 @contextmanager
 def advising_on_long_lines(
-    options: TrainingOptions, budget: Budget, corpus: Corpus | None, on_cluster: bool
+    corpora: Iterable[Corpus],
+    tokenizer: Tokenizer,
+    budget: Budget,
+    on_cluster: bool,
+    also_needed: int = 0,
 ) -> Iterator[None]:
     """Add to the refusal of a line a budget that is enough for all the lines."""
     try:
         yield
     except LongLineError as error:
         longest = error.size
-        for path in (*(files_of(corpus) or ()), *(files_of(options.tune_on) or ())):
+        for path, given in ((path, c.given) for c in corpora if c.is_files for path in c.files):
             if longest <= MAX_LINE_BYTES and can_be_reread(path):
-                longest = max(longest, longest_block(read_rows(path, options.corpus_format)))
+                longest = max(longest, longest_block(read_rows(path, given)))
         if longest > MAX_LINE_BYTES:
             advice = f"no budget allows a line of over {MAX_LINE_BYTES >> 30} GiB"
         else:
-            need = max(line_memory(options.tokenizer, longest), _tuning_memory(options))
+            need = max(line_memory(tokenizer, longest), also_needed)
             workers = f"give the workers {2 * budget.room_for(need) // MIB}M for each thread and "
             advice = f"break up the long lines, or {workers * on_cluster}{budget.enough_for(need)}"
         raise LongLineError(f"{error}; {advice}", longest) from None

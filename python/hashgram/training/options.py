@@ -1,31 +1,26 @@
 """Everything that decides what a build produces and how it runs, checked before work starts."""
 
 import dataclasses
-import os
-import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from hashgram import _core
-from hashgram.corpus.reading import Corpus, files_read_by
+from hashgram.corpus.reading import Corpus
 from hashgram.files.paths import PathLike
-from hashgram.files.registry import COUNTS
-from hashgram.records.reading import CorpusFormat
+from hashgram.records.rows import Rows
 from hashgram.runtime.checks import whole_number
-from hashgram.smoothing.methods import METHODS, Smoothing, as_smoothing
+from hashgram.runtime.memory import DEFAULT_BOUND, MIB, Budget, MemoryBound, Need
+from hashgram.runtime.threads import thread_count
+from hashgram.smoothing.methods import METHODS, Smoothing
+from hashgram.text.normalization import nfc_bytes
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.vocabulary import LARGEST_COUNT, Vocabulary
 
 TUNING_TOKENS = 200_000
+BUILD_NEED = Need("count the corpus", per_thread=80 * MIB, least=128 * MIB)
 
-
-def _named_in(kind: type, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        each.name: arguments[each.name]
-        for each in dataclasses.fields(kind)
-        if each.name in arguments
-    }
+Options = TypeVar("Options", bound="ReadingOptions")
 
 
 def _thresholds(prune: Any, order: int) -> tuple[int, ...]:
@@ -41,22 +36,43 @@ def _thresholds(prune: Any, order: int) -> tuple[int, ...]:
     return (*given, *given[-1:] * (order - len(given))) if any(given) else ()
 
 
+@dataclass(kw_only=True)
+class ReadingOptions:
+    """How a corpus becomes numbered tokens."""
+
+    tokenizer: Tokenizer = field(default_factory=Tokenizer)
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    boundaries: bool = True
+    keep_empty: bool = False
+    separators: _core.Separators = _core.Separators.WHITESPACE
+    unpruned_words: Sequence[bytes] | None = None
+    # Makes a block's sentences in place of its lines, given the store, the part and the block.
+    sentences: Callable[[Rows, _core.Store, int, int], _core.Batch] | None = None
+
+    @property
+    def files(self) -> list[PathLike]:
+        return [*self.vocabulary.files, *self.tokenizer.files]
+
+    def for_workers(self: Options) -> Options:
+        """Without what only a cluster's driver needs."""
+        return dataclasses.replace(self, vocabulary=Vocabulary())
+
+    @property
+    def normalizer(self) -> Callable[[bytes], bytes] | None:
+        return nfc_bytes if self.tokenizer.normalize == "nfc" else None
+
+
 @dataclass
-class TrainingOptions:
+class TrainingOptions(ReadingOptions):
     """What a build produces. A field reaches the core if `_core.BuildOptions` has its name."""
 
     order: int
     smoothing: Smoothing | None = None  # None for a table of counts
-    tokenizer: Tokenizer = field(default_factory=Tokenizer)
-    vocabulary: Vocabulary = field(default_factory=Vocabulary)
-    corpus_format: CorpusFormat = field(default_factory=CorpusFormat)
-    boundaries: bool = True
-    keep_empty: bool = False
     prune: Sequence[int] | None = None
     tune_on: Corpus | None = None
+    infers_order: bool = False  # whether count files tell these two
+    infers_boundaries: bool = False
     # The rest are for the flags of lmplz.
-    separators: _core.Separators = _core.Separators.WHITESPACE
-    unpruned_words: Sequence[bytes] | None = None
     start_log10: float = -99.0
     padded_words: int = 0
     interpolate_unigrams: bool = True
@@ -74,35 +90,12 @@ class TrainingOptions:
             names = ", ".join(name for name, method in METHODS.items() if method().can_be_tuned)
             raise ValueError(f"{smoothing.name} has nothing to tune; these have: {names}")
 
-    @classmethod
-    def from_arguments(cls, given: Mapping[str, Any]) -> "TrainingOptions":
-        """From the arguments of `train` or `count`, by their names."""
-        are_count_files = given["input_format"] == COUNTS.name
-        if are_count_files and given["field"] is not None:
-            raise ValueError("count files have no fields")
-        # Without an order, all the n-grams of count files are read, and then they tell it.
-        takes_any_order = are_count_files and given["order"] is None and "smoothing" not in given
-        converted = {
-            "order": _core.MAX_ORDER if takes_any_order else given["order"],
-            "smoothing": as_smoothing(given["smoothing"]) if "smoothing" in given else None,
-            "tokenizer": Tokenizer(
-                given["tokenizer"] or "whitespace",
-                lowercase=given["lowercase"],
-                normalize=given["normalize"],
-                whole_documents=given.get("whole_documents"),
-            ),
-            "vocabulary": Vocabulary.of(given["vocabulary"]),
-            "corpus_format": CorpusFormat.checked(
-                given["encoding"],
-                given["field"],
-                None if are_count_files else given["input_format"],
-            ),
-        }
-        return cls(**_named_in(cls, {**given, **converted}))
+    @property
+    def files(self) -> list[PathLike]:
+        return [*super().files, *(self.tune_on.files if self.tune_on else ())]
 
-    def input_files(self, corpus: Corpus | None) -> list[PathLike]:
-        texts = [path for text in (corpus, self.tune_on) for path in files_read_by(text)]
-        return [*texts, *self.vocabulary.files, *self.tokenizer.files]
+    def for_workers(self) -> "TrainingOptions":
+        return dataclasses.replace(super().for_workers(), tune_on=self.tune_on and Corpus())
 
     @property
     def tunes_on_corpus(self) -> bool:
@@ -125,18 +118,9 @@ class Resources:
     """How a build runs. None of it changes a score."""
 
     threads: int | None = None
-    memory: int | str | None = None
-    spill: PathLike | None = None
+    bound: MemoryBound = DEFAULT_BOUND
     client: Any = None
     progress: bool = False
 
-    @classmethod
-    def from_arguments(cls, given: Mapping[str, Any]) -> "Resources":
-        return cls(**_named_in(cls, given))
-
-    @property
-    def spill_folder(self) -> str:
-        folder = os.path.abspath(self.spill or tempfile.gettempdir())
-        if not os.path.isdir(folder):
-            raise FileNotFoundError(2, "No such folder to spill to", folder)
-        return folder
+    def budget(self) -> Budget:
+        return self.bound.budget(BUILD_NEED, thread_count(self.threads))

@@ -1,6 +1,5 @@
 """`build_table`: the stages of a build, in order."""
 
-import dataclasses
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -9,20 +8,26 @@ from typing import NamedTuple
 
 from hashgram import _core
 from hashgram._core import Stage
-from hashgram.corpus.reading import Corpus, corpus_bytes, corpus_name
+from hashgram.corpus.reading import Corpus, empty_tuning_text
 from hashgram.formats import hgm
 from hashgram.formats.ngrams import WordNotes
+from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.system import map_file, return_freed_memory
-from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.methods import Smoothing
 from hashgram.smoothing.tuning import HeldOut
-from hashgram.text.normalization import nfc_bytes
-from hashgram.training.budget import Budget
-from hashgram.training.needs import advising_on_long_lines, check_plan, load_libraries
+from hashgram.training.needs import (
+    advising_on_long_lines,
+    check_plan,
+    load_libraries,
+    tuning_memory,
+)
 from hashgram.training.options import TUNING_TOKENS, Resources, TrainingOptions
-from hashgram.training.runner import HeldOutText, LocalRunner
+from hashgram.training.readers import ReadText
+from hashgram.training.runner import LocalRunner
 from hashgram.training.saved_counts import SavedCounts
+from hashgram.training.workspace import Workspace
 
 STAGE_LABELS = {
     Stage.SHUFFLE: "shuffling",
@@ -31,6 +36,8 @@ STAGE_LABELS = {
     Stage.ESTIMATE: "estimating",
     Stage.ASSEMBLE: "writing",
 }
+
+HELD_OUT_STORE_BYTES = 4 << 20
 
 StoredCounts = tuple[_core.CountSource, SavedCounts | None]
 
@@ -46,7 +53,7 @@ class Built(NamedTuple):
 def build_table(
     options: TrainingOptions,
     resources: Resources,
-    corpus: Corpus | None,
+    corpus: Corpus,
     counts: Sequence[StoredCounts] = (),
     into: str | None = None,
     largest_held: float = math.inf,
@@ -56,14 +63,16 @@ def build_table(
     Without one, a table of more bytes than `largest_held` is mapped from a temporary file.
     """
     # The word list and the tuning text come first, so that a fault in them shows early.
-    listed = options.vocabulary.tokens(options.tokenizer, options.corpus_format.encoding)
+    listed = options.vocabulary.tokens(options.tokenizer, corpus.given.encoding)
     load_libraries(options, corpus)
 
-    with _start_runner(options, resources) as runner:
-        stages = _Stages(runner, resources.progress)
-        on_cluster = resources.client is not None
-        with advising_on_long_lines(runner.options, runner.budget, corpus, on_cluster):
-            held_out = None if options.tune_on is None else runner.read_held_out(options.tune_on)
+    with _start(options, resources) as (workspace, runner):
+        stages = _Stages(workspace, runner, resources.progress)
+        corpora, on_cluster = filter(None, [corpus, options.tune_on]), resources.client is not None
+        with advising_on_long_lines(
+            corpora, options.tokenizer, runner.budget, on_cluster, tuning_memory(options)
+        ):
+            held_out = stages.read_held_out(options.tune_on) if options.tune_on else None
             readers, tokens = stages.read(corpus, counts)
         notes = stages.plan(readers, tokens, listed, held_out)
         stages.run(Stage.SHUFFLE)
@@ -78,62 +87,62 @@ def build_table(
 
 
 @contextmanager
-def _start_runner(options: TrainingOptions, resources: Resources) -> Iterator[LocalRunner]:
-    folder = resources.spill_folder
-    budget = Budget.divide(resources.memory, thread_count(resources.threads), options.order)
-    limited = options.corpus_format._replace(line_limit=budget.line_limit_for(options.tokenizer))
-    options = dataclasses.replace(options, corpus_format=limited)
+def _start(
+    options: TrainingOptions, resources: Resources
+) -> Iterator[tuple[Workspace, LocalRunner]]:
+    budget = resources.budget()
     if resources.client is None:
-        yield LocalRunner(
-            options, budget, _core.LocalStore(budget.store_bytes, os.fsencode(folder)), folder
-        )
+        yield (workspace := Workspace(budget)), LocalRunner(options, budget, workspace.store)
         return
     from hashgram.training.cluster import ClusterRunner
+    from hashgram.training.shared_workspace import SharedWorkspace
 
-    with ClusterRunner.start(resources.client, options, budget, folder) as runner:
-        yield runner
+    with SharedWorkspace.start(resources.client, budget) as shared:
+        runner = ClusterRunner(options, shared)
+        try:
+            yield shared, runner
+        finally:
+            del runner.builder  # which holds the store's files open
 
 
 class _Stages:
-    def __init__(self, runner: LocalRunner, progress: bool) -> None:
-        self._runner, self._options, self._progress = runner, runner.options, progress
-        self._normalizer = nfc_bytes if self._options.tokenizer.normalize == "nfc" else None
+    def __init__(self, workspace: Workspace, runner: LocalRunner, progress: bool) -> None:
+        self._workspace, self._runner = workspace, runner
+        self._options, self._progress = runner.options, progress
 
-    def read(self, corpus: Corpus | None, counts: Sequence[StoredCounts]) -> tuple[list[int], int]:
+    def read_held_out(self, corpus: Corpus) -> ReadText:
+        """A tuning text is read as a corpus is, but into a store of its own."""
+        has_text, budget = False, self._workspace.budget
+
+        def blocks(given: CorpusFormat) -> Iterator[Rows]:
+            nonlocal has_text
+            for rows in corpus.blocks(given.line_limit):
+                has_text = has_text or len(rows.documents.non_blank()) > 0
+                yield rows
+
+        store = _core.LocalStore(HELD_OUT_STORE_BYTES, os.fsencode(budget.folder))
+        text = Workspace(budget, store).read(Corpus(reader=blocks), self._options)
+        if not (has_text and text.tokens):
+            raise empty_tuning_text(corpus)
+        return text
+
+    def read(self, corpus: Corpus, counts: Sequence[StoredCounts]) -> tuple[list[int], int]:
         """Returns the ids of the readers, and the number of tokens of text."""
-        readers: list[int] = []
-        tokens = 0
-        if corpus is not None:
-            with progress_bar(self._progress, "reading", corpus_bytes(corpus), "B") as report:
-                readers, tokens = self._runner.read(corpus, report)
-            self._options.tokenizer.splitter.forget()  # the later stages need its memory
-            if tokens == 0 and not counts:
-                raise ValueError(f"{corpus_name(corpus)} is empty: there is nothing to count")
+        _, readers, tokens = self._workspace.read(corpus, self._options, self._progress)
+        if tokens == 0 and not counts:
+            raise ValueError(f"{corpus.name} is empty: there is nothing to count")
         for source, saved in counts:
             self._runner.add_counts(source, first := max(readers, default=0) + 1, saved)
             readers += range(first, first + source.word_lists)
         return readers, tokens
 
     def plan(
-        self, readers: list[int], tokens: int, listed: bytes | None, held_out: HeldOutText | None
+        self, readers: list[int], tokens: int, listed: bytes | None, held_out: ReadText | None
     ) -> WordNotes:
         """Merge the readers' vocabularies, and divide the n-grams into shards."""
         options, budget, builder = self._options, self._runner.budget, self._runner.builder
-        return_freed_memory()
-        words = _core.number_words(
-            self._runner.store,
-            readers,
-            boundaries=options.boundaries,
-            listed=listed,
-            most_frequent=options.vocabulary.most_frequent,
-            min_count=options.vocabulary.min_count,
-            unpruned=options.unpruned_words,
-            pruned_count=options.prune[0] if options.prune else 0,
-            unknown_token=options.tokenizer.splitter.unknown_token,
-            normalizer=self._normalizer,
-            memory=budget.spare,
-            threads=budget.threads,
-        )
+        pruned_count = options.prune[0] if options.prune else 0
+        words = self._workspace.number_words(readers, options, listed, pruned_count)
         if isinstance(words, _core.VocabularySize):
             needs = _core.MemoryNeeds(words, options.order)
         else:
@@ -157,10 +166,10 @@ class _Stages:
                 self._runner.run(stage, begin, end, report_wave)
                 before += end - begin
 
-    def tune(self, smoothing: Smoothing, held_out: HeldOutText | None) -> Smoothing:
+    def tune(self, smoothing: Smoothing, held_out: ReadText | None) -> Smoothing:
         builder, options = self._runner.builder, self._options
         if held_out is not None:
-            weights = builder.request_held_out(*held_out, self._normalizer, TUNING_TOKENS)
+            weights = builder.request_held_out(*held_out, options.normalizer, TUNING_TOKENS)
         elif options.tunes_on_corpus:
             weights = builder.request_sample()
         else:
@@ -187,7 +196,7 @@ class _Stages:
             runner.builder.write_to(sink := _core.MemorySink(size))
             self._write_table()
             return memoryview(sink.pages())
-        with runner.scratch_file() as file:
+        with self._workspace.scratch_file() as file:
             self.assemble(file.path)
             return map_file(file.path)[hgm.HEADER.size :]
 

@@ -12,7 +12,6 @@ from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable, plan_counts_output
 from hashgram.models.ngram import Model
 from hashgram.models.stored import Storable
-from hashgram.runtime.memory import MemoryBound
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.training.options import Resources, TrainingOptions
@@ -40,23 +39,24 @@ def _metadata(built: Built, sources: Sources) -> dict[str, Any]:
     return {**built.notes._replace(merged_spellings=merged).to_metadata(), **method}
 
 
-def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
-    """Carry out `train` or `count`, given all its arguments by name."""
-    options, resources = (
-        TrainingOptions.from_arguments(arguments),
-        Resources.from_arguments(arguments),
-    )
-    output, compact = arguments["output"], bool(arguments.get("compact"))
-    sources = Sources(arguments, options)
-    format = _plan_output(output, sources.files, options, compact)
-    if format is KENLM and resources.memory is not None:
+def build_product(
+    kind: type[Storable],
+    sources: Sources,
+    options: TrainingOptions,
+    resources: Resources,
+    output: PathLike | None,
+    compact: bool = False,
+) -> Any:
+    """Carry out `train` or `count`."""
+    format = _plan_output(output, [*sources.files, *options.files], options, compact)
+    if format is KENLM and resources.bound.memory is not None:
         raise ValueError(
             "a file for KenLM is laid out in memory, and its size is not known at the start, so "
             "training cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
-    options, counts = sources.open(resources)
+    options, counts = sources.open(options, resources)
 
-    if format is HGM and not compact:  # the table is written as it is assembled
+    if output is not None and format is HGM and not compact:  # it is written as it is assembled
         with replacing(output, shared=resources.client is not None) as draft:
             built = build_table(options, resources, sources.text, counts, draft)
             stored = kind.labelled(hgm.Stored(_metadata(built, sources), {}), options.tokenizer)
@@ -68,14 +68,13 @@ def build_product(kind: type[Storable], arguments: dict[str, Any]) -> Any:
     assert built.image is not None
     stored = hgm.Stored(_metadata(built, sources), {"table": built.image})
     product = kind.from_parts(stored, options.tokenizer, None)
-    if format is COUNTS and isinstance(product, CountTable):
+    if output is not None and format is COUNTS and isinstance(product, CountTable):
         product.save_text(output, threads=resources.threads, progress=resources.progress)
     if not isinstance(product, Model):
         return product
     if compact:
         return_freed_memory()
-        bound = MemoryBound(resources.memory, resources.spill)
-        ngrams = product.storage.compacted(thread_count(resources.threads), bound)
+        ngrams = product.storage.compacted(thread_count(resources.threads), resources.bound)
         product = Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
     if output is None:
         return product

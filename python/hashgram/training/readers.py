@@ -11,18 +11,45 @@ from hashgram._core import Batch
 from hashgram.corpus.reading import longest_block, sentences_of
 from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import np
-from hashgram.runtime.memory import MIB
+from hashgram.runtime.memory import MIB, Budget
 from hashgram.runtime.progress import running_total
 from hashgram.runtime.system import returning_freed_memory
 from hashgram.runtime.threads import in_order
-from hashgram.text.lines import BLOCK_BYTES, LongLineError
+from hashgram.text.lines import BLOCK_BYTES, MAX_LINE_BYTES, LongLineError
 from hashgram.text.splitters import SplitterBounds
-from hashgram.training.budget import Budget, line_memory
-from hashgram.training.options import TrainingOptions
+from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.options import ReadingOptions
 
 MAX_WORD_BYTES = 16 << 20
 LARGEST_USUAL_BLOCK = BLOCK_BYTES * 5 // 4
 BUFFER_COST = 8  # a reader's ids and tokens, for each byte of a block
+LARGEST_READER = 1 << 30  # far fewer words than there are ids
+LINE_SHARE = 0.8  # of the spare memory, for a line that is read alone
+PLAIN_LINE_COST, TOKENIZED_LINE_COST, NORMALIZED_LINE_COST = 12, 18, 48
+
+
+def _line_cost(tokenizer: Tokenizer) -> int:
+    """The most bytes of memory that a line takes for each of its own, while it is being read."""
+    if tokenizer.whole_documents:
+        return NORMALIZED_LINE_COST
+    return PLAIN_LINE_COST if tokenizer.is_default else TOKENIZED_LINE_COST
+
+
+def line_memory(tokenizer: Tokenizer, size: int) -> int:
+    """The spare memory that is enough for any line of `size` bytes."""
+    return int(size * max(_line_cost(tokenizer), tokenizer.splitter.library_cost) / LINE_SHARE) + 1
+
+
+def line_limit(budget: Budget, tokenizer: Tokenizer) -> int:
+    return min(MAX_LINE_BYTES, int(budget.spare * LINE_SHARE) // _line_cost(tokenizer))
+
+
+class ReadText(NamedTuple):
+    """A corpus that lies in a store as tokens, whose words have not been numbered yet."""
+
+    store: _core.Store
+    readers: list[int]
+    tokens: int
 
 
 class _Block(NamedTuple):
@@ -44,21 +71,20 @@ class Readers:
     """Reads one part of a corpus on threads. Each reader has its own word ids."""
 
     def __init__(
-        self, store: _core.Store, options: TrainingOptions, budget: Budget, part: int
+        self, store: _core.Store, options: ReadingOptions, budget: Budget, part: int
     ) -> None:
         self._store, self._options, self._budget = store, options, budget
         self._part, self._indices = part, itertools.count()
         self._tokenizer = options.tokenizer.within(
-            SplitterBounds(budget.cache_bytes, budget.line_bytes, budget.threads)
+            SplitterBounds(budget.spare // 12, int(budget.spare * LINE_SHARE), budget.threads)
         )
-        self._line_limit = budget.line_limit_for(options.tokenizer)
+        self._line_limit = line_limit(budget, options.tokenizer)
+        # A reader writes out its words when they take more than this.
+        self._reader_bytes = min(budget.spare // 8 // budget.threads, LARGEST_READER)
         self._idle: queue.LifoQueue[_core.CorpusReader] = queue.LifoQueue()
         self._ids: list[int] = []
 
-    def read(
-        self, corpus: Iterable[Rows], report: Callable[[int], object]
-    ) -> tuple[list[int], int]:
-        """Returns the ids of the readers that took part, and the number of tokens."""
+    def read(self, corpus: Iterable[Rows], report: Callable[[int], object]) -> ReadText:
         tokens, advance = 0, running_total(report)
 
         def finish(result: tuple[int, int]) -> None:
@@ -79,12 +105,12 @@ class Readers:
         except LongLineError as error:
             raise error.among(longest_block(corpus)) from None
         self._finish()
-        return self._ids, tokens
+        return ReadText(self._store, self._ids, tokens)
 
     def _blocks(self, corpus: Iterable[Rows]) -> Iterator[_Block]:
         whole, keep_empty = self._tokenizer.whole_documents, self._options.keep_empty
         for rows in corpus:
-            if (size := rows.nbytes) <= LARGEST_USUAL_BLOCK:
+            if (size := rows.nbytes) <= LARGEST_USUAL_BLOCK or self._options.sentences:
                 yield _Block(rows, None, size)
                 continue
             for sentences in _halved(sentences_of(rows, whole, keep_empty)):
@@ -100,9 +126,11 @@ class Readers:
         size, row = max(zip(sizes, itertools.count(), strict=False))
         return LongLineError(str(rows.error(row, cause)), size)
 
-    def _split(self, block: _Block) -> Batch:
+    def _split(self, number: int, block: _Block) -> Batch:
         rows, sentences, tokenizer = block.rows, block.sentences, self._tokenizer
-        if sentences is None:
+        if self._options.sentences:
+            sentences = self._options.sentences(rows, self._store, self._part, number)
+        elif sentences is None:
             sentences = sentences_of(rows, tokenizer.whole_documents, self._options.keep_empty)
         try:
             sentences = tokenizer.split_batch(sentences, 1)
@@ -130,11 +158,11 @@ class Readers:
     def _add(self, numbered: tuple[int, _Block]) -> tuple[int, int]:
         """Returns the block's numbers of tokens and of bytes."""
         number, block = numbered
-        sentences = self._split(block)
+        sentences = self._split(number, block)
         tokens = (reader := self._take()).add(number, sentences)
         # A reader keeps the buffers that a long line has grown, so they count too.
         buffers = BUFFER_COST * max(block.nbytes - LARGEST_USUAL_BLOCK, 0)
-        if reader.vocabulary_bytes + buffers > self._budget.reader_bytes:
+        if reader.vocabulary_bytes + buffers > self._reader_bytes:
             reader.finish()
         else:
             self._idle.put(reader)

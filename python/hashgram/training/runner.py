@@ -3,32 +3,23 @@
 import bisect
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import NamedTuple
 
 from hashgram import _core
-from hashgram.corpus.reading import Corpus, empty_tuning_text, read_corpus
-from hashgram.files.drafts import Draft
 from hashgram.formats import hgm
-from hashgram.records.rows import Rows
+from hashgram.runtime.memory import Budget
 from hashgram.runtime.system import returning_freed_memory
-from hashgram.training.budget import Budget
 from hashgram.training.options import TrainingOptions
-from hashgram.training.readers import Readers
 from hashgram.training.saved_counts import SavedCounts
+from hashgram.training.workspace import Report
 
-HELD_OUT_STORE_BYTES = 4 << 20
-
-Report = Callable[[int], object]
+ROOM_PER_ROW = 100  # counting a shard takes up to so many bytes for each row and order
 
 
-class HeldOutText(NamedTuple):
-    """A tuning text, which has been read as a corpus is, but into a store of its own."""
-
-    store: _core.Store
-    readers: list[int]
-    tokens: int
+def shard_limits(budget: Budget, order: int) -> tuple[int, int]:
+    """The most rows that a shard should have, and the bytes for those that a thread shuffles."""
+    return max(budget.thread_bytes // (ROOM_PER_ROW * order), 1024), budget.thread_bytes // 4
 
 
 @contextmanager
@@ -39,39 +30,20 @@ def _closed_on_success(sink: _core.FileSink) -> Iterator[None]:
 
 class LocalRunner:
     def __init__(
-        self, options: TrainingOptions, budget: Budget, store: _core.Store, folder: str
+        self,
+        options: TrainingOptions,
+        budget: Budget,
+        store: _core.Store,
+        tasks: Budget | None = None,
     ) -> None:
-        """`folder` is for temporary files."""
-        self.options, self.budget, self.store, self.folder = options, budget, store, folder
+        """`tasks` is the budget of those who run the tasks, if that is not this process."""
+        self.options, self.budget = options, budget
         settings = options.for_core()
-        settings.max_shard_rows, settings.buffer_bytes = budget.max_shard_rows, budget.buffer_bytes
+        limits = shard_limits(tasks or budget, options.order)
+        settings.max_shard_rows, settings.buffer_bytes = limits
         self.builder = _core.Builder(settings, store)
         self._shard_bytes: list[int] = []
         self._for_shards = budget.spare
-
-    def read(self, corpus: Corpus, report: Report) -> tuple[list[int], int]:
-        """Returns the ids of the readers that took part, and the number of tokens."""
-        return self.read_part(read_corpus(corpus, self.options.corpus_format), 0, report)
-
-    def read_part(self, blocks: Iterable[Rows], part: int, report: Report) -> tuple[list[int], int]:
-        """Like `read`, for one of a corpus's parts, which are numbered in order."""
-        return Readers(self.store, self.options, self.budget, part).read(blocks, report)
-
-    def read_held_out(self, corpus: Corpus) -> HeldOutText:
-        has_text = False
-
-        def blocks() -> Iterator[Rows]:
-            nonlocal has_text
-            for rows in read_corpus(corpus, self.options.corpus_format):
-                has_text = has_text or len(rows.documents.non_blank()) > 0
-                yield rows
-
-        store = _core.LocalStore(HELD_OUT_STORE_BYTES, os.fsencode(self.folder))
-        readers = Readers(store, self.options, self.budget, 0)
-        text = HeldOutText(store, *readers.read(blocks(), lambda done: None))
-        if not (has_text and text.tokens):
-            raise empty_tuning_text(corpus)
-        return text
 
     def allow_for(self, needs: _core.MemoryNeeds) -> None:
         """Take note of what the plan's shards need. A quarter is left for the allocator to keep."""
@@ -103,10 +75,6 @@ class LocalRunner:
         """Whether the table can be assembled in this process's memory."""
         shards = sum(sorted(self._shard_bytes)[-self.budget.threads :])
         return table_bytes < min(self.budget.spare // 2, self._for_shards - shards)
-
-    def scratch_file(self) -> Draft:
-        """A temporary file that the tasks can write to."""
-        return Draft(self.folder, "hashgram", shared=False)
 
     def writing_into(self, path: str) -> AbstractContextManager[object]:
         """While the block runs, the table goes into a .hgm file, after the room for its header."""

@@ -2,17 +2,18 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from hashgram import _core
-from hashgram.corpus.reading import Corpus, Files, corpus_name, files_of, files_read_by
+from hashgram.corpus.reading import Corpus, CorpusLike, Files
 from hashgram.files.drafts import Draft
 from hashgram.files.paths import PathLike
-from hashgram.files.registry import COUNTS
+from hashgram.files.registry import COUNTS, TEXT
 from hashgram.formats import hgm
 from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.system import map_file
 from hashgram.text.tokenizers import Tokenizer
@@ -35,35 +36,31 @@ def _with_weights(source: Any, weights: Any) -> list[tuple[Any, int]]:
     return list(zip(inputs, checked, strict=True))
 
 
-def _separate_counts(source: Any) -> tuple[Corpus | None, list[CountTable]]:
+def _separate_counts(source: Any, given: CorpusFormat) -> tuple[Corpus | None, list[CountTable]]:
     """Separate the text from the counts, which may be loaded or in .hgm files."""
     items = [source] if isinstance(source, CountTable) else source
     loaded = []
     if type(items) in (list, tuple) and items and isinstance(items[0], CountTable | os.PathLike):
         loaded = [item for item in items if isinstance(item, CountTable)]
-        source = [item for item in items if not isinstance(item, CountTable)]
-    paths = files_of(source) or []
-    for path in (stored := list(filter(hgm.is_hgm, paths))):
+        source = [item for item in items if not isinstance(item, CountTable)] or Files()
+    if not (text := Corpus.of(source, given)).is_files:
+        return text, loaded
+    for path in (stored := list(filter(hgm.is_hgm, text.files))):
         if not isinstance(counts := load_hgm(path), CountTable):
             raise ValueError(f"{path} holds a model; only text and counts can be trained on")
         loaded.append(counts)
-    if stored:
-        source = Files(path for path in paths if path not in stored)
-    return None if loaded and not source else source, loaded
+    files = [path for path in text.files if path not in stored]
+    return Corpus(text.given, files) if files else None, loaded
 
 
 def _joined(texts: list[tuple[Corpus, int]]) -> list[tuple[Corpus, int]]:
     """Files that have the same weight become one corpus."""
-    if len(texts) < 2:
-        return texts
-    files: dict[int, Files] = {}
-    others = []
+    files: dict[tuple[CorpusFormat, int], list[PathLike]] = {}
     for text, weight in texts:
-        if (paths := files_of(text)) is None:
-            others.append((text, weight))
-        else:
-            files.setdefault(weight, Files()).extend(paths)
-    return [*((paths, weight) for weight, paths in files.items()), *others]
+        if text.is_files:
+            files.setdefault((text.given, weight), []).extend(text.files)
+    joined = [(Corpus(given, paths), weight) for (given, weight), paths in files.items()]
+    return joined + [(text, weight) for text, weight in texts if not text.is_files]
 
 
 def _check(counts: list[Counted], options: TrainingOptions) -> None:
@@ -83,75 +80,97 @@ def _check(counts: list[Counted], options: TrainingOptions) -> None:
 class Sources:
     """It is cheap to make. `open` does the work, once the output has been planned."""
 
-    def __init__(self, arguments: Mapping[str, Any], options: TrainingOptions) -> None:
-        """`arguments` are those of `train`, `count` or `Counts.from_text`."""
-        self._arguments = arguments
+    def __init__(
+        self, corpus: Any, weights: Any, encoding: str | None, field: Any, input_format: str | None
+    ) -> None:
+        self.are_count_files = input_format == COUNTS.name
+        if self.are_count_files and field is not None:
+            raise ValueError("count files have no fields")
+        self.given = CorpusFormat.checked(
+            encoding, field, TEXT.name if self.are_count_files else input_format
+        )
         self._tables: list[tuple[CountTable, int]] = []
         texts = []
-        for item, weight in _with_weights(arguments["corpus"], arguments["weights"]):
-            text, tables = _separate_counts(item)
+        for item, weight in _with_weights(corpus, weights):
+            text, tables = _separate_counts(item, self.given)
             texts += [] if text is None else [(text, weight)]
             self._tables += [(table, weight) for table in tables]
         self._texts = _joined(texts)
-        self._are_count_files = arguments["input_format"] == COUNTS.name
 
         # This is the text that the build itself reads. Any other is counted before it.
-        self.text: Corpus | None = None
-        if not self._are_count_files and 1 in (weights := [weight for _, weight in self._texts]):
+        self.text = Corpus(self.given)
+        if not self.are_count_files and 1 in (weights := [weight for _, weight in self._texts]):
             self.text = self._texts.pop(weights.index(1))[0]
-        if self._tables and arguments["tokenizer"] is None and options.tokenizer == Tokenizer():
-            options = dataclasses.replace(options, tokenizer=self._tables[0][0].tokenizer)
-        self.options = options
         self.merged_spellings = max(
             (table.storage.notes.merged_spellings for table, _ in self._tables), default=0
         )
 
     @property
     def files(self) -> list[PathLike]:
-        """Every file that the build reads."""
         return [
-            *self.options.input_files(self.text),
-            *(path for text, _ in self._texts for path in files_read_by(text)),
+            *self.text.files,
+            *(path for text, _ in self._texts for path in text.files),
             *(table.path for table, _ in self._tables if table.path),
         ]
 
-    def open(self, resources: Resources) -> tuple[TrainingOptions, list[StoredCounts]]:
+    def tokenizer(
+        self, given: Any, lowercase: bool, normalize: str | None, whole_documents: bool | None
+    ) -> Tokenizer:
+        """The tokenizer that was asked for, or else that of the saved counts."""
+        tokenizer = Tokenizer(
+            given or "whitespace",
+            lowercase=lowercase,
+            normalize=normalize,
+            whole_documents=whole_documents,
+        )
+        if self._tables and given is None and tokenizer == Tokenizer():
+            return self._tables[0][0].tokenizer
+        return tokenizer
+
+    def held_out(self, corpus: CorpusLike | None) -> Corpus | None:
+        """A tuning text is read as the corpus is, unless that is count files."""
+        given = CorpusFormat(self.given.encoding) if self.are_count_files else self.given
+        return None if corpus is None else Corpus.of(corpus, given)
+
+    def open(
+        self, options: TrainingOptions, resources: Resources
+    ) -> tuple[TrainingOptions, list[StoredCounts]]:
         """Returns the options, with any that were left to the count files, and all the counts."""
-        options = self.options
-        counts = [self._of_table(table, weight, resources) for table, weight in self._tables]
-        if not self._are_count_files:
+        counts = [self._of_table(*each, options, resources) for each in self._tables]
+        if not self.are_count_files:
             _check(counts, options)
-        for text, weight in self._texts:
-            if self._are_count_files:
-                counts.append(read_count_files(text, weight, options, resources))
-            else:
-                counts.append(self._of_text(text, weight, resources))
-        if self._are_count_files and self._arguments["order"] is None:
+        read = read_count_files if self.are_count_files else self._of_text
+        counts += [read(*each, options, resources) for each in self._texts]
+        if options.infers_order:
             limits = [each.order for each in counts if not each.is_exhaustive]
             order = min(limits, default=max(each.order for each in counts))
             options = dataclasses.replace(options, order=order)
-        if self._are_count_files and self._arguments["boundaries"] is None:
+        if options.infers_boundaries:
             options = dataclasses.replace(options, boundaries=counts[0].boundaries)
         _check(counts, options)
         return options, [(each.source, each.saved) for each in counts]
 
-    def _of_table(self, counts: CountTable, weight: int, resources: Resources) -> Counted:
+    def _of_table(
+        self, counts: CountTable, weight: int, options: TrainingOptions, resources: Resources
+    ) -> Counted:
         name = counts.path or "the counts"
-        if counts.tokenizer != self.options.tokenizer:
+        if counts.tokenizer != options.tokenizer:
             raise ValueError(f"{name}: counted with another tokenizer ({counts.tokenizer})")
         saved = share_counts(counts, weight, resources.client)  # or this process would verify them
         table = counts.storage.table("train on the counts", 1, read_once=True)
         source, tokens = _core.TableCounts(table, weight), weight * counts.tokens
         return Counted(source, name, counts.order, counts.boundaries, tokens, saved=saved)
 
-    def _of_text(self, text: Corpus, weight: int, resources: Resources) -> Counted:
+    def _of_text(
+        self, text: Corpus, weight: int, options: TrainingOptions, resources: Resources
+    ) -> Counted:
         """The counts go into a temporary file, which leaves the whole budget to the build."""
         options = dataclasses.replace(
-            self.options, smoothing=None, vocabulary=Vocabulary(), prune=None, tune_on=None
+            options, smoothing=None, vocabulary=Vocabulary(), prune=None, tune_on=None
         )
-        with Draft(resources.spill_folder, "hashgram", resources.client is not None) as file:
+        with Draft(resources.bound.folder, "hashgram", resources.client is not None) as file:
             built = build_table(options, resources, text, into=file.path)
             table = _core.Table(map_file(file.path)[hgm.HEADER.size :], transient=True)
         self.merged_spellings = max(self.merged_spellings, built.notes.merged_spellings)
         source, tokens = _core.TableCounts(table, weight), weight * built.tokens
-        return Counted(source, corpus_name(text), options.order, options.boundaries, tokens)
+        return Counted(source, text.name, options.order, options.boundaries, tokens)
