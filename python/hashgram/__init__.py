@@ -1,6 +1,7 @@
 """Fast n-gram language models: train, score and compare."""
 
 import importlib
+import sys
 
 __version__ = "0.3.0"
 
@@ -21,7 +22,7 @@ _HOMES = {
         "models.mixture": "Mixture mix",
         "models.ngram": "Model",
         "models.results": "DocumentScores Evaluation Explanation Surprisal TokenScores",
-        "models.running": "Reader",
+        "models.reader": "Reader",
         "smoothing.methods": "MLE AbsoluteDiscounting AddK Interpolation Katz KneserNey Laplace "
         "Smoothing StupidBackoff WittenBell",
         "text.token_ids": "Tokens",
@@ -34,13 +35,19 @@ _SUBMODULES = ("ctc", "kenlm", "neural")
 
 __all__ = [*_HOMES, "kenlm"]
 
+# Pickles of versions 0.2.0 and 0.3.0 call these functions, in modules that are gone.
+_HOMES |= {"restore": "models.storable", "_aligned_copy": "formats.hgm"}
+for _gone in ("models.stored", "storage", "storage.container"):
+    sys.modules[f"{__name__}.{_gone}"] = sys.modules[__name__]
+
 
 def __getattr__(name: str) -> object:
     if name in _SUBMODULES:
         return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    home = importlib.import_module(f"{__name__}.{_HOMES[name]}")
+    globals()[name] = getattr(home, name.lstrip("_"))
     return globals()[name]
 
 

@@ -11,8 +11,8 @@ from hashgram.models.base import LanguageModel
 from hashgram.models.cache import CachedModel, with_cache
 from hashgram.models.mixture import Mixture, mix
 from hashgram.models.ngram import Model
+from hashgram.models.reader import Reader
 from hashgram.models.results import DocumentScores, Evaluation, Explanation, Surprisal, TokenScores
-from hashgram.models.running import Reader
 from hashgram.smoothing.methods import (
     MLE,
     AbsoluteDiscounting,

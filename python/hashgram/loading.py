@@ -14,7 +14,7 @@ from hashgram.formats import hgm
 from hashgram.formats.foreign import foreign_format
 from hashgram.formats.ngrams import Ngrams
 from hashgram.models.ngram import Model
-from hashgram.models.stored import Origin, Storable, restore
+from hashgram.models.storable import Origin, Storable, restore
 from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound
 from hashgram.runtime.threads import thread_count
 from hashgram.text.lines import WIDE_MARKS, is_utf8

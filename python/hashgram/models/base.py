@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.models.sampling import Sampler, best_first
-from hashgram.models.stored import Storable
+from hashgram.models.storable import Storable
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
@@ -25,11 +25,12 @@ from hashgram.text.markers import END, START
 
 if TYPE_CHECKING:
     from hashgram.corpus.reading import CorpusLike
-    from hashgram.models import next_tokens, results, rows, running
+    from hashgram.models import next_tokens, results, rows
+    from hashgram.models import reader as running
 else:
     CorpusLike, results = Any, LazyModule("hashgram.models.results")
     next_tokens, rows = map(LazyModule, ["hashgram.models.next_tokens", "hashgram.models.rows"])
-    running = LazyModule("hashgram.models.running")
+    running = LazyModule("hashgram.models.reader")
 
 State = Any  # what a model remembers of a text; None at its start
 

@@ -13,10 +13,10 @@ from hashgram.models.base import LanguageModel, State
 from hashgram.models.cache_weights import CacheWeights, default_weights, tuned_weights, word_classes
 from hashgram.models.evaluation import read_documents
 from hashgram.models.ngram import Model
+from hashgram.models.reader import Wrapper
 from hashgram.models.results import DocumentScores, TokenScores
 from hashgram.models.rows import vocabulary_size
-from hashgram.models.running import Wrapper
-from hashgram.models.stored import nested, restore_nested
+from hashgram.models.storable import nested, restore_nested
 from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.lazy import Floats, Integers
 from hashgram.runtime.threads import thread_count

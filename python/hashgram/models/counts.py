@@ -10,7 +10,7 @@ from hashgram.files.registry import COUNTS, HGM, Format
 from hashgram.formats import ngram_lines
 from hashgram.formats.hgm import MappedFile, Stored
 from hashgram.formats.ngrams import Ngrams
-from hashgram.models.stored import Storable
+from hashgram.models.storable import Storable
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Integers, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count

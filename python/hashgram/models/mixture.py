@@ -14,7 +14,7 @@ from hashgram.models.base import LanguageModel, State
 from hashgram.models.evaluation import read_documents
 from hashgram.models.ngram import Model
 from hashgram.models.results import TokenScores, probabilities_of
-from hashgram.models.stored import nested, restore_nested
+from hashgram.models.storable import nested, restore_nested
 from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.checks import shares
 from hashgram.runtime.lazy import Array, Floats, Integers, cached_property

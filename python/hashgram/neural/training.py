@@ -17,7 +17,7 @@ from hashgram.files.paths import PathLike
 from hashgram.files.registry import HGM, PICTURE
 from hashgram.formats import hgm
 from hashgram.loading import reload
-from hashgram.models.stored import Origin
+from hashgram.models.storable import Origin
 from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks, hold_out

@@ -11,7 +11,7 @@ from hashgram.formats.export import check_exportable, plan_model_output
 from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable, plan_counts_output
 from hashgram.models.ngram import Model
-from hashgram.models.stored import Storable
+from hashgram.models.storable import Storable
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.training.options import Resources, TrainingOptions
