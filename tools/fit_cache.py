@@ -23,7 +23,7 @@ WORD_CACHES = 8
 def held_out(model, lines, lines_per_document):
     scores = model.token_scores(lines)
     offsets = np.r_[scores.offsets[:-1:lines_per_document], scores.offsets[-1]]
-    classes = cache_weights.word_classes(model.distribution(), model.word_id("</s>"))
+    classes = cache_weights.word_classes(model.distribution(), model._words.find("</s>"))
     return HeldOut(scores, offsets, classes)
 
 

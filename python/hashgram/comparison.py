@@ -195,13 +195,15 @@ def compare(
             str(name),
             model.order,
             evaluation,
-            "" if model.normalised else "scores do not sum to 1",
+            "" if model._traits.normalised else "scores do not sum to 1",
             f"k = {method.k:.3g}" if isinstance(method, AddK) and name == method.name else "",
             evaluation.tokens / _best_seconds(evaluate) if speed else None,
         )
         try:
             words: object = hash(
-                frozenset(map(nfc, model.vocabulary) if model.has_other_forms else model.vocabulary)
+                frozenset(
+                    map(nfc, model.vocabulary) if model._words.has_other_forms else model.vocabulary
+                )
             )
         except FormatError:  # a KenLM file without a word list
             words = model.content_id

@@ -70,7 +70,7 @@ class Model(_core.KenlmModel):
             if not is_hgm(name):
                 ngrams = read_foreign(name, None, shown)
             elif isinstance(model := load_hgm(name), ngram.Model):
-                ngrams = model.storage
+                ngrams = model._storage
             else:
                 raise ValueError("it does not hold a single n-gram model")
         except (OSError, ValueError) as error:

@@ -14,7 +14,7 @@ from hashgram.formats import hgm
 from hashgram.formats.foreign import foreign_format
 from hashgram.formats.ngrams import Ngrams
 from hashgram.models.ngram import Model
-from hashgram.models.storable import Origin, Storable, restore
+from hashgram.models.storable import Origin, Storable, mapped_files, restore
 from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound
 from hashgram.runtime.threads import thread_count
 from hashgram.text.lines import WIDE_MARKS, is_utf8
@@ -67,7 +67,7 @@ def load_hgm(path: PathLike, device: str | None = None) -> Any:
     assert stored.file is not None
     with blaming(path):
         loaded = restore(stored, device)
-    loaded.origin = Origin(os.path.abspath(path), stored.file.content_id, reload)
+    loaded._origin = Origin(os.path.abspath(path), stored.file.content_id, reload)
     return loaded
 
 
@@ -84,8 +84,8 @@ def _load_plain(
         if is_utf8(encoding) or not isinstance(loaded, Model):
             return loaded
         # A file that was converted byte for byte may hold words in another encoding.
-        ngrams = loaded.storage.with_foreign_words(encoding, index=False, bound=bound)
-        if ngrams is loaded.storage:
+        ngrams = loaded._storage.with_foreign_words(encoding, index=False, bound=bound)
+        if ngrams is loaded._storage:
             return loaded
         model = Model(ngrams, loaded.tokenizer)
     else:
@@ -93,7 +93,7 @@ def _load_plain(
         model = Model(ngrams.with_foreign_words(encoding, bound=bound), Tokenizer())
     if is_ordinary_file(path):
         again = functools.partial(reload, encoding=encoding) if encoding else reload
-        model.origin = Origin(os.path.abspath(path), None, again)
+        model._origin = Origin(os.path.abspath(path), None, again)
     return model
 
 
@@ -150,7 +150,7 @@ def verify(path: PathLike) -> str:
     if not hgm.is_hgm(path):
         raise FormatError(f"{path}: not a {HGM.title} file, and no other format has checksums")
     loaded: Storable = load_hgm(path)
-    for file in loaded.mapped_files():
+    for file in mapped_files(loaded):
         file.verify()
     return loaded.content_id
 

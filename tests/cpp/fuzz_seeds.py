@@ -18,7 +18,7 @@ for order in (1, 2, 4):
     model = hashgram.train(LINES, order, output=arpa / f"{order}.arpa")
     for method in ("kneser-ney", "laplace", "stupid-backoff"):
         for folder in (table, compact):
-            image = hashgram.train(LINES, order, method, compact=folder == compact).storage.image()
+            image = hashgram.train(LINES, order, method, compact=folder == compact)._storage.image()
             (folder / f"{method}{order}").write_bytes(image)
     if order == 1:
         continue

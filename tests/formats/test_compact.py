@@ -65,7 +65,7 @@ def test_siblings_that_span_many_blocks_and_shards(tiny_shards, instruction_set)
 
 
 def test_it_is_small_and_keeps_its_perplexity(small, model, model_file, held_out):
-    assert len(small.storage.image()) < model_file.stat().st_size / 3
+    assert len(small._storage.image()) < model_file.stat().st_size / 3
     assert small.evaluate(held_out).perplexity == pytest.approx(
         model.evaluate(held_out).perplexity, rel=2e-4
     )

@@ -150,12 +150,12 @@ def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact
             queried += 1
             with pytest.raises(hashgram.FormatError, match="fails its checksum"):
                 model.save(tmp_path / "laundered.hgm")
-            model.storage.file.is_verified = True  # as if the checksum had been forged
+            model._storage.file.is_verified = True  # as if the checksum had been forged
             model.next_words("of the")
             model.distribution("the")
             model.save_arpa(tmp_path / "listed.arpa")
             model.prune(threshold=1e-5)
-            model.storage.compacted(2)
+            model._storage.compacted(2)
         except hashgram.FormatError:
             pass
         path.unlink()

@@ -264,7 +264,7 @@ def test_what_has_no_meaning_is_refused(tmp_path):
     ],
 )
 def test_weights_that_do_not_fit_are_refused(tmp_path, section, change):
-    metadata, sections, _ = tuned().to_stored()
+    metadata, sections, _ = tuned()._to_stored()
     changed = {**sections, section: memoryview(change(bytes(sections[section])))}
     hgm.write(tmp_path / "m.hgm", hgm.Stored(metadata, changed))
     with pytest.raises(hashgram.FormatError, match="caches'"):

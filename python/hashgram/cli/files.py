@@ -147,7 +147,7 @@ def _show(value: Any) -> str:
 def info(model: str, as_json: bool, encoding: str | None) -> None:
     """Describe a model file."""
     loaded = hashgram.load(model, encoding=encoding, progress=has_terminal())
-    facts = {"format": model_format(model).name, **loaded.describe()}
+    facts = {"format": model_format(model).name, **loaded._describe()}
     if loaded.path is not None:
         facts |= {"bytes": os.path.getsize(model), "content_id": loaded.content_id}
     show(

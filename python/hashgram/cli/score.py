@@ -18,6 +18,7 @@ from hashgram.files.remote import is_remote
 from hashgram.jobs.inputs import Inputs
 from hashgram.jobs.job import for_each
 from hashgram.jobs.models import field_in
+from hashgram.models.storable import source_paths
 from hashgram.records.reading import CorpusFormat
 from hashgram.records.rows import Rows
 from hashgram.runtime.terminal import has_terminal, show
@@ -46,7 +47,7 @@ def _inputs_for(
     if values["output"].endswith(("/", os.sep)):
         raise ValueError(f"{values['output']}: --{flag} writes one file, not a folder")
     listing = Listing(options.paths(files))
-    plan_output(values["output"], [format], inputs=[*listing.paths, *model.source_paths()])
+    plan_output(values["output"], [format], inputs=[*listing.paths, *source_paths(model)])
     return Inputs(
         listing, CorpusFormat.checked(values["encoding"], values["field"], values["input_format"])
     )
@@ -57,7 +58,7 @@ def _explain(model: Any, files: tuple[str, ...], values: dict[str, Any]) -> None
         raise ValueError("only a single n-gram model can explain its scores")
 
     def explain(rows: Rows) -> bytes:
-        return model.scorer.explain_as_text(model.tokenizer.split_batch(rows.sentences(True), 1))
+        return model._scorer.explain_as_text(model.tokenizer.split_batch(rows.sentences(True), 1))
 
     inputs = _inputs_for("explain", TEXT, model, files, values)
     with writing(values["output"]) as write:

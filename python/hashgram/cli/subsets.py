@@ -30,7 +30,7 @@ def ngrams(
     first, last = (1, loaded.order) if n is None else [whole_number("n", n, 1, loaded.order)] * 2
     progress = has_terminal() and output != "-"
     ngram_lines.write(
-        loaded.storage, range(first, last + 1), output, thread_count(threads), progress
+        loaded._storage, range(first, last + 1), output, thread_count(threads), progress
     )
 
 

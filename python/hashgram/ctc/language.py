@@ -30,18 +30,18 @@ NO_TOKENS: LabelTokens = [], [], []
 
 
 def _size(model: LanguageModel) -> int:
-    return model.scorer.size if isinstance(model, Model) else len(model.vocabulary)
+    return model._scorer.size if isinstance(model, Model) else len(model.vocabulary)
 
 
 def _word_count(model: LanguageModel) -> int:
-    return _size(model) - 1 - bool(model.word_id(START)) - bool(model.word_id(END))
+    return _size(model) - 1 - bool(model._words.find(START)) - bool(model._words.find(END))
 
 
 def _sample(model: LanguageModel) -> list[str]:
     """Some of the model's words, or none if its file holds only their hashes."""
     size = _size(model)
     try:
-        words = [model.word_at(id) for id in range(1, size, 1 + size // SAMPLED_WORDS)]
+        words = [model._words.spell(id) for id in range(1, size, 1 + size // SAMPLED_WORDS)]
     except FormatError:
         return []
     return [word for word in words if word not in MARKERS]
@@ -60,7 +60,9 @@ def _piece_ids(model: LanguageModel, alphabet: Alphabet) -> list[int]:
         [str(column) for column in columns],
         [chr(NEMO_OFFSET + column) if NEMO_OFFSET + column < 0xD800 else "" for column in columns],
     ]
-    found = [[0 if name in MARKERS else model.word_id(name) for name in names] for names in namings]
+    found = [
+        [0 if name in MARKERS else model._words.find(name) for name in names] for names in namings
+    ]
     return max(found, key=lambda ids: len(set(ids)))
 
 
@@ -74,12 +76,12 @@ def guess_unit(model: LanguageModel, alphabet: Alphabet) -> str:
         or _share(words, lambda w: w[1:] != "" and w.startswith((SPACE, "##"))) > 0.1
     ):
         return "piece"
-    has_sign = any(map(model.word_id, SPACE_SIGNS))
+    has_sign = any(map(model._words.find, SPACE_SIGNS))
     of_characters = _share(words, lambda word: len(word) == 1 or word in SPACE_SIGNS) >= 0.9
     if alphabet.has_pieces and (of_characters or _share(words, str.isdigit) >= 0.9):
         ids = set(_piece_ids(model, alphabet)) - {0}
         # A model of small letters has many of NeMo's signs too, but not the letters a to c.
-        if len(ids) >= 0.9 * _word_count(model) and not any(map(model.word_id, "abc")):
+        if len(ids) >= 0.9 * _word_count(model) and not any(map(model._words.find, "abc")):
             return "piece"
     # A few words that are all single letters may be just that.
     if of_characters and (has_sign or not alphabet.has_spaces or len(words) > 20):
@@ -105,12 +107,12 @@ def _check_coverage(model: LanguageModel, alphabet: Alphabet, spelled: int, tota
 def _space_token(model: LanguageModel, alphabet: Alphabet, spelling: Spelling) -> list[int]:
     """The word that stands for a space in a model of characters, if it has one."""
     texts = {spelling.of_text(label.text) for label in alphabet.labels}
-    if model.tokenizer.kind == "characters" and model.word_id(SPACE):
-        return [model.word_id(SPACE)]
-    ids = [id for sign in SPACE_SIGNS if sign not in texts and (id := model.word_id(sign))]
+    if model.tokenizer.kind == "characters" and model._words.find(SPACE):
+        return [model._words.find(SPACE)]
+    ids = [id for sign in SPACE_SIGNS if sign not in texts and (id := model._words.find(sign))]
     if not ids:
         others = [word for word in _sample(model) if word not in texts and not word.isalnum()]
-        return [model.word_id(others[0])] if len(others) == 1 else []
+        return [model._words.find(others[0])] if len(others) == 1 else []
     return [max(ids, key=model.distribution().__getitem__)]
 
 
@@ -122,8 +124,8 @@ def _character_tokens(
     def tokens(label: Label) -> LabelTokens:
         text = spelling.as_trained(label.text)
         # A phoneme or a tag may be one token, though it has several characters.
-        whole = 0 if alphabet.has_pieces or not text else model.word_id(text)
-        ids = [whole] if whole else [model.word_id(character) for character in nfc(text)]
+        whole = 0 if alphabet.has_pieces or not text else model._words.find(text)
+        ids = [whole] if whole else [model._words.find(character) for character in nfc(text)]
         return ids, space + ids, ids
 
     found = list(map(tokens, alphabet.labels))
@@ -168,12 +170,14 @@ def _lexicon(
     model: LanguageModel, spelling: Spelling, unigrams: Collection[str] | None
 ) -> tuple[bytes, Array, Array]:
     """The words on lines of their own, their ids, and which of them count as known."""
-    listed = None if unigrams is None else np.array([model.word_id(w) for w in unigrams], np.uint32)
+    listed = (
+        None if unigrams is None else np.array([model._words.find(w) for w in unigrams], np.uint32)
+    )
     if listed is not None and not listed.any():
         raise ValueError("the language model knows none of the unigrams; leave them out")
     try:
         if isinstance(model, Model):
-            lines = model.scorer.joined_words()
+            lines = model._scorer.joined_words()
         else:
             lines = "\n".join(model.vocabulary).encode()
     except FormatError:
@@ -184,11 +188,11 @@ def _lexicon(
         lines = spelling.of_words("\n".join(w.replace("\n", " ") for w in unigrams)).encode()
         return lines, listed, np.zeros(0, np.uint8)
 
-    if spelling.changes_words or model.has_other_forms:
+    if spelling.changes_words or model._words.has_other_forms:
         words = lines.decode(errors="replace").split("\n")
-        if model.has_other_forms:  # of equivalent words, only one is found by their NFC
+        if model._words.has_other_forms:  # of equivalent words, only one is found by their NFC
             words = [
-                word if word.isascii() or model.word_id(nfc(word)) == id else ""
+                word if word.isascii() or model._words.find(nfc(word)) == id else ""
                 for id, word in enumerate(words)
             ]
         lines = spelling.of_words("\n".join(words)).encode()
@@ -208,8 +212,8 @@ def make_core(
     tokens, words, end = [NO_TOKENS] * len(alphabet.labels), None, None
     parts: list[Any] = []
     if model is not None:
-        parts = [(part.storage.scorer, ids, weights) for part, ids, weights in ngram_parts(model)]
-        end = model.word_id(END) if model.closes_sentences else None
+        parts = [(part._storage.scorer, ids, weights) for part, ids, weights in ngram_parts(model)]
+        end = model._words.find(END) if model._words.closes_sentences else None
         if unit == "word":
             words = _lexicon(model, spelling, unigrams)
         elif unit == "character":

@@ -13,7 +13,8 @@ from hashgram.jobs.rules import BAD, KEPT, Judge, Rules
 from hashgram.jobs.scores import ScoreFeed, Scores
 from hashgram.jobs.tally import Tally, tally_of
 from hashgram.jobs.transfer import Transfer
-from hashgram.models.base import LanguageModel
+from hashgram.models.interface import State
+from hashgram.models.scoring import running_state
 from hashgram.records.formats import Block, output_format
 from hashgram.records.reading import CorpusFormat
 from hashgram.records.rows import DEFAULT_FIELD, Rows
@@ -90,7 +91,7 @@ class Job:
         return Transfer(output_format(format).name, self.field, self.added, self.overwrite)
 
     def share_threads(self, threads: int) -> tuple[int, int]:
-        """As `LanguageModel.share_threads`."""
+        """As `scoring.share_threads`."""
         return (0, threads) if self.measure.models.score_on_calling_thread else (threads, 1)
 
     def render(self, outlet: Outlet, rows: Rows, scores: Scores, verdicts: Integers) -> Block:
@@ -129,7 +130,7 @@ class Pass:
         # The results:
         self.tally, self.bad = Tally(), 0
         self.models_used: set[str] = set()
-        self._running: LanguageModel | None = None
+        self._running: State | None = None
 
     def _runs_on(self, rows: Rows) -> bool:
         """Whether these are lines of a file that is read as one running text."""
@@ -139,7 +140,7 @@ class Pass:
     def _score(self, rows: Rows, threads: int) -> Scores:
         measure = self.job.measure
         if self._runs_on(rows) and rows.lines.first == 1:
-            self._running = measure.models.get(ONLY).for_running_text()
+            self._running = running_state(measure.models.get(ONLY))
         return measure.score(rows, threads, self.models_used, self._running)
 
     def _verdicts(self, scores: Scores) -> Integers | None:

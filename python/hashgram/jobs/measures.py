@@ -1,12 +1,13 @@
 """`Measure`: how a block of rows is scored, and what the rows are then ranked by."""
 
-import copy
 from typing import TYPE_CHECKING, Any
 
 from hashgram._core import Batch
 from hashgram.jobs.models import ABSENT, ONLY, Models
 from hashgram.jobs.scores import LINE_COLUMNS, NO_MODEL, Scores
 from hashgram.models.base import LanguageModel
+from hashgram.models.interface import State
+from hashgram.models.scoring import score_documents
 from hashgram.records.rows import MISSING, Columns, Lists, Rows
 from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, np
 
@@ -77,12 +78,25 @@ class Measure:
         return picks
 
     def _scored(
-        self, model: LanguageModel, texts: Batch, threads: int, documents: Integers | None = None
+        self,
+        model: LanguageModel,
+        texts: Batch,
+        threads: int,
+        state: State | None,
+        parts: Integers | None = None,
     ) -> "results.DocumentScores":
-        return model.score_parts(texts, documents, self.cap_unknown, self.carry_state, threads)
+        return score_documents(
+            model,
+            texts,
+            threads,
+            cap_unknown=self.cap_unknown,
+            carry_state=self.carry_state,
+            parts=parts,
+            state=state,
+        )
 
     def _score_lines(
-        self, model: LanguageModel, documents: Batch, threads: int
+        self, model: LanguageModel, documents: Batch, threads: int, state: State | None
     ) -> tuple["results.DocumentScores", Integers, Array]:
         """The documents' scores, their numbers of lines, and the scores of those lines."""
         texts, nulls = [text.split("\n") for text in documents.strings()], documents.nulls()
@@ -94,22 +108,24 @@ class Measure:
         offsets = np.searchsorted(filled, np.concatenate([[0], np.cumsum(lengths)]))
         whole = model.tokenizer.whole_documents  # then running text must not read the lines too
         each = self._scored(
-            copy.copy(model) if whole else model, batch.select(filled), threads, offsets
+            model,
+            batch.select(filled),
+            threads,
+            state.copy() if state and whole else state,
+            offsets,
         )
         lines["log10"][filled], lines["tokens"][filled] = each.log10, each.tokens
         if whole:
-            return self._scored(model, documents, threads), lengths, lines
+            return self._scored(model, documents, threads, state), lengths, lines
         parts = (each.log10, each.tokens, each.oovs)
         sums = [results.sum_runs(part, offsets, part.dtype) for part in parts]
         sums[0][nulls] = np.nan
         return results.DocumentScores(*sums), lengths, lines
 
-    def score(
-        self, rows: Rows, threads: int, used: set[str], running: LanguageModel | None = None
-    ) -> Scores:
+    def score(self, rows: Rows, threads: int, used: set[str], state: State | None = None) -> Scores:
         """Bad records are rejected, and get no model. `used` gains the names of the models.
 
-        If the rows are lines of running text, `running` has read those before them.
+        If the rows are lines of running text, `state` has read those before them.
         """
         everything, picks = rows.documents, self._pick_models(rows, used)
         picks[list(rows.faults)] = NO_MODEL
@@ -117,15 +133,17 @@ class Measure:
         table["model"] = picks
         lines, owners = [no_lines], [picks[:0]]
         for index in np.flatnonzero(np.bincount(picks - NO_MODEL)[1:]):
-            model = running or self.models.get(self.models.names[index])
+            model = self.models.get(self.models.names[index])
             chosen = np.flatnonzero(picks == index)
             documents = everything if len(chosen) == rows.count else everything.select(chosen)
             if self.by_line:
-                scores, table["lines"][chosen], found = self._score_lines(model, documents, threads)
+                scores, table["lines"][chosen], found = self._score_lines(
+                    model, documents, threads, state
+                )
                 lines.append(found)
                 owners.append(np.repeat(chosen, table["lines"][chosen]))
             else:
-                scores = self._scored(model, documents, threads)
+                scores = self._scored(model, documents, threads, state)
             filled = documents.non_blank()  # some normalizers score a blank text as a sentence
             table["rank"][chosen[filled]] = self.rank(documents, scores, threads)[filled]
             for name in ("log10", "tokens", "oovs"):

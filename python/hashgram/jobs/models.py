@@ -16,6 +16,7 @@ from hashgram.files.storage import Entry
 from hashgram.loading import load
 from hashgram.models.base import LanguageModel
 from hashgram.models.evaluation import job_meter
+from hashgram.models.storable import mapped_files, source_paths
 from hashgram.runtime.progress import running_total
 
 PLACEHOLDER = r"\{([^{}/]+)\}"
@@ -41,7 +42,7 @@ class Models(abc.ABC):
 
     @property
     def score_on_calling_thread(self) -> bool:
-        return self.field is None and self.get(ONLY).scores_on_calling_thread
+        return self.field is None and self.get(ONLY)._traits.slow
 
     def meter(self, report: Callable[[int], object]) -> Callable[[int], object]:
         """See `job_meter`. Models that a field picks are verified as they are loaded."""
@@ -58,7 +59,7 @@ class LoadedModel(Models):
         return self._model
 
     def source_paths(self) -> list[PathLike]:
-        return self._model.source_paths()
+        return source_paths(self._model)
 
 
 def field_in(path: Any) -> str | None:
@@ -137,7 +138,7 @@ class ModelFiles(Models):
         for entry in sources:
             if isinstance(entry, Entry):
                 storage.require_unchanged(entry)
-        for file in model.mapped_files() if self.field else ():
+        for file in mapped_files(model) if self.field else ():
             file.verify()
         return model
 

@@ -23,6 +23,7 @@ from hashgram.jobs.rules import KEPT, Cutoffs, Judge
 from hashgram.jobs.scores import ScoreFeed, Scores, read_scores
 from hashgram.jobs.tally import Tally, key
 from hashgram.jobs.transfer import Transfer
+from hashgram.models.scoring import scores_as_text
 from hashgram.records.formats import WRITABLE_FORMATS
 from hashgram.records.rows import Rows
 from hashgram.runtime.progress import progress_bar
@@ -88,7 +89,7 @@ class SingleOutput:
             tally[key("rows", KEPT, ONLY)] += result[0].count
 
         def work(rows: Rows) -> tuple[Rows, bytes]:
-            return rows, model.score_as_text(rows.documents, self._threads[1])
+            return rows, scores_as_text(model, rows.documents, self._threads[1])
 
         with self._metering("scoring") as meter:
             for_each(self._inputs.blocks(), work, finish, self._threads[0])

@@ -8,9 +8,9 @@ from hashgram.files.outputs import plan_output
 from hashgram.files.paths import PathLike, is_standard_stream
 from hashgram.files.registry import COUNTS, HGM, Format
 from hashgram.formats import ngram_lines
-from hashgram.formats.hgm import MappedFile, Stored
+from hashgram.formats.hgm import Stored
 from hashgram.formats.ngrams import Ngrams
-from hashgram.models.storable import Storable
+from hashgram.models.storable import Parts, Storable, source_paths
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Integers, cached_property, np
 from hashgram.runtime.threads import in_order, thread_count
@@ -26,23 +26,20 @@ def plan_counts_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Forma
 class CountTable(Storable):
     """The part of `hashgram.Counts` that needs no training."""
 
-    KIND = "counts"
+    _KIND = "counts"
 
     def __init__(self, ngrams: Ngrams, tokenizer: Tokenizer) -> None:
         assert isinstance(ngrams.scorer, _core.Table)
-        self.storage, self._table = ngrams, ngrams.scorer
+        self._storage, self._table, self._file = ngrams, ngrams.scorer, ngrams.file
         self._tokenizer = tokenizer.for_model(self._table)
         self._words = ngrams.scorer_for(tokenizer.normalize)
 
-    def to_parts(self) -> Stored:
-        return self.storage.to_stored()
+    def _to_parts(self) -> Stored:
+        return self._storage.to_stored()
 
     @classmethod
-    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> "CountTable":
-        return cls(Ngrams.from_stored(stored), tokenizer)
-
-    def mapped_files(self) -> list[MappedFile]:
-        return [self.storage.file] if self.storage.file else []
+    def _from_parts(cls, parts: Parts) -> "CountTable":
+        return cls(Ngrams.from_stored(parts.stored), parts.tokenizer)
 
     def save(self, path: PathLike, *, compact: bool = False) -> None:
         """Write a .hgm file or, if the name's extension is .counts, a count file."""
@@ -54,17 +51,17 @@ class CountTable(Storable):
         self, path: PathLike, *, threads: int | None = None, progress: bool = False
     ) -> None:
         """Write a count file, as SRILM does. It is compressed if its name says so."""
-        plan_output(path, [COUNTS], inputs=self.source_paths())
+        plan_output(path, [COUNTS], inputs=source_paths(self))
         ngram_lines.check_count_words(self._table)
         orders = range(1, self.order + 1)
-        ngram_lines.write(self.storage, orders, path, thread_count(threads), progress)
+        ngram_lines.write(self._storage, orders, path, thread_count(threads), progress)
 
     def __repr__(self) -> str:
         return f"<hashgram.Counts: order {self.order}, {sum(self.ngram_counts):,} n-grams>"
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         return {
-            **super().describe(),
+            **super()._describe(),
             "order": self.order,
             "words": self.ngram_counts[0],
             "ngram_counts": self.ngram_counts,

@@ -4,14 +4,17 @@ import functools
 import math
 import os
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hashgram._core import Batch
 from hashgram.corpus.parts import map_parts
 from hashgram.corpus.reading import Corpus, CorpusLike, read_held_out, split_rows
 from hashgram.files.paths import is_ordinary_file
 from hashgram.files.registry import TEXT
+from hashgram.models.interface import ModelInterface, SplitText, State
 from hashgram.models.results import Evaluation
+from hashgram.models.scoring import share_threads
+from hashgram.models.storable import mapped_files
 from hashgram.records.reading import CorpusFormat
 from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Integers, np
@@ -19,19 +22,16 @@ from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
 from hashgram.text.tokenizers import Tokenizer
 
-if TYPE_CHECKING:
-    from hashgram.models.base import LanguageModel
-
 
 def job_meter(
-    model: "LanguageModel", corpus: Corpus, report: Callable[[int], object]
+    model: ModelInterface, corpus: Corpus, report: Callable[[int], object]
 ) -> Callable[[int], None]:
     """A function that is told the size of each block of a corpus, and reports the total.
 
     A model's file is verified once a job is larger than it, since that then costs little. For files
     of known size, that happens here, before any result is written.
     """
-    total, files = 0, model.mapped_files()
+    total, files = 0, mapped_files(model)
 
     def verify_smaller_than(size: int) -> None:
         for file in files:
@@ -69,23 +69,23 @@ def read_documents(
 
 
 def _evaluate(
-    model: "LanguageModel",
+    model: ModelInterface,
     keep_empty: bool,
+    state: State | None,
     threads: int | None,
     blocks: Iterable[Rows],
     meter: Callable[[int], object] = lambda size: None,
 ) -> Evaluation:
-    total = Evaluation(matches=(0,) * model.longest_ngram)
-    workers, each = model.share_threads(threads)
+    total = Evaluation(matches=(0,) * model._traits.longest_ngram)
+    workers, each = share_threads(model, threads, state)
 
     def evaluate(rows: Rows) -> tuple[Evaluation, int]:
         tokens = split_rows(rows, model.tokenizer, keep_empty, each)
-        if model.remembers_in_documents:
-            offsets = _document_offsets(rows, model.tokenizer, keep_empty)
-            scores = model.score_passages(tokens, offsets, each)
-        else:
-            scores = model.score_tokens(tokens, True, True, each)
-        return Evaluation.of(scores, model.longest_ngram), rows.nbytes
+        passages = None
+        if model._traits.remembers_in_documents and not state:
+            passages = _document_offsets(rows, model.tokenizer, keep_empty)
+        scores = model._score(SplitText(tokens, threads=each, passages=passages), state)
+        return Evaluation.of(scores, model._traits.longest_ngram), rows.nbytes
 
     def add(result: tuple[Evaluation, int]) -> None:
         nonlocal total
@@ -97,10 +97,11 @@ def _evaluate(
 
 
 def evaluate_corpus(
-    model: "LanguageModel",
+    model: ModelInterface,
     source: CorpusLike,
     given: CorpusFormat,
     keep_empty: bool,
+    state: State | None,
     client: Any,
     threads: int | None,
     progress: bool,
@@ -109,10 +110,12 @@ def evaluate_corpus(
     with progress_bar(progress and client is None, "scoring", corpus.nbytes, "B") as report:
         meter = job_meter(model, corpus, report)
         if client is None:
-            total = _evaluate(model, keep_empty, threads, corpus.blocks(), meter)
+            total = _evaluate(model, keep_empty, state, threads, corpus.blocks(), meter)
         else:
-            parts = map_parts(client, corpus, functools.partial(_evaluate, model, keep_empty, 1))
-            total = sum(parts, Evaluation(matches=(0,) * model.longest_ngram))
+            parts = map_parts(
+                client, corpus, functools.partial(_evaluate, model, keep_empty, None, 1)
+            )
+            total = sum(parts, Evaluation(matches=(0,) * model._traits.longest_ngram))
     if total.tokens == 0:
         raise ValueError(f"{corpus.name} is empty: there is nothing to evaluate")
     return total

@@ -4,26 +4,24 @@ import functools
 import numbers
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hashgram import _core
-from hashgram.models.rows import NO_WORD, Rows, vocabulary_size
+from hashgram.models.interface import ModelInterface
+from hashgram.models.rows import NO_WORD, DistributionRows
 from hashgram.models.spare_memory import SpareMemory
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Array
 from hashgram.text.batches import is_instance_of
 from hashgram.text.markers import END, START, UNKNOWN
 
-if TYPE_CHECKING:
-    from hashgram.models.base import LanguageModel
-
 MOST_COLUMNS = 1 << 26
 SEQUENCES = (list, tuple, range)
 
 
-def _token_names(model: "LanguageModel", size: int | None) -> Sequence[str]:
+def _token_names(model: ModelInterface, size: int | None) -> Sequence[str]:
     """How the model would spell each id below `size`."""
     if not model.tokenizer.has_ids:
         if size is None and not model.tokenizer.data:
@@ -35,7 +33,7 @@ def _token_names(model: "LanguageModel", size: int | None) -> Sequence[str]:
     if size is None:
         return pieces
     if beyond := [
-        piece for piece in pieces[size:] if piece not in (START, END) and model.word_id(piece)
+        piece for piece in pieces[size:] if piece not in (START, END) and model._words.find(piece)
     ]:
         raise ValueError(
             f"size is {size:,}, but the model knows the token with id {pieces.index(beyond[-1]):,}"
@@ -43,12 +41,12 @@ def _token_names(model: "LanguageModel", size: int | None) -> Sequence[str]:
     return [*pieces[:size], *[UNKNOWN] * (size - len(pieces))]
 
 
-def _refuse_words_without_ids(model: "LanguageModel", words: Array) -> None:
+def _refuse_words_without_ids(model: ModelInterface, words: Array) -> None:
     """Check a model that spells ids as digits."""
-    missing = np.ones(vocabulary_size(model), bool)
-    missing[[0, model.word_id(START), model.word_id(END)]] = missing[words] = False
+    missing = np.ones(model._words.size, bool)
+    missing[[0, model._words.find(START), model._words.find(END)]] = missing[words] = False
     try:
-        names = [model.word_at(id) for id in np.flatnonzero(missing)[:100].tolist()]
+        names = [model._words.spell(id) for id in np.flatnonzero(missing)[:100].tolist()]
     except _core.FormatError:  # a KenLM file need not hold its words
         names = ["?"] * int(missing.any())
     if names and 2 * missing.sum() > np.count_nonzero(words) and not all(map(str.isdecimal, names)):
@@ -66,10 +64,10 @@ def _refuse_words_without_ids(model: "LanguageModel", words: Array) -> None:
 class _Columns:
     """Which of a model's words each token id is, for one `size` and `eos_id`."""
 
-    def __init__(self, model: "LanguageModel", size: int | None, eos_id: int | None) -> None:
+    def __init__(self, model: ModelInterface, size: int | None, eos_id: int | None) -> None:
         names = _token_names(model, size)
         self.size = len(names)
-        words = np.array([model.word_id(name) for name in names], np.uint32)
+        words = np.array([model._words.find(name) for name in names], np.uint32)
         if not model.tokenizer.has_ids:
             _refuse_words_without_ids(model, words)
         starts, ends = ([i for i, name in enumerate(names) if name == m] for m in (START, END))
@@ -81,14 +79,15 @@ class _Columns:
 
         self._words: list[int] = words.tolist()
         # Only the ids that the model can see are read, however long a context is.
-        self._tail = slice(None if model.order is None else -max(1, model.order - 1), None)
+        order = model._traits.order
+        self._tail = slice(None if order is None else -max(1, order - 1), None)
         # These ids begin a new sentence, unless the model has learned them as words.
         self._separators = {*starts, *ends}
-        if eos_id is not None and not words[eos_id] and model.closes_sentences:
+        if eos_id is not None and not words[eos_id] and model._words.closes_sentences:
             self._separators.add(eos_id)
         words[starts + ends] = NO_WORD
         self._memory = SpareMemory()
-        self._rows = Rows(model, words, eos_id, index=True)
+        self._model, self._rows = model, DistributionRows(model, words, eos_id, index=True)
 
     def _context(self, context: Any, index: int) -> list[int]:
         if getattr(context, "ndim", None) == 1:
@@ -132,14 +131,14 @@ class _Columns:
             contexts = table[:, self._tail].tolist()
         words = [self._context(context, index) for index, context in enumerate(contexts)]
         array = self._output(out, len(words))
-        self._rows.write(words, array, threads)
+        self._rows.write(self._model, words, array, threads)
         return array if out is None else out
 
 
 class NextTokens:
     """`LanguageModel.next_token_logprobs`. It keeps the columns of the last few calls."""
 
-    def __init__(self, model: "LanguageModel") -> None:
+    def __init__(self, model: ModelInterface) -> None:
         # The model keeps this object, which must not keep the model and its file alive in turn.
         columns = functools.partial(_Columns, weakref.proxy(model))
         self._columns = functools.lru_cache(maxsize=2)(columns)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from hashgram import _core
-from hashgram._core import Batch
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import ARPA, HGM, KENLM, Format
 from hashgram.formats import hgm
-from hashgram.formats.hgm import MappedFile, Stored
+from hashgram.formats.hgm import Stored
 from hashgram.formats.ngrams import Ngrams
 from hashgram.models.base import LanguageModel
+from hashgram.models.interface import SplitText, State, Traits
+from hashgram.models.storable import Parts
+from hashgram.models.words import CoreWords
 from hashgram.runtime.checks import real_number, whole_number
 from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, cached_property, np
 from hashgram.runtime.memory import MemoryBound
@@ -46,58 +48,56 @@ def _whole_numbers(name: str, values: ArrayLike) -> Array:
 class Model(_core.Shortcuts, LanguageModel):
     """An n-gram model. Get one from `hashgram.train` or `hashgram.load`."""
 
-    KIND = "ngram"
+    _KIND = "ngram"
 
     def __init__(
         self, ngrams: Ngrams, tokenizer: Tokenizer, method: dict[str, Any] | None = None
     ) -> None:
         """`method` describes the smoothing, as a file stores it."""
-        self.storage, self._method = ngrams, method
-        self.scorer = ngrams.scorer_for(tokenizer.normalize)
-        self._tokenizer = tokenizer.for_model(self.scorer)
-        self._attach(self.scorer, self._tokenizer.splitter.split_one)
+        self._storage, self._file, self._method = ngrams, ngrams.file, method
+        self._scorer = scorer = ngrams.scorer_for(tokenizer.normalize)
+        other_forms = ngrams.notes.other_forms and tokenizer.normalize == "nfc"
+        # The methods' own classes take too long to import.
+        normalised = not method or method["name"] != "stupid-backoff"
+        LanguageModel.__init__(
+            self,
+            CoreWords(scorer, other_forms, ngrams.notes.unseen_words),
+            tokenizer.for_model(scorer),
+            Traits(scorer.order, scorer.order, normalised),
+        )
+        self._attach(scorer, self._tokenizer.splitter.split_one)
 
-    def to_parts(self) -> Stored:
-        stored = self.storage.to_stored()
+    def _to_parts(self) -> Stored:
+        stored = self._storage.to_stored()
         return Stored({**stored.metadata, "smoothing": self._method}, stored.sections)
 
     @classmethod
-    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> Model:
-        return cls(Ngrams.from_stored(stored), tokenizer, stored.metadata["smoothing"])
-
-    def mapped_files(self) -> list[MappedFile]:
-        return [self.storage.file] if self.storage.file else []
+    def _from_parts(cls, parts: Parts) -> Model:
+        stored = parts.stored
+        return cls(Ngrams.from_stored(stored), parts.tokenizer, stored.metadata["smoothing"])
 
     def __repr__(self) -> str:
         method = f" {self._method['name']}," if self._method else ""
         size = f"{sum(self.ngram_counts):,} n-grams{', compact' * self.compact}"
         return f"<hashgram.Model: order {self.order},{method} {size}>"
 
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         counts = {"words": self.ngram_counts[0], "ngram_counts": self.ngram_counts}
-        return {**super().describe(), **counts, "compact": self.compact, "smoothing": self._method}
+        return {**super()._describe(), **counts, "compact": self.compact, "smoothing": self._method}
 
     @property
     def order(self) -> int:
-        return self.scorer.order
-
-    @property
-    def longest_ngram(self) -> int:
-        return self.order
-
-    @cached_property
-    def vocabulary(self) -> Sequence[str]:
-        return self.scorer.words()
+        return self._scorer.order
 
     @property
     def ngram_counts(self) -> list[int]:
         """How many n-grams of each order are stored, unigrams first."""
-        return self.scorer.ngram_counts
+        return self._scorer.ngram_counts
 
     @property
     def compact(self) -> bool:
         """Whether the model has the compact layout, and so rounded values."""
-        return self.storage.layout == "compact"
+        return self._storage.layout == "compact"
 
     @cached_property
     def smoothing(self) -> Smoothing | None:
@@ -106,55 +106,31 @@ class Model(_core.Shortcuts, LanguageModel):
 
         return Smoothing.from_metadata(self._method) if self._method else None
 
-    @property
-    def normalised(self) -> bool:
-        return self.smoothing is None or self.smoothing.normalised
-
-    @property
-    def closes_sentences(self) -> bool:
-        return self.scorer.end is not None
-
-    @property
-    def has_other_forms(self) -> bool:
-        return self.storage.notes.other_forms and self._tokenizer.normalize == "nfc"
-
-    def word_id(self, word: str) -> int:
-        return self.scorer.find_word(word)
-
-    def word_at(self, id: int) -> str:
-        return self.scorer.word(id)
-
-    def _seen_words(self, values: Floats) -> Floats:
-        return values[: len(values) - self.storage.notes.unseen_words]
-
-    def score_tokens(
-        self, tokens: Batch, bos: bool, eos: bool, threads: int
-    ) -> results.TokenScores:
-        log10, lengths, ids, offsets = self.scorer.token_scores(
-            tokens, bool(bos), bool(eos), threads
+    def _score(self, text: SplitText, state: State | None) -> results.TokenScores:
+        log10, lengths, ids, offsets = self._scorer.token_scores(
+            text.tokens, bool(text.bos), bool(text.eos), text.threads
         )
         return results.TokenScores(log10.astype(np.float64), lengths, ids, offsets)
 
-    def score_split(
-        self, tokens: Batch, bos: bool, eos: bool, threads: int, unknown_ceiling: float
-    ) -> results.DocumentScores:
+    def _totals(self, text: SplitText, state: State | None, cap: float) -> results.DocumentScores:
+        framing = bool(text.bos), bool(text.eos)
         return results.DocumentScores(
-            *self.scorer.sentence_scores(tokens, bool(bos), bool(eos), threads, unknown_ceiling)
+            *self._scorer.sentence_scores(text.tokens, *framing, text.threads, cap)
         )
 
-    def score_as_text(self, batch: Batch, threads: int) -> bytes:
-        return self.scorer.scores_as_text(self._tokenizer.split_batch(batch, threads), threads)
-
     def _context_ids(self, context: list[str]) -> list[int]:
-        start, end = self.scorer.start, self.scorer.end
+        start, end = self._scorer.start, self._scorer.end
         opens = context[:1] == [START]
-        ids = [self.word_id(word) for word in context[max(opens, len(context) - self.order) :]]
+        ids = [
+            self._scorer.find_word(word)
+            for word in context[max(opens, len(context) - self.order) :]
+        ]
         ids = [0 if id in (start, end) else id for id in ids]
         return [start, *ids] if opens and start is not None else ids
 
     @cached_property
     def _predictor(self) -> _core.Predictor | None:
-        table = self.storage.scorer
+        table = self._storage.scorer
         return _core.Predictor(table) if isinstance(table, _core.Table) else None
 
     @cached_property
@@ -163,18 +139,26 @@ class Model(_core.Shortcuts, LanguageModel):
             self._predictor.prepare(thread_count(None))
         return self._predictor
 
-    def core_source(self, index: bool) -> tuple[_core.Scorer, _core.Predictor | None]:
-        return self.storage.scorer, self._indexed_predictor if index else self._predictor
+    def _core_source(self, index: bool) -> tuple[_core.Scorer, _core.Predictor | None]:
+        return self._storage.scorer, self._indexed_predictor if index else self._predictor
 
-    def distribution_after(self, context: list[str]) -> Floats:
-        every_word = self._predictor.all if self._predictor else self.scorer.score_every_word
+    def _distribution(self, context: list[str], state: State | None) -> Floats:
+        every_word = self._predictor.all if self._predictor else self._scorer.score_every_word
         return results.probabilities_of(every_word(self._context_ids(context)))
 
-    def _best_words(self, context: list[str], k: int, once: bool) -> list[tuple[int, float]]:
+    def next_words(
+        self, context: Sentence = "", k: int = 10, *, once: bool = False
+    ) -> list[tuple[str, float]]:
+        """The `k` likeliest words after a context, best first, with their probabilities.
+
+        The first call builds an index, unless `once` says that none will follow.
+        """
+        ids = self._context_ids(self._tokenizer.split_context(context))
+        k = min(whole_number("k", k, 0), self._words.size)
         if (predictor := self._predictor if once else self._indexed_predictor) is None:
-            return super()._best_words(context, k, once)
-        best = predictor.best(self._context_ids(context), min(k, self.scorer.size))
-        return [(id, 10 ** min(log10, 300)) for id, log10 in best]
+            return super().next_words(context, k)
+        spell = self._scorer.word
+        return [(spell(id), 10 ** min(log10, 300)) for id, log10 in predictor.best(ids, k)]
 
     def explain(
         self, sentence: Sentence, bos: bool = True, eos: bool = True
@@ -182,8 +166,8 @@ class Model(_core.Shortcuts, LanguageModel):
         """For each token: which n-gram matched, and what backing off to it cost."""
         tokens = self._tokenizer.split_batch(one_sentence(sentence), 1)
         return results.Explanations(
-            results.Explanation(token, tuple(map(self.word_at, ngram)), log10, backoff)
-            for token, ngram, log10, backoff in self.scorer.explain(tokens, bool(bos), bool(eos))
+            results.Explanation(token, tuple(map(self._words.spell, ngram)), log10, backoff)
+            for token, ngram, log10, backoff in self._scorer.explain(tokens, bool(bos), bool(eos))
         )
 
     def with_tokenizer(
@@ -198,16 +182,16 @@ class Model(_core.Shortcuts, LanguageModel):
         attached = Tokenizer(
             tokenizer, lowercase=lowercase, normalize=normalize, whole_documents=whole_documents
         )
-        model = Model(self.storage, attached, self._method)
-        if self.origin is not None:
-            model.origin = self.origin._replace(content_id=None, plain=self.origin.plain or self)
+        model = Model(self._storage, attached, self._method)
+        if self._origin is not None:
+            model._origin = self._origin._replace(content_id=None, plain=self._origin.plain or self)
         return model
 
-    def backoff_table(self, purpose: str, threads: int) -> _core.Table:
+    def _backoff_table(self, purpose: str, threads: int) -> _core.Table:
         """The n-grams, for uses that need them listed and in backoff form."""
         if self.smoothing is not None and self.smoothing.no_backoff_form:
             raise ValueError(f"cannot {purpose}: {self.smoothing.name} has no backoff form")
-        return self.storage.table(purpose, threads)
+        return self._storage.table(purpose, threads)
 
     def prune(
         self,
@@ -225,13 +209,13 @@ class Model(_core.Shortcuts, LanguageModel):
         """
         if threshold is None and max_ngrams is None:
             raise ValueError("pruning needs a threshold or max_ngrams")
-        words, threads = self.scorer.size, thread_count(threads)
+        words, threads = self._scorer.size, thread_count(threads)
         if max_ngrams is not None and whole_number("max_ngrams", max_ngrams, 0) < words:
             raise ValueError(f"max_ngrams must be at least {words:,}, since every unigram stays")
         least_loss = real_number("threshold", threshold or 0, 0)
-        table = self.backoff_table("prune the model", threads)
+        table = self._backoff_table("prune the model", threads)
         pruned = table.prune(least_loss, min(int(max_ngrams or 1 << 62), 1 << 62), threads)
-        return Model(self.storage.derived(pruned), self._tokenizer)
+        return Model(self._storage.derived(pruned), self._tokenizer)
 
     def restrict(
         self,
@@ -256,8 +240,8 @@ class Model(_core.Shortcuts, LanguageModel):
             raise ValueError("restricting needs a vocabulary or an order")
         order = self.order if order is None else whole_number("order", order, 1, self.order)
         listed = None if vocabulary is None else listed_words(vocabulary, encoding)
-        table = self.backoff_table("restrict the model", threads := thread_count(threads))
-        kept = subsets.restricted(self.storage, table, self._tokenizer, listed, order, threads)
+        table = self._backoff_table("restrict the model", threads := thread_count(threads))
+        kept = subsets.restricted(self._storage, table, self._tokenizer, listed, order, threads)
         return Model(kept, self._tokenizer)
 
     def ngrams(self, n: int) -> Iterator[tuple[tuple[str, ...], float, float]]:
@@ -266,16 +250,16 @@ class Model(_core.Shortcuts, LanguageModel):
         The backoff is a log10 too. It is NaN if the method has no backoff form.
         """
         n = whole_number("n", n, 1, self.order)
-        table = self.storage.table("list the n-grams", thread_count(None))
+        table = self._storage.table("list the n-grams", thread_count(None))
         has_backoffs = self.smoothing is None or not self.smoothing.no_backoff_form
-        return subsets.entries(table, n, has_backoffs, self.storage.name)
+        return subsets.entries(table, n, has_backoffs, self._storage.name)
 
     def encode(self, sentences: Sentences, *, threads: int | None = None) -> tuple[Array, Integers]:
         """Word ids without boundaries, and offsets: sentence i has `offsets[i]:offsets[i + 1]`."""
         batch, threads = as_batch(sentences), thread_count(threads)
         if len(nulls := batch.nulls()):
             raise ValueError(f"sentence {nulls[0] + 1} is null, which ids cannot express")
-        return self.scorer.encode(self._tokenizer.split_batch(batch, threads), threads)
+        return self._scorer.encode(self._tokenizer.split_batch(batch, threads), threads)
 
     def score_ids(
         self,
@@ -290,10 +274,10 @@ class Model(_core.Shortcuts, LanguageModel):
         ids, offsets = _whole_numbers("ids", ids), _whole_numbers("offsets", offsets)
         if ids.dtype != np.uint32 and ids.size:  # narrowing them must not hide a wrong one
             for id in (ids.min(), ids.max()):
-                if not 0 <= id < self.scorer.size:
-                    words = self.scorer.size
+                if not 0 <= id < self._scorer.size:
+                    words = self._scorer.size
                     raise ValueError(f"id {id} is out of range: the model has {words} words")
-        return self.scorer.sentence_scores(
+        return self._scorer.sentence_scores(
             (ids, offsets), bool(bos), bool(eos), thread_count(threads), math.inf
         )[0]
 
@@ -319,9 +303,9 @@ class Model(_core.Shortcuts, LanguageModel):
         bound = MemoryBound(memory, spill).checked()
         if (format := export.plan_model_output(path, compact)) is not HGM:
             return self._export(format, path, threads, progress, bound=bound)
-        convert = self.storage.compacted if compact else self.storage.expanded
+        convert = self._storage.compacted if compact else self._storage.expanded
         ngrams = convert(thread_count(threads), bound)
-        hgm.write(path, Model(ngrams, self._tokenizer, self._method).to_stored())
+        hgm.write(path, Model(ngrams, self._tokenizer, self._method)._to_stored())
 
     def save_arpa(
         self,
@@ -364,7 +348,7 @@ class Model(_core.Shortcuts, LanguageModel):
     ) -> None:
         threads = thread_count(threads)
         export.export(
-            self.storage,
+            self._storage,
             self.smoothing,
             self._tokenizer,
             format,

@@ -36,7 +36,7 @@ class Explanation(Tabular):
     backoff: float  # the part of log10 that was paid for giving up context
 
     def _table(self) -> Table:
-        return Explanations([self])._table()  # noqa: SLF001
+        return Explanations([self])._table()
 
 
 class Explanations(Tabular, list[Explanation]):

@@ -1,52 +1,52 @@
 """A model's distributions as rows of natural logarithms, with a chosen word in each column."""
 
-import weakref
-from typing import TYPE_CHECKING
-
-import numpy as np
+from weakref import WeakKeyDictionary
 
 from hashgram import _core
-from hashgram.runtime.lazy import Array
+from hashgram.models.interface import ModelInterface, State
+from hashgram.runtime.lazy import Array, np
 from hashgram.text.markers import END, START
 
-if TYPE_CHECKING:
-    from hashgram.models.base import LanguageModel
-
 NO_WORD = 2**32 - 1
+_BY_WORD: "WeakKeyDictionary[ModelInterface, DistributionRows]" = WeakKeyDictionary()
 
 
-def vocabulary_size(model: "LanguageModel") -> int:
-    """The length of `vocabulary`, without spelling an n-gram model's words."""
-    source = model.core_source(index=False)
-    return len(model.vocabulary) if source is None else source[0].size
+class DistributionRows:
+    """See TokenRows in cpp/query/token_rows.hpp for the meaning of `words` and `end_column`.
 
-
-class Rows:
-    """See TokenRows in cpp/query/token_rows.hpp for the meaning of `words` and `end_column`."""
+    It lasts as long as its model, so it must not keep the model and its file alive in turn.
+    """
 
     def __init__(
-        self, model: "LanguageModel", words: Array, end_column: int | None, index: bool
+        self, model: ModelInterface, words: Array, end_column: int | None, index: bool
     ) -> None:
-        self._model = model
-        self._source = model.core_source(index)
-        start = model.word_id(START) or None
-        end = model.word_id(END) if model.closes_sentences else None
+        self._source = model._core_source(index)
+        start = model._words.find(START) or None
+        end = model._words.find(END) if model._words.closes_sentences else None
         table = self._source[0] if self._source and self._source[1] else None
-        self.width = len(words)
         self._rows = _core.TokenRows(
-            words, vocabulary_size(model), start, end, end_column, model.normalised, table
+            words, model._words.size, start, end, end_column, model._traits.normalised, table
         )
         if index and self._source and (predictor := self._source[1]):
             self._rows.prepare(predictor)
 
     @classmethod
-    def by_word(cls, model: "LanguageModel") -> "Rows":
+    def by_word(cls, model: ModelInterface) -> "DistributionRows":
         """Column i is the model's word i, but neither <unk> nor <s> has any probability."""
-        words = np.arange(vocabulary_size(model), dtype=np.uint32)
-        words[[0, model.word_id(START)]] = NO_WORD
-        return cls(weakref.proxy(model), words, None, index=False)  # the model keeps these rows
+        if model not in _BY_WORD:
+            words = np.arange(model._words.size, dtype=np.uint32)
+            words[[0, model._words.find(START)]] = NO_WORD
+            _BY_WORD[model] = cls(model, words, None, index=False)
+        return _BY_WORD[model]
 
-    def write(self, contexts: list[list[int]], out: Array, threads: int) -> None:
+    def write(
+        self,
+        model: ModelInterface,
+        contexts: list[list[int]],
+        out: Array,
+        threads: int,
+        state: State | None = None,
+    ) -> None:
         """A context has the ids of the words after <s>, or at least those that the model sees."""
         if self._source is not None:
             scorer, predictor = self._source
@@ -55,6 +55,6 @@ class Rows:
             self._rows.write_contexts(scorer, predictor, opened, out, threads)
             return
         for context, row in zip(contexts, out, strict=True):
-            words = [START, *map(self._model.word_at, context)]
+            words = [START, *map(model._words.spell, context)]
             with np.errstate(divide="ignore"):
-                self._rows.write_scores(np.log10(self._model.distribution_after(words)), row)
+                self._rows.write_scores(np.log10(model._distribution(words, state)), row)

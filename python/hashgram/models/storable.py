@@ -2,7 +2,7 @@
 
 import abc
 import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from hashgram._core import FormatError
@@ -33,38 +33,46 @@ class Origin(NamedTuple):
     plain: "Storable | None" = None  # the object as the file has it, if a tokenizer was attached
 
 
+class Parts(NamedTuple):
+    """What an object is restored from."""
+
+    stored: Stored
+    tokenizer: Tokenizer
+    inner: Sequence[Any] = ()  # the objects within it, already restored
+    device: str | None = None
+
+
 class Storable(abc.ABC):
-    KIND: ClassVar[str]
+    _KIND: ClassVar[str]
 
     _tokenizer: Tokenizer
-    origin: Origin | None = None
+    _inner: Sequence["Storable"] = ()  # the objects that it is made of, which are stored with it
+    _file: MappedFile | None = None  # the .hgm file in which its own bytes lie
+    _origin: Origin | None = None
 
     @abc.abstractmethod
-    def to_parts(self) -> Stored:
-        """The stored form, without the kind and the tokenizer."""
+    def _to_parts(self) -> Stored:
+        """The stored form, without the kind, the tokenizer and the inner objects."""
 
     @classmethod
     @abc.abstractmethod
-    def from_parts(cls, stored: Stored, tokenizer: Tokenizer, device: str | None) -> "Storable": ...
+    def _from_parts(cls, parts: Parts) -> "Storable": ...
 
-    @abc.abstractmethod
-    def mapped_files(self) -> list[MappedFile]:
-        """The .hgm files in which its bytes lie."""
+    def _to_stored(self) -> Stored:
+        own = self._to_parts()
+        if inner := [each._to_stored() for each in self._inner]:
+            sections = {
+                f"{index}/{name}": content
+                for index, each in enumerate(inner)
+                for name, content in each.sections.items()
+            }
+            metadata = {**own.metadata, "models": [each.metadata for each in inner]}
+            own = Stored(metadata, {**sections, **own.sections})
+        return labelled(own, type(self), self._tokenizer)
 
-    @classmethod
-    def labelled(cls, parts: Stored, tokenizer: Tokenizer) -> Stored:
-        """Add the kind and the tokenizer."""
-        return Stored(
-            {**parts.metadata, "kind": cls.KIND, "tokenizer": tokenizer.to_metadata()},
-            {**parts.sections, "tokenizer": memoryview(tokenizer.data)},
-        )
-
-    def to_stored(self) -> Stored:
-        return self.labelled(self.to_parts(), self._tokenizer)
-
-    def describe(self) -> dict[str, Any]:
+    def _describe(self) -> dict[str, Any]:
         """What `hashgram info` shows."""
-        return {"kind": self.KIND, "tokenizer": str(self._tokenizer)}
+        return {"kind": self._KIND, "tokenizer": str(self._tokenizer)}
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -73,17 +81,12 @@ class Storable(abc.ABC):
     @property
     def path(self) -> str | None:
         """The absolute path of the file that this was loaded from or built into."""
-        return self.origin.path if self.origin else None
-
-    def source_paths(self) -> list[PathLike]:
-        """The files that it was read from, which no output may replace."""
-        mapped = [file.name for file in self.mapped_files()]
-        return [*([self.path] if self.path else []), *mapped, *self._tokenizer.files]
+        return self._origin.path if self._origin else None
 
     @cached_property
     def content_id(self) -> str:
         """A hash of the content, as `hashgram info` shows it for a saved file."""
-        return (self.origin and self.origin.content_id) or self.to_stored().content_id()
+        return (self._origin and self._origin.content_id) or self._to_stored().content_id()
 
     def save(self, path: PathLike, *, compact: bool = False) -> None:
         """Write a .hgm file. The old file at `path` stays whole until the new one is complete."""
@@ -92,11 +95,11 @@ class Storable(abc.ABC):
         if compact:
             raise ValueError(f"{path}: only a single n-gram model can be compact")
         plan_output(path, [HGM], what=f"this {type(self).__name__} object")
-        hgm.write(path, self.to_stored())
+        hgm.write(path, self._to_stored())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if (origin := self.origin) is None:
-            return restore, (self.to_stored(),)
+        if (origin := self._origin) is None:
+            return restore, (self._to_stored(),)
         if origin.plain is None:
             return origin.reload, (origin.path, self.content_id, None)
         return origin.reload, (origin.path, origin.plain.content_id, self._tokenizer)
@@ -108,6 +111,38 @@ class Storable(abc.ABC):
         return self
 
 
+def _with_inner(outer: Storable) -> Iterator[Storable]:
+    yield outer
+    for inner in outer._inner:
+        yield from _with_inner(inner)
+
+
+def mapped_files(outer: Storable) -> list[MappedFile]:
+    """The .hgm files in which an object's bytes lie."""
+    return [each._file for each in _with_inner(outer) if each._file]
+
+
+def source_paths(outer: Storable) -> list[PathLike]:
+    """The files that an object was read from, which no output may replace."""
+    paths = [each.path for each in _with_inner(outer) if each.path]
+    return [*paths, *(file.name for file in mapped_files(outer)), *outer.tokenizer.files]
+
+
+def labelled(parts: Stored, kind: type[Storable], tokenizer: Tokenizer) -> Stored:
+    """Add the kind and the tokenizer."""
+    return Stored(
+        {**parts.metadata, "kind": kind._KIND, "tokenizer": tokenizer.to_metadata()},
+        {**parts.sections, "tokenizer": memoryview(tokenizer.data)},
+    )
+
+
+def _inner_forms(stored: Stored) -> Iterator[Stored]:
+    for index, metadata in enumerate(stored.metadata.get("models", ())):
+        names = [name for name in stored.sections if name.startswith(f"{index}/")]
+        sections = {name.partition("/")[2]: stored.sections[name] for name in names}
+        yield Stored(metadata, sections, stored.file)
+
+
 def restore(stored: Stored, device: str | None = None) -> Any:
     """The object that a stored form holds. A neural model is put on `device`."""
     try:
@@ -115,28 +150,11 @@ def restore(stored: Stored, device: str | None = None) -> Any:
         tokenizer = Tokenizer.from_metadata(stored.metadata["tokenizer"], data)
         module, _, name = KINDS[stored.metadata["kind"]].partition(":")
         kind: type[Storable] = getattr(importlib.import_module(module), name)
-        return kind.from_parts(stored, tokenizer, device)
+        inner = [restore(each, device) for each in _inner_forms(stored)]
+        restored = kind._from_parts(Parts(stored, tokenizer, inner, device))
+        restored._file = stored.file
+        return restored
     except (FormatError, DeviceError):
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FormatError(f"it is damaged, or needs a newer hashgram ({error!r})") from error
-
-
-def nested(models: Iterable[Storable]) -> Stored:
-    """The stored form of the models within another."""
-    parts = [model.to_stored() for model in models]
-    sections = {
-        f"{index}/{name}": content
-        for index, part in enumerate(parts)
-        for name, content in part.sections.items()
-    }
-    return Stored({"models": [part.metadata for part in parts]}, sections)
-
-
-def restore_nested(stored: Stored, device: str | None) -> list[Any]:
-    models = []
-    for index, metadata in enumerate(stored.metadata["models"]):
-        names = [name for name in stored.sections if name.startswith(f"{index}/")]
-        sections = {name.partition("/")[2]: stored.sections[name] for name in names}
-        models.append(restore(Stored(metadata, sections, stored.file), device))
-    return models

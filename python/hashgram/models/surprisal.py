@@ -1,7 +1,7 @@
 """`surprisal`: the scores of tokens, added up for each word of the user's own text."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.reading import in_blocks
 from hashgram.files.paths import Write
+from hashgram.models.interface import ModelInterface, SplitText, State
 from hashgram.models.results import Surprisal
+from hashgram.models.scoring import reads_documents_on, running_state, share_threads
 from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Array
 from hashgram.runtime.tables import csv_cell
@@ -17,9 +19,6 @@ from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.blanks import blank_signs
 from hashgram.text.lines import BLOCK_BYTES
 from hashgram.text.tokenizers import Tokenizer
-
-if TYPE_CHECKING:
-    from hashgram.models.base import LanguageModel
 
 COLUMNS = ("sentence", "word", "start", "end", "bits", "oov")
 
@@ -33,11 +32,12 @@ class WordRows(NamedTuple):
 
 
 def word_rows(
-    model: "LanguageModel",
+    model: ModelInterface,
     texts: Batch,
     bos: bool,
     eos: bool,
     threads: int,
+    state: State | None,
     *,
     by_line: bool = False,
     running: bool = False,
@@ -51,10 +51,9 @@ def word_rows(
     sentences, offsets = texts.lines(keep_empty=not by_line, whole=not by_line)
     tokens = tokenizer.split_batch(sentences, threads)
     # The end is always scored, since running text goes on from it.
-    if running:
-        scores = model.score_passages(tokens, offsets, threads)
-    else:
-        scores = model.score_tokens(tokens, bos, True, threads)
+    scores = model._score(
+        SplitText(tokens, bos, True, threads, offsets if running else None), state
+    )
 
     written = _core.WrittenWords(texts, given, by_line, tokenizer.whole_documents)
     trials, blanks = None, tuple[str, ...]()
@@ -71,7 +70,7 @@ def word_rows(
         scores.log10,
         scores.ids,
         scores.offsets,
-        model.closes_sentences,
+        model._words.closes_sentences,
         eos,
     )
     columns: dict[str, Array] = dict(zip(COLUMNS, found, strict=True))
@@ -80,24 +79,16 @@ def word_rows(
     return WordRows(columns, owners, written.distinct())
 
 
-def _readers(
-    model: "LanguageModel", carry_state: bool, threads: int | None
-) -> tuple["LanguageModel", int, int]:
-    """The model to ask, the threads that take blocks of text, and how many each may use."""
-    reader = model.for_running_text() if carry_state else model
-    workers, each = model.share_threads(threads) if reader is model else (0, thread_count(threads))
-    return reader, workers, each
-
-
 def surprisal(
-    model: "LanguageModel",
+    model: ModelInterface,
     batch: Batch,
     bos: bool,
     eos: bool,
     carry_state: bool,
     threads: int | None,
 ) -> Surprisal:
-    reader, workers, each = _readers(model, carry_state, threads)
+    state = running_state(model, carry_state)
+    workers, each = share_threads(model, threads, state)
     blocks: Iterable[Batch] = (rows.documents for rows in in_blocks(batch))
     if batch.nbytes <= BLOCK_BYTES:
         blocks, workers, each = [batch], 0, thread_count(threads)
@@ -105,7 +96,7 @@ def surprisal(
     done = 0
 
     def work(block: Batch) -> tuple[WordRows, int]:
-        return word_rows(reader, block, bos, eos, each), len(block)
+        return word_rows(model, block, bos, eos, each, state), len(block)
 
     def add(result: tuple[WordRows, int]) -> None:
         nonlocal done
@@ -119,7 +110,7 @@ def surprisal(
 
 
 def write_surprisal(
-    model: "LanguageModel",
+    model: ModelInterface,
     blocks: Iterable[Rows],
     write: Write,
     are_records: bool,
@@ -128,14 +119,15 @@ def write_surprisal(
     threads: int | None,
 ) -> None:
     """Write CSV for lines, or for records. Each record starts afresh, and has its own sentences."""
-    reader, workers, each = _readers(model, carry_state and not are_records, threads)
+    state = running_state(model, carry_state and not are_records)
+    workers, each = share_threads(model, threads, state)
     by_line = are_records and not model.tokenizer.whole_documents
-    running = are_records and (model.remembers_in_documents or (carry_state and model.remembers))
+    running = are_records and reads_documents_on(model, carry_state)
 
     def as_csv(item: tuple[Rows, int]) -> bytes:
         rows, first = item
         columns, owners, words = word_rows(
-            reader, rows.documents, True, eos, each, by_line=by_line, running=running
+            model, rows.documents, True, eos, each, state, by_line=by_line, running=running
         )
         labels = {
             "word": tuple([word if word.isalnum() else csv_cell(word) for word in words]),

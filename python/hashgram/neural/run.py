@@ -61,7 +61,7 @@ def _fingerprint(
 ) -> str:
     """A hash of all that decides the course of a training. Checkpoints store it, so it must not
     change with the names of classes, nor with optional metadata."""
-    stored = words.unigrams.to_stored()
+    stored = words.unigrams._to_stored()
     stored.metadata.pop("words", None)
     stored.metadata["tokenizer"].pop("revision", None)
     described = [
@@ -110,13 +110,13 @@ class Run:
     @property
     def model(self) -> NeuralModel | None:
         """The best model so far."""
-        return self._best and self._best.with_history(self._history)
+        return self._best and self._best._with_history(self._history)
 
     def save(self, path: PathLike | None) -> None:
         """Write a checkpoint, if one is due: the best model, and what it takes to go on."""
         if path is None or not self._checkpoint_due or not (model := self.model):
             return
-        stored = with_tensors(model.to_stored(), "training", self._learner.tensors())
+        stored = with_tensors(model._to_stored(), "training", self._learner.tensors())
         stored.metadata["run"] = {
             "fingerprint": self.fingerprint,
             "batches": self._learner.batches,
@@ -145,7 +145,7 @@ class Run:
 
     def _model_of(self, tensors: Tensors) -> NeuralModel:
         weights = {name: value.clone() for name, value in tensors.items() if name != "ids"}
-        return NeuralModel.with_weights(
+        return NeuralModel._with_weights(
             self._shape, self._words, weights, self._history, self._device
         )
 

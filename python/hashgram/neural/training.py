@@ -207,7 +207,7 @@ def train(
 
     if output is not None:
         model.save(output)
-        model.origin = Origin(os.path.abspath(output), model.content_id, reload)
+        model._origin = Origin(os.path.abspath(output), model.content_id, reload)
     if temporary is not None:
         temporary.unlink()
     if plot is not None:

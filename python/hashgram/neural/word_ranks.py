@@ -15,7 +15,7 @@ from hashgram.neural.streams import Sentences
 class WordRanks:
     def __init__(self, unigrams: Model, ids: NDArray[np.uint32]) -> None:
         """`ids` has the unigram model's id of every word except <s>, in order of rank."""
-        start, end, size = unigrams.scorer.start, unigrams.scorer.end, unigrams.scorer.size
+        start, end, size = unigrams._scorer.start, unigrams._scorer.end, unigrams._scorer.size
         if len(ids) + 1 != size or {*ids.tolist(), start} != {*range(size)} or ids[END_RANK] != end:
             raise FormatError("the network's words do not match its vocabulary")
         self.unigrams, self.ids = unigrams, ids
@@ -25,13 +25,13 @@ class WordRanks:
     @classmethod
     def by_frequency(cls, unigrams: Model) -> "WordRanks":
         likelihood = unigrams.distribution()
-        likelihood[unigrams.scorer.end], likelihood[unigrams.scorer.start] = np.inf, -1
+        likelihood[unigrams._scorer.end], likelihood[unigrams._scorer.start] = np.inf, -1
         return cls(unigrams, np.argsort(-likelihood, kind="stable")[:-1].astype(np.uint32))
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def read(self, tokens: Batch, bos: bool, eos: bool) -> Sentences:
-        ids, offsets, opened = self.unigrams.scorer.frame(tokens, bool(bos), bool(eos))
+        ids, offsets, opened = self.unigrams._scorer.frame(tokens, bool(bos), bool(eos))
         openers = np.where(opened, END_RANK, NO_WORD).astype(np.int32)
         return Sentences(self._ranks[ids], offsets, openers)

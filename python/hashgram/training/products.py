@@ -11,7 +11,7 @@ from hashgram.formats.export import check_exportable, plan_model_output
 from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable, plan_counts_output
 from hashgram.models.ngram import Model
-from hashgram.models.storable import Storable
+from hashgram.models.storable import Parts, Storable, labelled
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.training.options import Resources, TrainingOptions
@@ -59,7 +59,7 @@ def build_product(
     if output is not None and format is HGM and not compact:  # it is written as it is assembled
         with replacing(output, shared=resources.client is not None) as draft:
             built = build_table(options, resources, sources.text, counts, draft)
-            stored = kind.labelled(hgm.Stored(_metadata(built, sources), {}), options.tokenizer)
+            stored = labelled(hgm.Stored(_metadata(built, sources), {}), kind, options.tokenizer)
             hgm.complete(draft, stored, built.written)
         return load_hgm(output)
 
@@ -67,14 +67,14 @@ def build_product(
     built = build_table(options, resources, sources.text, counts, largest_held=largest_held)
     assert built.image is not None
     stored = hgm.Stored(_metadata(built, sources), {"table": built.image})
-    product = kind.from_parts(stored, options.tokenizer, None)
+    product = kind._from_parts(Parts(stored, options.tokenizer))
     if output is not None and format is COUNTS and isinstance(product, CountTable):
         product.save_text(output, threads=resources.threads, progress=resources.progress)
     if not isinstance(product, Model):
         return product
     if compact:
         return_freed_memory()
-        ngrams = product.storage.compacted(thread_count(resources.threads), resources.bound)
+        ngrams = product._storage.compacted(thread_count(resources.threads), resources.bound)
         product = Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
     if output is None:
         return product

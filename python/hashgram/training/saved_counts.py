@@ -39,7 +39,7 @@ class SavedCounts(NamedTuple):
 
 def share_counts(counts: CountTable, weight: int, client: Any) -> SavedCounts | None:
     """Verify counts that lie in a file, on the cluster if there is one. Returns how to find it."""
-    if client is None or counts.path is None or (file := counts.storage.file) is None:
+    if client is None or counts.path is None or (file := counts._storage.file) is None:
         return None
     saved = SavedCounts(counts.path, file.content_id, weight)
 

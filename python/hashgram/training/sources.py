@@ -102,7 +102,7 @@ class Sources:
         if not self.are_count_files and 1 in (weights := [weight for _, weight in self._texts]):
             self.text = self._texts.pop(weights.index(1))[0]
         self.merged_spellings = max(
-            (table.storage.notes.merged_spellings for table, _ in self._tables), default=0
+            (table._storage.notes.merged_spellings for table, _ in self._tables), default=0
         )
 
     @property
@@ -157,7 +157,7 @@ class Sources:
         if counts.tokenizer != options.tokenizer:
             raise ValueError(f"{name}: counted with another tokenizer ({counts.tokenizer})")
         saved = share_counts(counts, weight, resources.client)  # or this process would verify them
-        table = counts.storage.table("train on the counts", 1, read_once=True)
+        table = counts._storage.table("train on the counts", 1, read_once=True)
         source, tokens = _core.TableCounts(table, weight), weight * counts.tokens
         return Counted(source, name, counts.order, counts.boundaries, tokens, saved=saved)
 
