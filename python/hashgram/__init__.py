@@ -36,7 +36,7 @@ _SUBMODULES = ("ctc", "kenlm", "neural")
 __all__ = [*_HOMES, "kenlm"]
 
 # Pickles of versions 0.2.0 and 0.3.0 call these functions, in modules that are gone.
-_HOMES |= {"restore": "models.storable", "_aligned_copy": "formats.hgm"}
+_HOMES |= {"restore": "loading", "_aligned_copy": "formats.hgm"}
 for _gone in ("models.stored", "storage", "storage.container"):
     sys.modules[f"{__name__}.{_gone}"] = sys.modules[__name__]
 

@@ -1,20 +1,21 @@
 """`load` and `verify`. A file's content tells its format."""
 
-import functools
 import os
 import warnings
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Union
 
 from hashgram._core import FormatError
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
-from hashgram.files.reading import blaming, is_plain_file, peek, read_chunks
+from hashgram.files.reading import is_plain_file, peek, read_chunks
 from hashgram.files.registry import ARPA, HGM, Format, foreign_content, format_shown_by
 from hashgram.files.storage import local_copy
 from hashgram.formats import hgm
 from hashgram.formats.foreign import foreign_format
 from hashgram.formats.ngrams import Ngrams
+from hashgram.models import storable
 from hashgram.models.ngram import Model
-from hashgram.models.storable import Origin, Storable, mapped_files, restore
+from hashgram.models.storable import Origin, Storable, from_file, mapped_files, reopen
 from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound
 from hashgram.runtime.threads import thread_count
 from hashgram.text.lines import WIDE_MARKS, is_utf8
@@ -62,13 +63,34 @@ def read_foreign(
     return ngrams
 
 
+def _kinds_in(metadata: dict[str, Any]) -> Iterator[type[Storable]]:
+    """The classes of what a .hgm file holds. Each is imported only when a file needs it."""
+    match metadata["kind"]:
+        case "ngram":
+            yield Model
+        case "counts":
+            from hashgram.training.api import Counts
+
+            yield Counts
+        case "mixture":
+            from hashgram.models.mixture import Mixture
+
+            yield Mixture
+        case "cache":
+            from hashgram.models.cache import CachedModel
+
+            yield CachedModel
+        case "neural":
+            from hashgram.neural import NeuralModel
+
+            yield NeuralModel
+    for inner in metadata.get("models", ()):
+        yield from _kinds_in(inner)
+
+
 def load_hgm(path: PathLike, device: str | None = None) -> Any:
-    stored = hgm.read(path := local_copy(path))
-    assert stored.file is not None
-    with blaming(path):
-        loaded = restore(stored, device)
-    loaded._origin = Origin(os.path.abspath(path), stored.file.content_id, reload)
-    return loaded
+    stored = hgm.read(local_copy(path))
+    return from_file(stored, _kinds_in(stored.metadata), device)
 
 
 def _load_plain(
@@ -92,8 +114,7 @@ def _load_plain(
         ngrams = read_foreign(path, threads, progress, bound)
         model = Model(ngrams.with_foreign_words(encoding, bound=bound), Tokenizer())
     if is_ordinary_file(path):
-        again = functools.partial(reload, encoding=encoding) if encoding else reload
-        model._origin = Origin(os.path.abspath(path), None, again)
+        model._origin = Origin(os.path.abspath(path), None, (_load_quietly, encoding))
     return model
 
 
@@ -155,22 +176,20 @@ def verify(path: PathLike) -> str:
     return loaded.content_id
 
 
-@functools.lru_cache(maxsize=1)
-def _load_again(path: str, encoding: str | None, version: object) -> Any:
-    """A worker unpickles a model for each task, and must not read and hash its file each time."""
+def _load_quietly(path: str, encoding: str | None) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", foreign_format(ARPA).RepairWarning)
         return load(path, encoding=encoding)
 
 
+# Pickles of versions 0.2.0 and 0.3.0 call the next two.
+
+
 def reload(
     path: str, content_id: str, tokenizer: Tokenizer | None, encoding: str | None = None
-) -> Storable:
-    """Unpickle an object that came from a file."""
-    status = os.stat(path)
-    loaded: Storable = _load_again(
-        path, encoding, (status.st_ino, status.st_size, status.st_ctime_ns)
-    )
-    if loaded.content_id != content_id:
-        raise ValueError(f"{path} has changed since the model was pickled; load it again")
-    return loaded.with_tokenizer(tokenizer) if tokenizer and isinstance(loaded, Model) else loaded
+) -> Any:
+    return reopen(path, content_id, tokenizer, (_load_quietly, encoding))
+
+
+def restore(stored: hgm.Stored) -> Any:
+    return storable.restore(stored, _kinds_in(stored.metadata))

@@ -1,12 +1,14 @@
 """What models and counts share: a tokenizer, a stored form, an identity, and pickling."""
 
 import abc
-import importlib
-from collections.abc import Callable, Iterator, Sequence
+import functools
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from hashgram._core import FormatError
 from hashgram.files.paths import PathLike
+from hashgram.files.reading import blaming
 from hashgram.files.registry import HGM
 from hashgram.formats import hgm
 from hashgram.formats.hgm import MappedFile, Stored
@@ -14,22 +16,13 @@ from hashgram.runtime.checks import DeviceError
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.tokenizers import Tokenizer
 
-# The class for each kind of file. It is imported only when a file needs it.
-KINDS = {
-    "ngram": "hashgram.models.ngram:Model",
-    "counts": "hashgram.training.api:Counts",
-    "mixture": "hashgram.models.mixture:Mixture",
-    "cache": "hashgram.models.cache:CachedModel",
-    "neural": "hashgram.neural:NeuralModel",
-}
-
 
 class Origin(NamedTuple):
     """The file that an object came from."""
 
     path: str  # absolute
     content_id: str | None  # if the file states one
-    reload: Callable[..., "Storable"]  # takes the path, a content id and a tokenizer to attach
+    again: tuple[Any, ...]  # a function that reads the path again, and its other arguments
     plain: "Storable | None" = None  # the object as the file has it, if a tokenizer was attached
 
 
@@ -99,10 +92,10 @@ class Storable(abc.ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if (origin := self._origin) is None:
-            return restore, (self._to_stored(),)
+            return restore, (self._to_stored(), _kinds_within(self))
         if origin.plain is None:
-            return origin.reload, (origin.path, self.content_id, None)
-        return origin.reload, (origin.path, origin.plain.content_id, self._tokenizer)
+            return reopen, (origin.path, self.content_id, None, origin.again)
+        return reopen, (origin.path, origin.plain.content_id, self._tokenizer, origin.again)
 
     def __copy__(self) -> "Storable":
         return self
@@ -115,6 +108,10 @@ def _with_inner(outer: Storable) -> Iterator[Storable]:
     yield outer
     for inner in outer._inner:
         yield from _with_inner(inner)
+
+
+def _kinds_within(outer: Storable) -> tuple[type[Storable], ...]:
+    return tuple(dict.fromkeys(map(type, _with_inner(outer))))
 
 
 def mapped_files(outer: Storable) -> list[MappedFile]:
@@ -143,18 +140,57 @@ def _inner_forms(stored: Stored) -> Iterator[Stored]:
         yield Stored(metadata, sections, stored.file)
 
 
-def restore(stored: Stored, device: str | None = None) -> Any:
-    """The object that a stored form holds. A neural model is put on `device`."""
+def restore(stored: Stored, kinds: Iterable[type[Storable]], device: str | None = None) -> Any:
+    """The object that a stored form holds, given the classes of all that is in it."""
     try:
+        classes = {kind._KIND: kind for kind in kinds}
         data = bytes(stored.sections["tokenizer"])
         tokenizer = Tokenizer.from_metadata(stored.metadata["tokenizer"], data)
-        module, _, name = KINDS[stored.metadata["kind"]].partition(":")
-        kind: type[Storable] = getattr(importlib.import_module(module), name)
-        inner = [restore(each, device) for each in _inner_forms(stored)]
-        restored = kind._from_parts(Parts(stored, tokenizer, inner, device))
-        restored._file = stored.file
-        return restored
+        inner = [restore(each, classes.values(), device) for each in _inner_forms(stored)]
+        parts = Parts(stored, tokenizer, inner, device)
+        restored = classes[stored.metadata["kind"]]._from_parts(parts)
     except (FormatError, DeviceError):
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise FormatError(f"it is damaged, or needs a newer hashgram ({error!r})") from error
+    restored._file = stored.file
+    return restored
+
+
+def from_file(stored: Stored, kinds: Iterable[type[Storable]], device: str | None = None) -> Any:
+    """`restore` for what `hgm.read` gave."""
+    assert stored.file is not None
+    with blaming(stored.file.name):
+        restored = restore(stored, kinds, device)
+    set_origin(restored, stored.file.name, stored.file.content_id)
+    return restored
+
+
+def open_hgm(path: PathLike, kinds: Iterable[type[Storable]]) -> Any:
+    """The object in a local file whose kinds are known. `load` opens any file."""
+    return from_file(hgm.read(path), kinds)
+
+
+def set_origin(saved: Storable, path: PathLike, content_id: str) -> None:
+    """From now on, an object is pickled as the path of the .hgm file that holds it."""
+    saved._origin = Origin(os.path.abspath(path), content_id, (open_hgm, _kinds_within(saved)))
+
+
+@functools.lru_cache(maxsize=1)
+def _read_again(path: str, again: tuple[Any, ...], version: object) -> Any:
+    """A worker unpickles a model for each task, and must not read and hash its file each time."""
+    read, *arguments = again
+    return read(path, *arguments)
+
+
+def reopen(path: str, content_id: str, tokenizer: Tokenizer | None, again: tuple[Any, ...]) -> Any:
+    """Unpickle an object that came from a file."""
+    status = os.stat(path)
+    changed = ValueError(f"{path} has changed since the model was pickled; load it again")
+    try:
+        loaded = _read_again(path, again, (status.st_ino, status.st_size, status.st_ctime_ns))
+    except FormatError as error:  # it may hold another kind now
+        raise changed from error
+    if loaded.content_id != content_id:
+        raise changed
+    return loaded.with_tokenizer(tokenizer) if tokenizer else loaded

@@ -16,8 +16,7 @@ from hashgram.files.outputs import plan_output
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import HGM, PICTURE
 from hashgram.formats import hgm
-from hashgram.loading import reload
-from hashgram.models.storable import Origin
+from hashgram.models.storable import set_origin
 from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks, hold_out
@@ -207,7 +206,7 @@ def train(
 
     if output is not None:
         model.save(output)
-        model._origin = Origin(os.path.abspath(output), model.content_id, reload)
+        set_origin(model, output, model.content_id)
     if temporary is not None:
         temporary.unlink()
     if plot is not None:

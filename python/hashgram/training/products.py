@@ -6,12 +6,12 @@ from typing import Any
 from hashgram.files.drafts import replacing
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import COUNTS, HGM, KENLM, Format
+from hashgram.files.storage import local_copy
 from hashgram.formats import hgm
 from hashgram.formats.export import check_exportable, plan_model_output
-from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable, plan_counts_output
 from hashgram.models.ngram import Model
-from hashgram.models.storable import Parts, Storable, labelled
+from hashgram.models.storable import Parts, Storable, labelled, open_hgm
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.training.options import Resources, TrainingOptions
@@ -61,7 +61,7 @@ def build_product(
             built = build_table(options, resources, sources.text, counts, draft)
             stored = labelled(hgm.Stored(_metadata(built, sources), {}), kind, options.tokenizer)
             hgm.complete(draft, stored, built.written)
-        return load_hgm(output)
+        return open_hgm(local_copy(output), [kind])
 
     largest_held = LARGEST_HELD_TO_COMPACT if compact else math.inf
     built = build_table(options, resources, sources.text, counts, largest_held=largest_held)
@@ -79,4 +79,4 @@ def build_product(
     if output is None:
         return product
     product.save(output, compact=compact, threads=resources.threads, progress=resources.progress)
-    return load_hgm(output) if compact else product
+    return open_hgm(local_copy(output), [kind]) if compact else product

@@ -11,8 +11,8 @@ from hashgram.files.drafts import Draft
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import COUNTS, TEXT
 from hashgram.formats import hgm
-from hashgram.loading import load_hgm
 from hashgram.models.counts import CountTable
+from hashgram.models.storable import from_file
 from hashgram.records.source import CorpusFormat
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.system import map_file
@@ -46,9 +46,9 @@ def _separate_counts(source: Any, given: CorpusFormat) -> tuple[Corpus | None, l
     if not (text := Corpus.of(source, given)).is_files:
         return text, loaded
     for path in (stored := list(filter(hgm.is_hgm, text.files))):
-        if not isinstance(counts := load_hgm(path), CountTable):
+        if (saved := hgm.read(path)).metadata.get("kind") != "counts":
             raise ValueError(f"{path} holds a model; only text and counts can be trained on")
-        loaded.append(counts)
+        loaded.append(from_file(saved, [CountTable]))
     files = [path for path in text.files if path not in stored]
     return Corpus(text.given, files) if files else None, loaded
 
