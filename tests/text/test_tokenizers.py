@@ -58,6 +58,7 @@ def bpe():
         ("characters", "<s> a<unk> </s>", "<s> a <unk> </s>"),
         ("words", "“Don't,” she said—3.5%, 1,000.", "“ Don't , ” she said — 3.5 % , 1,000 ."),
         ("words", "हिन्दी, a\xa0b <unk>! 'x'", "हिन्दी , a b <unk> ! ' x '"),
+        ("alphanumeric", "Don't_stop, 3.5x ❤\ufe0f हिन्दी—中文!", "Don t stop 3 5x हिन्दी 中 文"),
     ],
 )
 def test_built_in_tokenizers(kind, text, expected):

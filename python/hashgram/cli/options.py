@@ -122,8 +122,8 @@ tokenizing = together(
     click.option(
         "--tokenizer",
         metavar="NAME|FILE",
-        help="whitespace, characters, words, a SentencePiece model or a tokenizer.json. "
-        "A model that stores one needs none.",
+        help="whitespace, characters, words, alphanumeric, a SentencePiece model or a "
+        "tokenizer.json. A model that stores one needs none.",
     ),
     click.option("--lowercase", is_flag=True, help="Lower-case the text before it is split."),
     click.option(

@@ -40,7 +40,7 @@ class Settings(NamedTuple):
     @property
     def splits_unspaced_scripts(self) -> bool:
         """In 0.3.0, "words" kept a run of Chinese, Japanese or Thai letters in one token."""
-        return self.revision >= 3
+        return self.revision >= 3 or self.kind != "words"
 
 
 LATEST_REVISION = 3

@@ -12,8 +12,9 @@ from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE, WHITESPACE_NA
 from hashgram.text.normalization import lower_bytes, nfc_bytes
 from hashgram.text.settings import Settings
 
-BUILT_IN = ("whitespace", "characters", "words")
+BUILT_IN = ("whitespace", "characters", "words", "alphanumeric")
 SUBWORD_KINDS = ("sentencepiece", "huggingface")
+EMOJI_STYLE, EMOJI_JOINER = 0xFE0F, 0x200D
 
 # The blocks of scripts that put no spaces between words. "words" makes each letter a token.
 UNSPACED_SCRIPTS = [
@@ -70,7 +71,7 @@ class Splitter:
         return " ".join(tokens)
 
 
-def _character_classes(splits_unspaced_scripts: bool) -> bytes:
+def _character_classes(settings: Settings) -> bytes:
     """The CharacterClass, as in cpp/text/tokenize.hpp, of each code point."""
     symbol, letter, digit, mark, space = range(5)
     classes = {"L": letter, "N": letter, "M": mark, "Z": space}
@@ -82,7 +83,10 @@ def _character_classes(splits_unspaced_scripts: bool) -> bytes:
     table = bytearray(map(by_category.__getitem__, categories)) + bytes([letter]) * 0x20000
     for byte in WHITESPACE.encode():
         table[byte] = space
-    for first, end in UNSPACED_SCRIPTS if splits_unspaced_scripts else ():
+    if settings.kind == "alphanumeric":
+        table = table.replace(bytes([symbol]), bytes([space]))
+        table[ord("_")] = table[EMOJI_STYLE] = table[EMOJI_JOINER] = space
+    for first, end in UNSPACED_SCRIPTS if settings.splits_unspaced_scripts else ():
         table[first:end] = table[first:end].replace(bytes([letter]), bytes([symbol]))
     return bytes(table)
 
@@ -90,8 +94,8 @@ def _character_classes(splits_unspaced_scripts: bool) -> bytes:
 class _BuiltIn(Splitter):
     def __init__(self, settings: Settings) -> None:
         self._kind, self._is_verbatim = settings.kind, settings.is_verbatim
-        is_words, composes = settings.kind == "words", settings.normalize == "nfc"
-        classes = _character_classes(settings.splits_unspaced_scripts) if is_words else b""
+        composes = settings.normalize == "nfc"
+        classes = b"" if settings.kind == "characters" else _character_classes(settings)
         self._splitter = _core.Splitter(classes, nfc_bytes if composes else None, self._is_verbatim)
         self.split_one = self._splitter
 
@@ -99,7 +103,7 @@ class _BuiltIn(Splitter):
         return self._splitter.all(batch)
 
     def join(self, tokens: list[str]) -> str:
-        if self._kind == "words":
+        if self._kind != "characters":
             return super().join(tokens)
         characters = {name: chr(code) for code, name in WHITESPACE_NAMES.items()}
         text = "".join(characters.get(token, token) for token in tokens)

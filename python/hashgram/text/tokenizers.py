@@ -43,8 +43,9 @@ class Tokenizer:
     """How sentences given as `str` are split. Sentences given as lists are left as they are.
 
     Args:
-        source: "whitespace", "characters", "words" (which splits off punctuation), a SentencePiece
-            model or a Hugging Face tokenizer. The last two may be objects or files.
+        source: "whitespace", "characters", "words" (which splits off punctuation), "alphanumeric"
+            (which drops it), a SentencePiece model or a Hugging Face tokenizer. The last two may be
+            objects or files.
         lowercase: Lower-case the text before it is split.
         normalize: With "nfc", Unicode's equivalent spellings of a word are one word. With None,
             text is taken byte for byte. With "ccnet" or "datatrove", a document is prepared as
