@@ -8,7 +8,7 @@ from pathlib import Path
 LAYERS = """
     platform
     text
-    vocab
+    vocab records
     model subword
     table smooth shuffle ctc
     query corpus

@@ -279,8 +279,12 @@ void bind_batch(py::module_& module) {
            })
       .def("non_blank",
            [](const Batch& batch) {
-             return indices_where(batch,
-                                  [&](std::size_t i) { return !trim(batch.texts()[i]).empty(); });
+             const IndexedText* indexed = batch.indexed();
+             return indices_where(batch, [&](std::size_t i) {
+               return indexed != nullptr
+                          ? indexed->indices.offsets[i] < indexed->indices.offsets[i + 1]
+                          : !trim(batch.texts()[i]).empty();
+             });
            })
       .def("with_word_longer_than", with_word_longer_than)
       .def("joined",

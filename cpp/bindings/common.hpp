@@ -81,6 +81,7 @@ void bind_corpus(py::module_& module);
 void bind_train(py::module_& module);
 void bind_ngrams(py::module_& module);
 void bind_formats(py::module_& module);
+void bind_records(py::module_& module);
 void bind_cache(py::module_& module);
 
 }  // namespace hashgram::bindings

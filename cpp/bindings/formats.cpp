@@ -12,16 +12,6 @@ namespace {
 
 py::bytes to_bytes(const Array<char>& text) { return {text.data(), text.size()}; }
 
-py::bytes extend_json(
-    const Batch& objects,
-    const std::vector<std::tuple<std::string, InputArray<double>, bool>>& columns) {
-  std::vector<JsonMember> members;
-  members.reserve(columns.size());
-  for (const auto& [name, values, integral] : columns)
-    members.push_back({name, view(values), integral});
-  return to_bytes(without_gil([&] { return extend_json_objects(objects.texts(), members); }));
-}
-
 std::unique_ptr<Scorer> open_kenlm(const py::memoryview& file) {
   kenlm::PartReader parts(HeldBytes(file).bytes());
   const ReleasedGil released;
@@ -35,7 +25,6 @@ void bind_formats(py::module_& module) {
   module.def("format_lines", [](const InputArray<double>& values) {
     return to_bytes(without_gil([&] { return format_lines(view(values)); }));
   });
-  module.def("extend_json_objects", extend_json);
 
   module.attr("CHECKSUM_BLOCK") = kChecksumBlock;
   module.def("block_checksums", [](std::uint64_t offset, const py::buffer& content) {

@@ -79,6 +79,7 @@ PYBIND11_MODULE(_core, module) {
   bind_train(module);
   bind_ngrams(module);
   bind_formats(module);
+  bind_records(module);
   bind_ctc(module);
   bind_token_rows(module);
   bind_cache(module);

@@ -52,7 +52,8 @@ py::object lower_cased(const py::object& self, py::handle lower) {
 }
 
 // Sentence i has ids[offsets[i], offsets[i + 1]). Each id is the word that its digits spell.
-Batch batch_of_ids(const InputArray<std::uint32_t>& ids, const InputArray<std::int64_t>& offsets) {
+Batch batch_of_ids(const InputArray<std::uint32_t>& ids, const InputArray<std::int64_t>& offsets,
+                   const std::vector<std::size_t>& nulls) {
   const ReleasedGil released;
   check_offsets({view(ids), view(offsets)});
   IndexedText text{{}, {}};
@@ -60,7 +61,9 @@ Batch batch_of_ids(const InputArray<std::uint32_t>& ids, const InputArray<std::i
   text.indices.offsets.append(view(offsets).begin(), view(offsets).end());
   Array<std::uint32_t> distinct = index_numbers(text.indices.ids);
   for (const std::uint32_t id : distinct) text.words.add(std::to_string(id));
-  Batch batch(std::move(text));
+  std::vector kinds(nulls.empty() ? 0 : view(offsets).size() - 1, Batch::Kind::kSplit);
+  for (const std::size_t sentence : nulls) kinds.at(sentence) = Batch::Kind::kNull;
+  Batch batch(std::move(text), std::move(kinds));
   batch.token_ids = std::move(distinct);
   return batch;
 }
@@ -222,7 +225,7 @@ std::unique_ptr<SubwordSplitter> make_subword_splitter(
 
 void bind_tokenizing(py::module_& module) {
   module.def("lower_cased", lower_cased);
-  module.def("batch_of_ids", batch_of_ids);
+  module.def("batch_of_ids", batch_of_ids, "ids"_a, "offsets"_a, "nulls"_a = py::tuple());
 
   py::class_<Splitter>(module, "Splitter")
       .def(py::init([](const py::bytes& table, py::handle normalizer, bool verbatim) {

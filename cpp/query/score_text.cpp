@@ -7,7 +7,6 @@
 
 #include "query/explain.hpp"
 #include "text/decimal.hpp"
-#include "text/lines.hpp"
 
 namespace hashgram {
 namespace {
@@ -91,43 +90,6 @@ Array<char> format_csv(std::span<const CsvColumn> columns, std::size_t rows) {
     }
   }
   text.resize(size);
-  return text;
-}
-
-Array<char> extend_json_objects(std::span<const std::string_view> objects,
-                                std::span<const JsonMember> members) {
-  std::size_t bytes = 0;
-  for (const std::string_view object : objects) bytes += object.size() + 1;
-  for (const JsonMember& member : members) {
-    if (member.values.size() != objects.size())
-      throw std::invalid_argument("a value is needed for each object");
-    bytes += objects.size() * (member.name.size() + kDecimalBytes + 4);
-  }
-  Array<char> text(bytes);
-  char* out = text.data();
-  const auto put = [&](std::string_view part) { out = std::ranges::copy(part, out).out; };
-  for (std::size_t i = 0; i < objects.size(); ++i) {
-    const std::string_view object = trim(objects[i]);
-    if (!object.ends_with('}')) throw std::invalid_argument("not a JSON object");
-    put(object.substr(0, object.size() - 1));
-    for (const auto& [name, values, integral] : members) {
-      put(", ");
-      put(name);
-      put(": ");
-      if (!std::isfinite(values[i])) {
-        put("null");
-      } else if (integral) {
-        out = std::to_chars(out, out + kDecimalBytes, static_cast<std::int64_t>(values[i])).ptr;
-      } else {
-        const char* start = out;
-        out = write_decimal(values[i], out);
-        // The ".0" makes readers that infer a column's type see a float.
-        if (std::string_view(start, out).find_first_of(".e") == std::string_view::npos) put(".0");
-      }
-    }
-    put("}\n");
-  }
-  text.resize(out - text.data());
   return text;
 }
 

@@ -27,15 +27,4 @@ struct CsvColumn {
 // Writes a line for each row, with commas between its cells. Reals have six decimals.
 Array<char> format_csv(std::span<const CsvColumn> columns, std::size_t rows);
 
-// A member to add to JSON objects. Its name is given as JSON text. A value that JSON cannot hold
-// becomes null.
-struct JsonMember {
-  std::string_view name;
-  std::span<const double> values;
-  bool integral;
-};
-// Writes each object on its own line, with the members added at its end.
-Array<char> extend_json_objects(std::span<const std::string_view> objects,
-                                std::span<const JsonMember> members);
-
 }  // namespace hashgram

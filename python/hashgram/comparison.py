@@ -15,8 +15,8 @@ from hashgram.models.base import LanguageModel
 from hashgram.models.ngram import Model
 from hashgram.models.results import Evaluation
 from hashgram.plots import Point, draw_against_speed, draw_comparison
+from hashgram.records.columns import plain_json
 from hashgram.records.reading import CorpusFormat
-from hashgram.records.rows import plain_json
 from hashgram.runtime.tables import Table, Tabular, csv_cell
 from hashgram.smoothing.methods import METHODS, AddK, Smoothing, as_smoothing
 from hashgram.text.normalization import nfc

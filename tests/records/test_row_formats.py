@@ -1,10 +1,15 @@
 """Rows of any format are written in any other."""
 
+import csv
 import itertools
+import json
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import hashgram
 from hashgram.files.registry import ROW_FORMATS
@@ -43,7 +48,7 @@ def test_only_the_kept_fields_are_written(source, kind, tmp_path):
     expected = {"url": ["u", "w"], "language": ["en", "en"], "id": ["a", "c"]} | score
     assert list(kept.items()) == list(expected.items())
     assert copied(path, kind, ["score"]) == copied(path, kind, []) == score
-    with pytest.raises(hashgram.FormatError, match="no field 'ulr' to keep; the records have 'id'"):
+    with pytest.raises(hashgram.FormatError, match=r"cannot keep.*no field 'ulr'.* has 'id'"):
         copied(path, kind, ["ulr"])
 
 
@@ -52,3 +57,38 @@ def test_kept_fields_may_be_nested_or_missing(kind, tmp_path):
     lines = ['{"text": "a", "meta": {"url": "u"}}', '{"text": "b"}', '{"text": "c", "meta": 1}']
     kept = copied(write_lines(tmp_path / "in.jsonl", lines), kind, ["meta.url"])
     assert kept == {"meta.url": ["u", None], "score": [0.5, 2.5]}
+
+
+VALUES = st.sampled_from(
+    [
+        st.text('ab ",;\t\r\n\\é\x01'),
+        st.integers(-(2**63), 2**63 - 1),
+        st.floats(allow_nan=False, allow_infinity=False),
+        st.booleans(),
+        st.lists(st.integers(0, 9), min_size=1, max_size=2),
+    ]
+).flatmap(lambda kind: st.lists(kind | st.none(), min_size=3, max_size=3))
+
+
+@given(values=VALUES)
+def test_values_pass_from_one_format_into_another(values, folder):
+    lines = [json.dumps({"text": "a", "value": value}) for value in values]
+    write_lines(folder / "v.jsonl", lines)
+    for source, target in [
+        ("v.jsonl", "v.parquet"),
+        ("v.parquet", "w.jsonl"),
+        ("v.parquet", "v.csv"),
+    ]:
+        format = row_format(ROW_FORMATS[target.partition(".")[2]])
+        (rows,) = open_rows(folder / source, CorpusFormat(), whole=True)[1]
+        with format.writing(folder / target, "text") as write:
+            write(format.render(rows, np.arange(3), {}, None))
+    assert pq.read_table(folder / "v.parquet")["value"].to_pylist() == values
+    assert [
+        json.loads(line)["value"] for line in (folder / "w.jsonl").read_bytes().splitlines()
+    ] == values
+    with open(folder / "v.csv", newline="", encoding="utf-8") as file:
+        cells = [record["value"] for record in csv.DictReader(file)]
+    for cell, value in zip(cells, values, strict=True):
+        read = json.loads if isinstance(value, int | float | list) else str
+        assert read(cell.lower()) == ("" if value is None else value)

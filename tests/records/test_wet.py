@@ -76,7 +76,8 @@ def test_refusals_name_the_cause(content, message, tmp_path):
 def test_a_page_that_is_not_utf8_is_one_bad_record(tmp_path):
     (path := tmp_path / "a.wet").write_bytes(warc_record("conversion", b"caf\xe9") + WET)
     (rows,) = read_rows(path, CorpusFormat(lenient=True))
-    assert (rows.count, json.loads(rows.rejects())["record"]) == (4, "caf\\xe9")
+    record = json.loads(json.loads(rows.rejects())["record"])
+    assert (rows.count, record["text"]) == (4, "caf\\xe9")
 
 
 def test_outputs_are_named_as_json_lines():

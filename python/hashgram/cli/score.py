@@ -144,7 +144,7 @@ def perplexity(
         options.corpus(files, rest), progress=has_terminal(), **rest
     ).as_dict()
     if as_json:
-        from hashgram.records.rows import plain_json
+        from hashgram.records.columns import plain_json
 
         show(json.dumps(plain_json(figures)))
         return

@@ -8,7 +8,8 @@ from hashgram.jobs.scores import LINE_COLUMNS, NO_MODEL, Scores
 from hashgram.models.base import LanguageModel
 from hashgram.models.interface import State
 from hashgram.models.scoring import score_documents
-from hashgram.records.rows import MISSING, Columns, Lists, Rows
+from hashgram.records.columns import MISSING, Columns, Lists
+from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, np
 
 if TYPE_CHECKING:

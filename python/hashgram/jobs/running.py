@@ -17,8 +17,8 @@ from hashgram.jobs.outcome import Outcome
 from hashgram.jobs.report import Report, ShardError, make_report
 from hashgram.jobs.single import SingleOutput
 from hashgram.jobs.tally import histograms
+from hashgram.records.columns import plain_json
 from hashgram.records.reading import CorpusFormat
-from hashgram.records.rows import plain_json
 from hashgram.runtime.lazy import np
 from hashgram.runtime.threads import thread_count
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from hashgram.files.paths import PathLike, Write
 from hashgram.files.registry import ROW_FORMATS, TEXT
+from hashgram.records.columns import Columns
 from hashgram.records.formats import Block, row_format
-from hashgram.records.rows import Columns, Rows
+from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Integers
 
 

@@ -1,272 +1,251 @@
 """CSV and TSV files. A row that is written in its own format keeps its bytes."""
 
-import bisect
-import csv
-import io
-import itertools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from hashgram._core import Batch
+from hashgram import _core
+from hashgram._core import BROKEN_QUOTE, HAS_TEXT, Batch
 from hashgram.files import paths
-from hashgram.files.registry import Format
-from hashgram.records.delimited_records import (
+from hashgram.files.registry import TSV, Format
+from hashgram.records.columns import Column, Columns, as_list, packed, plain_json
+from hashgram.records.dialects import (
+    HOW_TO_QUOTE,
     NO_DELIMITER,
-    LineFeed,
-    Record,
-    TsvRecords,
-    choose_delimiter,
-    csv_records,
+    SAMPLED_BYTES,
+    Dialect,
+    Records,
+    choose_dialect,
+    cut_blocks,
+    find_header,
 )
-from hashgram.records.rows import Columns, Rows, Table, plain_json
+from hashgram.records.rows import Rows, columns_named, no_such_field
 from hashgram.records.source import Source
-from hashgram.runtime.lazy import Integers
+from hashgram.runtime.lazy import Integers, np
 from hashgram.runtime.tables import inert
-from hashgram.text.lines import BLOCK_BYTES, Lines
+from hashgram.text.lines import Lines
 
-RECORDS_IN_A_BLOCK = 1 << 14  # even the shortest takes 250 bytes
-DELIMITER_LINE = re.compile(r'"?sep=(.)"?\s*')  # Excel's way to name the delimiter
+DELIMITER_LINE = re.compile(rb'"?sep=([\t -~])"?[ \t\r,;]*\n')  # Excel's way to name the delimiter
+FORMULA_INITIALS = "=@+-\t\r"  # `inert` changes no text that starts otherwise
+
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Heading(NamedTuple):
     """What a file's rows have in common."""
 
     names: list[str]
-    delimiter: str
+    dialect: Dialect
+    header: str | None = None  # the line, without its end
     preamble: str = ""  # a byte-order mark, or a line that names the delimiter
-    text: str | None = None  # the header line, with its line end, if there is one
-    is_quoted: bool = True
+    line_end: str = "\n"
 
 
 class DelimitedRows(Rows):
     def __init__(
-        self,
-        records: list[Record],
-        heading: Heading,
-        source: str,
-        field: str,
-        format_name: str,
-        lenient: bool,
+        self, start: Lines, records: Records, first: int, heading: Heading, source: Source
     ) -> None:
-        column = heading.names.index(field)
-        texts = tuple(record.cells[column] for record in records)
-        super().__init__(Lines(Batch(texts), source, 0), field, lenient)
-        self.all, self.heading, self.format_name = records, heading, format_name
-        self.faults = {row: record.fault for row, record in enumerate(records) if record.fault}
+        """The rows are the records from `first` on that have any text."""
+        indices = records.having(HAS_TEXT)
+        if len(heading.names) == 1:  # where "" is an empty cell, and not a spreadsheet's empty row
+            indices = records.texts.non_blank()
+        self._records, self._indices, self.heading = records, indices[indices >= first], heading
+        lines = start._replace(batch=records.texts.select(self._indices))
+        super().__init__(lines, source.field, source.given.lenient)
+        self._reject_misshapen()
+
+    def _reject_misshapen(self) -> None:
+        records, width = self._records, len(self.names)
+        widths, spans = records.widths[self._indices], records.spans[self._indices]
+        is_broken = records.signs[self._indices] & BROKEN_QUOTE != 0
+        for row in np.flatnonzero((widths != width) | (is_broken & (spans > 1))).tolist():
+            cause = (
+                f"not valid CSV (text follows a closing quote); {HOW_TO_QUOTE}"
+                if is_broken[row]
+                else f"the row has {widths[row]} cells, but the first has {width}; "
+                "a cell that holds the delimiter or a line break must be quoted"
+            )
+            if is_broken[row] and spans[row] > 1:  # there is no telling where the next begins
+                raise self.error(row, cause)
+            self.reject(row, cause)
 
     @property
-    def nbytes(self) -> int:
-        return sum(len(record.text) for record in self.all)
-
-    def line_index(self, row: int) -> int:
-        return self.all[row].line if self.all else 1
-
-    def row_at(self, line: int) -> int | None:
-        row = bisect.bisect(self.all, line, key=lambda record: record.line) - 1
-        is_inside = row >= 0 and line < self.all[row].line + self.all[row].text.count("\n")
-        return row if is_inside else None
-
-    def source_text(self, row: int) -> str:
-        return self.all[row].text.rstrip("\r\n")
+    def documents(self) -> Batch:
+        return self._records.column(columns_named(self.field, self.names)[0], self._indices)
 
     @property
     def names(self) -> list[str]:
         return self.heading.names
 
-    def _own_values(self, field: str) -> list[Any] | None:
-        if field not in self.heading.names:
-            return None
-        column = self.heading.names.index(field)
-        return [record.cells[column] for record in self.all]
+    def _own_column(self, field: str) -> Batch | None:
+        found = columns_named(field, self.names)
+        return self._records.column(found[0], self._indices) if found else None
 
-    def _own_table(self, chosen: Integers) -> Table:
-        names = self.heading.names
-        if len(set(names)) < len(names):
-            raise self.error(
-                0, "two columns have one name, so the rows can only be copied as they are"
-            )
-        return super()._own_table(chosen)
+    def line_index(self, row: int) -> int:
+        return int(self._records.first_lines[self._indices[row]]) if self.count else 0
+
+    def row_at(self, line: int) -> int | None:
+        record = np.searchsorted(self._records.first_lines, line - self.lines.first, "right") - 1
+        return next(iter(np.flatnonzero(self._indices == record).tolist()), None)
 
 
-def _column_names(first: Record, field: str, feed: LineFeed) -> list[str]:
+def _read_heading(start: Lines, records: Records, field: str) -> tuple[int, list[str]]:
+    """The record that is the header, or the first if the columns go by number, and their names."""
+    first = None if field.isdigit() else find_header(records, field)
+    first = int(records.having(HAS_TEXT)[0]) if first is None else first
+    names, line = records.stripped_cells(first), int(records.first_lines[first])
     if field.isdigit():
-        names = [str(number + 1) for number in range(len(first.cells))]
-        if field not in names:
-            raise feed.error(first.line, f"no column {field}; they are numbered 1 to {len(names)}")
-        return names
-    names = [name.strip() for name in first.cells]
-    if names.count(field) > 1:
-        raise feed.error(first.line, f"two columns are named {field!r}")
-    if field not in names:
-        shown = ", ".join(repr(name[:40]) for name in names[:20])
-        raise feed.error(
-            first.line,
-            f"no field {field!r}; the header has {shown}. Name the text's column with --field "
+        if not 1 <= int(field) <= len(names):
+            raise start.error(line, f"no column {field}; they are numbered 1 to {len(names)}")
+        return first, [str(number + 1) for number in range(len(names))]
+    if len(found := columns_named(field, names)) > 1:
+        raise start.error(line, f"two columns are named {field!r}")
+    if not found:
+        raise start.error(
+            line,
+            f"{no_such_field(field, names, 'header')}. Name the text's column with --field "
             "(field=), or if the file has no header, give its number, as in --field 2",
         )
-    return names
+    if names.count("") > 1:  # a spreadsheet saves every column that was ever used
+        names = [name or str(number) for number, name in enumerate(names, 1)]
+    return first, names
 
 
-def _read(source: Source, format_name: str) -> Iterator[Rows]:
-    blocks, field, lenient = source.lines, source.field, source.given.lenient
-    if (sample := next(blocks, None)) is None or not len(sample.batch):
-        return
-    feed = LineFeed(itertools.chain([sample], blocks), sample.source)
-    preamble = "\ufeff" * sample.has_mark
-    if named := DELIMITER_LINE.fullmatch(line := next(feed)):
-        delimiter, preamble = named[1], preamble + line
-    else:
-        delimiter = "\t" if format_name == "tsv" else choose_delimiter(sample, field)
-        feed.give_back([line])
-    tsv = TsvRecords(delimiter) if delimiter in ("\t", NO_DELIMITER) else None
-    if tsv:
-        tsv.look_ahead(sample)
-    padded = f"{delimiter} " in line
-    records = tsv.read(feed) if tsv else csv_records(feed, delimiter, padded, lenient)
-
-    if (first := next((each for each in records if any(map(str.strip, each.cells))), None)) is None:
-        return
-    if first.fault:
-        raise feed.error(first.line, first.fault)
-    has_header = not field.isdigit()
-    names = _column_names(first, field, feed)
-    heading = Heading(names, delimiter, preamble, first.text if has_header else None)
-
-    def rows_of(block: list[Record]) -> Rows:
-        current = heading._replace(is_quoted=tsv is None or tsv.is_quoted)
-        return DelimitedRows(block, current, sample.source, field, format_name, lenient)
-
-    block: list[Record] = []
-    size = 0
-    for record in records if has_header else itertools.chain([first], records):
-        if len(record.cells) == len(names) and record.text.strip("\r\n") and not record.fault:
-            block.append(record)
-        elif any(map(str.strip, record.cells)):
-            cause = record.fault or (
-                f"the row has {len(record.cells)} cells, but the first has {len(names)}; "
-                "a cell that holds the delimiter or a line break must be quoted"
-            )
-            if not lenient:
-                raise feed.error(record.line, cause)
-            block.append(record._replace(cells=[""] * len(names), fault=cause))
-        size += len(record.text)
-        if size >= BLOCK_BYTES or len(block) == RECORDS_IN_A_BLOCK or not feed.waiting:
-            yield rows_of(block)
-            block, size = [], 0
-    yield rows_of(block)
+def _first_block(blocks: Iterator[Lines], field: str) -> tuple[Lines | None, bytes]:
+    """Enough text to hold the header. From a pipe, the first lines may come one by one."""
+    first, text = None, b""
+    for lines in blocks:
+        first, text = first or lines, text + lines.batch.joined()
+        has_header = field.isdigit() or field.lower() in text.decode().lower()
+        if has_header or len(text) > SAMPLED_BYTES:
+            break
+    return first, text
 
 
-def _written(rows: Iterable[Iterable[Any]], heading: Heading) -> str:
-    """Rows in the manner of a file that has this heading."""
-    end = "\r\n" if (heading.text or "").endswith("\r\n") else "\n"
-    if not heading.is_quoted:
-        return "".join(heading.delimiter.join(map(str, row)) + end for row in rows)
-    # With both characters as the line end, the csv module quotes a cell that holds either.
-    writer = csv.writer(text := io.StringIO(), delimiter=heading.delimiter, lineterminator="\r\n")
-    lines = []
-    for row in rows:
-        writer.writerow(row)
-        lines.append(text.getvalue()[:-2] + end)
-        text.seek(text.truncate(0))
-    return "".join(lines)
-
-
-def as_cell(value: Any) -> Any:
-    """A value from another format, as a cell that a spreadsheet shows and does not run."""
+def _cell(value: Any) -> str:
     if isinstance(value, dict | list | tuple):
-        return json.dumps(plain_json(value), ensure_ascii=False, default=str)
-    if isinstance(value, str):
-        return inert(value)
-    return plain_json(value) if isinstance(value, bytes) else "" if value != value else value
-
-
-def _extended(text: str, cells: Iterable[Any], delimiter: str) -> str:
-    body = text.rstrip("\r\n")
-    return delimiter.join([body, *map(str, cells)]) + text[len(body) :]
-
-
-def _rendered(
-    rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None, format_name: str
-) -> tuple[Heading, str]:
-    values = [list(map(as_cell, column.tolist())) for column in columns.values()]
-    added = list(zip(*values, strict=True)) if columns else [()] * len(chosen)
-    if isinstance(rows, DelimitedRows) and rows.format_name == format_name and keep is None:
-        heading, records = rows.heading, [rows.all[row] for row in chosen]
-        if not columns or not (heading.delimiter == NO_DELIMITER or rows.first_with(list(columns))):
-            names = _written([columns], heading).rstrip("\r\n")
-            text = heading.text and _extended(
-                heading.text, [names] * bool(columns), heading.delimiter
-            )
-            lines = (
-                _extended(r.text, more, heading.delimiter)
-                for r, more in zip(records, added, strict=True)
-            )
-            return heading._replace(names=[*heading.names, *columns], text=text), "".join(lines)
-        if heading.delimiter == NO_DELIMITER:
-            heading = heading._replace(delimiter=",", is_quoted=True)
-        kept = [index for index, name in enumerate(heading.names) if name not in columns]
-        header = [heading.names[index] for index in kept]
-        cells = [[record.cells[index] for index in kept] for record in records]
+        text = _as_json(plain_json(value))
+    elif isinstance(value, str | bytes):
+        text = inert(plain_json(value))
     else:
-        heading = Heading([], "\t" if format_name == "tsv" else ",", text="\n")
-        table = rows.table(chosen, keep, columns)
-        header = list(table)
-        cells = [[as_cell(table[name][row]) for name in header] for row in range(len(chosen))]
-    header += columns
-    text = heading.text and _written([map(as_cell, header)], heading)
-    body = _written(([*own, *more] for own, more in zip(cells, added, strict=True)), heading)
-    return heading._replace(names=header, text=text), body
+        return "" if value is None or value != value else str(value)
+    return text.encode(errors="backslashreplace").decode()
 
 
-def _rearranged(body: str, heading: Heading, wanted: Heading, path: paths.PathLike) -> str:
+def _cells(column: Column) -> Batch:
+    """Values from another format, as cells that a spreadsheet shows and does not run."""
+    if isinstance(column := packed(column), Batch):
+        return _core.changed_cells(column, FORMULA_INITIALS, inert)
+    if isinstance(column, np.ndarray) and (kind := column.dtype.kind) in "if":
+        return _core.integer_cells(column) if kind == "i" else _core.real_cells(column, False)
+    return Batch(tuple(map(_cell, as_list(column))))
+
+
+def _joined(columns: list[Batch], heading: Heading, own: Batch | None = None) -> bytes:
+    """Rows of cells, in the manner of a file. `own` are records of that file to put first."""
+    delimiter, is_quoted, _ = heading.dialect
+    if is_quoted:
+        is_alone = len(columns) == 1 and own is None
+        columns = [_core.quoted_cells(cells, delimiter, is_alone) for cells in columns]
+    if own is not None:
+        columns = [_core.opened_records(own, False), *columns]
+    parts = [(delimiter if index else "", cells) for index, cells in enumerate(columns)]
+    return _core.join_cells(parts, heading.line_end, len(columns[0]) if columns else 0)
+
+
+def _with_names(heading: Heading, names: list[str], own: list[str] | None = None) -> Heading:
+    """The heading with other columns, or with more after its `own`."""
+    if heading.header is not None:
+        before = None if own is None else Batch((heading.header,))
+        line = _joined([_cells([name]) for name in names], heading, before)
+        heading = heading._replace(header=line.decode().removesuffix(heading.line_end))
+    return heading._replace(names=[*(own or ()), *names])
+
+
+def _rearranged(body: bytes, heading: Heading, wanted: Heading, path: paths.PathLike) -> bytes:
     if new := [name for name in heading.names if name not in wanted.names]:
         raise ValueError(
-            f"{path}: later rows have a field {new[0]!r} that the header lacks; write JSON Lines"
+            f"{paths.display_name(path)}: later rows have a field {new[0]!r} that the header "
+            "lacks; write JSON Lines"
         )
-    quoting: Any = csv.QUOTE_MINIMAL if heading.is_quoted else csv.QUOTE_NONE
-    lines = io.StringIO(body, newline="\n")
-    records = csv.DictReader(lines, heading.names, delimiter=heading.delimiter, quoting=quoting)
-    delimiter = "," if wanted.delimiter == NO_DELIMITER else wanted.delimiter
-    return _written(
-        ([record.get(name, "") for name in wanted.names] for record in records),
-        wanted._replace(delimiter=delimiter, is_quoted=True),
-    )
+    records = Records.of(body, heading.dialect)
+    every, empty = np.arange(len(records.texts)), Batch(("",) * len(records.texts))
+    columns = {name: records.column(index, every) for index, name in enumerate(heading.names)}
+    wanted = wanted._replace(dialect=Dialect(wanted.dialect.delimiter))
+    return _joined([columns.get(name, empty) for name in wanted.names], wanted)
+
+
+Block = tuple[Heading, bytes] | None
 
 
 class Delimited(NamedTuple):
     format: Format
 
     def read(self, source: Source) -> Iterator[Rows]:
-        return _read(source, self.format.name)
+        start, text = _first_block(source.lines, source.field)
+        if start is None:
+            return
+        preamble, delimiter = "\ufeff" * start.has_mark, "\t" if self.format is TSV else None
+        if named := DELIMITER_LINE.match(text):
+            preamble, delimiter = preamble + named[0].decode(), named[1].decode()
+            text = text[named.end() :]
+        start = start._replace(batch=Batch.from_lines(text), first=start.first + bool(named))
+        dialect = choose_dialect(text, source.field, delimiter)
+        heading = None
+        for at, records, used in cut_blocks(start, source.lines, dialect, source.given.line_limit):
+            first = 0
+            if heading is None:
+                if not len(records.having(HAS_TEXT)):
+                    continue
+                first, names = _read_heading(at, records, source.field)
+                line = records.text(first)
+                header = None if source.field.isdigit() else line.rstrip("\r")
+                end = "\r\n" if line.endswith("\r") else "\n"
+                heading = Heading(names, used, header, preamble, end)
+                first += header is not None
+            rows = DelimitedRows(at, records, first, heading._replace(dialect=used), source)
+            rows.format_name = self.format.name
+            yield rows
 
     def render(
         self, rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None
-    ) -> tuple[Heading, str] | None:
-        if not rows.count and rows.format_name != self.format.name:
+    ) -> Block:
+        added = list(map(_cells, columns.values()))
+        heading = Heading([], Dialect("\t" if self.format is TSV else ","), header="")
+        is_own = isinstance(rows, DelimitedRows) and rows.format_name == self.format.name
+        if isinstance(rows, DelimitedRows) and is_own:
+            heading, own = rows.heading, rows.lines.batch.select(chosen)
+            if keep is None and not columns:
+                return heading, own.joined()
+            if heading.dialect.delimiter == NO_DELIMITER:
+                heading = heading._replace(dialect=Dialect(","))
+            elif keep is None and not rows.first_with(list(columns)):
+                return _with_names(heading, list(columns), rows.names), _joined(added, heading, own)
+        elif not rows.count:
             return None
-        return _rendered(rows, chosen, columns, keep, self.format.name)
+        table = rows.table(chosen, keep, without=columns)
+        cells = [c if is_own and isinstance(c, Batch) else _cells(c) for c in table.values()]
+        return _with_names(heading, [*table, *columns]), _joined([*cells, *added], heading)
 
     @contextmanager
-    def writing(
-        self, path: paths.PathLike, field: str
-    ) -> Iterator[Callable[[tuple[Heading, str] | None], None]]:
+    def writing(self, path: paths.PathLike, field: str) -> Iterator[Callable[[Block], None]]:
         """The first rows decide the columns. Later rows may lack some, or have another order."""
         first: Heading | None = None
         with paths.writing(path) as put:
 
-            def write(block: tuple[Heading, str] | None) -> None:
+            def write(block: Block) -> None:
                 nonlocal first
                 if block is None:
                     return
                 heading, body = block
                 if first is None:
                     first = heading
-                    body = heading.preamble + (heading.text or "") + body
-                elif (heading.names, heading.delimiter) != (first.names, first.delimiter):
+                    header = "" if first.header is None else first.header + first.line_end
+                    put((first.preamble + header).encode())
+                elif (heading.names, heading.dialect[0]) != (first.names, first.dialect[0]):
                     body = _rearranged(body, heading, first, path)
-                put(body.encode(errors="backslashreplace"))
+                put(body)
 
             yield write

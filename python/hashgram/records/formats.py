@@ -9,7 +9,8 @@ from hashgram.files.compression import EXTENSIONS as COMPRESSIONS
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import CSV, JSONL, PARQUET, ROW_FORMATS, TSV, WET, Format
 from hashgram.records import plain_text
-from hashgram.records.rows import Columns, Rows
+from hashgram.records.columns import Columns
+from hashgram.records.rows import Rows
 from hashgram.records.source import Source
 from hashgram.runtime.lazy import Integers
 

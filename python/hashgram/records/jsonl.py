@@ -13,8 +13,9 @@ import msgspec
 
 from hashgram import _core
 from hashgram._core import Batch
+from hashgram.records.columns import MISSING, Column, Columns, as_list, plain_json
 from hashgram.records.plain_text import writing
-from hashgram.records.rows import MISSING, Columns, Lists, Rows, Table, plain_json
+from hashgram.records.rows import Rows, no_such_field
 from hashgram.records.source import Source
 from hashgram.runtime.lazy import Integers, cached_property, np
 
@@ -23,20 +24,23 @@ __all__ = ["read", "render", "writing"]
 JSON_TYPES = {dict: "an object", list: "an array", bool: "true or false", str: "a string"}
 BETWEEN_VALUES = re.compile(r"[ \t\r]*[{:,}][ \t\r]*")
 DECODING_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
+SAMPLED_RECORDS = 9
+SHORT_RECORD_BYTES = 400  # up to here, decoding all members once beats decoding some twice
+
+Record = dict[str, Any]
 
 _decode = json.JSONDecoder().raw_decode
+_encoder = msgspec.json.Encoder(enc_hook=str)
 
 
 @functools.lru_cache(maxsize=32)
-def _decoder(names: tuple[str, ...] | None) -> Callable[[Any], dict[str, Any]]:
+def _decoder(names: tuple[str, ...] | None, kind: Any = Any) -> Callable[[Any], Record]:
     """Decodes an object. Members other than those named are checked, but no values are built."""
-    if names is None:
-        return _parse
-    members = TypedDict("members", dict.fromkeys(names, Any), total=False)  # type: ignore[misc]
-    return msgspec.json.Decoder(members).decode  # type: ignore[return-value]
+    members = TypedDict("members", dict.fromkeys(names or (), kind), total=False)  # type: ignore[misc]
+    return msgspec.json.Decoder(members if names else dict).decode  # type: ignore[return-value]
 
 
-def _parse(line: bytes | str) -> dict[str, Any]:
+def _parse(line: bytes | str) -> Record:
     """Python's own parser is slower, but it takes NaN, and its errors give the column."""
     try:
         record = json.loads((line if isinstance(line, str) else line.decode()).rstrip("\r\n"))
@@ -50,18 +54,12 @@ def _parse(line: bytes | str) -> dict[str, Any]:
     return record
 
 
-def _nested(value: Any, path: list[str]) -> Any:
-    for name in path:
+def _member(record: Record, field: str) -> Any:
+    """A name with dots leads into nested objects, unless a member has that very name."""
+    value: Any = record
+    for name in [field] if field in record else field.split("."):
         value = value.get(name, MISSING) if isinstance(value, dict) else MISSING
     return value
-
-
-def _is_encodable(text: str) -> bool:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return False
-    return True
 
 
 def _without_members(text: str, names: Collection[str]) -> str:
@@ -82,6 +80,17 @@ def _without_members(text: str, names: Collection[str]) -> str:
     return "".join([opening, *kept[:-1], "}"])
 
 
+def json_cells(column: Column) -> Batch:
+    """Each value as JSON. Bytes are in Base64, and NaN and infinity are null."""
+    if isinstance(column, np.ndarray) and (kind := column.dtype.kind) in "if":
+        return _core.integer_cells(column) if kind == "i" else _core.real_cells(column, True)
+    values = as_list(column)
+    try:
+        return Batch.from_lines(_encoder.encode_lines(values))
+    except UnicodeEncodeError:  # half of a surrogate pair, which only an escape can stand for
+        return Batch(tuple(json.dumps(plain_json(value), default=str) for value in values))
+
+
 class JsonRows(Rows):
     format_name = "jsonl"
 
@@ -93,6 +102,16 @@ class JsonRows(Rows):
     def count(self) -> int:
         return len(self._line_indices)
 
+    def line_index(self, row: int) -> int:
+        return int(self._line_indices[row])
+
+    def row_at(self, line: int) -> int | None:
+        rows = np.flatnonzero(self._line_indices == line - self.lines.first)
+        return int(rows[0]) if len(rows) else None
+
+    def _source_texts(self, chosen: Integers) -> list[str]:
+        return super()._source_texts(self._line_indices[chosen])
+
     @cached_property
     def _texts(self) -> Sequence[bytes | str]:
         batch = self.lines.batch.select(self._line_indices)
@@ -100,15 +119,14 @@ class JsonRows(Rows):
         # Records that came as items of a list may hold line feeds.
         return lines if len(lines) == len(batch) else batch.strings()
 
-    def _objects(self, names: tuple[str, ...] | None) -> list[dict[str, Any]]:
-        """Each record, with at least the named members. One that is not valid JSON is empty."""
-        decode = _decoder(names)
+    def _decoded_by(self, decode: Callable[[Any], Record]) -> list[Record]:
+        """A record that is not valid JSON is rejected, and is empty."""
         try:
             return list(map(decode, self._texts))
         except DECODING_ERRORS:
-            return [self._object(row, decode) for row in range(self.count)]
+            return [self._record(row, decode) for row in range(self.count)]
 
-    def _object(self, row: int, decode: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+    def _record(self, row: int, decode: Callable[[Any], Record]) -> Record:
         with suppress(*DECODING_ERRORS):
             return decode(self._texts[row])
         try:
@@ -117,47 +135,30 @@ class JsonRows(Rows):
             self.reject(row, str(error))
             return {}
 
-    def _own_values(self, field: str) -> list[Any]:
-        """A name with dots leads into nested objects, unless a member has that very name."""
-        path = field.split(".")
-        objects = self._objects((field, path[0]))
-        if len(path) == 1:
-            return [each.get(field, MISSING) for each in objects]
-        return [each[field] if field in each else _nested(each, path) for each in objects]
+    @cached_property
+    def _records(self) -> list[Record]:
+        return self._decoded_by(_decoder(None))
 
-    def _as_text(self, row: int, value: Any) -> str | None:
-        if value is None or (isinstance(value, str) and _is_encodable(value)):
-            return value
-        if value is MISSING:
-            names = ", ".join(map(repr, self._object(row, _parse))) or "none"
-            self.reject(row, f"no field {self.field!r}; the record has {names}")
-        elif isinstance(value, str):
-            self.reject(
-                row, f"field {self.field!r} has half of a surrogate pair, which is not text"
-            )
-        else:
-            kind = JSON_TYPES.get(type(value), "a number")
-            self.reject(row, f"field {self.field!r} is {kind}, not text")
-        return None
+    def _records_with(self, names: Sequence[str]) -> list[Record]:
+        """Each record, with at least these members."""
+        is_short = self.nbytes <= SHORT_RECORD_BYTES * self.count and not self.holds_ids
+        if is_short or "_records" in vars(self):
+            return self._records
+        return self._decoded_by(_decoder(tuple(names)))
 
     @cached_property
-    def _documents(self) -> Batch:
-        values = self.values(self.field)
-        if set(map(type, values)) <= {str, type(None)}:
-            with suppress(ValueError):
-                return Batch(tuple(values))
-        return Batch(tuple(itertools.starmap(self._as_text, enumerate(values))))
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys(itertools.chain.from_iterable(self._records)))
 
     @property
-    def documents(self) -> Batch:
-        return self._documents
+    def names(self) -> list[str]:
+        return self._names
 
-    def line_index(self, row: int) -> int:
-        return int(self._line_indices[row])
-
-    def row_at(self, line: int) -> int | None:
-        rows = np.flatnonzero(self._line_indices == line - self.lines.first)
-        return int(rows[0]) if len(rows) else None
+    def _own_column(self, field: str) -> list[Any]:
+        records = self._records_with([field, field.partition(".")[0]])
+        if "." in field:
+            return [_member(record, field) for record in records]
+        return [record.get(field, MISSING) for record in records]
 
     @cached_property
     def _clashes(self) -> dict[tuple[str, ...], tuple[int, str] | None]:
@@ -165,22 +166,12 @@ class JsonRows(Rows):
 
     def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
         if (names := tuple(names)) not in self._clashes:
-            filled = ((row, each) for row, each in enumerate(self._objects(names)) if each)
-            clashes = ((row, name) for row, each in filled for name in names if name in each)
-            self._clashes[names] = next(clashes, None)
+            records = self._records_with(names)
+            if set(names).isdisjoint(itertools.chain.from_iterable(records)):
+                records = []
+            found = ((row, n) for row, record in enumerate(records) for n in names if n in record)
+            self._clashes[names] = next(found, None)
         return self._clashes[names]
-
-    @cached_property
-    def _records(self) -> list[dict[str, Any]]:
-        return self._objects(None)
-
-    @property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(itertools.chain.from_iterable(self._records)))
-
-    def _own_table(self, chosen: Integers) -> Table:
-        records = [self._records[row] for row in chosen.tolist()]
-        return {name: [record.get(name) for record in records] for name in self.names}
 
     def texts_without(self, chosen: Integers, names: Sequence[str]) -> Batch:
         texts = self.lines.batch.select(self._line_indices[chosen])
@@ -188,36 +179,83 @@ class JsonRows(Rows):
             return texts
         return Batch(tuple(_without_members(text, names) for text in texts.strings()))
 
+    @cached_property
+    def holds_ids(self) -> bool | None:
+        """Whether the first records have more arrays than strings. None if they have neither."""
+        kinds: list[type] = []
+        for text in self._texts:
+            with suppress(ValueError):
+                if (kind := type(_member(_parse(text), self.field))) in (str, list):
+                    kinds.append(kind)
+            if len(kinds) == SAMPLED_RECORDS:
+                break
+        return 2 * kinds.count(list) > len(kinds) if kinds else None
+
+    def _refuse_document(self, row: int, wanted: str) -> None:
+        """Reject a record whose field cannot be read, unless that is null."""
+        record = self._record(row, _parse)
+        if (value := _member(record, self.field)) is None:
+            return
+        found = f"is {JSON_TYPES.get(type(value), 'a number')}, not {wanted}"
+        if isinstance(value, list) and self.holds_ids:
+            odd = (each for each in value if type(each) is not int or not 0 <= each < 1 << 32)
+            found = f"has {json.dumps(next(odd, value)):.40}, which is not a token id"
+        elif isinstance(value, str) and not self.holds_ids:
+            found = "has half of a surrogate pair, which is not text"
+        missing = no_such_field(self.field, list(record), "record")
+        self.reject(row, missing if value is MISSING else f"field {self.field!r} {found}")
+
+    def _token_ids(self) -> Batch:
+        # The core reads the arrays from their text, which is far quicker than making integers.
+        first = self.field.partition(".")[0]
+        kind = msgspec.Raw if first == self.field and isinstance(self._texts[0], bytes) else Any
+        records = self._decoded_by(_decoder((self.field, first), kind))
+        values = [_member(record, self.field) for record in records]
+        ids, offsets, others = _core.read_id_lists(json_cells(values))
+        for row in others.tolist():
+            self._refuse_document(row, "a list of token ids")
+        return _core.batch_of_ids(ids, offsets, others.tolist())
+
+    def _text(self, row: int, value: Any) -> str | None:
+        with suppress(UnicodeEncodeError):
+            if isinstance(value, str):
+                value.encode()
+                return value
+        self._refuse_document(row, "text")
+        return None
+
+    @cached_property
+    def _documents(self) -> Batch:
+        if self.holds_ids and self.count:
+            return self._token_ids()
+        values = self._own_column(self.field)
+        if set(map(type, values)) <= {str, type(None)}:
+            with suppress(ValueError):
+                return Batch(tuple(values))
+        return Batch(tuple(itertools.starmap(self._text, enumerate(values))))
+
+    @property
+    def documents(self) -> Batch:
+        return self._documents
+
 
 def read(source: Source) -> Iterator[Rows]:
-    return (JsonRows(lines, source.field, source.given.lenient) for lines in source.lines)
-
-
-def _with_lists(objects: bytes, name: str, lists: Lists) -> bytes:
-    """Add a member to each line of JSON Lines. msgspec writes infinity and NaN as null."""
-    key, encode = json.dumps(name).encode(), msgspec.json.encode
-    lines = zip(io.BytesIO(objects), lists.tolist(), strict=True)
-    return b"".join([b"%s, %s: %s}\n" % (line[:-2], key, encode(each)) for line, each in lines])
+    holds_ids = None
+    for lines in source.lines:
+        rows = JsonRows(lines, source.field, source.given.lenient)
+        rows.holds_ids = holds_ids = rows.holds_ids if holds_ids is None else holds_ids
+        yield rows
 
 
 def render(rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None) -> bytes:
+    """A record of JSON Lines that keeps all its fields also keeps its bytes."""
+    parts: list[tuple[str, Batch]] = []
+    table: dict[str, Column] = {}
     if isinstance(rows, JsonRows) and keep is None:
-        objects = rows.texts_without(chosen, list(columns))
+        parts.append(("", _core.opened_records(rows.texts_without(chosen, list(columns)), True)))
     else:
-        table = rows.table(chosen, keep, columns)
-        records = ({name: table[name][row] for name in table} for row in range(len(chosen)))
-        objects = Batch(
-            tuple(json.dumps(plain_json(each), ensure_ascii=False, default=str) for each in records)
-        )
-    members = [
-        (json.dumps(name), values, values.dtype.kind == "i")
-        for name, values in columns.items()
-        if not isinstance(values, Lists)
-    ]
-    rendered = _core.extend_json_objects(objects, members)
-    if keep is not None and not table:
-        rendered = rendered.replace(b"{, ", b"{")
-    for name, values in columns.items():
-        if isinstance(values, Lists):
-            rendered = _with_lists(rendered, name, values)
-    return rendered
+        table = rows.table(chosen, keep, without=columns)
+    for name, column in (table | columns).items():
+        key = json_cells([name]).strings()[0]
+        parts.append((f", {key}: " if parts else f"{{{key}: ", json_cells(column)))
+    return _core.join_cells(parts, "}\n" if parts else "{}\n", len(chosen))

@@ -1,6 +1,5 @@
 """Parquet files, through pyarrow."""
 
-import json
 import os
 import shutil
 import tempfile
@@ -8,62 +7,130 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
+from hashgram import _core
 from hashgram._core import Batch, FormatError
 from hashgram.files.drafts import replacing
 from hashgram.files.paths import PathLike, display_name
 from hashgram.files.reading import is_plain_file
 from hashgram.files.remote import is_remote
 from hashgram.files.storage import open_binary
-from hashgram.records.rows import Columns, Lists, Rows, Table, plain_json
+from hashgram.records.arrow import (
+    arrow,
+    as_arrow,
+    as_column,
+    as_text,
+    holds_ids,
+    holds_text,
+    is_binary,
+    numbers,
+)
+from hashgram.records.columns import Column, Columns
+from hashgram.records.rows import Rows, columns_named, no_such_field
 from hashgram.records.source import Source
 from hashgram.runtime.extras import require
-from hashgram.runtime.lazy import Integers, np
+from hashgram.runtime.lazy import Integers, cached_property, np
 from hashgram.text.lines import BLOCK_BYTES, Lines
 
-arrow = require("pyarrow", "parquet")
 parquet = require("pyarrow.parquet", "parquet")
 
 ROWS_IN_A_BLOCK = 1 << 14
 ROWS_AT_ONCE = 1024
+# What an output is compressed with, given its input's codec. pyarrow cannot write the others.
+CODECS = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"} | {
+    name: name.lower() for name in ("SNAPPY", "GZIP", "BROTLI", "LZ4", "ZSTD")
+}
 
 Block = tuple[Any, dict[str, Any]]  # a table, and the options for writing it as its input was
+
+
+def _path_to(field: str, names: list[str]) -> list[str]:
+    """A name with dots leads into structs, unless a column has that very name. Empty if missing."""
+    first, *rest = [field] if columns_named(field, names) else field.split(".")
+    found = columns_named(first, names)
+    return [names[found[0]], *rest] if len(found) == 1 else []
+
+
+def _array(batch: Any, field: str) -> Any:
+    if not (path := _path_to(field, batch.schema.names)):
+        return None
+    array = batch.column(path[0])
+    for name in path[1:]:
+        if not arrow.types.is_struct(array.type) or array.type.get_field_index(name) < 0:
+            return None
+        array = array.flatten()[array.type.get_field_index(name)]
+    return array
 
 
 class ParquetRows(Rows):
     format_name = "parquet"
 
-    def __init__(
-        self, lines: Lines, field: str, lenient: bool, batch: Any, writer_options: dict[str, Any]
-    ) -> None:
-        super().__init__(lines, field, lenient)
-        self._batch, self.writer_options = batch, writer_options
+    def __init__(self, batch: Any, first: int, source: Source, options: dict[str, Any]) -> None:
+        super().__init__(Lines(Batch(()), source.name, first, "row"), source.field)
+        self.lenient, self._batch, self.writer_options = source.given.lenient, batch, options
+        self._document_array = _array(batch, self.field)
 
-    def source_text(self, row: int) -> str:
-        record = plain_json(self._batch.slice(row, 1).to_pylist()[0])
-        return json.dumps(record, ensure_ascii=False, default=str)
+    @property
+    def count(self) -> int:
+        return int(self._batch.num_rows)
+
+    @property
+    def nbytes(self) -> int:
+        return _document_bytes(self._document_array) + self.count
+
+    def _token_ids(self) -> Batch:
+        lists = self._document_array
+        lengths = numbers(lists.value_lengths(), null=-1)
+        offsets = np.concatenate([[0], np.cumsum(lengths.clip(0), dtype=np.int64)])
+        flat = lists.flatten()
+        ids = numbers(flat, null=-1)
+        places = np.flatnonzero(is_odd := ids != ids.astype(np.uint32))
+        rows, firsts = np.unique(np.searchsorted(offsets, places, "right") - 1, return_index=True)
+        for row, place in zip(rows.tolist(), places[firsts].tolist(), strict=True):
+            shown = flat[place] if flat[place].is_valid else "null"
+            self.reject(row, f"field {self.field!r} has {shown}, which is not a token id")
+        nulls = np.flatnonzero(lengths < 0)
+        return _core.batch_of_ids(ids * ~is_odd, offsets, [*nulls.tolist(), *rows.tolist()])
+
+    @cached_property
+    def _documents(self) -> Batch:
+        if holds_ids(self._document_array.type):
+            return self._token_ids()
+        if (texts := as_text(self._document_array)) is not None:
+            return texts
+        cells = enumerate(self._document_array.cast(arrow.large_binary()).to_pylist())
+        return Batch(tuple(c if c is None else self._decoded(row, c) for row, c in cells))
+
+    @property
+    def documents(self) -> Batch:
+        return self._documents
 
     @property
     def names(self) -> list[str]:
         return list(self._batch.schema.names)
 
-    def _own_values(self, field: str) -> list[Any] | None:
-        column = _column(self._batch, field)
-        return None if column is None else list(column.to_pylist())
+    def _own_column(self, field: str) -> Column | None:
+        if (array := _array(self._batch, field)) is None:
+            return None
+        # Where the documents are stored as plain bytes, as Impala stores them, so is all text.
+        if is_binary(self._document_array.type) and is_binary(array.type):
+            texts = self.documents if array.equals(self._document_array) else as_text(array)
+            if texts is not None:
+                return texts
+        try:
+            return as_column(array)
+        except (ValueError, OverflowError, arrow.ArrowException) as error:
+            raise self.error(0, f"cannot read field {field!r} from here on: {error}") from None
 
-    def _own_table(self, chosen: Integers) -> Table:
-        return dict(self.arrow_table(chosen, None).to_pydict())
-
-    def _kept_column(self, field: str) -> Any:
-        if (column := _column(self._batch, field)) is not None:
-            return column
-        return arrow.array(self.kept_values(np.arange(self.count), field))
+    _source_texts = Rows._json_texts  # noqa: SLF001
 
     def arrow_table(self, chosen: Integers, keep: Sequence[str] | None) -> Any:
         table = arrow.Table.from_batches([self._batch])
         if keep is not None:
-            table = arrow.table({name: self._kept_column(name) for name in keep})
+            found = {name: _array(self._batch, name) for name in keep}
+            arrays = [as_arrow(self.filled_column(n)) if a is None else a for n, a in found.items()]
+            table = arrow.Table.from_arrays(arrays, names=list(found))
         try:
-            return table if len(table) in (0, len(chosen)) else table.take(chosen)
+            return table if len(table) in (0, len(chosen)) else table.take(as_arrow(chosen))
         except arrow.ArrowNotImplementedError:  # as for string_view columns
             rows = [table.slice(row, 1) for row in chosen]
             return arrow.concat_tables([table.slice(0, 0), *rows]).combine_chunks()
@@ -80,27 +147,17 @@ def _open(path: PathLike, **options: Any) -> Iterator[Any]:
             yield file
 
 
-def _column(batch: Any, field: str) -> Any:
-    """A name with dots leads into structs, unless a column has that very name. None if missing."""
-    first, *rest = [field] if field in batch.schema.names else field.split(".")
-    if first not in batch.schema.names:
-        return None
-    column = batch.column(first)
-    for name in rest:
-        if not arrow.types.is_struct(column.type) or column.type.get_field_index(name) < 0:
-            return None
-        column = column.flatten()[column.type.get_field_index(name)]
-    return column
+def _empty_batch(schema: Any) -> Any:
+    return arrow.RecordBatch.from_arrays([arrow.nulls(0, f.type) for f in schema], schema=schema)
 
 
-def _check_field(empty: Any, field: str, path: PathLike) -> None:
-    if (column := _column(empty, field)) is None:
-        names = ", ".join(map(repr, empty.schema.names))
-        raise FormatError(f"{display_name(path)}: no field {field!r}; the file has {names}")
-    kind = column.type
-    values = kind.value_type if arrow.types.is_dictionary(kind) else kind
-    if str(values) not in ("string", "large_string", "string_view", "null"):
-        raise FormatError(f"{display_name(path)}: field {field!r} has type {kind}, not text")
+def _check_field(empty: Any, field: str, name: str) -> None:
+    if len(columns_named(field, empty.schema.names)) > 1:
+        raise FormatError(f"{name}: two columns are named {field!r}")
+    if (array := _array(empty, field)) is None:
+        raise FormatError(f"{name}: {no_such_field(field, empty.schema.names, 'file')}")
+    if not (holds_text(array.type) or holds_ids(array.type)):
+        raise FormatError(f"{name}: field {field!r} has type {array.type}, not text or token ids")
 
 
 def _timestamps(array: Any) -> Iterator[Any]:
@@ -137,7 +194,12 @@ def _int96_unit(path: PathLike, columns: list[str]) -> str:
     return "ns" if is_fine else "us"
 
 
-def _blocks(file: Any, field: str, whole: bool) -> Iterator[Any]:
+def _document_bytes(array: Any) -> int:
+    """A value that a dictionary holds once counts for each row that has it."""
+    return int((array.dictionary_decode() if hasattr(array, "dictionary") else array).nbytes)
+
+
+def _batches(file: Any, field: str, whole: bool) -> Iterator[Any]:
     """Record batches of about two megabytes.
 
     The file's metadata cannot tell how large rows are, since repeated values are stored only once.
@@ -145,8 +207,9 @@ def _blocks(file: Any, field: str, whole: bool) -> Iterator[Any]:
     """
     parts: list[Any] = []
     rows = size = 0
-    for part in file.iter_batches(1, columns=None if whole else [field]):
-        added = max(part.nbytes, Batch.from_arrow(_column(part, field)).nbytes)
+    wanted = None if whole else [".".join(_path_to(field, file.schema_arrow.names))]
+    for part in file.iter_batches(1, columns=wanted):
+        added = max(part.nbytes, _document_bytes(_array(part, field)))
         fitting = part.num_rows * BLOCK_BYTES // (added + 1) + 1
         file.reader.set_batch_size(min(4 * part.num_rows, ROWS_AT_ONCE, fitting))
         if parts and (size + added > 2 * BLOCK_BYTES or rows + part.num_rows > ROWS_IN_A_BLOCK):
@@ -164,72 +227,67 @@ def _joined(parts: list[Any]) -> list[Any]:
     return parts
 
 
+def _writer_options(file: Any, field: str, int96: list[str]) -> dict[str, Any]:
+    columns = list(file.schema)
+    # The option applies to all timestamps, so it is used only if all are INT96.
+    only_int96 = bool(int96) and all(each.logical_type.type != "TIMESTAMP" for each in columns)
+    options: dict[str, Any] = {"use_deprecated_int96_timestamps": only_int96}
+    if file.metadata.num_row_groups:
+        index = next((i for i, each in enumerate(columns) if each.path == field), 0)
+        codec = file.metadata.row_group(0).column(index).compression
+        options["compression"] = CODECS.get(codec, "snappy")
+    return options
+
+
 def read(source: Source) -> Iterator[Rows]:
-    path, field, whole, lenient = source.file, source.field, source.whole, source.given.lenient
-    if not isinstance(path, str | os.PathLike):
-        path = source.name
+    path = source.file if isinstance(source.file, str | os.PathLike) else source.name
     if not (is_remote(path) or is_plain_file(path)):
         raise FormatError(
             f"{source.name}: Parquet can only be read from an ordinary file, as it is"
         )
     with _open(path) as file:
-        _check_field(arrow.RecordBatch.from_pylist([], schema=file.schema_arrow), field, path)
-        metadata, columns = file.metadata, [file.schema.column(i) for i in range(len(file.schema))]
-    int96 = [column.path for column in columns if column.physical_type == "INT96"]
-    writer_options: dict[str, Any] = {
-        # The option applies to all timestamps, so it is used only if all are INT96.
-        "use_deprecated_int96_timestamps": bool(int96)
-        and all(column.logical_type.type != "TIMESTAMP" for column in columns)
-    }
-    if metadata.num_row_groups:
-        index = [column.path for column in columns].index(field)
-        codec = metadata.row_group(0).column(index).compression
-        writer_options["compression"] = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
+        _check_field(_empty_batch(file.schema_arrow), source.field, source.name)
+        int96 = [column.path for column in file.schema if column.physical_type == "INT96"]
+        options = _writer_options(file, source.field, int96)
 
     first = 1
     try:
-        unit = _int96_unit(path, int96) if whole and int96 else None
+        unit = _int96_unit(path, int96) if source.whole and int96 else None
         with _open(path, coerce_int96_timestamp_unit=unit) as file:
-            empty = arrow.RecordBatch.from_pylist([], schema=file.schema_arrow)
-            for batch in _blocks(file, field, whole) if metadata.num_rows else [empty]:
-                (documents := _column(batch, field)).validate(full=True)
-                lines = Lines(Batch.from_arrow(documents), source.name, first, "row")
-                yield ParquetRows(lines, field, lenient, batch, writer_options)
+            batches = _batches(file, source.field, source.whole)
+            for batch in batches if file.metadata.num_rows else [_empty_batch(file.schema_arrow)]:
+                yield ParquetRows(batch, first, source, options)
                 first += batch.num_rows
     except (arrow.ArrowException, OSError) as error:
-        raise FormatError(f"{display_name(path)}, from row {first}: {error}") from None
+        raise FormatError(f"{source.name}, from row {first}: {error}") from None
 
 
-def _arrays(rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None) -> Any:
+def _converted(rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None) -> Any:
     try:
         # With no rows chosen, the others still give the types.
-        table = rows.table(chosen if len(chosen) else np.arange(rows.count), keep, columns)
-        return {name: arrow.array(values)[: len(chosen)] for name, values in table.items()}
+        table = rows.table(chosen if len(chosen) else np.arange(rows.count), keep, without=columns)
+        arrays = [as_arrow(column)[: len(chosen)] for column in table.values()]
+        return arrow.Table.from_arrays(arrays, names=list(table))
     except (arrow.ArrowException, OverflowError, UnicodeError) as error:
         raise rows.error(0, f"the records from here on do not fit one table: {error}") from None
-
-
-def _as_array(values: Any) -> Any:
-    if isinstance(values, Lists):
-        return arrow.ListArray.from_arrays(values.offsets, _as_array(values.values))
-    return arrow.array(values, from_pandas=True)
 
 
 def render(
     rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None
 ) -> Block | None:
-    added = {name: _as_array(values) for name, values in columns.items()}
-    if not isinstance(rows, ParquetRows):
-        return (
-            (arrow.table(_arrays(rows, chosen, columns, keep) | added), {}) if rows.count else None
-        )
-    table = rows.arrow_table(chosen, keep and [name for name in keep if name not in added])
+    if isinstance(rows, ParquetRows):
+        table = rows.arrow_table(chosen, keep and [name for name in keep if name not in columns])
+        options = rows.writer_options
+    elif rows.count:
+        table, options = _converted(rows, chosen, columns, keep), {}
+    else:
+        return None
+    added = {name: as_arrow(values) for name, values in columns.items()}
     kept = [index for index, name in enumerate(table.column_names) if name not in added]
     fields = [*map(table.field, kept), *((name, each.type) for name, each in added.items())]
+    arrays = [*map(table.column, kept), *added.values()]
     schema = arrow.schema(fields, table.schema.metadata)
-    return arrow.table(
-        [*map(table.column, kept), *added.values()], schema=schema
-    ), rows.writer_options
+    return arrow.Table.from_arrays(arrays, schema=schema), options
 
 
 def _united(first: Any, second: Any) -> Any:

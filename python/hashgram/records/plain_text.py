@@ -3,20 +3,30 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 
+from hashgram import _core
+from hashgram._core import Batch
 from hashgram.files import paths
-from hashgram.records.rows import Columns, Rows
+from hashgram.records.columns import Columns
+from hashgram.records.rows import Rows
 from hashgram.records.source import Source
 from hashgram.runtime.lazy import Integers
 
 
+class TextRows(Rows):
+    @property
+    def documents(self) -> Batch:
+        """Without the CR of a line's end, which a tokenizer of whole documents would see."""
+        return _core.opened_records(self.lines.batch, False)
+
+
 def read(source: Source) -> Iterator[Rows]:
-    return (Rows(lines, lenient=source.given.lenient) for lines in source.lines)
+    return (TextRows(lines, lenient=source.given.lenient) for lines in source.lines)
 
 
 def render(rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None) -> bytes:
     if keep is not None and list(keep) != [rows.field]:
         raise ValueError("plain text has no fields to keep; name an output that ends in .jsonl")
-    return rows.documents.select(chosen).joined()
+    return rows.lines.batch.select(chosen).joined()
 
 
 def writing(path: paths.PathLike, field: str) -> AbstractContextManager[paths.Write]:

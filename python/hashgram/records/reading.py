@@ -11,10 +11,12 @@ from hashgram.files.paths import can_be_reread
 from hashgram.files.reading import File, gives_text, name_of, peek, read_chunks
 from hashgram.files.registry import (
     ARPA,
+    CSV,
     JSONL,
     PARQUET,
     ROW_FORMATS,
     TEXT,
+    TSV,
     WET,
     Format,
     foreign_content,
@@ -27,7 +29,7 @@ from hashgram.records.detection import INSIST, SAMPLED_LINES, guess_format, refu
 from hashgram.records.formats import row_format
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat, Source
-from hashgram.text.lines import Lines, decode_lines, is_utf8, refuse_wide_text
+from hashgram.text.lines import Lines, decode_lines, is_utf8, not_utf8, refuse_wide_text
 
 __all__ = ["CorpusFormat", "format_of", "open_rows", "read_rows", "stored_chunks"]
 
@@ -71,7 +73,7 @@ def _mended(lines: Lines, damaged: dict[int, str]) -> Lines:
         try:
             line.decode()
         except UnicodeDecodeError as error:
-            damaged[number] = f"byte 0x{line[error.start]:02x} is not valid UTF-8"
+            damaged[number] = not_utf8(error)
     mended = content.decode(errors="backslashreplace").encode()
     return lines._replace(batch=Batch.from_lines(mended))
 
@@ -116,7 +118,13 @@ def open_rows(
     if is_start and is_utf8(encoding):
         refuse_wide_text(start, name)
     blocks = decode_lines(
-        chunks, name, encoding, as_bytes=given.lenient, limit=given.line_limit, is_start=is_start
+        chunks,
+        name,
+        encoding,
+        as_bytes=given.lenient,
+        limit=given.line_limit,
+        is_start=is_start,
+        is_table=format in (CSV, TSV),
     )
     damaged: dict[int, str] = {}
     if given.lenient:

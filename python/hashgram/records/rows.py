@@ -1,52 +1,26 @@
 """`Rows`: consecutive rows of a file, each of which holds one document."""
 
-import binascii
-import itertools
 import json
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from hashgram._core import Batch, FormatError
-from hashgram.runtime.lazy import Array, Integers, np
-from hashgram.text.lines import Lines
+from hashgram.records.columns import MISSING, Column, as_list, plain_json, take
+from hashgram.runtime.lazy import Integers, np
+from hashgram.text.lines import Lines, not_utf8
 
 DEFAULT_FIELD = "text"
 
-MISSING: Any = object()  # the value of a field that a record lacks
+
+def columns_named(field: str, names: Sequence[str]) -> list[int]:
+    """Which of a table's columns have a name. Case counts only if one has the very same."""
+    exact = [index for index, name in enumerate(names) if name == field]
+    return exact or [index for index, name in enumerate(names) if name.lower() == field.lower()]
 
 
-def plain_json(value: Any) -> Any:
-    """The same value, with bytes in Base64, and null for the numbers that JSON cannot hold."""
-    if isinstance(value, dict):
-        return {key: plain_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(plain_json, value))
-    if isinstance(value, bytes):
-        return binascii.b2a_base64(value, newline=False).decode()
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-class Lists:
-    """A list of numbers for each row. Row i has `values[offsets[i]:offsets[i + 1]]`."""
-
-    def __init__(self, values: Array, lengths: Array) -> None:
-        self.values, self.lengths = values, lengths
-        self.offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-
-    def take(self, chosen: Integers) -> "Lists":
-        """The lists of some rows, which must be in rising order."""
-        is_chosen = np.zeros(len(self.lengths), bool)
-        is_chosen[chosen] = True
-        return Lists(self.values[np.repeat(is_chosen, self.lengths)], self.lengths[chosen])
-
-    def tolist(self) -> list[list[Any]]:
-        values = self.values.tolist()
-        return [values[start:end] for start, end in itertools.pairwise(self.offsets.tolist())]
-
-
-Columns = dict[str, "Array | Lists"]  # fields to add, each with a value for every chosen row
-Table = dict[str, list[Any]]  # fields, each with a plain value for every chosen row
+def no_such_field(field: str, names: Sequence[str], holder: str) -> str:
+    shown = ", ".join(repr(name[:40]) for name in names[:50]) or "none"
+    return f"no field {field!r}; the {holder} has {shown}"
 
 
 class Rows:
@@ -70,6 +44,7 @@ class Rows:
 
     @property
     def documents(self) -> Batch:
+        """Texts or, if the field holds lists of integers, token ids."""
         return self.lines.batch
 
     @property
@@ -77,16 +52,66 @@ class Rows:
         """About how much of the file these rows take up."""
         return self.lines.batch.nbytes
 
+    def sentences(self, keep_empty: bool) -> Batch:
+        """Each non-blank line of each document. Only plain text can have empty sentences."""
+        return self.documents.lines(keep_empty and self.format_name == "text")[0]
+
+    # Fields
+
+    @property
+    def names(self) -> list[str]:
+        """The fields that any of the rows has."""
+        return [self.field]
+
+    def _own_column(self, field: str) -> Column | None:
+        return self.documents if field == self.field else None
+
+    def _column(self, field: str) -> Column:
+        constant = self.constants.get(field, MISSING)
+        if (column := self._own_column(field)) is None:
+            return [constant] * self.count
+        if constant is MISSING or not isinstance(column, list):
+            return column
+        return [constant if value is MISSING else value for value in column]
+
+    def values(self, field: str) -> list[Any]:
+        """Each row's value of a field, or else the constant of that name, or else `MISSING`."""
+        return as_list(self._column(field))
+
+    def filled_column(self, field: str) -> Column:
+        """A field that some record must have, with None for those that lack it."""
+        if not isinstance(column := self._column(field), list) or MISSING not in column:
+            return column
+        if column.count(MISSING) == self.count > len(self.faults):
+            cause = no_such_field(field, [*self.names, *self.constants], "record")
+            raise self.error(0, f"cannot keep what no record has: {cause}")
+        return [None if value is MISSING else value for value in column]
+
+    def table(
+        self, chosen: Integers, keep: Sequence[str] | None, without: Collection[str] = ()
+    ) -> dict[str, Column]:
+        """All fields of the chosen rows, or those to keep, for writing them anew."""
+        names = self.names if keep is None else keep
+        if keep is None and len(set(names)) < len(names):
+            raise self.error(0, "two columns have one name, so rows can only be copied as they are")
+        return {n: take(self.filled_column(n), chosen) for n in names if n not in without}
+
+    def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
+        """The first row that already has one of these fields, and that field."""
+        return next(((0, name) for name in names if name in self.names), None)
+
+    # Bad records
+
     def line_index(self, row: int) -> int:
         """Where a row starts, counted from the first of `lines`."""
         return row
 
-    def error(self, row: int, cause: str) -> FormatError:
-        return self.lines.error(self.line_index(row), cause + self.advice)
-
     def row_at(self, line: int) -> int | None:
         """The row that a line of the file belongs to, if it is one of these."""
         return line - self.lines.first if 0 <= line - self.lines.first < self.count else None
+
+    def error(self, row: int, cause: str) -> FormatError:
+        return self.lines.error(self.line_index(row), cause + self.advice)
 
     def reject(self, row: int, cause: str) -> None:
         """Note a bad record or, unless the rows are lenient, raise an error for it."""
@@ -94,64 +119,34 @@ class Rows:
             raise self.error(row, cause) from None
         self.faults.setdefault(row, cause)
 
-    def source_text(self, row: int) -> str:
-        """A row as the file has it."""
-        return self.lines.batch.select(np.array([self.line_index(row)])).strings()[0].rstrip("\r")
+    def _decoded(self, row: int, text: bytes) -> str:
+        try:
+            return text.decode()
+        except UnicodeDecodeError as error:
+            self.reject(row, not_utf8(error))
+            return text.decode(errors="backslashreplace")
+
+    def _source_texts(self, chosen: Integers) -> list[str]:
+        """Rows as the file has them."""
+        return self.lines.batch.select(chosen).strings()
+
+    def _json_texts(self, chosen: Integers) -> list[str]:
+        """Stands for `_source_texts` in a file that is not text."""
+        table = {name: as_list(take(self._column(name), chosen)) for name in self.names}
+        records = (dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True))
+        return [json.dumps(plain_json(each), ensure_ascii=False, default=str) for each in records]
 
     def rejects(self) -> bytes:
         """The bad records as JSON Lines. All is escaped, since they may hold anything."""
+        if not (bad := sorted(self.faults)):
+            return b""
         records = (
             {
                 "file": self.lines.source,
                 "line": self.lines.first + self.line_index(row),
-                "cause": cause,
-                "record": self.source_text(row),
+                "cause": self.faults[row],
+                "record": text.rstrip("\r"),
             }
-            for row, cause in sorted(self.faults.items())
+            for row, text in zip(bad, self._source_texts(np.array(bad)), strict=True)
         )
         return "".join(f"{json.dumps(record)}\n" for record in records).encode()
-
-    @property
-    def names(self) -> list[str]:
-        """The fields that any of the rows has."""
-        return [self.field]
-
-    def _own_values(self, field: str) -> list[Any] | None:
-        if field != self.field:
-            return None
-        return [text.rstrip("\r") for text in self.documents.strings()]
-
-    def values(self, field: str) -> list[Any]:
-        """Each row's value of a field, or else the constant of that name, or else `MISSING`."""
-        constant = self.constants.get(field, MISSING)
-        if (values := self._own_values(field)) is None:
-            return [constant] * self.count
-        return values if constant is MISSING else [constant if v is MISSING else v for v in values]
-
-    def kept_values(self, chosen: Integers, field: str) -> list[Any]:
-        """The chosen rows' values of a field, with None where a row lacks it."""
-        values = self.values(field)
-        if all(value is MISSING for value in values) and len(self.faults) < self.count:
-            names = ", ".join(map(repr, [*self.names, *self.constants]))
-            raise self.error(0, f"no field {field!r} to keep; the records have {names}")
-        return [None if values[row] is MISSING else values[row] for row in chosen.tolist()]
-
-    def _own_table(self, chosen: Integers) -> Table:
-        return self.table(chosen, self.names)
-
-    def table(
-        self, chosen: Integers, keep: Sequence[str] | None, added: Columns | None = None
-    ) -> Table:
-        """All fields or those to keep, less the added ones, for writing them in another format."""
-        if keep is None:
-            own = self._own_table(chosen)
-            return {name: own[name] for name in own if name not in (added or ())}
-        return {name: self.kept_values(chosen, name) for name in keep if name not in (added or ())}
-
-    def sentences(self, keep_empty: bool) -> Batch:
-        """Each non-blank line of each document. Only plain text can have empty sentences."""
-        return self.documents.lines(keep_empty and self.format_name == "text")[0]
-
-    def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
-        """The first row that already has one of these fields, and that field."""
-        return next(((0, name) for name in names if name in self.names), None)

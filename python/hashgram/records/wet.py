@@ -5,7 +5,7 @@ from typing import Any
 
 from hashgram._core import Batch, FormatError
 from hashgram.records.jsonl import render, writing
-from hashgram.records.rows import Rows
+from hashgram.records.rows import Rows, no_such_field
 from hashgram.records.source import Source
 from hashgram.runtime.extras import require
 from hashgram.text.lines import BLOCK_BYTES, Lines, LongLineError
@@ -35,15 +35,10 @@ class WetRows(Rows):
         self._fields["text"] = [self._decoded(row, page[0]) for row, page in enumerate(pages)]
         self.lines = self.lines._replace(batch=Batch(tuple(self._fields[self.field])))
 
-    def _decoded(self, row: int, text: bytes) -> str:
-        try:
-            return text.decode()
-        except UnicodeDecodeError as error:
-            self.reject(row, f"byte 0x{text[error.start]:02x} is not valid UTF-8")
-            return text.decode(errors="backslashreplace")
-
-    def _own_values(self, field: str) -> list[Any] | None:
+    def _own_column(self, field: str) -> list[Any] | None:
         return self._fields.get(field)
+
+    _source_texts = Rows._json_texts  # noqa: SLF001
 
     @property
     def names(self) -> list[str]:
@@ -96,8 +91,7 @@ def _pages(source: Source) -> Iterator[Page]:
 
 def read(source: Source) -> Iterator[Rows]:
     if source.field not in FIELDS:
-        names = ", ".join(map(repr, FIELDS))
-        raise FormatError(f"{source.name}: no field {source.field!r}; the records have {names}")
+        raise FormatError(f"{source.name}: {no_such_field(source.field, FIELDS, 'record')}")
     pages: list[Page] = []
     first, size = 1, 0
     for page in _pages(source):

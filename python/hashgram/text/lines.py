@@ -1,12 +1,15 @@
 """A stream of bytes as blocks of whole lines in UTF-8."""
 
 import codecs
+import itertools
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hashgram._core import Batch, FormatError
 
 BLOCK_BYTES = 1 << 20
+FIRST_LINE_BYTES = 1 << 16
 MAX_LINE_BYTES = 1 << 30
 WIDE_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -41,6 +44,18 @@ class Lines(NamedTuple):
 
     def error(self, index: int, cause: str) -> FormatError:
         return FormatError(f"{self.source}, {self.unit} {self.first + index}: {cause}")
+
+
+def not_utf8(error: UnicodeDecodeError) -> str:
+    return f"byte 0x{error.object[error.start]:02x} is not valid UTF-8"
+
+
+def _with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """If the first line ends in CR alone, as Excel for the Mac saves it, each CR becomes an LF."""
+    start = next(chunks, b"")
+    is_mac = re.match(rb'[^\r\n"]*(?:"[^"]*"[^\r\n"]*)*\r+[^\r\n]', start[:FIRST_LINE_BYTES])
+    for chunk in itertools.chain([start], chunks):
+        yield chunk.replace(b"\r", b"\n") if is_mac else chunk
 
 
 def _refusing_carriage_returns(chunks: Iterable[bytes], source: str) -> Iterator[bytes]:
@@ -145,11 +160,17 @@ def decode_lines(
     as_bytes: bool = False,
     limit: int = MAX_LINE_BYTES,
     is_start: bool = True,
+    is_table: bool = False,
 ) -> Iterator[Lines]:
-    """A file's byte-order mark is dropped. With `as_bytes`, the text need not be UTF-8."""
+    """A file's byte-order mark is dropped. With `as_bytes`, the text need not be UTF-8.
+
+    Lines that end in CR alone are refused, unless the file `is_table`, whose header tells for sure.
+    """
     if encoding is not None and not is_utf8(encoding):
         chunks = _transcoded(chunks, encoding, source)
-    if is_start:
+    if is_table:
+        chunks = _with_line_feeds(iter(chunks))
+    elif is_start:
         chunks = _refusing_carriage_returns(chunks, source)
     first = 1
     try:
@@ -165,6 +186,6 @@ def decode_lines(
     except UnicodeDecodeError as error:
         line = first + error.object.count(b"\n", 0, error.start)
         raise FormatError(
-            f"{source}, line {line}: byte 0x{error.object[error.start]:02x} is not valid UTF-8; "
+            f"{source}, line {line}: {not_utf8(error)}; "
             "if the file has another encoding, name it (encoding=, --encoding)"
         ) from None
