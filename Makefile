@@ -82,7 +82,7 @@ windows: .venv/.build
 MINGW := x86_64-w64-mingw32-g++-posix
 
 # Needs clang with libFuzzer. `make -j2 fuzz` runs two readers at once.
-fuzz: fuzz-arpa fuzz-kenlm fuzz-table fuzz-compact
+fuzz: $(patsubst tests/cpp/fuzz_%.cpp,fuzz-%,$(wildcard tests/cpp/fuzz_*.cpp))
 
 fuzz-%: fuzzers
 	build/fuzz/tests/cpp/fuzz_$* build/fuzz/seeds/$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 \

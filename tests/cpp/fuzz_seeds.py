@@ -10,12 +10,16 @@ import hashgram
 LINES = ["a b c a b d", "c c b a a-rather-long-word", "a b c"]
 LAYOUTS = ["probing", "trie", "-q 3 trie", "-a 9 trie", "-a 2 -q 2 -b 3 trie"]
 
-folders = [Path(sys.argv[1], name) for name in ("arpa", "kenlm", "table", "compact")]
-arpa, kenlm, table, compact = folders
+folders = [Path(sys.argv[1], name) for name in ("arpa", "kenlm", "table", "compact", "counts")]
+arpa, kenlm, table, compact, counts = folders
 for folder in folders:
     folder.mkdir(parents=True, exist_ok=True)
 for order in (1, 2, 4):
     model = hashgram.train(LINES, order, output=arpa / f"{order}.arpa")
+    for boundaries in (False, True):
+        hashgram.count(LINES, order, boundaries=boundaries).save(
+            counts / f"{order}{boundaries}.counts"
+        )
     for method in ("kneser-ney", "laplace", "stupid-backoff"):
         for folder in (table, compact):
             image = hashgram.train(LINES, order, method, compact=folder == compact)._storage.image()
