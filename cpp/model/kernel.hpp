@@ -232,8 +232,8 @@ Step step_once(const L& layout, const State& in, WordId word, State& out) {
                                                                   cursor, found[length]))
       ++length;
   });
-  float log10 = found[length - 1].log10;
-  for (unsigned n = length; n <= context; ++n) log10 += in.backoffs[n - 1];
+  const float log10 =
+      Rule{}.score(found[length - 1].log10, length - 1, context, {in.backoffs.data(), context});
 
   unsigned kept = std::min(length, layout.order() - 1);
   while (kept > 0 && is_no_context(found[kept - 1].log10_backoff)) --kept;

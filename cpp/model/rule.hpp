@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace hashgram {
 
@@ -27,6 +28,16 @@ struct Rule {
     // An index costs less than a branch here, since the outcome cannot be predicted.
     const std::array<float, 3> choices{arpa_score, log10, context_backoff};
     return choices[static_cast<unsigned>(dropped > 0) << static_cast<unsigned>(context_is_stored)];
+  }
+
+  // Scores one word whose longest match has the log10 `stored`, and has `matched` of the `context`
+  // words before it. `backoffs` are those of the context's stored suffixes, shortest first.
+  [[nodiscard]] float score(float stored, std::size_t matched, std::size_t context,
+                            std::span<const float> backoffs) const {
+    if (matched == context) return stored;
+    for (const float backoff : backoffs.subspan(matched)) stored += backoff;
+    const bool is_whole = backoffs.size() == context;
+    return apply(stored, context - matched, is_whole, is_whole ? backoffs.back() : 0);
   }
 };
 

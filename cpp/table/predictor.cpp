@@ -33,39 +33,16 @@ bool better(const Prediction& a, const Prediction& b) {
   return std::pair(falling_rank(a.log10), a.word) < std::pair(falling_rank(b.log10), b.word);
 }
 
-// The backoffs of a context's suffixes, with which a stored probability is turned into a score.
-class BackoffPath {
- public:
-  BackoffPath(const TableReader& table, std::span<const WordId> context)
-      : rule_(table.header().rule), size_(context.size()) {
-    while (stored_ < size_) {
-      const auto place = table.find(context.last(stored_ + 1));
-      if (!place) break;
-      backoffs_[stored_++] = table.values(*place).log10_backoff;
-    }
+// Gives the backoffs of the suffixes of a context that the table stores, shortest first.
+Array<float> backoffs_of(const TableReader& table, std::span<const WordId> context) {
+  Array<float> backoffs;
+  while (backoffs.size() < context.size()) {
+    const auto place = table.find(context.last(backoffs.size() + 1));
+    if (!place) break;
+    backoffs.push_back(table.values(*place).log10_backoff);
   }
-
-  // The length of the longest suffix of the context that the table stores.
-  [[nodiscard]] std::size_t stored() const { return stored_; }
-
-  // Whether a word's own log10 counts, if its longest match has `length` words of context.
-  [[nodiscard]] bool uses_log10(std::size_t length) const {
-    return length == size_ || rule_.kind != Rule::Kind::kNoBackoff;
-  }
-
-  // Gives the score of a word whose longest match has `length` words of context and this log10.
-  [[nodiscard]] float score(float log10, std::size_t length) const {
-    if (length == size_) return log10;
-    for (std::size_t n = length; n < stored_; ++n) log10 += backoffs_[n];
-    return rule_.apply(log10, size_ - length, stored_ == size_, backoffs_[size_ - 1]);
-  }
-
- private:
-  Rule rule_;
-  std::size_t size_;
-  std::size_t stored_ = 0;
-  std::array<float, kMaxOrder> backoffs_{};
-};
+  return backoffs;
+}
 
 }  // namespace
 
@@ -183,21 +160,22 @@ std::span<const Prediction> Predictor::next_words(std::span<const WordId> contex
 
 std::vector<Prediction> Predictor::best(std::span<const WordId> context, std::size_t k) const {
   context = context.last(std::min<std::size_t>(context.size(), table_->order() - 1));
-  const BackoffPath path(*table_, context);
+  const Array<float> backoffs = backoffs_of(*table_, context);
+  const Rule rule = table_->header().rule;
   const WordId start = table_->vocabulary().boundaries().start;
   std::vector<Prediction> heap;  // the worst on top
   std::array<WordId, kMaxOrder> ngram{};
   std::ranges::copy(context, ngram.begin());
   Array<Prediction> scratch;
 
-  for (std::size_t length = path.stored() + 1; k > 0 && length-- > 0;) {
+  for (std::size_t length = backoffs.size() + 1; k > 0 && length-- > 0;) {
     for (const auto [word, log10] : next_words(context.last(length), scratch)) {
-      const Prediction candidate{word, path.score(log10, length)};
+      const Prediction candidate{word, rule.score(log10, length, context.size(), backoffs)};
       if (std::isinf(candidate.log10) && candidate.log10 < 0) break;
       if (heap.size() == k && !better(candidate, heap.front())) break;
       // A word that also follows a longer context has already been scored there.
       ngram[context.size()] = word;
-      if (word == start || (length < path.stored() &&
+      if (word == start || (length < backoffs.size() &&
                             table_->find({&ngram[context.size() - length - 1], length + 2})))
         continue;
       heap.push_back(candidate);
@@ -214,29 +192,32 @@ std::vector<Prediction> Predictor::best(std::span<const WordId> context, std::si
 
 Array<float> Predictor::all(std::span<const WordId> context) const {
   context = context.last(std::min<std::size_t>(context.size(), table_->order() - 1));
-  const BackoffPath path(*table_, context);
+  const Array<float> backoffs = backoffs_of(*table_, context);
+  const Rule rule = table_->header().rule;
   Array<float> scores(table_->header().words);
   for (std::size_t word = 0; word < scores.size(); ++word)
-    scores[word] = path.score(table_->unigrams()[word].log10, 0);
+    scores[word] = rule.score(table_->unigrams()[word].log10, 0, context.size(), backoffs);
   Array<Prediction> scratch;
-  for (std::size_t length = 1; length <= path.stored(); ++length) {
+  for (std::size_t length = 1; length <= backoffs.size(); ++length) {
     for (const auto [word, log10] : next_words(context.last(length), scratch))
-      scores[word] = path.score(log10, length);
+      scores[word] = rule.score(log10, length, context.size(), backoffs);
   }
   return scores;
 }
 
 void Predictor::sparse(std::span<const WordId> context, SparseScores& scores) const {
   context = context.last(std::min<std::size_t>(context.size(), table_->order() - 1));
-  const BackoffPath path(*table_, context);
-  scores.shift = path.score(0, 0);
-  scores.from_unigrams = path.uses_log10(0);
+  const Array<float> backoffs = backoffs_of(*table_, context);
+  const Rule rule = table_->header().rule;
+  const bool backs_off = rule.kind != Rule::Kind::kNoBackoff;
+  scores.shift = rule.score(0, 0, context.size(), backoffs);
+  scores.from_unigrams = backs_off || context.empty();
   scores.layers.clear();
-  for (std::size_t length = 1; length <= path.stored(); ++length) {
-    if (path.uses_log10(length))
+  for (std::size_t length = 1; length <= backoffs.size(); ++length) {
+    if (backs_off || length == context.size())
       scores.layers.push_back({context.last(length),
                                next_words(context.last(length), scores.scratch[length]),
-                               path.score(0, length)});
+                               rule.score(0, length, context.size(), backoffs)});
   }
 }
 
