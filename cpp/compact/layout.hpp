@@ -40,13 +40,10 @@ class TrieLayout {
     // This is a copy, so the compiler knows that no store below can change it.
     const Level level = trie_.level(n);
     std::size_t hits = 0;
-    for (std::size_t first = 0; first < count; first += kSearches) {
-      level.find({&search.probes[first], std::min(kSearches, count - first)},
-                 [&](std::size_t i) -> Ngram& {
-                   search.finders[hits] = first + i;
-                   return *(search.found[hits++] = &search.matched[candidates.position[first + i]]);
-                 });
-    }
+    level.find({search.probes.data(), count}, [&](std::size_t k) -> Ngram& {
+      search.finders[hits] = k;
+      return *(search.found[hits++] = &search.matched[candidates.position[k]]);
+    });
     level.take_logarithms({search.found.data(), hits});
     for (std::size_t i = 0; i < hits; ++i) {
       const Ngram& ngram = *search.found[i];

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compact/image.hpp"
-#include "platform/bisect.hpp"
+#include "compact/label_search.hpp"
 
 namespace hashgram::compact {
 
@@ -56,78 +56,26 @@ class Level {
 
   [[nodiscard]] std::uint64_t size() const { return header_.ngrams; }
 
-  // Runs up to kSearches probes. If probe i finds its n-gram, that is written to place(i). If the
-  // level interpolates, take_logarithms() must then be called to get the log10 probabilities.
+  // Runs the probes. If probe i finds its n-gram, that is written to place(i). If the level
+  // interpolates, take_logarithms() must then be called to get the log10 probabilities.
+  //
+  // They go in runs of kSearches, and the blocks of each run are fetched while the run before it is
+  // decoded.
   template <class Place>
   void find(std::span<const Probe> probes, const Place& place) const {
-    struct BlockSearch {
-      std::uint64_t first;
-      std::uint32_t size;
-      std::uint32_t label;
+    std::array<Run, 2> runs;
+    const auto start = [&](std::size_t first) -> Run& {
+      Run& run = runs[first / kSearches % 2];
+      first = std::min(first, probes.size());
+      find_blocks(probes.subspan(first, std::min(kSearches, probes.size() - first)), run);
+      return run;
     };
-    std::array<BlockSearch, kSearches> blocks;
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      const auto [begin, size] = probes[i].among;
-      const auto spanned =
-          static_cast<std::uint32_t>((begin % kBlock + size + kBlock - 1) / kBlock);
-      blocks[i] = {begin / kBlock, spanned, probes[i].label};
+    const Run& opening = start(0);
+    for (std::size_t i = 0; i < opening.probes.size(); ++i) opening.fetch_rest(i);
+    for (std::size_t first = 0; first < probes.size(); first += kSearches) {
+      search_blocks(runs[first / kSearches % 2], start(first + kSearches),
+                    [&](std::size_t i) -> Ngram& { return place(first + i); });
     }
-    bisect_all(
-        std::span(blocks.data(), probes.size()),
-        [directory = directory_](const BlockSearch& search, std::uint64_t block) {
-          return (directory[block] & kLabelMask) <= search.label;
-        },
-        [directory = directory_](std::uint64_t block) { prefetch(directory + block); });
-
-    struct Search {
-      std::uint32_t first;
-      std::uint32_t size;
-      std::uint32_t key;
-      const std::byte* block;
-    };
-    std::array<Search, kSearches> searches;
-    std::array<const std::byte*, kSearches> ends;
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      const auto [begin, size] = probes[i].among;
-      const std::uint64_t start = blocks[i].first * kBlock;
-      const std::uint64_t first = std::max(begin, start);
-      searches[i] = {static_cast<std::uint32_t>(first - start),
-                     static_cast<std::uint32_t>(std::min(begin + size, start + kBlock) - first),
-                     probes[i].label - label_offset(begin, start), block_at(start)};
-      ends[i] = block_at(start + kBlock);
-    }
-    // These are real loads, because the processor drops prefetches that come so close together.
-    for (std::size_t i = 0; i < probes.size(); ++i) fetch(searches[i].block);
-    for (std::size_t i = 0; i < probes.size(); ++i) {
-      for (std::size_t line = 1; line < kFetchedLines; ++line)
-        fetch(std::min(searches[i].block + line * kCacheLine, ends[i]));
-    }
-    const auto key = [code = header_.label_code, head = head_bytes_](const std::byte* block,
-                                                                     unsigned i) {
-      return code.read(load_unaligned<Planes>(block), block + head, 0, i) + i;
-    };
-    bisect_all(
-        std::span(searches.data(), probes.size()),
-        [key](const Search& search, unsigned i) { return key(search.block, i) <= search.key; },
-        [](unsigned) {});
-
-    std::array<Entry, kSearches> entries;
-    std::array<Ngram*, kSearches> ngrams;
-    std::uint64_t hits = 0;
-    for (std::size_t i = probes.size(); i-- > 0;) {
-      const Search& search = searches[i];
-      hits = hits << 1 | (static_cast<unsigned>(search.size > 0) &
-                          static_cast<unsigned>(key(search.block, search.first) == search.key));
-    }
-    std::size_t count = 0;
-    for (; hits != 0; hits &= hits - 1, ++count) {
-      const int i = std::countr_zero(hits);
-      entries[count] = {searches[i].block, searches[i].first, 0};
-      ngrams[count] = &place(i);
-      ngrams[count]->rank = blocks[i].first * kBlock + searches[i].first - probes[i].among.begin;
-      ngrams[count]->probability.linear = header_.interpolates != 0 ? probes[i].backed_off : 0;
-    }
-    read({entries.data(), count}, ngrams.data());
   }
 
   // These two are for listing a level. They give the label of one of `siblings`, and then its
@@ -159,6 +107,94 @@ class Level {
     unsigned index;  // in the block
     unsigned bit;    // where the next column starts
   };
+
+  // Probes whose blocks are known.
+  struct Run {
+    struct Search {
+      std::uint32_t first;
+      std::uint32_t size;
+      std::uint32_t key;
+      std::uint32_t first_rank;  // the rank that the block's first n-gram has, or would have
+      const std::byte* block;
+      const std::byte* end;
+    };
+    std::span<const Probe> probes;
+    std::array<Search, kSearches> searches;
+
+    void fetch_rest(std::size_t i) const {
+      for (std::size_t line = 1; line < kFetchedLines; ++line)
+        prefetch(std::min(searches[i].block + line * kCacheLine, searches[i].end));
+    }
+  };
+
+  void find_blocks(std::span<const Probe> probes, Run& run) const {
+    struct BlockSearch {
+      std::uint64_t first;
+      std::uint32_t size;
+      std::uint32_t label;
+    };
+    std::array<BlockSearch, kSearches> blocks;
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      const auto [begin, size] = probes[i].among;
+      const auto spanned =
+          static_cast<std::uint32_t>((begin % kBlock + size + kBlock - 1) / kBlock);
+      blocks[i] = {begin / kBlock, spanned, probes[i].label};
+    }
+    bisect_all(
+        std::span(blocks.data(), probes.size()),
+        [directory = directory_](const BlockSearch& search, std::uint64_t block) {
+          return (directory[block] & kLabelMask) <= search.label;
+        },
+        [directory = directory_](std::uint64_t block) { prefetch(directory + block); });
+
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      const auto [begin, size] = probes[i].among;
+      const std::uint64_t start = blocks[i].first * kBlock;
+      const std::uint64_t first = std::max(begin, start);
+      const std::byte* block = block_at(start);
+      run.searches[i] = {static_cast<std::uint32_t>(first - start),
+                         static_cast<std::uint32_t>(std::min(begin + size, start + kBlock) - first),
+                         probes[i].label - label_offset(begin, start),
+                         static_cast<std::uint32_t>(start - begin),
+                         block,
+                         block_at(start + kBlock)};
+    }
+    for (std::size_t i = 0; i < probes.size(); ++i) prefetch(run.searches[i].block);
+    run.probes = probes;
+  }
+
+  // The first line of each of the `next` run's blocks has been asked for in a burst, so that the
+  // page walks overlap. The others are spread out, because the processor would drop so many at
+  // once.
+  template <class Place>
+  void search_blocks(const Run& run, const Run& next, const Place& place) const {
+    const std::size_t size = run.probes.size();
+    LabelSearches labels;
+    for (std::size_t i = 0; i < size; ++i) {
+      const Run::Search& search = run.searches[i];
+      labels.aim(i, header_.label_code, load_unaligned<Planes>(search.block),
+                 search.block + head_bytes_, search.first, search.size, search.key);
+      if (i < next.probes.size()) next.fetch_rest(i);
+    }
+    labels.run(size);
+
+    std::array<std::uint8_t, kSearches> hits;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      hits[count] = static_cast<std::uint8_t>(i);
+      count += labels.is_found(i);
+    }
+    std::array<Entry, kSearches> entries;
+    std::array<Ngram*, kSearches> ngrams;
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::size_t i = hits[k];
+      entries[k] = {run.searches[i].block, labels.index(i) % kBlock, 0};
+      ngrams[k] = &place(i);
+      ngrams[k]->rank = run.searches[i].first_rank + labels.index(i);
+      ngrams[k]->probability.linear = header_.interpolates != 0 ? run.probes[i].backed_off : 0;
+    }
+    read({entries.data(), count}, ngrams.data());
+  }
 
   [[nodiscard]] const std::byte* block_at(std::uint64_t index) const {
     return blocks_ + std::min(directory_[index / kBlock] >> kLabelBits, header_.block_bytes);
