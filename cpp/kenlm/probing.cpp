@@ -5,6 +5,7 @@
 #include "kenlm/word_map.hpp"
 #include "model/layout_scorer.hpp"
 #include "platform/cpu.hpp"
+#include "platform/reuse_trial.hpp"
 
 namespace hashgram::kenlm {
 namespace {
@@ -63,26 +64,27 @@ class ProbingLayout {
       const std::byte* record = table.seek(search.record[k], key_of(k));
       record != nullptr ? report(k, record) : found.set(k, false, {});
     };
-    const bool streams = should_stream(table.bytes());
-    for (std::size_t k = 0, fetched = 0; k < count;) {
-      const std::size_t end = std::min(count, k + kSearchesAtOnce);
-      for (; fetched < std::min(count, end + kSearchesAtOnce); ++fetched) {
-        for (const std::byte* at : {search.record[fetched], search.record[fetched] + 63})
-          streams ? prefetch<Reuse::kNone>(at) : prefetch(at);
-      }
-      for (; k < end; ++k) {
-        const std::byte* record = table.template skim<Simd>(search.record[k], key_of(k));
-        if (table.ends_search(record, key_of(k))) [[likely]] {
-          report(k, record);
-          continue;
+    trial_.run(table.bytes(), count, [&]<class Hint>(Hint) {
+      for (std::size_t k = 0, fetched = 0; k < count;) {
+        const std::size_t end = std::min(count, k + kSearchesAtOnce);
+        for (; fetched < std::min(count, end + kSearchesAhead); ++fetched) {
+          prefetch<Hint::value>(search.record[fetched]);
+          prefetch<Hint::value>(search.record[fetched] + 63);
         }
-        // A search that runs on would stall on lines that were not fetched, so it waits for them.
-        for (std::size_t line = 1; line <= 3; ++line) prefetch(record + line * kCacheLine);
-        search.record[k] = record;
-        search.waiting[waiting++] = static_cast<std::uint32_t>(k);
-        if (waiting - resumed > kMostWaiting) resume(search.waiting[resumed++]);
+        for (; k < end; ++k) {
+          const std::byte* record = table.template skim<Simd>(search.record[k], key_of(k));
+          if (table.ends_search(record, key_of(k))) [[likely]] {
+            report(k, record);
+            continue;
+          }
+          // A search that runs on would stall on lines that were not fetched, so it waits for them.
+          for (std::size_t line = 1; line <= 3; ++line) prefetch(record + line * kCacheLine);
+          search.record[k] = record;
+          search.waiting[waiting++] = static_cast<std::uint32_t>(k);
+          if (waiting - resumed > kMostWaiting) resume(search.waiting[resumed++]);
+        }
       }
-    }
+    });
     while (resumed < waiting) resume(search.waiting[resumed++]);
   }
 
@@ -97,16 +99,24 @@ class ProbingLayout {
     values = values_at(record + kKeyBytes, n < order());
     return true;
   }
+  [[nodiscard]] Cursor expect(unsigned n, WordId word, Cursor key) const {
+    const std::byte* home = tables_[n - 2].home(key = extend_key(key, word));
+    prefetch(home);
+    prefetch(home + 31);
+    return key;
+  }
 
  private:
   // The prefetches go out in bursts, as in pipeline(). These are shorter, since each search needs
   // two lines.
   static constexpr std::size_t kSearchesAtOnce = 16;
+  static constexpr std::size_t kSearchesAhead = 48;
   static constexpr std::size_t kMostWaiting = 8;
 
   std::size_t value_bytes_;
   const std::byte* unigrams_;
   std::vector<ProbingTable<const std::byte>> tables_;
+  ReuseTrial trial_;
 };
 
 class ProbingScorer final : public LayoutScorer<ProbingLayout> {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/few_tokens.hpp"
 #include "model/kernel.hpp"
 
 namespace hashgram {
@@ -28,7 +29,13 @@ class LayoutScorer : public Base {
 
 template <Layout L, class Base>
 void LayoutScorer<L, Base>::score(std::span<const Token> tokens, Matches& matches) const {
-  Kernel<L>::score(layout_, tokens, matches);
+  const auto score_by_arpa_rule = [&] {
+    if constexpr (HashedLayout<L>) {
+      if (tokens.size() <= kFewTokens && order() > 1) return score_few(layout_, tokens, matches);
+    }
+    Kernel<L>::score(layout_, tokens, matches);
+  };
+  score_by_arpa_rule();
   apply_rule(this->rule(), order(), tokens, matches);
 }
 

@@ -51,22 +51,6 @@ void use_instruction_set(std::string_view name) {
   enabled = name != kPortable;
 }
 
-// In a virtual machine, most of the cost of a random read is the walk through the page tables.
-// Lines that bypass the last-level cache leave those tables in it, which on AMD's Zen takes
-// a quarter off the time. Other makers treat the hint differently, and have not been measured.
-bool should_stream([[maybe_unused]] std::size_t bytes) {
-#ifdef __x86_64__
-  constexpr std::size_t kFarBeyondCache = 64 << 20;
-  static const bool is_amd = [] {
-    unsigned a = 0, b = 0, c = 0, d = 0;
-    return __get_cpuid(0, &a, &b, &c, &d) != 0 && b == signature_AMD_ebx;
-  }();
-  return is_amd && bytes > kFarBeyondCache;
-#else
-  return false;
-#endif
-}
-
 bool vectors_enabled() { return enabled.load(std::memory_order_relaxed); }
 
 }  // namespace hashgram

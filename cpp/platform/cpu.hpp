@@ -31,9 +31,6 @@ std::vector<std::string> instruction_sets();
 void use_instruction_set(std::string_view name);
 bool vectors_enabled();
 
-// Tells whether random reads of so many bytes should use Reuse::kNone.
-bool should_stream(std::size_t bytes);
-
 #ifdef __x86_64__
 // `flatten` inlines the kernel and everything it calls into this function, so all of it is compiled
 // for AVX2.

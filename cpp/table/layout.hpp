@@ -3,6 +3,7 @@
 #include "model/layout.hpp"
 #include "platform/cpu.hpp"
 #include "platform/pipeline.hpp"
+#include "platform/reuse_trial.hpp"
 #include "table/reader.hpp"
 
 namespace hashgram {
@@ -22,10 +23,12 @@ class TableLayout {
   static constexpr std::uint32_t kRouteBytes = kFields * sizeof(std::uint32_t);
   using Routes = std::array<Group, kFields>;
 
-  // A group of candidates passes through four stages, at these distances behind the first.
+  // A group of candidates passes through four stages, at these distances behind the first. A bucket
+  // is read 96 lookups after its prefetch, which covers the slowest memory on the fastest core. A
+  // distance that is too long costs nothing, while those lines fit in the first-level cache.
   static constexpr std::size_t kFetchDelay = 2 * kGroup;
-  static constexpr std::size_t kCheckDelay = 6 * kGroup;
-  static constexpr std::size_t kSettleDelay = 7 * kGroup;
+  static constexpr std::size_t kCheckDelay = 14 * kGroup;
+  static constexpr std::size_t kSettleDelay = 15 * kGroup;
   static constexpr std::size_t kRing = kSettleDelay + kGroup;
 
   // For so few, it would take longer to fill and empty those stages than to probe one by one.
@@ -37,7 +40,7 @@ class TableLayout {
   // What the probes of one order have in common.
   struct Order {
     unsigned lanes;
-    Reuse reuse;
+    std::size_t bytes;
     std::array<std::uint8_t, 256> value_cells;  // by the mask of the cells that equal the key
   };
 
@@ -66,9 +69,9 @@ class TableLayout {
     for (const Segment& segment : table_.segments()) buckets[segment.order] += segment.buckets;
     orders_.resize(order() + 1);
     for (unsigned n = 2; n <= order(); ++n) {
-      auto& [lanes, reuse, value_cells] = orders_[n];
+      auto& [lanes, bytes, value_cells] = orders_[n];
       lanes = table_.header().lanes(n);
-      reuse = should_stream(buckets[n] * sizeof(Bucket)) ? Reuse::kNone : Reuse::kLikely;
+      bytes = buckets[n] * sizeof(Bucket);
       for (unsigned mask = 0; mask < value_cells.size(); ++mask) {
         const unsigned lane = std::countr_zero(mask);
         value_cells[mask] = lane < lanes ? Bucket::value_cell(lane, lanes) : kNoCell;
@@ -92,6 +95,12 @@ class TableLayout {
     if (cursor.node != kNoNode) values = table_.values(cursor);
     return cursor.node != kNoNode;
   }
+  // A bucket's first lane usually has the most frequent of its n-grams.
+  [[nodiscard]] Cursor expect(unsigned /*n*/, WordId word, Cursor cursor) const {
+    const Place first = table_.first_place(cursor, word);
+    prefetch(&table_.buckets()[table_.bucket_index(first)]);
+    return first;
+  }
 
   template <class Simd>
   void extend(unsigned n, std::size_t count, Candidates& candidates, Found& found,
@@ -102,9 +111,9 @@ class TableLayout {
       lookups.line_up(count);
       return lookups.probe_each<Simd>(count, 0);
     }
-    const std::size_t left = orders_[n].reuse == Reuse::kNone
-                                 ? lookups.probe_all<Simd, Reuse::kNone>(count)
-                                 : lookups.probe_all<Simd, Reuse::kLikely>(count);
+    std::size_t left = 0;
+    trial_.run(orders_[n].bytes, count,
+               [&]<class Hint>(Hint) { left = lookups.probe_all<Simd, Hint::value>(count); });
     for (std::size_t j = 0; j < left; ++j) {
       const Segment& segment = table_.segments()[search.route[search.waiting[j]] / kRouteBytes];
       prefetch(&segment.buckets);
@@ -184,6 +193,8 @@ class TableLayout {
       for (std::size_t first = 0; first < end + kSettleDelay; first += kGroup) {
         for (; first >= kSettleDelay && first < end; first += kGroup)
           take_step(first, std::true_type{});
+        // With few candidates, all have been fetched before the first is due to be checked.
+        if (first >= end + kFetchDelay) first = std::max(first, kCheckDelay);
         take_step(first, std::false_type{});
       }
       while (left > 0 && search.waiting[left - 1] >= count) --left;
@@ -314,6 +325,7 @@ class TableLayout {
   const TableReader& table_;
   std::vector<std::uint32_t> routes_;
   std::vector<Order> orders_;
+  ReuseTrial trial_;
 };
 
 }  // namespace hashgram

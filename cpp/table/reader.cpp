@@ -99,31 +99,14 @@ void TableReader::find_all(const WordId* ngrams, unsigned length, std::size_t st
     for (unsigned n = 2; n <= std::min(length, order()); ++n) {
       const auto word = [&](std::size_t i) { return ngrams[i * stride + length - n]; };
       const auto locate = [&](std::size_t i) {
-        const Segment& segment =
-            segments_[places[i].segment = segments_[places[i].segment].child(word(i))];
-        const Node suffix = places[i].node == kNoNode ? 0 : places[i].node;
-        return &buckets_[segment.first_bucket +
-                         segment.bucket(segment.row(suffix),
-                                        segment.hash(segment.key(suffix, word(i))))];
+        const Place suffix = places[i].node == kNoNode ? Place{} : places[i];
+        return &buckets_[bucket_index(first_place(suffix, word(i)))];
       };
       pipeline(places.size(), locate, [&](std::size_t i) {
-        if (places[i].node == kNoNode) return;
-        const Segment& segment = segments_[places[i].segment];
-        places[i].node = find_node<Simd>(segment, &buckets_[segment.first_bucket], header_.lanes(n),
-                                         places[i].node, word(i));
+        if (places[i].node != kNoNode) places[i] = extend<Simd>(places[i], word(i));
       });
     }
   });
-}
-
-Values TableReader::values(Place place) const {
-  const Segment& segment = segments_[place.segment];
-  const unsigned lanes = header_.lanes(segment.order);
-  Values values = place.segment == 0
-                      ? unigrams_[place.node]
-                      : buckets_[bucket_index(place)].values(lane_of(place.node), lanes);
-  if (lanes == kTopLanes) values.log10_backoff = kNoContext;
-  return values;
 }
 
 }  // namespace hashgram

@@ -37,11 +37,23 @@ class TableReader {
     return {index, find_node<Simd>(segment, &buckets_[segment.first_bucket],
                                    header_.lanes(segment.order), suffix.node, word)};
   }
+  // Gives the first place that the search for such an n-gram tries.
+  [[nodiscard]] Place first_place(Place suffix, WordId word) const {
+    const std::uint32_t index = segments_[suffix.segment].child(word);
+    const Segment& segment = segments_[index];
+    const std::uint32_t hash = segment.hash(segment.key(suffix.node, word));
+    return {index, segment.bucket(segment.row(suffix.node), hash) << kLaneBits};
+  }
   [[nodiscard]] std::optional<Place> find(std::span<const WordId> ngram) const;
   // Finds many n-grams of one length, which start `stride` ids apart. Their cache misses overlap.
   void find_all(const WordId* ngrams, unsigned length, std::size_t stride,
                 std::span<Place> places) const;
-  [[nodiscard]] Values values(Place place) const;
+  [[nodiscard]] Values values(Place place) const {
+    if (place.segment == 0) return unigrams_[place.node];
+    const unsigned lanes = header_.lanes(segments_[place.segment].order);
+    const Values stored = buckets_[bucket_index(place)].values(lane_of(place.node), lanes);
+    return {stored.log10, lanes == kTopLanes ? kNoContext : stored.log10_backoff};
+  }
 
   // Gives the index in buckets() of the bucket that holds an n-gram of order 2 or more.
   [[nodiscard]] std::uint64_t bucket_index(Place place) const {
