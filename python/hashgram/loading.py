@@ -88,21 +88,22 @@ def _kinds_in(metadata: dict[str, Any]) -> Iterator[type[Storable]]:
         yield from _kinds_in(inner)
 
 
-def load_hgm(path: PathLike, device: str | None = None) -> Any:
-    stored = hgm.read(local_copy(path))
+def load_hgm(path: PathLike, device: str | None = None, verify: bool = True) -> Any:
+    stored = hgm.read(local_copy(path), verify)
     return from_file(stored, _kinds_in(stored.metadata), device)
 
 
 def _load_plain(
     path: PathLike,
     encoding: str | None,
+    verify: bool,
     device: str | None,
     threads: int | None,
     progress: bool,
     bound: MemoryBound,
 ) -> Any:
     if hgm.is_hgm(path):
-        loaded = load_hgm(path, device)
+        loaded = load_hgm(path, device, verify)
         if is_utf8(encoding) or not isinstance(loaded, Model):
             return loaded
         # A file that was converted byte for byte may hold words in another encoding.
@@ -126,6 +127,7 @@ def load(
     normalize: str | None = "nfc",
     whole_documents: bool | None = None,
     encoding: str | None = None,
+    verify: bool = True,
     device: str | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -142,6 +144,8 @@ def load(
         whole_documents: Whether a text is one sentence, which goes to the tokenizer exactly as it
             is. By default, as the file says.
         encoding: The encoding of the model's words, if they are not UTF-8.
+        verify: Check a .hgm file against its checksums. A large one is checked only the first
+            time that it is opened.
         device: Where a neural model runs: "cpu", "cuda" or "cuda:N". By default a GPU, if any.
         memory, spill: As for `train`, while an ARPA file is read. A model that does not fit is
             mapped from a temporary file.
@@ -149,7 +153,7 @@ def load(
     is_utf8(encoding)
     bound = MemoryBound(memory, spill).checked()
     path, tokenizer = local_copy(path), local_copy(tokenizer)
-    loaded: Loaded = _load_plain(path, encoding, device, threads, progress, bound)
+    loaded: Loaded = _load_plain(path, encoding, verify, device, threads, progress, bound)
     stored = loaded.tokenizer
     wanted = Tokenizer(tokenizer or stored, lowercase=lowercase, normalize=normalize)
     if Tokenizer(wanted, whole_documents=stored.settings.whole_documents) == stored:
@@ -170,7 +174,7 @@ def verify(path: PathLike) -> str:
     os.stat(path)
     if not hgm.is_hgm(path):
         raise FormatError(f"{path}: not a {HGM.title} file, and no other format has checksums")
-    loaded: Storable = load_hgm(path)
+    loaded: Storable = load_hgm(path, verify=False)
     for file in mapped_files(loaded):
         file.verify()
     return loaded.content_id

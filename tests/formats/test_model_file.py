@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import hashgram
-from hashgram.formats import hgm
 from support import DATA, prose, run
 
 
@@ -127,8 +126,7 @@ def test_truncated_foreign_and_newer_files(model, tmp_path, compact):
 
 
 @pytest.mark.parametrize("compact", [False, True])
-def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact, monkeypatch):
-    monkeypatch.setattr(hgm, "LARGEST_VERIFIED_ON_OPENING", 0)  # as for large files
+def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact):
     lines = prose()[0][:30]
     hashgram.train(lines, 3, output=tmp_path / "good.hgm", compact=compact)
     good, rng = (tmp_path / "good.hgm").read_bytes(), random.Random(1)
@@ -145,7 +143,7 @@ def test_a_thousand_damaged_files_are_caught_and_crash_nothing(tmp_path, compact
         with pytest.raises(hashgram.FormatError):
             hashgram.verify(path)
         try:
-            model = hashgram.load(path)
+            model = hashgram.load(path, verify=False)
             model.score_batch(lines)
             queried += 1
             with pytest.raises(hashgram.FormatError, match="fails its checksum"):

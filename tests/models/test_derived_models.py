@@ -112,12 +112,6 @@ def damage(path):
     return path
 
 
-@pytest.fixture
-def large_files(monkeypatch):
-    """Treats every file as too large to verify when it is opened."""
-    monkeypatch.setattr("hashgram.formats.hgm.LARGEST_VERIFIED_ON_OPENING", 0)
-
-
 def test_a_small_damaged_file_does_not_open(model, tmp_path):
     model.save(path := tmp_path / "m.hgm")
     with pytest.raises(hashgram.FormatError, match=r"m\.hgm: .*fails its checksum"):
@@ -125,11 +119,11 @@ def test_a_small_damaged_file_does_not_open(model, tmp_path):
     assert "fails its checksum" in run("score", path, input="a\n", ok=False).stderr
 
 
-def test_a_job_larger_than_its_model_verifies_it(large_files, tmp_path):
+def test_a_job_larger_than_its_model_verifies_it(tmp_path):
     lines = prose()[0][:300]
     hashgram.train(lines, 3, output=(path := tmp_path / "m.hgm"))
     small, large = write_lines(tmp_path / "a", lines[:1]), write_lines(tmp_path / "b", lines * 30)
-    model = hashgram.load(damage(path))
+    model = hashgram.load(damage(path), verify=False)
     assert model.evaluate(small).tokens
     for job in (
         lambda: model.evaluate(large),
@@ -142,9 +136,9 @@ def test_a_job_larger_than_its_model_verifies_it(large_files, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_nothing_is_made_from_damaged_counts(large_files, corpus, tmp_path):
+def test_nothing_is_made_from_damaged_counts(corpus, tmp_path):
     hashgram.count(corpus, 3, output=(path := tmp_path / "c.hgm"))
-    counts = hashgram.load(damage(path))
+    counts = hashgram.load(damage(path), verify=False)
     for make in (
         counts.estimate,
         lambda: counts + counts,
@@ -156,9 +150,9 @@ def test_nothing_is_made_from_damaged_counts(large_files, corpus, tmp_path):
             make()
 
 
-def test_nothing_is_made_from_a_damaged_mixture(large_files, model, tmp_path):
+def test_nothing_is_made_from_a_damaged_mixture(model, tmp_path):
     hashgram.mix([hashgram.train(["a b"]), model]).save(path := tmp_path / "m.hgm")
-    mixture = hashgram.load(damage(path))
+    mixture = hashgram.load(damage(path), verify=False)
     part = mixture.models[1]
     for make in (
         mixture.merge,

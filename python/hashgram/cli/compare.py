@@ -50,6 +50,7 @@ def _orders(text: str) -> list[int]:
 )
 @options.carry_state
 @options.counting
+@options.verify
 def compare(
     models: tuple[str, ...],
     test: tuple[str, ...],

@@ -61,6 +61,7 @@ def _number(name: str, default: float, help: str) -> Callable[[options.Command],
 @options.tokenizing
 @options.encoding
 @options.threads
+@options.verify
 def decode(
     files: tuple[str, ...],
     labels: str,

@@ -48,6 +48,7 @@ def _save(
 @click.option("--merge", is_flag=True, help="Write one backoff model, as decoders need.")
 @options.carry_state
 @options.reading
+@options.verify
 def mix(
     models: tuple[str, ...],
     output: str,
@@ -112,9 +113,9 @@ def convert(
     if format is KENLM and is_ordinary_file(model) and model_format(model) is ARPA:
         counts, _ = arpa.declared_counts(read_chunks(model))
         MemoryBound(resources["memory"]).budget(kenlm.need(counts or [0], with_table=True))
-    is_counts = hgm.is_hgm(model) and hgm.read(model).metadata.get("kind") == "counts"
+    is_counts = hgm.is_hgm(model) and hgm.read(model, verify=False).metadata.get("kind") == "counts"
     upgrades = is_counts and format is HGM and not compact
-    loaded = hashgram.load(model) if upgrades else options.load_model(model, values, **resources)
+    loaded = options.load(model) if upgrades else options.load_model(model, values, **resources)
     _save(loaded, name, format, compact, sort, **resources)
 
 
@@ -146,7 +147,7 @@ def _show(value: Any) -> str:
 @options.encoding
 def info(model: str, as_json: bool, encoding: str | None) -> None:
     """Describe a model file."""
-    loaded = hashgram.load(model, encoding=encoding, progress=has_terminal())
+    loaded = options.load(model, encoding=encoding)
     facts = {"format": model_format(model).name, **loaded._describe()}
     if loaded.path is not None:
         facts |= {"bytes": os.path.getsize(model), "content_id": loaded.content_id}

@@ -54,6 +54,15 @@ def corpus(names: Iterable[str], values: dict[str, Any]) -> Any:
     return [hashgram.Tokens(name, dtype, separator) for name in paths(names)]
 
 
+def verifies() -> bool:
+    """The value of the `verify` option."""
+    return bool(click.get_current_context().meta.get("verify", True))
+
+
+def load(path: str, **options: Any) -> Any:
+    return hashgram.load(path, verify=verifies(), progress=has_terminal(), **options)
+
+
 def load_model(path: str, values: dict[str, Any] | None = None, **resources: Any) -> LanguageModel:
     """Load a model with a command's options. Those that attach a tokenizer are used up."""
     values = {} if values is None else values
@@ -62,15 +71,20 @@ def load_model(path: str, values: dict[str, Any] | None = None, **resources: Any
         for name in ("tokenizer", "lowercase", "normalize", "whole_documents")
         if name in values
     }
-    model = hashgram.load(
-        path, encoding=values.get("encoding"), progress=has_terminal(), **attached, **resources
-    )
+    model = load(path, encoding=values.get("encoding"), **attached, **resources)
     if not isinstance(model, LanguageModel):
         raise ValueError(f"{path} holds counts; make a model of them with hashgram train")
     return model
 
 
-model = click.argument("model")
+verify = click.option(
+    "--verify/--no-verify",
+    default=True,
+    expose_value=False,
+    callback=lambda context, option, value: context.meta.update(verify=value),
+    help="Check a .hgm file as it is opened. A large one is checked only the first time.",
+)
+model = together(click.argument("model"), verify)
 output = click.option("-o", "--output", required=True, metavar="FILE", help="The file to write.")
 compact = click.option(
     "--compact", is_flag=True, help="Write a .hgm file several times smaller, with rounded values."

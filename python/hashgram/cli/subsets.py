@@ -24,7 +24,7 @@ def ngrams(
 ) -> None:
     """List a model's n-grams, each with its log10 and its backoff, or saved counts."""
     plan_output(output, [TEXT], inputs=[model])
-    loaded = hashgram.load(model, encoding=encoding, threads=threads, progress=has_terminal())
+    loaded = options.load(model, encoding=encoding, threads=threads)
     if not isinstance(loaded, hashgram.Model | hashgram.Counts):
         raise ValueError(f"{model}: only a single n-gram model, or counts, can be listed")
     first, last = (1, loaded.order) if n is None else [whole_number("n", n, 1, loaded.order)] * 2

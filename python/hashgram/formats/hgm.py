@@ -4,6 +4,7 @@ import json
 import os
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import xxhash
@@ -13,6 +14,7 @@ from hashgram._core import FormatError
 from hashgram.files.drafts import replacing
 from hashgram.files.paths import PathLike, is_ordinary_file
 from hashgram.files.reading import blaming
+from hashgram.formats.verified import FileVersion
 from hashgram.runtime.memory import release
 from hashgram.runtime.system import map_file
 
@@ -21,7 +23,8 @@ VERSION = 2
 ALIGNMENT = 64
 BLOCK_BYTES = _core.CHECKSUM_BLOCK
 CHUNK_BYTES = 8 * BLOCK_BYTES
-LARGEST_VERIFIED_ON_OPENING = 64 << 20  # which takes about ten milliseconds
+# A file up to this size is checked whenever it is opened, which takes about ten milliseconds.
+LARGEST_VERIFIED_ON_OPENING = 64 << 20
 
 # Magic, version, file size, where the metadata starts, its checksum, where the blocks' checksums
 # start, and the content id.
@@ -61,9 +64,10 @@ class WrittenTable(NamedTuple):
 
 
 class MappedFile:
-    """An open .hgm file, whose bytes can be checked once against its content id."""
+    """An open .hgm file, whose bytes can be checked against its content id."""
 
     def __init__(self, path: PathLike) -> None:
+        self._version = FileVersion.of(path)
         self.name, self.content = path, map_file(path)
         self.is_verified = False
 
@@ -78,14 +82,19 @@ class MappedFile:
                 _core.release_mapped_pages(chunk)
 
     def _damage(self, where: str = "") -> FormatError:
+        self._version.forget()
         return FormatError(
             f"{self.name}: the file is damaged: its content fails its checksum{where}"
         )
 
     def verify(self, check: Callable[[int, int], object] | None = None) -> None:
-        """`check(start, end)` may see to it that `verify_blocks` is called for those bytes."""
+        """Check every byte, whatever the record of checks says. A second call does nothing.
+
+        `check(start, end)` may see to it that `verify_blocks` is called for those bytes.
+        """
         if self.is_verified:
             return
+        is_recordable = len(self.content) > LARGEST_VERIFIED_ON_OPENING and self._version.settle()
         header, digest = Header.read(self.content), xxhash.xxh3_128()
         for _, chunk in self._chunks(header.checksums_start or HEADER.size, header.size):
             digest.update(chunk)
@@ -96,6 +105,15 @@ class MappedFile:
         else:
             check(HEADER.size, header.checksums_start)
         self.is_verified = True
+        if is_recordable:
+            self._version.record(self.name, self.content_id)
+
+    def verify_on_opening(self) -> None:
+        if len(self.content) <= LARGEST_VERIFIED_ON_OPENING:
+            self.verify()
+        elif not self._version.is_recorded(self.content_id):
+            self.verify()
+            self.is_verified = False  # a large file stays on its disk, which can fail later
 
     def verify_blocks(self, first: int, size: int) -> None:
         """Compare `size` bytes, from the start of a block, with their checksums."""
@@ -183,8 +201,26 @@ def complete(draft: str, stored: Stored, table: WrittenTable | None = None) -> N
     sink.close()
 
 
+@contextmanager
+def writing(path: PathLike, shared: bool = False) -> Iterator[str]:
+    """`replacing` for a .hgm file, which then counts as checked.
+
+    A `shared` one does not, since storage may lose what other machines write to it.
+    """
+    with replacing(path, shared) as draft:
+        yield draft
+        written = FileVersion.of(draft)
+        with open(draft, "rb") as file:
+            content_id = Header.read(memoryview(file.read(HEADER.size))).content_id.hex()
+    if not shared and written.size > LARGEST_VERIFIED_ON_OPENING and written.settle():
+        with suppress(OSError):  # it was uploaded, or is gone already
+            # Only this one time changes when a draft gets its name.
+            named = written._replace(changed_ns=FileVersion.of(path).changed_ns)
+            named.record(path, content_id)
+
+
 def write(path: PathLike, stored: Stored) -> None:
-    with replacing(path) as draft:
+    with writing(path) as draft:
         complete(draft, stored)
 
 
@@ -221,10 +257,10 @@ def _parse(file: MappedFile) -> Stored:
     return Stored(metadata, sections, file)
 
 
-def read(path: PathLike) -> Stored:
-    """Map a file. Its header and metadata are checked, and so is all of it if it is small."""
+def read(path: PathLike, verify: bool = True) -> Stored:
+    """Map a file. Without `verify`, only its header and metadata are checked."""
     with blaming(path):
         stored = _parse(file := MappedFile(path))
-    if len(file.content) <= LARGEST_VERIFIED_ON_OPENING:
-        file.verify()
+    if verify:
+        file.verify_on_opening()
     return stored

@@ -12,6 +12,7 @@ from hashgram.files.reading import blaming
 from hashgram.files.registry import HGM
 from hashgram.formats import hgm
 from hashgram.formats.hgm import MappedFile, Stored
+from hashgram.formats.verified import FileVersion
 from hashgram.runtime.checks import DeviceError
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.tokenizers import Tokenizer
@@ -166,18 +167,27 @@ def from_file(stored: Stored, kinds: Iterable[type[Storable]], device: str | Non
     return restored
 
 
-def open_hgm(path: PathLike, kinds: Iterable[type[Storable]]) -> Any:
+def open_hgm(path: PathLike, kinds: Iterable[type[Storable]], verify: bool = True) -> Any:
     """The object in a local file whose kinds are known. `load` opens any file."""
-    return from_file(hgm.read(path), kinds)
+    return from_file(hgm.read(path, verify), kinds)
+
+
+def _open_again(path: str, kinds: Iterable[type[Storable]], content_id: str) -> Any:
+    """None if the file holds something else now, which may be of other kinds."""
+    stored = hgm.read(path) if hgm.is_hgm(path) else None
+    is_same = stored and stored.file and stored.file.content_id == content_id
+    return from_file(stored, kinds) if stored and is_same else None
 
 
 def set_origin(saved: Storable, path: PathLike, content_id: str) -> None:
     """From now on, an object is pickled as the path of the .hgm file that holds it."""
-    saved._origin = Origin(os.path.abspath(path), content_id, (open_hgm, _kinds_within(saved)))
+    saved._origin = Origin(
+        os.path.abspath(path), content_id, (_open_again, _kinds_within(saved), content_id)
+    )
 
 
 @functools.lru_cache(maxsize=1)
-def _read_again(path: str, again: tuple[Any, ...], version: object) -> Any:
+def _read_again(path: str, again: tuple[Any, ...], version: FileVersion) -> Any:
     """A worker unpickles a model for each task, and must not read and hash its file each time."""
     read, *arguments = again
     return read(path, *arguments)
@@ -185,12 +195,7 @@ def _read_again(path: str, again: tuple[Any, ...], version: object) -> Any:
 
 def reopen(path: str, content_id: str, tokenizer: Tokenizer | None, again: tuple[Any, ...]) -> Any:
     """Unpickle an object that came from a file."""
-    status = os.stat(path)
-    changed = ValueError(f"{path} has changed since the model was pickled; load it again")
-    try:
-        loaded = _read_again(path, again, (status.st_ino, status.st_size, status.st_ctime_ns))
-    except FormatError as error:  # it may hold another kind now
-        raise changed from error
-    if loaded.content_id != content_id:
-        raise changed
+    loaded = _read_again(path, again, FileVersion.of(path))
+    if loaded is None or loaded.content_id != content_id:
+        raise ValueError(f"{path} has changed since the model was pickled; load it again")
     return loaded.with_tokenizer(tokenizer) if tokenizer else loaded

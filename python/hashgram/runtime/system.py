@@ -77,6 +77,14 @@ def return_freed_memory() -> None:
             ctypes.CDLL(None).malloc_trim(0)
 
 
+def cache_folder(name: str) -> str:
+    """A folder for files that can be made again. It need not exist."""
+    for cache in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
+        if os.path.isabs(cache):
+            return os.path.join(cache, "hashgram", name)
+    raise OSError("there is no home folder to keep a cache in; set XDG_CACHE_HOME")
+
+
 def map_file(path: str | os.PathLike[str]) -> memoryview:
     """Map a file for reading, in huge pages where the system can."""
     with open(path, "rb") as file:

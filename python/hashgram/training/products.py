@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from hashgram.files.drafts import replacing
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import COUNTS, HGM, KENLM, Format
 from hashgram.files.storage import local_copy
@@ -57,11 +56,11 @@ def build_product(
     options, counts = sources.open(options, resources)
 
     if output is not None and format is HGM and not compact:  # it is written as it is assembled
-        with replacing(output, shared=resources.client is not None) as draft:
+        with hgm.writing(output, shared=resources.client is not None) as draft:
             built = build_table(options, resources, sources.text, counts, draft)
             stored = labelled(hgm.Stored(_metadata(built, sources), {}), kind, options.tokenizer)
             hgm.complete(draft, stored, built.written)
-        return open_hgm(local_copy(output), [kind])
+        return open_hgm(local_copy(output), [kind], verify=False)
 
     largest_held = LARGEST_HELD_TO_COMPACT if compact else math.inf
     built = build_table(options, resources, sources.text, counts, largest_held=largest_held)
@@ -79,4 +78,4 @@ def build_product(
     if output is None:
         return product
     product.save(output, compact=compact, threads=resources.threads, progress=resources.progress)
-    return open_hgm(local_copy(output), [kind]) if compact else product
+    return open_hgm(local_copy(output), [kind], verify=False) if compact else product

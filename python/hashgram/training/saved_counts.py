@@ -19,7 +19,7 @@ class SavedCounts(NamedTuple):
     def _read(self) -> hgm.Stored | None:
         """None if this machine has no such file, or another under that name."""
         try:
-            stored = hgm.read(self.path)
+            stored = hgm.read(self.path, verify=False)
         except (FileNotFoundError, PermissionError):
             return None
         return stored if stored.file and stored.file.content_id == self.content_id else None

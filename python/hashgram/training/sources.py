@@ -46,7 +46,8 @@ def _separate_counts(source: Any, given: CorpusFormat) -> tuple[Corpus | None, l
     if not (text := Corpus.of(source, given)).is_files:
         return text, loaded
     for path in (stored := list(filter(hgm.is_hgm, text.files))):
-        if (saved := hgm.read(path)).metadata.get("kind") != "counts":
+        # Counts are verified when they are used, on the cluster if there is one.
+        if (saved := hgm.read(path, verify=False)).metadata.get("kind") != "counts":
             raise ValueError(f"{path} holds a model; only text and counts can be trained on")
         loaded.append(from_file(saved, [CountTable]))
     files = [path for path in text.files if path not in stored]
