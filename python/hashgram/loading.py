@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Union
 from hashgram._core import FormatError
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
 from hashgram.files.reading import is_plain_file, peek, read_chunks
-from hashgram.files.registry import ARPA, HGM, Format, foreign_content, format_shown_by
+from hashgram.files.recognition import format_shown_by, refuse_foreign
+from hashgram.files.registry import ARPA, HGM, Format
 from hashgram.files.storage import local_copy
 from hashgram.formats import hgm
 from hashgram.formats.foreign import foreign_format
@@ -44,8 +45,7 @@ def read_foreign(
     start, chunks = peek(read_chunks(path))
     if not start:
         raise FormatError(f"{name}: the file is empty")
-    if content := foreign_content(start):
-        raise FormatError(f"{name}: this is {content}")
+    refuse_foreign(start, name)
     if start.startswith(tuple(WIDE_MARKS)):
         raise FormatError(f"{name}: this is UTF-16 text; convert it to UTF-8, as with iconv")
     shown = format_shown_by(start)

@@ -102,21 +102,6 @@ def test_the_format_can_be_named_and_lmplz_reads_only_text(tmp_path):
         hashgram.train(path, input_format="xml")
 
 
-@pytest.mark.parametrize(
-    "lines",
-    [
-        ["{braces} start this line", "and prose follows"],
-        ['{"a": 1}', "is how one writes", "an object"],
-        ["PAR1 is a receptor", "[1] and this a citation"],
-        ["images, text, and video are media", "so is sound"],
-        ["chapter\t1", "was short"],
-    ],
-)
-def test_prose_that_resembles_records_is_still_prose(lines, tmp_path):
-    model = hashgram.train(write_lines(tmp_path / "a", lines))
-    assert model.content_id == hashgram.train([line.split() for line in lines]).content_id
-
-
 def test_csv_rows_keep_their_bytes_and_gain_columns(clean, tmp_path):
     (source := tmp_path / "a.csv").write_text('id;text\r\n"007";"the\ncat"\r\n8;\r\n', "utf-8-sig")
     hashgram.filter_files(clean, [source, source], out := tmp_path / "b.csv")

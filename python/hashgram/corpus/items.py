@@ -8,9 +8,9 @@ from typing import Any
 
 from hashgram._core import Batch
 from hashgram.files.compression import compression_named_by
-from hashgram.files.registry import JSONL, format_named_by
-from hashgram.records.detection import are_json_records
-from hashgram.records.rows import DEFAULT_FIELD, Rows
+from hashgram.files.recognition import are_json_records
+from hashgram.files.registry import DEFAULT_FIELD, JSONL, format_named_by
+from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import np
 from hashgram.text.lines import BLOCK_BYTES, Lines

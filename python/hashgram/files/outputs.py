@@ -14,7 +14,8 @@ from hashgram.files.paths import (
     standard_stream,
 )
 from hashgram.files.reading import read_chunks
-from hashgram.files.registry import ARPA, HGM, PICTURE, Format, format_named_by, format_shown_by
+from hashgram.files.recognition import format_shown_by
+from hashgram.files.registry import ARPA, HGM, PICTURE, Format, format_named_by
 from hashgram.files.remote import is_remote
 from hashgram.files.storage import look_for, resolved
 from hashgram.runtime.extras import require

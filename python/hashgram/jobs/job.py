@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from hashgram import _core
 from hashgram.files.paths import PathLike, Write
-from hashgram.files.registry import TEXT, Format
+from hashgram.files.registry import DEFAULT_FIELD, TEXT, Format
 from hashgram.jobs.measures import Measure
 from hashgram.jobs.models import ONLY
 from hashgram.jobs.rules import BAD, KEPT, Judge, Rules
@@ -17,7 +17,7 @@ from hashgram.models.interface import State
 from hashgram.models.scoring import running_state
 from hashgram.records.formats import Block, output_format
 from hashgram.records.reading import CorpusFormat
-from hashgram.records.rows import DEFAULT_FIELD, Rows
+from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Integers, np
 from hashgram.runtime.threads import in_order
 

@@ -6,11 +6,17 @@ import os
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import suppress
 
-from hashgram._core import Batch, FormatError
+from hashgram._core import Batch
 from hashgram.files.paths import can_be_reread
 from hashgram.files.reading import File, gives_text, name_of, peek, read_chunks
+from hashgram.files.recognition import (
+    INSIST,
+    SAMPLED_LINES,
+    refuse_whole_json,
+    rows_format_by_lines,
+    rows_format_by_start,
+)
 from hashgram.files.registry import (
-    ARPA,
     CSV,
     JSONL,
     PARQUET,
@@ -19,13 +25,9 @@ from hashgram.files.registry import (
     TSV,
     WET,
     Format,
-    foreign_content,
-    format_named_by,
-    format_shown_by,
 )
 from hashgram.files.remote import is_remote
 from hashgram.files.storage import Reader
-from hashgram.records.detection import INSIST, SAMPLED_LINES, guess_format, refuse_whole_json
 from hashgram.records.formats import row_format
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat, Source
@@ -37,22 +39,6 @@ __all__ = ["CorpusFormat", "format_of", "open_rows", "read_rows", "stored_chunks
 def _first_lines(batch: Batch) -> list[str]:
     lines = (line for line in io.BytesIO(batch.joined()) if line.strip())
     return [line[:-1].decode() for line in itertools.islice(lines, SAMPLED_LINES)]
-
-
-def _format_from_outside(start: bytes, name: str) -> Format | None:
-    """What a file's signature or else its name says. Files that hold no text are refused."""
-    named, shown = format_named_by(name), format_shown_by(start)
-    if content := foreign_content(start):
-        raise FormatError(f"{name}: this is {content}")
-    if named not in ROW_FORMATS.values() or named is TEXT:
-        named = None
-    if shown is not None and shown.holds == "model" and not (shown is ARPA and named):
-        advice = INSIST if shown is ARPA else ""
-        raise FormatError(
-            f"{name}: this is a model or counts in {shown.title} format, not text; "
-            f"open it with load, or give it where a command takes a model{advice}"
-        )
-    return shown if shown in (PARQUET, WET) else named
 
 
 def stored_chunks(
@@ -104,7 +90,7 @@ def open_rows(
     if chunks is None:
         chunks = stored_chunks(str(file)) if is_remote(file) else read_chunks(file)
     start, chunks = peek(chunks)
-    format = ROW_FORMATS.get(given.input_format or "") or _format_from_outside(start, name)
+    format = ROW_FORMATS.get(given.input_format or "") or rows_format_by_start(start, name)
 
     def read(format: Format, lines: Iterator[Lines]) -> Iterator[Rows]:
         for rows in row_format(format).read(Source(file, name, given, whole, chunks, lines)):
@@ -137,7 +123,7 @@ def open_rows(
     if is_start and format is JSONL:
         refuse_whole_json(sample, name)
     is_guessed = format is None
-    used = format or (guess_format(sample, given.field, name) if sample else TEXT)
+    used = format or (rows_format_by_lines(sample, given.field, name) if sample else TEXT)
     rows = read(used, itertools.chain(seen, blocks))
     if given.lenient:
         rows = (_rejecting_damaged(each, damaged) for each in rows)

@@ -5,11 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from hashgram._core import Batch, FormatError
+from hashgram.files.registry import DEFAULT_FIELD
 from hashgram.records.columns import MISSING, Column, as_list, plain_json, take
 from hashgram.runtime.lazy import Integers, np
 from hashgram.text.lines import Lines, not_utf8
-
-DEFAULT_FIELD = "text"
 
 
 def columns_named(field: str, names: Sequence[str]) -> list[int]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hashgram.files.reading import File
-from hashgram.files.registry import ROW_FORMATS
-from hashgram.records.rows import DEFAULT_FIELD
+from hashgram.files.registry import DEFAULT_FIELD, ROW_FORMATS
 from hashgram.runtime.checks import one_of
 from hashgram.text.lines import MAX_LINE_BYTES, Lines, is_utf8
 
