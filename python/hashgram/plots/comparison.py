@@ -48,13 +48,9 @@ def _curves(points: Sequence[Point]) -> list[Curve]:
 
 
 def _figure(value: float) -> str:
-    return (
-        "infinite"
-        if not math.isfinite(value)
-        else f"{value:,.1f}"
-        if value < 1e9
-        else f"{value:.3g}"
-    )
+    if not math.isfinite(value):
+        return "infinite"
+    return f"{value:,.1f}" if value < 1e9 else f"{value:.3g}"
 
 
 def _orders(points: Iterable[Point]) -> str:
@@ -213,18 +209,10 @@ def draw_against_speed(path: PathLike | None, points: Sequence[Point]) -> Any:
         for index in sorted(shown, key=lambda index: best[index].perplexity):
             point, style = best[index], _style(index, curves[index])
             axes.plot(point.speed, point.perplexity, **style | {"linestyle": "", "markersize": 7})
-            marks.append(
-                (
-                    f"{labels[index]}: {_figure(point.perplexity)}",
-                    point.speed,
-                    point.perplexity,
-                    "0.1",
-                )
-            )
-        speeds, values = (
-            [m[1] for m in marks] or [p.speed for p in best],
-            [m[2] for m in marks] or [1],
-        )
+            label = f"{labels[index]}: {_figure(point.perplexity)}"
+            marks.append((label, point.speed, point.perplexity))
+        speeds = [m[1] for m in marks] or [p.speed for p in best]
+        values = [m[2] for m in marks] or [1]
         axes.set_xlim(_padded(min(speeds) / 1.5, max(speeds) * 1.5, 0.2))
         axes.set_ylim(_padded(min(values), max(values), 0.1))
         axes.grid()

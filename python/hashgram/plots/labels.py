@@ -35,19 +35,17 @@ def short_labels(names: Sequence[str]) -> dict[str, str]:
     return labels
 
 
-def label_points(axes: Any, points: Sequence[tuple[str, float, float, str]]) -> None:
-    """Write each (text, x, y, colour) at the nearest free place. Call it when all else is drawn."""
+def label_points(axes: Any, points: Sequence[tuple[str, float, float]]) -> None:
+    """Write each (text, x, y) at the nearest free place. Call it when all else is drawn."""
     from matplotlib.transforms import Bbox
 
     axes.figure.draw_without_rendering()
     pixels, frame = axes.figure.dpi / 72, axes.get_window_extent()
     markers = (axes.transData.transform(xy) for line in axes.lines for xy in line.get_xydata())
     taken = [Bbox([xy, xy]).padded(4 * pixels) for xy in markers]
-    for text, x, y, colour in points:
-        label = axes.annotate(
-            text, (x, y), (0, 0), textcoords="offset points", ha="center", va="center", color=colour
-        )
-        label.set(fontsize=9, in_layout=False)
+    for text, x, y in points:
+        label = axes.annotate(text, (x, y), (0, 0), textcoords="offset points", color="0.1")
+        label.set(ha="center", va="center", fontsize=9, in_layout=False)
         centred = label.get_window_extent().padded(pixels)
         best = None
         for across, up in PLACES:
@@ -63,5 +61,5 @@ def label_points(axes: Any, points: Sequence[tuple[str, float, float, str]]) -> 
         taken.append(best[1])
         label.set_position((best[2], best[3][1]))
         if best[3] not in PLACES[:2]:
-            line = {"arrowstyle": "-", "color": colour, "lw": 0.6, "shrinkA": 1, "shrinkB": 4}
+            line = {"arrowstyle": "-", "color": "0.1", "lw": 0.6, "shrinkA": 1, "shrinkB": 4}
             axes.annotate("", (x, y), best[3], textcoords="offset points", arrowprops=line)
