@@ -1,7 +1,9 @@
-"""A word's bits must be what the text up to it costs, less what the text before it costs."""
+"""A word's bits must be what the text up to its end costs, less what the text before it costs."""
 
 import csv
+import functools
 import io
+import itertools
 import json
 import math
 import random
@@ -18,7 +20,7 @@ import hashgram
 from hashgram import _core
 from hashgram.cli import commands
 from hashgram.text.markers import WHITESPACE
-from subword_cases import CASES, ODD, make
+from subword_cases import CASES, ODD, SPELLED, make
 from support import KOREAN, prose, run
 
 BITS = -math.log2(10)
@@ -30,6 +32,42 @@ PLAIN = [
 
 def rows_of(result):
     return list(zip(*(column.tolist() for column in result.values()), strict=True))
+
+
+def starts_a_word(model, token):
+    """None if the model's tokens do not mark where words start."""
+    tokenizer = hashgram.Tokenizer(model.tokenizer)
+    if token.isdigit() and tokenizer.data and not model.tokenizer.has_ids:
+        token = tokenizer.splitter.pieces[int(token)]
+    if b"WordPiece" in tokenizer.data:
+        return not token.startswith("##")
+    if tokenizer.kind in ("whitespace", "words") or tokenizer.split("a")[-1].endswith("▁"):
+        return None
+    return token.startswith((*"▁ĠĉĊċČč", *SPELLED.values()))
+
+
+def ending_bits(model, before, following, predict=None):
+    """The cost of a word's end after some tokens, from a whole distribution."""
+    following = following[0] if following else "</s>"
+    if starts_a_word(model, "a") is None or not before:
+        return 0
+    if (
+        following != "</s>"
+        and following in model.vocabulary
+        and not starts_a_word(model, following)
+    ):
+        return 0  # the word's own last token held the space
+    distribution = (predict or model.distribution)(["<s>", *before])
+    known = dict(zip(model.vocabulary[1:], distribution[1:], strict=True))
+    mass = sum(known[token] for token in enders(model))
+    return -math.log2(max(mass, known.get(following, distribution[0])))
+
+
+@functools.lru_cache(maxsize=1)
+def enders(model):
+    return [
+        token for token in model.vocabulary[1:] if token == "</s>" or starts_a_word(model, token)
+    ]
 
 
 def check(model, texts):
@@ -54,7 +92,9 @@ def check(model, texts):
         for word, start, end, bits, oov in own:
             spent += bits
             if (count := tokens_up_to(end)) is not None:
-                assert spent == pytest.approx(BITS * scores.log10[:count].sum()), (text, word)
+                ending = ending_bits(model, tokens[:count], tokens[count : count + 1])
+                expected = BITS * scores.log10[:count].sum() + ending
+                assert spent == pytest.approx(expected, abs=1e-4), (text, word)
                 assert taken is None or oov == scores.oov[taken:count].any()
             taken = count
             for gap in re.finditer(f"[{WHITESPACE}]+", word):
@@ -112,6 +152,97 @@ def test_subword_tokenizers(name, normalize, tmp_path):
     tokenizer, _ = make(name, tmp_path, normalize=normalize)
     model = hashgram.train(prose()[0][:100], 3, tokenizer=tokenizer)
     check(model, [*PLAIN, *odd_texts(25)])
+
+
+def test_a_word_pays_for_its_end():
+    model = hashgram.train(
+        ["the cats sleep"] * 3 + ["the cat sleep"], 5, "mle", tokenizer="characters"
+    )
+    for word, bits in [("cat", 2), ("cats", math.log2(4 / 3)), ("ca", math.inf)]:
+        assert model.surprisal([f"the {word}"])["bits"][0] == 0
+        found = model.surprisal([f"the {word} sleep"])["bits"]
+        assert found[1:].tolist() == pytest.approx([bits, 0 if bits < math.inf else bits], abs=1e-6)
+
+
+@pytest.mark.parametrize("smoothing", ["kneser-ney", hashgram.AddK(0.01)])
+@pytest.mark.parametrize("context", ["", "ab ", "b a "])
+def test_all_words_after_a_context_add_up_to_one(context, smoothing):
+    corpus = ["a b ab a", "b a b", "ba a b a", "a a b b a"] * 20
+    model = hashgram.train(corpus, 3, smoothing, tokenizer="characters")
+    # "?" stands for every unknown character.
+    words = [
+        "".join(letters) for n in range(1, 9) for letters in itertools.product("ab?", repeat=n)
+    ]
+    place = context.count(" ")
+    bits = model.surprisal([context + word for word in words])["bits"][place :: place + 1]
+    end = model.surprisal([context], eos=True)["bits"][-1]
+    before = ["<s>", *model.tokenizer.split(context)]
+    space = model.prob("▁", before) / (model.prob("▁", before) + model.prob("</s>", before))
+    empty = model.prob("▁", before)
+    if context:
+        empty = space * (model.prob("▁", [*before, "▁"]) + model.prob("</s>", [*before, "▁"]))
+    assert (2**-bits).sum() + 2**-end + empty == pytest.approx(1, abs=1e-4)
+
+
+def kinds_of_model(tokenizer, folder):
+    def train(lines=slice(150), order=4, **options):
+        return hashgram.train(prose()[0][lines], order, tokenizer=tokenizer, **options)
+
+    def through(name):
+        train().prune(threshold=1e-4).save(folder / name)
+        return hashgram.load(folder / name, tokenizer=tokenizer)
+
+    return {
+        "katz": lambda: train(smoothing="katz"),
+        "unigrams": lambda: train(order=1),
+        "add-k": lambda: train(smoothing=hashgram.AddK(0.1)),
+        "few words": lambda: train(vocabulary=40),
+        "compact": lambda: train(compact=True),
+        "arpa": lambda: through("m.arpa"),
+        "kenlm": lambda: through("m.bin"),
+        "mixture": lambda: hashgram.mix([train(slice(8)), train(slice(8, 99), 2)], [0.7, 0.3]),
+        "cache": lambda: hashgram.with_cache(train()),
+        "mixed cache": lambda: hashgram.mix([hashgram.with_cache(train(slice(9))), train()]),
+        "lstm": lambda: hashgram.neural.train(
+            prose()[0][:30], tokenizer=tokenizer, embedding=8, hidden=8, epochs=1, threads=1
+        ),
+    }
+
+
+@pytest.mark.filterwarnings("ignore:.*hold no tokenizer")
+@pytest.mark.parametrize("kind", kinds_of_model(None, None))
+@pytest.mark.parametrize("name", ["characters", "unigram"])
+def test_every_kind_of_model_knows_where_words_end(name, kind, tmp_path, monkeypatch):
+    if kind == "lstm":
+        pytest.importorskip("torch")
+        monkeypatch.setattr("hashgram.neural.softmax.FIRST_BAND", 20)
+    tokenizer = make(name, tmp_path)[0] if name in CASES else name
+    model, texts = kinds_of_model(tokenizer, tmp_path)[kind](), [*prose()[1][:3], *PLAIN]
+    assert not check(model, texts)
+
+    reader, expected = model.reader(), []
+    for text in texts:
+        tokens = model.tokenizer.split(text)
+        expected.append(-ending_bits(model, tokens, [], reader.distribution))
+        expected[-1] += BITS * reader.token_scores([text]).log10[-1]
+    running = model.surprisal(texts, eos=True, carry_state=True)
+    assert running["bits"][running["word"] == "</s>"] == pytest.approx(expected, abs=1e-4)
+
+    # A model that has only the interface gives the same.
+    bare = model.surprisal(texts, bos=False)
+    monkeypatch.setattr(type(model), "_masses", hashgram.LanguageModel._masses)
+    assert model.surprisal(texts, bos=False)["bits"] == pytest.approx(bare["bits"], abs=1e-4)
+    plain = model.surprisal(texts, eos=True, carry_state=True)
+    assert plain["bits"] == pytest.approx(running["bits"], abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["characters", "gpt-2"])
+def test_whitespace_in_a_whole_document(name, tmp_path):
+    tokenizer = make(name, tmp_path)[0] if name in CASES else name
+    model = hashgram.train(["the a\n  of\n"] * 9, 3, tokenizer=tokenizer, whole_documents=True)
+    bare, ended = (model.surprisal([text], eos=True) for text in ("the a\n  of", "the a\n  of\n"))
+    assert ended["bits"][:-1] == pytest.approx(bare["bits"][:-1])
+    assert ended["bits"].sum() == pytest.approx(BITS * model.score("the a\n  of\n"))
 
 
 def test_words_that_share_a_token_share_a_row(tmp_path):

@@ -271,6 +271,17 @@ def test_pauses_do_not_change_the_course_of_a_training(tmp_path):
     )
 
 
+def test_embeddings_are_the_vectors_of_the_vocabulary(neural):
+    vectors = dict(zip(neural.vocabulary, neural.embeddings, strict=True))
+    assert (neural.embeddings.dtype, vectors["cat"].shape) == (np.float32, (24,))
+    assert np.array_equal(vectors["<s>"], vectors["</s>"])
+    for word, twin in [("fox", "hen"), ("a", "one")]:  # each pair is used alike
+        distances = {other: np.linalg.norm(vectors[word] - v) for other, v in vectors.items()}
+        assert sorted(distances, key=distances.get)[:2] == [word, twin]
+    neural.embeddings[:] = 0
+    assert neural.embeddings.any()
+
+
 def test_it_stops_early_and_keeps_the_best():
     model = train(corpus=zipf_lines(100, 50), valid=(valid := zipf_lines(100, 50, 1)), epochs=500)
     assert model.history.best.epochs < model.history.validations[-1].epochs < 500

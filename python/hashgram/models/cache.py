@@ -17,7 +17,7 @@ from hashgram.models.ngram import Model
 from hashgram.models.results import DocumentScores, TokenScores
 from hashgram.models.storable import Parts
 from hashgram.records.reading import CorpusFormat
-from hashgram.runtime.lazy import Floats
+from hashgram.runtime.lazy import Floats, Integers
 from hashgram.runtime.threads import thread_count
 from hashgram.text.batches import one_sentence
 from hashgram.text.markers import END, UNKNOWN
@@ -42,10 +42,10 @@ def _rescored(scores: TokenScores, log10: Floats) -> TokenScores:
     return TokenScores(log10, scores.ngram_length, scores.ids, scores.offsets)
 
 
-def _first_tokens(scores: TokenScores, count: int) -> TokenScores:
+def _some_tokens(scores: TokenScores, first: int, end: int) -> TokenScores:
     columns = (scores.log10, scores.ngram_length, scores.ids)
-    log10, lengths, ids = (column[:count] for column in columns)
-    return TokenScores(log10, lengths, ids, np.minimum(scores.offsets, count))
+    log10, lengths, ids = (column[first:end] for column in columns)
+    return TokenScores(log10, lengths, ids, scores.offsets.clip(first, end) - first)
 
 
 class CachedModel(LanguageModel):
@@ -126,8 +126,28 @@ class CachedModel(LanguageModel):
         scores = self._model._score(sentence, state.inner().copy())
         if count := len(scores.ids) - 1:
             caches = copy.copy(caches)
-            caches.read(_first_tokens(scores, count))
+            caches.read(_some_tokens(scores, 0, count))
         return caches.mix(self._model._distribution(context, state.inner()))
+
+    def _masses(
+        self, text: SplitText, state: State | None, places: Integers, weights: Floats
+    ) -> Floats:
+        inner = state and state.inner()
+        masses = self._model._masses(text, inner and inner.copy(), places, weights)
+        scores = self._model._score(text, inner)
+        offsets = scores.offsets if text.passages is None else scores.offsets[text.passages]
+        offsets = offsets[:1] if state else offsets
+        starts = offsets[np.searchsorted(offsets, places, "right") - 1]
+        caches, done = (state and state.value) or _Caches(self._caches), 0
+        # Mixing is linear, so one word can stand in for all of the model's mass.
+        word, probabilities = weights.argmax(), np.zeros(len(weights))
+        for i, (start, place) in enumerate(zip(starts.tolist(), places.tolist(), strict=True)):
+            if start > done:
+                caches, done = _Caches(self._caches), start
+            caches.read(_some_tokens(scores, done, place))
+            probabilities[word], done = masses[i] / (weights[word] or 1), place
+            masses[i] = np.einsum("i,i", caches.mix(probabilities), weights)
+        return masses
 
 
 def with_cache(
@@ -159,6 +179,6 @@ def with_cache(
     tokens, offsets, are_lines = read_documents(tune_on, given, model.tokenizer, MOST_TUNING_BYTES)
     offsets = offsets[[0, -1]] if are_lines else offsets
     text = SplitText(tokens, threads=threads, passages=offsets)
-    scores = _first_tokens(model._score(text, None), MOST_TUNING_TOKENS)
+    scores = _some_tokens(model._score(text, None), 0, MOST_TUNING_TOKENS)
     weights = tuned_weights(classes, scores, scores.offsets[offsets])
     return CachedModel(model, weights, len(scores.ids))

@@ -17,6 +17,7 @@ from hashgram import _core
 from hashgram.models.storable import Storable
 from hashgram.models.words import Words
 from hashgram.runtime.lazy import Floats, Integers, LazyModule, cached_property, np
+from hashgram.text.batches import one_sentence, words_of
 from hashgram.text.markers import START
 from hashgram.text.tokenizers import Tokenizer
 
@@ -88,7 +89,7 @@ class ModelInterface(Storable):
         It is a new array, in which the entry for <s> may be anything.
         """
 
-    # The rest is derived. A model may replace the next two to be faster.
+    # The rest is derived. A model may replace the next three to be faster.
 
     def _totals(self, text: SplitText, state: State | None, cap: float) -> results.DocumentScores:
         """A total for each sentence, in which no unknown word has a log10 above `cap`."""
@@ -101,6 +102,26 @@ class ModelInterface(Storable):
         return results.DocumentScores(
             results.sum_runs(log10, scores.offsets), np.diff(scores.offsets), oovs
         )
+
+    def _masses(
+        self, text: SplitText, state: State | None, places: Integers, weights: Floats
+    ) -> Floats:
+        """`weights` times the distribution, at some places among `_score`'s tokens, which rise.
+
+        The state is used up.
+        """
+        offsets = self._score(text, state and state.copy()).offsets
+        starts = set() if text.passages is None else set(text.passages.tolist())
+        masses = []
+        for index, words in enumerate(words_of(text.tokens)):
+            state = State() if index in starts else state
+            words = [START, *words] if text.bos and words[:1] != [START] else words
+            first, end = np.searchsorted(places, offsets[index : index + 2])
+            for count in places[first:end] - offsets[index] + (words[:1] == [START]):
+                masses.append(self._predict(words[:count], state) @ weights)
+            if state:
+                self._score(SplitText(one_sentence(words), text.bos, text.eos), state)
+        return np.array(masses)
 
     def _core_source(self, index: bool) -> tuple[_core.Scorer, _core.Predictor | None] | None:
         """What the core needs to write whole distributions itself, if it can.

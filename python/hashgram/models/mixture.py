@@ -18,7 +18,7 @@ from hashgram.models.storable import Parts
 from hashgram.models.words import Words
 from hashgram.records.reading import CorpusFormat
 from hashgram.runtime.checks import shares
-from hashgram.runtime.lazy import Array, Floats, cached_property
+from hashgram.runtime.lazy import Array, Floats, Integers, cached_property
 from hashgram.runtime.threads import thread_count
 from hashgram.smoothing.search import fit_weights
 from hashgram.text.markers import START, UNKNOWN
@@ -198,6 +198,17 @@ class Mixture(LanguageModel):
             self._words.shared(i, model._distribution(context, state and state.inner(i))[own], own)
             for i, (model, own) in enumerate(zip(self._models, self._words.own_ids, strict=True))
         )
+
+    def _masses(
+        self, text: SplitText, state: State | None, places: Integers, weights: Floats
+    ) -> Floats:
+        parts = []
+        for i, (model, own) in enumerate(zip(self._models, self._words.own_ids, strict=True)):
+            own_weights = np.bincount(own, self._words.shared(i, weights, own), model._words.size)
+            parts.append(
+                model._masses(text, state and state.inner(i), places, own_weights.astype(float))
+            )
+        return self._weighted(parts)
 
     def merge(self, *, threads: int | None = None) -> Model:
         """One backoff model, as decoders need.

@@ -118,6 +118,12 @@ class Model(_core.Shortcuts, LanguageModel):
             *self._scorer.sentence_scores(text.tokens, *framing, text.threads, cap)
         )
 
+    def _masses(
+        self, text: SplitText, state: State | None, places: Integers, weights: Floats
+    ) -> Floats:
+        framed = text.tokens, bool(text.bos), bool(text.eos)
+        return _core.probability_masses(self._scorer, self._predictor, *framed, places, weights)
+
     def _context_ids(self, context: list[str]) -> list[int]:
         start, end = self._scorer.start, self._scorer.end
         opens = context[:1] == [START]

@@ -12,6 +12,7 @@ from hashgram.files.paths import Write
 from hashgram.models.interface import ModelInterface, SplitText, State
 from hashgram.models.results import Surprisal
 from hashgram.models.scoring import reads_documents_on, running_state, share_threads
+from hashgram.models.word_ends import score_with_word_ends
 from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Array
 from hashgram.runtime.tables import csv_cell
@@ -50,12 +51,11 @@ def word_rows(
     given, texts = texts, tokenizer.spell_ids(_core.lists_as_texts(texts))
     sentences, offsets = texts.lines(keep_empty=not by_line, whole=not by_line)
     tokens = tokenizer.split_batch(sentences, threads)
-    # The end is always scored, since running text goes on from it.
-    scores = model._score(
-        SplitText(tokens, bos, True, threads, offsets if running else None), state
-    )
-
     written = _core.WrittenWords(texts, given, by_line, tokenizer.whole_documents)
+    # The end is always scored, since running text goes on from it.
+    text = SplitText(tokens, bos, True, threads, offsets if running else None)
+    scores = score_with_word_ends(model, text, state, written.came_as_tokens())
+
     trials, blanks = None, tuple[str, ...]()
     if not texts.is_indexed and (tokenizer.kind != "whitespace" or tokenizer.whole_documents):
         if tokenizer.data and not tokenizer.has_ids:  # its tokens are digits, which spell nothing

@@ -22,7 +22,7 @@ from hashgram.neural.networks import END_RANK, Network, make_network
 from hashgram.neural.settings import NetworkSettings
 from hashgram.neural.tensors import Tensors, read_tensors, with_tensors
 from hashgram.neural.word_ranks import WordRanks
-from hashgram.runtime.lazy import Floats
+from hashgram.runtime.lazy import Array, Floats, Integers
 from hashgram.text.batches import one_sentence
 from hashgram.text.markers import UNKNOWN
 
@@ -115,19 +115,43 @@ class NeuralModel(LanguageModel):
     def history(self) -> History:
         return self._history
 
-    def _score(self, text: SplitText, state: State | None) -> TokenScores:
-        read = sentences = self._ranks.read(text.tokens, text.bos, text.eos)
+    @property
+    def embeddings(self) -> Array:
+        """A float32 row for each word of `vocabulary`. The network reads <s> as it reads </s>."""
+        with torch.inference_mode():
+            vectors = self._network.words.embed(streams.as_tensor(self._ranks.ranks, self._network))
+        return np.asarray(vectors.cpu().numpy())
+
+    def _measure(
+        self,
+        text: SplitText,
+        state: State | None,
+        read: streams.Sentences,
+        measure: streams.Measure,
+    ) -> Floats:
         if self._traits.remembers and text.passages is not None:
             # The end of a sentence opens the next, so a passage reads as one long sentence.
             openers = np.full(len(text.passages) - 1, END_RANK, np.int32)
-            read = streams.Sentences(sentences.ranks, sentences.offsets[text.passages], openers)
+            read = streams.Sentences(read.ranks, read.offsets[text.passages], openers)
         with using_threads(text.threads):
-            if self._traits.remembers and state is not None:
-                log10, state.value = streams.score_running(self._network, read, state.value)
-            else:
-                log10 = streams.score_apart(self._network, read)
-        ids = self._ranks.ids[sentences.ranks]
-        return TokenScores(log10, np.zeros(len(ids), np.uint8), ids, sentences.offsets)
+            if not self._traits.remembers or state is None:
+                return streams.score_apart(self._network, read, measure)
+            values, state.value = streams.score_running(self._network, read, state.value, measure)
+            return values
+
+    def _score(self, text: SplitText, state: State | None) -> TokenScores:
+        read = self._ranks.read(text.tokens, text.bos, text.eos)
+        log10 = self._measure(text, state, read, streams.log10_of_words)
+        ids = self._ranks.ids[read.ranks]
+        return TokenScores(log10, np.zeros(len(ids), np.uint8), ids, read.offsets)
+
+    def _masses(
+        self, text: SplitText, state: State | None, places: Integers, weights: Floats
+    ) -> Floats:
+        read = self._ranks.read(text.tokens, text.bos, text.eos)
+        wanted = np.bincount(places, minlength=len(read.ranks)) > 0
+        measure = streams.masses_at(wanted, weights[self._ranks.ids])
+        return self._measure(text, state, read, measure)[places]
 
     def _distribution(self, context: list[str], state: State | None) -> Floats:
         # A word is put after the context, so that a </s> at its end does not close it.

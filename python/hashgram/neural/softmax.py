@@ -108,3 +108,18 @@ class TiedSoftmax(nn.Module):
         head, *tails = (band.log_softmax(hidden) for band in self._bands)
         words = self._spans[0][1]
         return torch.cat([head[:words], *map(torch.add, tails, head[words:])])
+
+    def masses(self, hidden: Tensor, weights: Tensor) -> Tensor:
+        """`weights` times the distribution, for each row of `hidden`."""
+        own = [weights[first:end] for first, end in self._spans]
+        parts = []
+        for rows in torch.split(hidden, MOST_LOGITS // len(weights) + 1):
+            head = self._bands[0].log_softmax(rows).exp()
+            total = head[:, : len(own[0])] @ own[0]
+            for gate, band, part in zip(
+                head.T[len(own[0]) :], self._bands[1:], own[1:], strict=True
+            ):
+                if part.any():
+                    total += gate * (band.log_softmax(rows).exp() @ part)
+            parts.append(total)
+        return torch.cat(parts)

@@ -1,5 +1,6 @@
 """Sentences as the ranks that a network reads, and a network's scores for them."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -37,6 +38,10 @@ class Sentences:
         return before
 
 
+# A number for each of the words at some places, given the network's output before each.
+Measure = Callable[[Network, Sentences, torch.Tensor, Integers], Floats]
+
+
 def as_tensor(ranks: NDArray[np.integer], network: Network) -> torch.Tensor:
     return torch.tensor(ranks, dtype=torch.int64, device=network.device)
 
@@ -48,12 +53,27 @@ def _run(network: Network, inputs: NDArray[np.int32], state: State) -> tuple[tor
         return network.forward(as_tensor(inputs, network), state)
 
 
-def _log10(network: Network, hidden: torch.Tensor, ranks: NDArray[np.int32]) -> Floats:
-    natural = network.words.log_probabilities(hidden, as_tensor(ranks, network))
+def log10_of_words(
+    network: Network, sentences: Sentences, hidden: torch.Tensor, at: Integers
+) -> Floats:
+    natural = network.words.log_probabilities(hidden, as_tensor(sentences.ranks[at], network))
     return np.asarray(natural.cpu().double().numpy() / np.log(10))
 
 
-def score_apart(network: Network, sentences: Sentences) -> Floats:
+def masses_at(wanted: NDArray[np.bool_], weights: Floats) -> Measure:
+    """Gives `weights` times the distribution over ranks, in the place of each wanted word."""
+
+    def measure(network: Network, _: Sentences, hidden: torch.Tensor, at: Integers) -> Floats:
+        masses, rows = np.zeros(len(at)), hidden[torch.from_numpy(wanted[at])]
+        masses[wanted[at]] = network.words.masses(rows, rows.new_tensor(weights)).cpu().numpy()
+        return masses
+
+    return measure
+
+
+def score_apart(
+    network: Network, sentences: Sentences, measure: Measure = log10_of_words
+) -> Floats:
     """The log10 probability of each word, given the words before it in its own sentence."""
     inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
     lengths = np.diff(sentences.offsets)
@@ -71,18 +91,20 @@ def score_apart(network: Network, sentences: Sentences) -> Floats:
                 at, real = sentences.offsets[rows] + steps, steps < lengths[rows]
                 hidden, state = _run(network, inputs[at * real], state)
                 hidden = hidden[torch.from_numpy(real)]
-                log10[at[real]] = _log10(network, hidden, sentences.ranks[at[real]])
+                log10[at[real]] = measure(network, sentences, hidden, at[real])
     return log10
 
 
-def score_running(network: Network, sentences: Sentences, state: State) -> tuple[Floats, State]:
+def score_running(
+    network: Network, sentences: Sentences, state: State, measure: Measure = log10_of_words
+) -> tuple[Floats, State]:
     """The same, given all the sentences before it, and those that led to `state`."""
     inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
     with full_precision(network.device):
         for first in range(0, len(log10), BATCH_TOKENS):
-            span = slice(first, first + BATCH_TOKENS)
+            span = np.arange(first, min(first + BATCH_TOKENS, len(log10)))
             hidden, state = _run(network, inputs[span, None], state)
-            log10[span] = _log10(network, hidden[:, 0], sentences.ranks[span])
+            log10[span] = measure(network, sentences, hidden[:, 0], span)
     return log10, state
 
 

@@ -19,8 +19,8 @@ class WordRanks:
         if len(ids) + 1 != size or {*ids.tolist(), start} != {*range(size)} or ids[END_RANK] != end:
             raise FormatError("the network's words do not match its vocabulary")
         self.unigrams, self.ids = unigrams, ids
-        self._ranks = np.full(size, END_RANK, np.int32)
-        self._ranks[ids] = np.arange(len(ids))
+        self.ranks = np.full(size, END_RANK, np.int32)  # by id
+        self.ranks[ids] = np.arange(len(ids))
 
     @classmethod
     def by_frequency(cls, unigrams: Model) -> "WordRanks":
@@ -34,4 +34,4 @@ class WordRanks:
     def read(self, tokens: Batch, bos: bool, eos: bool) -> Sentences:
         ids, offsets, opened = self.unigrams._scorer.frame(tokens, bool(bos), bool(eos))
         openers = np.where(opened, END_RANK, NO_WORD).astype(np.int32)
-        return Sentences(self._ranks[ids], offsets, openers)
+        return Sentences(self.ranks[ids], offsets, openers)
