@@ -3,10 +3,37 @@
 #include "bindings/batch.hpp"
 #include "query/mass.hpp"
 #include "query/score_text.hpp"
+#include "query/text_size.hpp"
 #include "text/lines.hpp"
 
 namespace hashgram::bindings {
 namespace {
+
+bool has_ids(const Batch& batch, std::size_t sentence) {
+  return !batch.token_ids.empty() ||
+         (batch.kind(sentence) == Batch::Kind::kSplit &&
+          batch.texts()[sentence].find(Batch::kAfterId) != std::string_view::npos);
+}
+
+// Returns the characters and the words of each line, with one of each for its end. Returns None if
+// there are token ids, whose text is not known.
+py::object line_sizes(const Batch& lines) {
+  Array<std::int64_t> characters(lines.size());
+  Array<std::int64_t> words(lines.size());
+  const bool known = without_gil([&] {
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      if (has_ids(lines, i)) return false;
+      const std::string_view text = lines.texts()[i];
+      const auto line =
+          without_line_marks(lines.kind(i) == Batch::Kind::kSplit ? trim(text) : text);
+      characters[i] = character_count(line) + 1;
+      words[i] = word_count(line) + 1;
+    }
+    return true;
+  });
+  if (!known) return py::none();
+  return py::make_tuple(to_numpy(std::move(characters)), to_numpy(std::move(words)));
+}
 
 // Makes a text of each list of words, so that it is tokenized. A list that has ids stays as it is.
 py::object lists_as_texts(const py::object& self) {
@@ -16,7 +43,7 @@ py::object lists_as_texts(const py::object& self) {
   batch.owners.push_back(self);
   for (std::size_t i = 0; i < source.size(); ++i) {
     const std::string_view text = source.texts()[i];
-    if (source.kind(i) == Batch::Kind::kSplit && text.find(Batch::kAfterId) == text.npos)
+    if (source.kind(i) == Batch::Kind::kSplit && !has_ids(source, i))
       batch.add(trim(text), Batch::Kind::kText);
     else
       batch.add(text, source.kind(i));
@@ -109,6 +136,7 @@ void bind_surprisal(py::module_& module) {
       .def("came_as_tokens", [](const WrittenWords& w) { return to_numpy(w.came_as_tokens); })
       .def("trials", trials_of)
       .def("surprisal", surprisal_of);
+  module.def("line_sizes", line_sizes);
   module.def("lists_as_texts", lists_as_texts);
   module.def("probability_masses", masses_of);
   module.def("format_csv", csv_of);

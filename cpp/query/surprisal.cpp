@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "platform/parallel.hpp"
+#include "query/text_size.hpp"
 #include "text/lines.hpp"
 #include "text/rewrite.hpp"
 
@@ -16,10 +17,6 @@ namespace {
 constexpr double kBitsPerLog10 = -std::numbers::ln10 / std::numbers::ln2;
 constexpr std::string_view kNeighbour = "a";  // stands beside a word in its trial
 constexpr std::size_t kTrialsOfNeighbours = 2;
-
-std::int64_t character_count(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-}
 
 // Removes the first word from a text, and returns it. It is empty if there is none.
 std::string_view take_word(std::string_view& text) {

@@ -81,7 +81,7 @@ def test_a_comparison_marks_what_is_not_comparable(corpus, held_out, tmp_path):
         hashgram.estimate_all(hashgram.count(corpus, 2), ["mle", "katz", "stupid-backoff"], [2])
     )
     models["=small"] = hashgram.train(corpus, 2, vocabulary=50)
-    models["$\\letters$"] = hashgram.train(corpus, 2, tokenizer="characters")
+    models["$\\letters$"] = hashgram.train(corpus, 2, boundaries=False)
     result = hashgram.compare(models, iter(held_out))
     caveats = [
         "",

@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas
 import pytest
 import torch
 
@@ -247,7 +248,7 @@ def test_a_seed_repeats_a_run_and_a_checkpoint_resumes_it(architecture, monkeypa
 
 def test_the_first_epoch_of_a_large_corpus_has_a_learning_curve():
     history = train("nnlm", TRAIN * 30, epochs=1, embedding=4, hidden=4).history
-    assert [each.epochs for each in history.validations] == pytest.approx([0.25, 0.5, 1], abs=0.02)
+    assert pandas.DataFrame(history)["epochs"].tolist() == pytest.approx([0.25, 0.5, 1], abs=0.02)
 
 
 def test_a_run_of_a_few_batches_has_a_learning_curve(monkeypatch):

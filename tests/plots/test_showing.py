@@ -9,6 +9,7 @@ import pickle
 import unicodedata
 from xml.etree import ElementTree
 
+import pandas
 import pytest
 from matplotlib import font_manager
 
@@ -53,6 +54,22 @@ def test_results_show_as_tables_of_text(model):
     assert len(cells(model.surprisal([]))) == 1
     long = cells(model.surprisal(["the"] * 1000))
     assert (len(long), long[11][0], long[-1][0]) == (22, "...", "999")
+
+
+def test_pandas_takes_every_result(model):
+    scores = model.token_scores(["the zzz", None, "of"])
+    for each in (scores, pickle.loads(pickle.dumps(scores)), scores.as_dict()):
+        frame = pandas.DataFrame(each)
+        assert frame["token"].tolist() == ["the", "<unk>", "</s>", "of", "</s>"]
+        assert frame["sentence"].tolist() == [0, 0, 0, 2, 2]
+        assert frame["log10"].tolist() == scores.log10.tolist()
+    assert len(pickle.dumps(scores)) < 1000
+    assert cells(model.reader().token_scores(["the"]))[1][:2] == ["0", "the"]
+    assert pandas.DataFrame(model.score_documents(["a b", None]))["tokens"].tolist() == [3, 0]
+    assert pandas.DataFrame(model.explain("the"))["token"].tolist() == ["the", "</s>"]
+    assert pandas.DataFrame(model.evaluate(["the zzz"]))["oovs"].tolist() == [1]
+    assert pandas.DataFrame(comparison(("a", 2, 100)))["perplexity"].tolist() == [100]
+    assert pandas.DataFrame(hashgram.FilterReport(9, kept=4))["kept"].tolist() == [4]
 
 
 def test_a_report_shows_as_a_table():

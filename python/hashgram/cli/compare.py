@@ -48,6 +48,7 @@ def _orders(text: str) -> list[int]:
 @click.option(
     "--speed", is_flag=True, help="Time each model too, and draw perplexity against that."
 )
+@click.option("--intervals", is_flag=True, help="Add 95% intervals, and a test against the best.")
 @options.carry_state
 @options.counting
 @options.verify
@@ -61,6 +62,7 @@ def compare(
     format: str,
     plot: str | None,
     speed: bool,
+    intervals: bool,
     carry_state: bool,
     **counting: Any,
 ) -> None:
@@ -86,12 +88,14 @@ def compare(
         names = (name for name in methods for _ in wanted)
         named.insert(0, zip(names, (model for _, model in estimated), strict=True))
     result = hashgram.compare(
-        itertools.chain(*named), options.paths(test), carry_state=carry_state, speed=speed, **shared
+        itertools.chain(*named),
+        options.paths(test),
+        intervals=intervals,
+        carry_state=carry_state,
+        speed=speed,
+        **shared,
     )
-    show(
-        {"table": result.__str__, "csv": result.as_csv, "json": result.as_json}[format]().rstrip(
-            "\n"
-        )
-    )
+    written = {"table": result.__str__, "csv": result.as_csv, "json": result.as_json}[format]()
+    show(written.rstrip("\n"))
     if plot:
         result.plot(plot)

@@ -10,7 +10,7 @@ from hashgram.jobs.measures import Measure
 from hashgram.jobs.models import ONLY
 from hashgram.jobs.rules import CAUSES, KEPT, Cutoffs, Rules
 from hashgram.jobs.tally import Tally, key
-from hashgram.runtime.tables import Table, Tabular, table_of_figures
+from hashgram.runtime.tables import Table, TabularFigures, table_of_figures
 
 LISTED_MODELS = 20  # in the text. The JSON has them all
 
@@ -20,7 +20,7 @@ def plural(count: int, noun: str) -> str:
 
 
 @dataclass
-class Report(Tabular):
+class Report(TabularFigures):
     """What a job did. The counts include the shards that an earlier run had finished."""
 
     rows: int = 0  # not counting bad records

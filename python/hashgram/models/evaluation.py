@@ -6,18 +6,19 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.parts import map_parts
 from hashgram.corpus.reading import Corpus, CorpusLike, read_held_out, split_rows
 from hashgram.files.paths import is_ordinary_file
 from hashgram.files.registry import TEXT
 from hashgram.models.interface import ModelInterface, SplitText, State
-from hashgram.models.results import Evaluation
+from hashgram.models.results import Evaluation, sum_runs
 from hashgram.models.scoring import share_threads
 from hashgram.models.storable import mapped_files
 from hashgram.records.reading import CorpusFormat
 from hashgram.records.rows import Rows
-from hashgram.runtime.lazy import Integers, np
+from hashgram.runtime.lazy import Floats, Integers, np
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
 from hashgram.text.tokenizers import Tokenizer
@@ -75,22 +76,32 @@ def _evaluate(
     threads: int | None,
     blocks: Iterable[Rows],
     meter: Callable[[int], object] = lambda size: None,
+    by_row: list[Floats] | None = None,
 ) -> Evaluation:
     total = Evaluation(matches=(0,) * model._traits.longest_ngram)
     workers, each = share_threads(model, threads, state)
 
-    def evaluate(rows: Rows) -> tuple[Evaluation, int]:
+    def evaluate(rows: Rows) -> tuple[Evaluation, int, list[Floats]]:
         tokens = split_rows(rows, model.tokenizer, keep_empty, each)
-        passages = None
-        if model._traits.remembers_in_documents and not state:
-            passages = _document_offsets(rows, model.tokenizer, keep_empty)
+        lines, line_offsets = rows.documents.lines(keep_empty and rows.format_name == TEXT.name)
+        sizes, offsets = _core.line_sizes(lines), line_offsets
+        if model.tokenizer.whole_documents:
+            offsets = _document_offsets(rows, model.tokenizer, keep_empty)
+        passages = offsets if model._traits.remembers_in_documents and not state else None
         scores = model._score(SplitText(tokens, threads=each, passages=passages), state)
-        return Evaluation.of(scores, model._traits.longest_ngram), rows.nbytes
+        sums = []
+        if by_row is not None:
+            cuts, characters = scores.offsets[offsets], sizes[0] if sizes else np.zeros(len(lines))
+            sums = [sum_runs(scores.log10, cuts), np.diff(cuts)]
+            sums += [sum_runs(characters, line_offsets), np.diff(line_offsets)]
+        return Evaluation.of(scores, model._traits.longest_ngram, sizes), rows.nbytes, sums
 
-    def add(result: tuple[Evaluation, int]) -> None:
+    def add(result: tuple[Evaluation, int, list[Floats]]) -> None:
         nonlocal total
         total += result[0]
         meter(result[1])
+        if by_row is not None:
+            by_row.append(np.stack(result[2]))
 
     in_order(blocks, evaluate, add, workers)
     return total
@@ -105,12 +116,14 @@ def evaluate_corpus(
     client: Any,
     threads: int | None,
     progress: bool,
+    by_row: list[Floats] | None = None,
 ) -> Evaluation:
+    """`by_row` gets an array for each block: its rows' log10, tokens, characters and lines."""
     corpus = Corpus.of(source, given)
     with progress_bar(progress and client is None, "scoring", corpus.nbytes, "B") as report:
         meter = job_meter(model, corpus, report)
         if client is None:
-            total = _evaluate(model, keep_empty, state, threads, corpus.blocks(), meter)
+            total = _evaluate(model, keep_empty, state, threads, corpus.blocks(), meter, by_row)
         else:
             parts = map_parts(
                 client, corpus, functools.partial(_evaluate, model, keep_empty, None, 1)

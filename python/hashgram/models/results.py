@@ -1,10 +1,21 @@
 """What the scoring calls return."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from hashgram.runtime.lazy import Array, Floats, Integers, np
-from hashgram.runtime.tables import Table, Tabular, table_of, table_of_figures
+from hashgram.runtime.tables import (
+    Table,
+    Tabular,
+    TabularColumns,
+    TabularFigures,
+    table_of,
+    table_of_figures,
+)
+
+BITS_PER_LOG10 = -math.log2(10)
 
 
 def perplexities(log10: Any, tokens: Any) -> Floats:
@@ -26,12 +37,16 @@ def sum_runs(values: Array, offsets: Integers, dtype: Any = float) -> Array:
     return sums
 
 
+def _sum_if_known(first: int | None, second: int | None) -> int | None:
+    return None if first is None or second is None else first + second
+
+
 @dataclass(frozen=True)
 class Explanation(Tabular):
     """How one token was scored."""
 
     token: str
-    ngram: tuple[str, ...]  # the longest stored n-gram that ends in the token
+    ngram: tuple[str, ...]  # the n-gram, ending in the token, that gave its probability
     log10: float
     backoff: float  # the part of log10 that was paid for giving up context
 
@@ -70,27 +85,46 @@ class Surprisal(Tabular, dict[str, Array]):
 
 
 @dataclass(frozen=True)
-class TokenScores(Tabular):
+class TokenScores(TabularColumns):
     """One entry for each predicted token. Sentence i has `offsets[i]:offsets[i + 1]`."""
 
     log10: Floats
     ngram_length: Array
     ids: Array  # into the model's vocabulary
     offsets: Integers
+    spell: Callable[[int], str] = field(default=str, repr=False, compare=False)  # an id's word
+
+    def spelled_by(self, spell: Callable[[int], str]) -> "TokenScores":
+        return TokenScores(self.log10, self.ngram_length, self.ids, self.offsets, spell)
+
+    def _spellings(self) -> dict[int, str]:
+        return {id: self.spell(id) for id in np.unique(self.ids).tolist()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has the words that it needs, and not their model."""
+        return vars(self) | {"spell": self._spellings().get}
+
+    @property
+    def tokens(self) -> Array:
+        """Each token as the model spells it. An unknown one is <unk>."""
+        spellings = self._spellings()
+        words = np.empty(max(spellings, default=0) + 1, object)
+        words[list(spellings)] = list(spellings.values())
+        return words[self.ids]
 
     @property
     def oov(self) -> Array:
         """Whether each token was scored as <unk>."""
         return np.equal(self.ids, 0)
 
-    def _table(self) -> Table:
+    def as_dict(self) -> dict[str, Any]:
         sentence = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
         names = ("ids", "log10", "ngram_length", "oov")
-        return table_of({"sentence": sentence} | {name: getattr(self, name) for name in names})
+        return {"sentence": sentence, "token": self.tokens} | {n: getattr(self, n) for n in names}
 
 
 @dataclass(frozen=True)
-class DocumentScores(Tabular):
+class DocumentScores(TabularColumns):
     """One entry for each document. A null has NaN for its log10."""
 
     log10: Floats
@@ -109,13 +143,13 @@ class DocumentScores(Tabular):
     def perplexity(self) -> Floats:
         return perplexities(self.log10, self.tokens)
 
-    def _table(self) -> Table:
+    def as_dict(self) -> dict[str, Any]:
         names = ("log10", "tokens", "oovs", "perplexity")
-        return table_of({"document": range(len(self.log10))} | {n: getattr(self, n) for n in names})
+        return {"document": range(len(self.log10))} | {n: getattr(self, n) for n in names}
 
 
 @dataclass(frozen=True)
-class Evaluation(Tabular):
+class Evaluation(TabularFigures):
     """A model's fit to a corpus. `tokens` counts </s>."""
 
     log10: float = 0.0
@@ -125,9 +159,14 @@ class Evaluation(Tabular):
     sentences: int = 0
     zeros: int = 0  # tokens with probability 0
     matches: tuple[int, ...] = ()  # tokens whose longest stored n-gram has 1, 2, ... words
+    # Of the text as it was given, with one of each for a line's end. None if it came as token ids.
+    characters: int | None = field(default=0, compare=False)
+    words: int | None = field(default=0, compare=False)
 
     @classmethod
-    def of(cls, scores: TokenScores, order: int) -> "Evaluation":
+    def of(
+        cls, scores: TokenScores, order: int, sizes: tuple[Integers, Integers] | None
+    ) -> "Evaluation":
         oov = scores.oov
         log10 = float(scores.log10.sum())
         return cls(
@@ -138,6 +177,8 @@ class Evaluation(Tabular):
             len(scores.offsets) - 1,
             int(np.count_nonzero(np.isneginf(scores.log10))) if log10 == -np.inf else 0,
             tuple(int(np.count_nonzero(scores.ngram_length == n + 1)) for n in range(order)),
+            int(sizes[0].sum()) if sizes else None,
+            int(sizes[1].sum()) if sizes else None,
         )
 
     def __add__(self, other: "Evaluation") -> "Evaluation":
@@ -149,6 +190,8 @@ class Evaluation(Tabular):
             self.sentences + other.sentences,
             self.zeros + other.zeros,
             tuple(map(sum, zip(self.matches, other.matches, strict=True))),
+            _sum_if_known(self.characters, other.characters),
+            _sum_if_known(self.words, other.words),
         )
 
     @property
@@ -159,8 +202,18 @@ class Evaluation(Tabular):
     def perplexity_without_oov(self) -> float:
         return float(perplexities(self.log10_without_oov, self.tokens - self.oovs))
 
+    @property
+    def bits_per_character(self) -> float:
+        return self.log10 * BITS_PER_LOG10 / (self.characters or math.nan)
+
+    @property
+    def perplexity_per_word(self) -> float:
+        """For words between whitespace, whatever the model's tokens are."""
+        return float(perplexities(self.log10, self.words or math.nan))
+
     def as_dict(self) -> dict[str, Any]:
-        names = "perplexity perplexity_without_oov log10 tokens oovs sentences zeros matches"
+        names = """perplexity perplexity_without_oov perplexity_per_word bits_per_character
+            log10 tokens oovs sentences zeros matches"""
         return {name: getattr(self, name) for name in names.split()}
 
     def _table(self) -> Table:

@@ -64,12 +64,13 @@ def token_scores(
     threads = thread_count(threads)
     if not len(nulls := batch.nulls()):
         tokens = model.tokenizer.split_batch(batch, threads)
-        return model._score(SplitText(tokens, bos, eos, threads), state)
+        scores = model._score(SplitText(tokens, bos, eos, threads), state)
+        return scores.spelled_by(model._words.spell)
     present = batch.select(np.delete(np.arange(len(batch)), nulls))
     scores = token_scores(model, present, bos, eos, threads, state)
     before = nulls - np.arange(len(nulls))
     offsets = np.insert(scores.offsets, before, scores.offsets[before])
-    return results.TokenScores(scores.log10, scores.ngram_length, scores.ids, offsets)
+    return results.TokenScores(scores.log10, scores.ngram_length, scores.ids, offsets, scores.spell)
 
 
 def sentence_totals(

@@ -6,7 +6,7 @@ from typing import Any
 
 from hashgram.files.paths import PathLike
 from hashgram.plots import draw_learning_curve
-from hashgram.runtime.tables import Table, Tabular, table_of
+from hashgram.runtime.tables import TabularColumns
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,13 @@ class Validation:
 
 
 @dataclass(frozen=True)
-class History(Tabular):
+class History(TabularColumns):
     validations: tuple[Validation, ...] = ()
     carry_state: bool = False  # whether the validation text was scored as running text
 
-    def _table(self) -> Table:
+    def as_dict(self) -> dict[str, Any]:
         names = [field.name for field in dataclasses.fields(Validation)]
-        return table_of({name: [getattr(v, name) for v in self.validations] for name in names})
+        return {name: [getattr(v, name) for v in self.validations] for name in names}
 
     @property
     def best(self) -> Validation:

@@ -1,5 +1,6 @@
 """Results as tables: in a terminal, in a notebook and in a spreadsheet."""
 
+import collections
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -70,6 +71,10 @@ class Table(NamedTuple):
         return "\n".join([*lines, *(row("td", cells) for cells in self.rows), "</tbody></table>"])
 
 
+def _plain(column: Any) -> Any:
+    return column.tolist() if hasattr(column, "tolist") else column
+
+
 def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
@@ -87,9 +92,8 @@ def table_of(columns: Mapping[str, Any], caption: str = "") -> Table:
     rows: list[Sequence[str]] = []
     for part in parts:
         rows += [["..."] * len(columns)] if rows else []
-        cells = (column[part] for column in columns.values())
-        plain = (each.tolist() if hasattr(each, "tolist") else each for each in cells)
-        rows += zip(*(map(_shown, each) for each in plain), strict=True)
+        cells = (map(_shown, _plain(column[part])) for column in columns.values())
+        rows += zip(*cells, strict=True)
     sides = ("<" if size and isinstance(column[0], str) else ">" for column in columns.values())
     return Table(list(columns), rows, "".join(sides), caption)
 
@@ -115,3 +119,35 @@ class Tabular:
 
     def _repr_html_(self) -> str:
         return self._table().as_html()
+
+
+class TabularFigures(Tabular):
+    """A result with one value for each name. To `pandas.DataFrame` it is one row."""
+
+    def as_dict(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _table(self) -> Table:
+        return table_of_figures(self.as_dict())
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        yield self.as_dict()
+
+
+class TabularColumns(Tabular):
+    """A result with a column for each name. It yields its rows, so `pandas.DataFrame` takes it."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The columns, of which pandas makes a frame much sooner than of many rows."""
+        raise NotImplementedError
+
+    def _table(self) -> Table:
+        return table_of(self.as_dict())
+
+    def __iter__(self) -> Iterator[Any]:
+        columns = self.as_dict()
+        row = collections.namedtuple("Row", columns)  # type: ignore[misc]
+        return map(row._make, zip(*map(_plain, columns.values()), strict=True))
+
+    def __str__(self) -> str:
+        return self._table().as_text()
