@@ -84,6 +84,18 @@ def run(*arguments, input=None, ok=True, **options):
     return done
 
 
+def local_cluster(folder, **options):
+    import distributed
+
+    return distributed.LocalCluster(
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        local_directory=folder,
+        **options,
+    )
+
+
 def kenlm_module():
     return pytest.importorskip("kenlm", reason="KenLM is not installed; `make peer` installs it")
 

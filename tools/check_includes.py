@@ -12,7 +12,7 @@ LAYERS = """
     model subword
     table smooth shuffle ctc
     query corpus
-    stages
+    stages index
     train import
     prune compact arpa kenlm cache
     merge

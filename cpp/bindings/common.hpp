@@ -83,5 +83,6 @@ void bind_ngrams(py::module_& module);
 void bind_formats(py::module_& module);
 void bind_records(py::module_& module);
 void bind_cache(py::module_& module);
+void bind_index(py::module_& module);
 
 }  // namespace hashgram::bindings

@@ -83,6 +83,7 @@ PYBIND11_MODULE(_core, module) {
   bind_ctc(module);
   bind_token_rows(module);
   bind_cache(module);
+  bind_index(module);
 }
 
 }  // namespace hashgram::bindings

@@ -4,6 +4,10 @@ from hashgram import neural as neural
 from hashgram._core import FormatError
 from hashgram.comparison import Comparison, compare, estimate_all
 from hashgram.formats.arpa import RepairWarning
+from hashgram.index.building import build_index
+from hashgram.index.corpus_index import CorpusIndex
+from hashgram.index.model import IndexedModel, with_index
+from hashgram.index.results import Hit, Matches, Overlap
 from hashgram.jobs.api import filter_files, score_files, select_files
 from hashgram.jobs.report import FilterReport, Report, ShardError
 from hashgram.loading import load, verify
@@ -38,19 +42,24 @@ __all__ = [
     "AddK",
     "CachedModel",
     "Comparison",
+    "CorpusIndex",
     "Counts",
     "DocumentScores",
     "Evaluation",
     "Explanation",
     "FilterReport",
     "FormatError",
+    "Hit",
+    "IndexedModel",
     "Interpolation",
     "Katz",
     "KneserNey",
     "LanguageModel",
     "Laplace",
+    "Matches",
     "Mixture",
     "Model",
+    "Overlap",
     "Reader",
     "RepairWarning",
     "Report",
@@ -63,6 +72,7 @@ __all__ = [
     "Tokens",
     "Vocabulary",
     "WittenBell",
+    "build_index",
     "compare",
     "count",
     "estimate_all",
@@ -75,4 +85,5 @@ __all__ = [
     "train",
     "verify",
     "with_cache",
+    "with_index",
 ]

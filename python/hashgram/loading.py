@@ -23,12 +23,16 @@ from hashgram.text.lines import WIDE_MARKS, is_utf8
 from hashgram.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
+    from hashgram.index.corpus_index import CorpusIndex
+    from hashgram.index.model import IndexedModel
     from hashgram.models.cache import CachedModel
     from hashgram.models.mixture import Mixture
     from hashgram.neural import NeuralModel
     from hashgram.training.api import Counts
 
-Loaded = Union[Model, "Mixture", "CachedModel", "NeuralModel", "Counts"]
+Loaded = Union[
+    Model, "Mixture", "CachedModel", "NeuralModel", "Counts", "CorpusIndex", "IndexedModel"
+]
 
 
 def model_format(path: PathLike) -> Format:
@@ -80,6 +84,14 @@ def _kinds_in(metadata: dict[str, Any]) -> Iterator[type[Storable]]:
             from hashgram.models.cache import CachedModel
 
             yield CachedModel
+        case "index":
+            from hashgram.index.corpus_index import CorpusIndex
+
+            yield CorpusIndex
+        case "indexed":
+            from hashgram.index.model import IndexedModel
+
+            yield IndexedModel
         case "neural":
             from hashgram.neural import NeuralModel
 

@@ -20,22 +20,12 @@ import hashgram
 from hashgram.files import drafts
 from hashgram.formats import hgm
 from hashgram.training import catalogs, cluster, saved_counts, shared_workspace
-from support import METHODS, prose, run, write_lines, zipf_lines
+from support import METHODS, local_cluster, prose, run, write_lines, zipf_lines
 
 PAGE = 64 << 10  # the largest that Linux has
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 distributed.protocol.pickle.cloudpickle.register_pickle_by_value(sys.modules[__name__])
-
-
-def local_cluster(folder, **options):
-    return distributed.LocalCluster(
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        local_directory=folder,
-        **options,
-    )
 
 
 @pytest.fixture(scope="module")

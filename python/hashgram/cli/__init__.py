@@ -28,6 +28,7 @@ COMMANDS = {
         "files": "mix prune convert info verify",
         "subsets": "restrict ngrams",
         "cache": "cache",
+        "index": "index search with-index",
         "lmplz": "lmplz",
     }.items()
     for command in commands.split()

@@ -73,6 +73,8 @@ def load_model(path: str, values: dict[str, Any] | None = None, **resources: Any
     }
     model = load(path, encoding=values.get("encoding"), **attached, **resources)
     if not isinstance(model, LanguageModel):
+        if model._describe()["kind"] == "index":
+            raise ValueError(f"{path} holds an index; add it to a model with hashgram with-index")
         raise ValueError(f"{path} holds counts; make a model of them with hashgram train")
     return model
 

@@ -1,9 +1,10 @@
 """The .hgm file: a header, sections, their checksums, and metadata. See docs/file-format.md."""
 
+import itertools
 import json
 import os
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -168,14 +169,17 @@ def aligned_copy(metadata: dict[str, Any], sections: dict[str, bytes]) -> Stored
 
 
 def _lay_out(
-    stored: Stored, put: Callable[[int, Any], object], table: WrittenTable | None = None
+    stored: Stored,
+    put: Callable[[int, Any], object],
+    table: WrittenTable | None = None,
+    more: Iterable[tuple[str, memoryview]] = (),
 ) -> bytes:
     """Pass all that follows the header, or the table, to `put`. Returns the header."""
     offset = HEADER.size + (table.size if table else 0)
     placed = {"table": [HEADER.size, table.size]} if table else {}
     checksums = dict(enumerate(table.checksums if table else ()))
-    for name, content in stored.sections.items():
-        placed[name] = [offset, len(content)]
+    for name, content in itertools.chain(stored.sections.items(), more):
+        placed[name], chunk = [offset, len(content)], content
         for start in range(0, len(content), CHUNK_BYTES):
             put(offset + start, chunk := content[start : start + CHUNK_BYTES])
             position = offset + start - HEADER.size
@@ -187,6 +191,7 @@ def _lay_out(
         offset += len(content)
         put(offset, padding := bytes(-offset % ALIGNMENT))
         offset += len(padding)
+        del content, chunk  # the next section may need their memory
     metadata = _metadata(stored, placed)
     put(offset, end := struct.pack(f"<{len(checksums)}Q", *checksums.values()) + metadata)
     size = offset + len(end)
@@ -194,10 +199,18 @@ def _lay_out(
     return header.pack(metadata)
 
 
-def complete(draft: str, stored: Stored, table: WrittenTable | None = None) -> None:
-    """Write `stored` into a file, after the table that the file may already hold."""
+def complete(
+    draft: str,
+    stored: Stored,
+    table: WrittenTable | None = None,
+    more: Iterable[tuple[str, memoryview]] = (),
+) -> None:
+    """Write `stored` into a file, after the table that the file may already hold.
+
+    `more` gives further sections by name, which are made and written one at a time.
+    """
     sink = _core.FileSink(os.fsencode(draft), 0)
-    sink.write(0, _lay_out(stored, sink.write, table))
+    sink.write(0, _lay_out(stored, sink.write, table, more))
     sink.close()
 
 

@@ -101,9 +101,7 @@ class CountTable(Storable):
 
     def lookup(self, ngrams: Sentences) -> Integers:
         """The count of each n-gram. They may differ in length."""
-        batch, split = self._tokenizer.spell_ids(as_batch(ngrams)), self._tokenizer.split_context
-        if not self._tokenizer.is_default:
-            batch = batch.replaced(tuple(" ".join(split(text)) for text in batch.strings(True)))
+        batch = self._tokenizer.split_contexts(as_batch(ngrams))
         counts = self._table.look_up_counts(self._words, batch)
         if len(wrong := np.flatnonzero(counts < 0)):
             text = batch.select(wrong[:1]).strings()[0].strip()

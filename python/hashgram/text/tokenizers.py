@@ -238,6 +238,14 @@ class Tokenizer:
             )
         return start + tokens + [END] * closed
 
+    def split_contexts(self, batch: Batch) -> Batch:
+        """`split_context` for each of a batch."""
+        if self.kind in ("whitespace", "words") and not self.whole_documents:
+            return self.split_batch(batch, 1)
+        if texts := (batch := self.spell_ids(batch)).strings(raw_only=True):
+            return batch.replaced(tuple(" ".join(self.split_context(text)) for text in texts))
+        return batch
+
     def as_token(self, word: str | int) -> str:
         """One token as the model spells it, given its id or how the user typed it."""
         if not isinstance(word, str):

@@ -37,12 +37,15 @@ class WorkerView(NamedTuple):
     def budget(self) -> Budget:
         return task_budget(this_worker().memory_per_thread, self.most_room)
 
-    def begin(self, number: int) -> tuple[_core.SharedStore, Callable[[], Attempt]]:
-        """The store, which writes to the file of that number, and the function that finishes it."""
+    def open(self) -> _core.SharedStore:
         store = _core.SharedStore(os.fsencode(self.folder))
         for catalog in self.catalogs:
             store.accept(catalog)
-        return store, begin_file(store, self.folder, number)
+        return store
+
+    def begin(self, number: int) -> tuple[_core.SharedStore, Callable[[], Attempt]]:
+        """The store, which writes to the file of that number, and the function that finishes it."""
+        return (store := self.open()), begin_file(store, self.folder, number)
 
 
 @reusing_freed_memory()

@@ -1,0 +1,210 @@
+"""`CorpusIndex`: exact queries about a corpus, for phrases of any length."""
+
+import functools
+import json
+import operator
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hashgram import _core
+from hashgram._core import Batch, FormatError
+from hashgram.formats.hgm import Stored
+from hashgram.index.places import token_places
+from hashgram.index.results import Hit, Hits, Matches, Overlap, Spans
+from hashgram.models.storable import Parts, Storable
+from hashgram.runtime.checks import whole_number
+from hashgram.runtime.lazy import Array, Integers, cached_property
+from hashgram.runtime.threads import thread_count
+from hashgram.text.batches import Sentence, Sentences, as_batch, one_sentence, words_of
+from hashgram.text.normalization import nfc_bytes
+from hashgram.text.tokenizers import Tokenizer
+
+BOUNDARY = 2  # the id that stands for both <s> and </s>
+MIN_LENGTH = 13
+
+
+def shard_name(number: int) -> str:
+    return f"shard.{number}"
+
+
+def ranges(starts: Integers, lengths: Integers) -> Integers:
+    """The numbers of each `range(starts[i], starts[i] + lengths[i])` in turn."""
+    before = np.cumsum(lengths) - lengths
+    return np.asarray(np.repeat(starts - before, lengths) + np.arange(lengths.sum()))
+
+
+class SharedRuns(NamedTuple):
+    """What some texts share with a corpus. A run is a text, a start, a length and a count."""
+
+    texts: Batch
+    tokens: Batch
+    ids: Array
+    offsets: Integers
+    share: Array
+    longest: Integers
+    runs: Integers
+
+
+class CorpusIndex(Storable):
+    """A corpus that can be searched. Get one from `hashgram.build_index` or `hashgram.load`.
+
+    Phrases and texts may be strings, lists of tokens or lists of ids. In a phrase, a leading <s>
+    and a trailing </s> stand for a document's ends. It is immutable, and safe to share.
+    """
+
+    _KIND = "index"
+
+    def __init__(self, stored: Stored, tokenizer: Tokenizer) -> None:
+        metadata = {name: stored.metadata[name] for name in ("shards", "other_forms")}
+        sections = {name: stored.sections[name] for name in ("vocabulary", "files")}
+        self._shards = [stored.sections[shard_name(i)] for i in range(metadata["shards"])]
+        self._head, self._tokenizer = Stored(metadata, sections), tokenizer
+        normalizer = nfc_bytes if tokenizer.normalize == "nfc" else None
+        self._core = _core.CorpusIndex(
+            sections["vocabulary"], self._shards, normalizer, metadata["other_forms"]
+        )
+
+    def _to_parts(self) -> Stored:
+        shards = {shard_name(number): image for number, image in enumerate(self._shards)}
+        return Stored(self._head.metadata, {**self._head.sections, **shards})
+
+    @classmethod
+    def _from_parts(cls, parts: Parts) -> "CorpusIndex":
+        return cls(parts.stored, parts.tokenizer)
+
+    def __repr__(self) -> str:
+        return f"<hashgram.CorpusIndex: {self.tokens:,} tokens in {self.documents:,} documents>"
+
+    def _describe(self) -> dict[str, Any]:
+        own = {"tokens": self.tokens, "documents": self.documents, "words": self._core.size}
+        return super()._describe() | own | {"shards": len(self._shards)}
+
+    @property
+    def tokens(self) -> int:
+        """The length of the corpus. A document's end does not count."""
+        return self._core.tokens
+
+    @property
+    def documents(self) -> int:
+        """The number of documents, empty ones among them."""
+        return self._core.documents
+
+    @cached_property
+    def _files(self) -> tuple[list[str | None], Integers]:
+        """Each file's name, and the number of its first document."""
+        try:
+            names, firsts = json.loads(bytes(self._head.sections["files"]))
+            if len(names) == len(firsts) and firsts[0] == 0:
+                return list(names), np.array(firsts, np.int64)
+        except (ValueError, TypeError, LookupError, OverflowError, RecursionError):
+            pass
+        raise FormatError("the index's list of files is damaged")
+
+    def _source(self, document: int) -> tuple[str | None, int]:
+        """A document's file and row."""
+        names, firsts = self._files
+        file = np.searchsorted(firsts, document, "right") - 1
+        return names[file], document - int(firsts[file])
+
+    def _joined(self, ids: Any) -> str:
+        return self._tokenizer.join(self._core.spell(ids))
+
+    def _phrases(self, phrases: Batch, threads: int) -> tuple[Array, Integers]:
+        tokens = self._tokenizer.split_contexts(phrases)
+        ids, offsets, _ = self._core.frame(tokens, False, False, threads)
+        if len(empty := np.flatnonzero(offsets[1:] == offsets[:-1])):
+            which = f"phrase {empty[0] + 1}" if len(phrases) > 1 else "the phrase"
+            raise ValueError(f"{which} is empty: it needs at least one token")
+        return ids, offsets
+
+    def __getitem__(self, phrase: Sentence) -> int:
+        return int(self.lookup(one_sentence(phrase), threads=1)[0])
+
+    def __contains__(self, phrase: Sentence) -> bool:
+        return self[phrase] > 0
+
+    def __iter__(self) -> Iterator[Any]:
+        raise TypeError("an index cannot be iterated over; use document() for each number")
+
+    def lookup(self, phrases: Sentences, *, threads: int | None = None) -> Integers:
+        """How often each phrase occurs. They may differ in length, or be the rows of an array."""
+        threads = thread_count(threads)
+        return self._core.count(*self._phrases(as_batch(phrases), threads), threads)
+
+    def followers(self, phrase: Sentence, k: int | None = 10) -> list[tuple[str, int]]:
+        """The `k` commonest tokens after a phrase, with their counts. For None, all of them.
+
+        "</s>" is a document's end.
+        """
+        k = None if k is None else whole_number("k", k, 0)
+        self._phrases(batch := one_sentence(phrase), 1)
+        ids, _, opened = self._core.frame(self._tokenizer.split_contexts(batch), False, False, 1)
+        if BOUNDARY in ids[opened[0] :]:  # nothing follows a document's end
+            return []
+        found, counts = self._core.followers(ids)
+        return list(zip(self._core.spell(found[:k]), counts[:k].tolist(), strict=True))
+
+    def find(self, phrase: Sentence, limit: int | None = 10, *, context: int = 10) -> Hits:
+        """The first places where a phrase occurs, each with `context` tokens on either side."""
+        most = sys.maxsize if limit is None else min(whole_number("limit", limit, 0), sys.maxsize)
+        ids, _ = self._phrases(one_sentence(phrase), 1)
+        found = self._core.find(ids, most, min(whole_number("context", context, 0), sys.maxsize))
+        join, text = self._joined, self._joined(ids[ids != BOUNDARY])
+        return Hits(
+            Hit(document, *self._source(document), start, join(before), text, join(after))
+            for document, start, before, after in found
+        )
+
+    def document(self, number: int) -> str:
+        """A document's tokens, joined again."""
+        if not -self.documents <= operator.index(number) < self.documents:
+            raise IndexError(f"there is no document {number}; the index has {self.documents:,}")
+        return self._joined(self._core.document(number % self.documents))
+
+    def matches(self, texts: Sentences, *, threads: int | None = None) -> Matches:
+        """For each token, the longest run that ends with it and occurs in the corpus."""
+        threads = thread_count(threads)
+        tokens = self._tokenizer.split_batch(as_batch(texts), threads)
+        ids, offsets = self._core.encode(tokens, threads)
+        return Matches(*self._core.matches(ids, offsets, threads), offsets)
+
+    def overlap(
+        self, texts: Sentences, min_length: int = MIN_LENGTH, *, threads: int | None = None
+    ) -> Overlap:
+        """How much of each text lies in runs of at least `min_length` tokens of the corpus."""
+        min_length = whole_number("min_length", min_length, 1, sys.maxsize)
+        shared = self._shared_runs(as_batch(texts), min_length, threads := thread_count(threads))
+        spans = functools.partial(self._spans, shared, threads)
+        return Overlap(shared.share, shared.longest, spans, functools.partial(_text, shared))
+
+    def _shared_runs(self, texts: Batch, min_length: int, threads: int) -> SharedRuns:
+        tokens = self._tokenizer.split_batch(texts, threads)
+        ids, offsets = self._core.encode(tokens, threads)
+        shared, longest, runs = self._core.overlaps(ids, offsets, min_length, threads)
+        share = shared / np.maximum(np.diff(offsets), 1)
+        return SharedRuns(texts, tokens, ids, offsets, share, longest, runs)
+
+    def _spans(self, shared: SharedRuns, threads: int) -> Spans:
+        text, first, length, count = shared.runs.T
+        ids = shared.ids[ranges(shared.offsets[text] + first, length)]
+        document = self._core.first_documents(ids, np.cumsum([0, *length.tolist()]), threads)
+        start, end = first.copy(), first + length
+        for number in np.unique(text).tolist():
+            rows = slice(*np.searchsorted(text, [number, number + 1]))
+            [tokens] = words_of(shared.tokens.select(np.array([number])))
+            opened = int(tokens[0] == "<s>")  # which has no id
+            start[rows], end[rows] = start[rows] + opened, end[rows] + opened
+            if isinstance(written := _text(shared, number), str):
+                places = np.array(token_places(written, tokens, self._tokenizer))
+                start[rows], end[rows] = places[start[rows], 0], places[end[rows] - 1, 1]
+        return Spans(text=text, start=start, end=end, length=length, count=count, document=document)
+
+
+def _text(shared: SharedRuns, number: int) -> str | list[str]:
+    """A text as it was given, or its tokens if it came split."""
+    chosen = np.array([number])
+    raw = shared.texts.select(chosen).strings(raw_only=True)
+    return raw[0] if raw else words_of(shared.tokens.select(chosen))[0]

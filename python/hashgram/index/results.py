@@ -1,0 +1,105 @@
+"""What an index's queries return."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+
+from hashgram.runtime.lazy import Array, Floats, Integers, cached_property
+from hashgram.runtime.tables import MOST_ROWS_SHOWN, Table, Tabular, table_of
+
+MOST_CHARACTERS_SHOWN = 5000  # of each text
+
+
+class Hit(NamedTuple):
+    """One place where a phrase occurs. Documents, rows and tokens are counted from 0."""
+
+    document: int
+    file: str | None  # None for a text that was in memory
+    row: int  # in that file
+    start: int  # the number of tokens before the phrase in its document
+    before: str
+    text: str
+    after: str
+
+
+class Hits(Tabular, list[Hit]):
+    """A list of hits, which prints as a concordance."""
+
+    def _table(self) -> Table:
+        names = ["document", "file", "row"] if any(hit.file for hit in self) else ["document"]
+        names += ["before", "text", "after"]
+        cells = ((getattr(hit, name) for name in names) for hit in self)
+        rows = [["" if cell is None else str(cell) for cell in row] for row in cells]
+        return Table(names, rows, "><>"[: len(names) - 3] + "><<")
+
+    def __str__(self) -> str:
+        return self._table().as_text()
+
+
+@dataclass(frozen=True)
+class Matches(Tabular):
+    """For each token, the longest run that ends with it and occurs in the corpus.
+
+    Text i has the entries `offsets[i]:offsets[i + 1]`.
+    """
+
+    length: Integers
+    count: Integers
+    offsets: Integers
+
+    def _table(self) -> Table:
+        text = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+        return table_of({"text": text, "length": self.length, "count": self.count})
+
+
+class Spans(Tabular, dict[str, Array]):
+    """A row for each shared run, as a dict of arrays, which `pandas.DataFrame` takes as it is.
+
+    A run is `texts[text][start:end]`. It has `length` tokens and occurs `count` times in the
+    corpus, first in `document`.
+    """
+
+    def _table(self) -> Table:
+        return table_of(self)
+
+    def __str__(self) -> str:
+        return self._table().as_text()
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How much of each text the corpus has. A notebook shows the texts with those runs marked."""
+
+    share: Floats  # of the text's tokens, those that lie in a run that is long enough
+    longest: Integers  # its longest shared run, however short
+    _find_spans: Callable[[], Spans] = field(repr=False)
+    _text: Callable[[int], str | list[str]] = field(repr=False)
+
+    @cached_property
+    def spans(self) -> Spans:
+        return self._find_spans()
+
+    def _marked(self, number: int) -> str:
+        text, spans = self._text(number), self.spans
+        is_shared = np.zeros(min(len(text), MOST_CHARACTERS_SHOWN), bool)
+        for row in np.flatnonzero(spans["text"] == number):
+            is_shared[spans["start"][row] : spans["end"][row]] = True
+        space, parts = "" if isinstance(text, str) else " ", []
+        for marked, run in itertools.groupby(zip(is_shared, text, strict=False), lambda p: p[0]):
+            part = escape(space.join(item for _, item in run))
+            parts.append(f"<mark>{part}</mark>" if marked else part)
+        return space.join(parts) + "…" * (len(text) > len(is_shared))
+
+    def _repr_html_(self) -> str:
+        shown = range(min(len(self.share), MOST_ROWS_SHOWN))
+        rows = [(str(i), f"{self.share[i]:.1%}", f"{self.longest[i]:,}", "") for i in shown]
+        caption = f"{len(self.share):,} texts" * (len(shown) < len(self.share))
+        html = Table(("text", "share", "longest", "shared runs"), rows, ">>><", caption).as_html()
+        # A table's cells are plain text, so the last of each row is filled in afterwards.
+        *before, rest = html.split("</td></tr>")
+        filled = (f"{row}{self._marked(i)}</td></tr>" for i, row in enumerate(before))
+        return "".join(filled) + rest
