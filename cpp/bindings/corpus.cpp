@@ -1,4 +1,5 @@
 // Stores, and reading and numbering a corpus into one.
+#include <set>
 #include <variant>
 
 #include "bindings/batch.hpp"
@@ -88,6 +89,13 @@ void bind_corpus(py::module_& module) {
       .def_readonly("spellings", &VocabularySize::spellings)
       .def_property_readonly("numbering_bytes", &VocabularySize::numbering_bytes);
   py::class_<NumberedWords>(module, "NumberedWords")
+      .def("has_seen_any",
+           [](const NumberedWords& numbered, const std::set<std::string, std::less<>>& words) {
+             for (WordId id = 0; id < numbered.words - numbered.unseen_words; ++id) {
+               if (words.contains(numbered.spellings[id])) return true;
+             }
+             return false;
+           })
       .def_readonly("unseen_words", &NumberedWords::unseen_words)
       .def_readonly("other_forms", &NumberedWords::other_forms)
       .def_readonly("merged_spellings", &NumberedWords::merged_spellings);

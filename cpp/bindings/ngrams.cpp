@@ -30,6 +30,7 @@ void bind_ngrams(py::module_& module) {
             text.add(block, lines.texts(), first_line);
           },
           WithoutGil())
+      .def_property_readonly("summary", &CountText::summary, py::return_value_policy::copy)
       .def("finish", &CountText::finish, WithoutGil());
 
   py::class_<NgramLines>(module, "NgramLines")

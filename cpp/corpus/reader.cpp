@@ -17,7 +17,7 @@ CorpusReader::CorpusReader(std::shared_ptr<Store> store, std::uint32_t part, std
     : store_(std::move(store)),
       part_(part),
       id_(part * kReadersPerPart + index),
-      framing_{.keep_empty = keep_empty},
+      framing_{.keep_empty = keep_empty, .padded = true},
       writer_(*store_, channels::kWords[id_]),
       encoder_(separators) {
   start_vocabulary();

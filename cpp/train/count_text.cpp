@@ -86,8 +86,8 @@ class CountText::Reader {
           encoded.ids.subspan(encoded.offsets[i], encoded.offsets[i + 1] - encoded.offsets[i]);
       check(ngram, first_line + i);
       OrderSummary& level = summary[ngram.size() - 1];
-      level.starting += ngram.front() == kParsedStart ? 1 : 0;
-      level.ending += ngram.back() == kParsedEnd ? 1 : 0;
+      if (ngram.front() == kParsedStart) level.starting = capped_sum(level.starting, counts_[i]);
+      if (ngram.back() == kParsedEnd) level.ending = capped_sum(level.ending, counts_[i]);
       // <s> is never predicted, and as a context it occurs as often as </s>.
       if (ngram.size() == 1 && ngram[0] == kParsedStart) continue;
       ++level.ngrams;
@@ -135,8 +135,10 @@ class CountText::Reader {
       refuse_count_line(line, "an n-gram may have at most " + std::to_string(kMaxOrder) + " words");
     for (std::size_t i = 1; i < ngram.size(); ++i) {
       if (ngram[i] == kParsedStart || ngram[i - 1] == kParsedEnd) {
-        refuse_count_line(line,
-                          "<s> or <S> may only start an n-gram, and </s> or </S> may only end one");
+        refuse_count_line(
+            line,
+            "<s> or <S> may only start an n-gram, and </s> or </S> may only end one; IRSTLM's ngt "
+            "and NLTK pad sentences in another way, so count the text with hashgram count");
       }
     }
   }
@@ -178,12 +180,12 @@ void CountText::add(std::uint64_t block, std::span<const std::string_view> lines
   const std::scoped_lock lock(mutex_);
   if (!is_full) idle_.push_back(std::move(reader));
   std::ranges::transform(summary_, added, summary_.begin(), [](const auto& a, const auto& b) {
-    return OrderSummary{a.ngrams + b.ngrams, capped_sum(a.total, b.total), a.starting + b.starting,
-                        a.ending + b.ending};
+    return OrderSummary{a.ngrams + b.ngrams, capped_sum(a.total, b.total),
+                        capped_sum(a.starting, b.starting), capped_sum(a.ending, b.ending)};
   });
 }
 
-const CountText::Summary& CountText::finish() {
+void CountText::finish() {
   for (const auto& reader : std::exchange(idle_, {})) reader->write_word_list(*store_);
   for (unsigned order = 1; order <= order_; ++order) {
     for (Chunk& chunk : store_->chunks(kParsedNgrams[order])) {
@@ -191,7 +193,6 @@ const CountText::Summary& CountText::finish() {
       regions_.push_back({order, static_cast<std::uint32_t>(size), std::move(chunk)});
     }
   }
-  return summary_;
 }
 
 WordList CountText::words(std::uint32_t word_list, Array<std::uint64_t>& counts) const {

@@ -15,8 +15,8 @@ namespace hashgram {
 struct OrderSummary {
   std::uint64_t ngrams = 0;
   std::uint64_t total = 0;     // of their counts; it stops growing soon after kMaxTokens
-  std::uint64_t starting = 0;  // the n-grams that start with <s>
-  std::uint64_t ending = 0;    // the n-grams that end with </s>
+  std::uint64_t starting = 0;  // the total of the n-grams that start with <s>
+  std::uint64_t ending = 0;    // the total of those that end with </s>
 };
 
 class CountText final : public CountSource {
@@ -32,8 +32,9 @@ class CountText final : public CountSource {
   // Reads one block of lines. Threads may call this at the same time. `block` is its position among
   // all blocks, and `first_line` is for the FormatError that a malformed line causes.
   void add(std::uint64_t block, std::span<const std::string_view> lines, std::uint64_t first_line);
+  [[nodiscard]] const Summary& summary() const { return summary_; }
   // Call this after the last add(), and before the functions of CountSource.
-  const Summary& finish();
+  void finish();
 
   [[nodiscard]] bool is_complete() const override { return false; }
   [[nodiscard]] std::uint64_t size(unsigned order) const override {

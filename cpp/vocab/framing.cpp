@@ -35,6 +35,8 @@ void frame(const EncodedView& encoded, const Boundaries& boundaries, const Frami
       if (!framing.literal_markers) {
         if (word != end && *word == start_marker) bos = true, ++word;
         if (word != end && end[-1] == end_marker) eos = true, --end;
+        while (framing.padded && word != end && *word == start_marker) ++word;
+        while (framing.padded && word != end && end[-1] == end_marker) --end;
       }
       stream.starts.push_back(out - stream.tokens.data());
       *out++ = bos ? boundaries.start | kOpens : kNoWord;

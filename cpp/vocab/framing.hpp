@@ -14,6 +14,8 @@ struct Framing {
   // "<s>" and a trailing "</s>" are the sentence's own boundaries, and any others are unknown
   // words.
   bool literal_markers = false;
+  // Whether those boundaries may be repeated, as NLTK pads a sentence for training.
+  bool padded = false;
 };
 
 struct TokenStream {

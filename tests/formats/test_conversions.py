@@ -233,5 +233,5 @@ def test_bad_budgets_are_refused(corpus, model, model_file, arpa_file, tmp_path,
 def test_a_mapped_table_is_compacted_like_one_in_memory(monkeypatch):
     lines = zipf_lines(2000)
     expected = hashgram.train(lines, 4, compact=True).content_id
-    monkeypatch.setattr("hashgram.training.products.LARGEST_HELD_TO_COMPACT", 0)
+    monkeypatch.setattr("hashgram.training.products.LARGEST_HELD_TO_CONVERT", 0)
     assert hashgram.train(lines, 4, compact=True).content_id == expected

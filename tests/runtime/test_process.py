@@ -89,6 +89,12 @@ CGROUPS = {
         "sys/fs/cgroup/memory/slurm/memory.usage_in_bytes": "700",
         "sys/fs/cgroup/memory/slurm/memory.stat": "active_file 0\ntotal_active_file 200",
     },
+    "without statistics": {
+        "proc/self/cgroup": "0::/",
+        "sys/fs/cgroup/cpu.max": "100000 100000",
+        "sys/fs/cgroup/memory.max": "1000",
+        "sys/fs/cgroup/memory.current": "500",
+    },
 }
 
 

@@ -146,7 +146,11 @@ def test_counts_with_any_gap_sum_to_one_or_are_refused(folder, lines, boundaries
     parts = {part for g in counts if len(g) > 1 for part in (g[1:], g[:-1])}
     needed = {("</s>",) if part == ("<s>",) else part for part in parts}
     path = write_lines(folder / "gaps.counts", as_lines(counts))
-    if needed - set(counts) or not set(counts) - {("<s>",)}:
+    if ("</s>",) not in counts and any(g[-1] == "</s>" and len(g) == 2 for g in counts):
+        needed.discard(("</s>",))  # the bigrams tell its count
+    if set(counts) == {("<s>",)}:
+        return
+    if needed - set(counts) or not counts:
         with pytest.raises(FormatError, match=r"lack their|no counts|no </s>"):
             Counts.from_text(path)
     elif ("</s>",) in counts or not boundaries:
@@ -262,3 +266,48 @@ def test_count_files_keep_to_a_memory_budget(tmp_path):
     work = f"hashgram.Counts.from_text({str(path)!r}, memory='256M', output={str(copy)!r})"
     assert peak_memory_growth("", work) < 220 << 20
     assert copy.stat().st_size == path.stat().st_size
+
+
+def test_a_list_of_words_gives_a_model_without_boundaries(tmp_path):
+    path = write_lines(tmp_path / "words.txt", ["the 50", "of 30", "and 20"])
+    flags = [path, "--input-format", "counts", "-n", 1, "--smoothing", "mle", "-o"]
+    run("train", *flags, tmp_path / "m.hgm")
+    for model in (
+        hashgram.load(tmp_path / "m.hgm"),
+        hashgram.train(path, 1, "mle", input_format="counts"),
+    ):
+        assert 10 ** model.score("the of") == pytest.approx(0.5 * 0.3)
+    assert (
+        "boundaries=False"
+        in run("train", *flags, tmp_path / "m.hgm", "--boundaries", ok=False).stderr
+    )
+
+
+@pytest.mark.parametrize("heading", ["{}", "\t{}", "ngram\tcount", "Word Frequency\r"])
+def test_files_that_start_with_a_total_or_a_heading(heading, text, tmp_path):
+    counts = counter(text, 3)
+    for order in (1, 2, 3):
+        lines = as_lines({g: c for g, c in counts.items() if len(g) == order})
+        write_lines(tmp_path / f"{order}-grams.sorted", [heading.format(len(lines)), *lines])
+    assert_same_model(Counts.from_text(tmp_path).estimate(), hashgram.train(text, 3), text)
+
+
+@pytest.mark.parametrize(("order", "missing"), [(3, ["</s>"]), (3, ["<s>", "</s>"]), (1, ["</s>"])])
+def test_counts_without_the_unigram_of_the_end(order, missing, text, tmp_path):
+    counts = {g: c for g, c in counter(text, order).items() if " ".join(g) not in missing}
+    path = write_lines(tmp_path / "mitlm.counts", as_lines(counts))
+    assert_same_model(Counts.from_text(path).estimate(), hashgram.train(text, order), text)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["<s> <s> <s>\t2", "<s> <s> a\t1"], "line 1: .*IRSTLM"),
+        (["<s> a b\t2", "b </s> <s>\t1"], "line 2: .*IRSTLM"),
+        (["nGrAm 3 10 ngram", "5", "<s> 2"], "line 1: .*IRSTLM"),
+        (["     12 the", "      3 of"], "line 1: .*uniq -c"),
+    ],
+)
+def test_other_tools_counts_are_named(lines, message, tmp_path):
+    with pytest.raises(FormatError, match=message):
+        Counts.from_text(write_lines(tmp_path / "other.counts", lines))

@@ -12,6 +12,7 @@ import pytest
 import sentencepiece
 
 import hashgram
+from hashgram.runtime.memory import MemoryBound
 from support import prose, write_lines
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
@@ -157,3 +158,13 @@ def test_the_first_advice_is_enough_for_a_vocabulary(long_tail):
     error = attempt(long_tail, "-n", 1)
     assert "a vocabulary of 3,000,001 words" in error
     assert len(trained(long_tail, "-n", 1, memory=advice(error)).vocabulary) == 3_000_004
+
+
+def test_writing_arpa_keeps_to_the_budget(corpus, monkeypatch):
+    bounds, budget = [], MemoryBound.budget
+    monkeypatch.setattr(
+        MemoryBound, "budget", lambda self, *more: bounds.append(self) or budget(self, *more)
+    )
+    hashgram.train(corpus, 3, memory="64G", spill=".", output="m.arpa")
+    assert len(bounds) > 1
+    assert set(bounds) == {("64G", ".")}

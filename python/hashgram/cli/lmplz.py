@@ -161,7 +161,7 @@ def lmplz(arguments: tuple[str, ...]) -> None:
     resources = Resources(bound=bound, progress=has_terminal())
     plan_output(flags.arpa, [ARPA], inputs=filter(None, [flags.text, flags.limit_vocab_file]))
     corpus = Corpus(reader=partial(_read_text, flags), title=display_name(flags.text))
-    image, _, _, smoothing, tokens = build_table(options, resources, corpus)
+    image, _, _, smoothing, tokens, _ = build_table(options, resources, corpus)
 
     assert image is not None and isinstance(smoothing, KneserNey)
     if flags.discount_fallback is None and smoothing.fallback in (smoothing.discounts or ()):

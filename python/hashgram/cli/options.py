@@ -51,6 +51,8 @@ def corpus(names: Iterable[str], values: dict[str, Any]) -> Any:
     dtype, separator = values.pop("dtype"), values.pop("separator")
     if dtype is None and separator is None:
         return paths(names)
+    if values.get("weights") is None:
+        return hashgram.Tokens(paths(names), dtype, separator)
     return [hashgram.Tokens(name, dtype, separator) for name in paths(names)]
 
 
@@ -170,7 +172,9 @@ _choosing_tokens = together(
         help="Know only words seen N times or more.",
     ),
     click.option(
-        "--boundaries/--no-boundaries", default=True, help="Put <s> and </s> around sentences."
+        "--boundaries/--no-boundaries",
+        default=None,
+        help="Put <s> and </s> around sentences.  [default: yes, unless counts lack them]",
     ),
 )
 counting = together(_choosing_tokens, reading, threads)

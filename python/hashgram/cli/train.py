@@ -118,8 +118,8 @@ def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
 @options.building
 def count(corpus: tuple[str, ...], top: int | None, **rest: Any) -> None:
     """Count n-grams, or add up saved counts and new text."""
-    if rest["input_format"] == COUNTS.name:  # the files tell what was not typed
-        rest |= {name: None for name in ("order", "boundaries") if not _given(name)}
+    if rest["input_format"] == COUNTS.name and not _given("order"):
+        rest["order"] = None  # the files tell it
     counts = hashgram.count(options.corpus(corpus, rest), **options.with_vocabulary(rest))
     if top is None and rest["output"]:
         return

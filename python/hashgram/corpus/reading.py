@@ -13,11 +13,12 @@ from hashgram.files.compression import compression_named_by
 from hashgram.files.listing import Listing
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
 from hashgram.files.reading import name_of
-from hashgram.files.registry import PARQUET, TEXT, format_named_by
+from hashgram.files.registry import PARQUET, TEXT, TOKENS, format_named_by
 from hashgram.records.reading import CorpusFormat, read_rows
 from hashgram.records.rows import Rows
 from hashgram.text.batches import Sentence, as_batch, is_column
 from hashgram.text.lines import MAX_LINE_BYTES, Lines, LongLineError
+from hashgram.text.token_files import without_side_files
 from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 
@@ -42,16 +43,21 @@ class Corpus:
         if isinstance(source, Corpus):
             return source
         if isinstance(source, str | os.PathLike | Files):
-            return cls(given, Listing(source).paths if source != [] else ())
+            paths = Listing(source).paths if source != [] else []
+            return cls(given, without_side_files(paths) if given.are_tokens else paths)
+        if isinstance(source, Tokens) and source.files:
+            ids = CorpusFormat.checked(None, None, TOKENS.name, source.dtype, source.separator)
+            return cls(ids, source.files)
         if isinstance(source, Tokens):
-            files = [source.path] if source.path else []
-            return cls(given, files, partial(_token_blocks, source), source.name, is_held=True)
+            return cls(given, (), partial(_token_blocks, source), source.name, is_held=True)
         if hasattr(source, "read") and hasattr(source, "closed") and not is_column(source):
             return cls(given, [name_of(source)], partial(read_rows, source))
         if is_column(source) or hasattr(source, "columns") or isinstance(source, dict | bytes):
             return cls(given, (), lambda given: column_blocks(as_batch(source), given))
         if type(source) not in (list, tuple) or not _has_sources(source):
-            return cls(given, (), partial(_item_blocks, source))
+            return cls(
+                given, (), partial(_item_blocks, source), is_held=type(source) in (list, tuple)
+            )
         items = [cls.of(item, given) if _is_source(type(item)) else item for item in source]
         inner = [item for item in items if isinstance(item, Corpus)]
         files = [path for corpus in inner for path in corpus.files]
@@ -75,14 +81,23 @@ class Corpus:
         return self.is_files and bool(self.files) and all(map(is_ordinary_file, self.files))
 
     @property
+    def is_rereadable(self) -> bool:
+        return self.is_held or self.is_shared
+
+    @property
     def name(self) -> str:
         return display_name(self.files[0]) if self.is_files and len(self.files) == 1 else self.title
 
     @property
     def nbytes(self) -> int | None:
         """How many bytes of text a progress bar should expect, if that can be told."""
-        if not self.is_shared or any(
-            compression_named_by(path) or format_named_by(path) is PARQUET for path in self.files
+        if (
+            not self.is_shared
+            or self.given.are_tokens
+            or any(
+                compression_named_by(path) or format_named_by(path) is PARQUET
+                for path in self.files
+            )
         ):
             return None
         return sum(map(os.path.getsize, self.files))
@@ -97,7 +112,7 @@ class Corpus:
 
     def rereadable(self) -> "Corpus":
         """The corpus itself if it can be read twice, or else a copy in memory."""
-        if self.is_held or self.is_shared:
+        if self.is_rereadable:
             return self
         return replace(self.of_blocks(list(self.blocks()), self.name), files=self.files)
 

@@ -17,6 +17,7 @@ from hashgram.files.registry import (
     KENLM,
     PARQUET,
     TEXT,
+    TOKENS,
     TSV,
     WET,
     Format,
@@ -34,6 +35,7 @@ SIGNATURES = {
     ARPA: rb"(?s)(\xef\xbb\xbf|.{0,4096}?\n)? *\\data\\\s+ngram +1 *=",
     PARQUET: rb"PAR1[\x15\x19]",
     WET: rb"WARC/\d\.\d+\r?\n[\w-]+:",
+    TOKENS: rb"\x93NUMPY|(\x88\xd8|\xa1\xd9)4\x01",  # NumPy's and llm.c's
 }
 
 # Files that hashgram cannot read, by how they start, with what to do about each.
@@ -50,7 +52,6 @@ FOREIGN = {
     rb"(?s).{257}ustar[\0 ][0 ]": "a tar archive; unpack it",
     rb"\x04\x22\x4d\x18|7z\xbc\xaf": "compressed with lz4 or 7-Zip; decompress it",
     rb"ARROW1\0|\xff{4}": "an Arrow file; write it as Parquet, or pass its column from Python",
-    rb"\x93NUMPY": "a numpy array; read token ids with hashgram.Tokens, or --separator",
     rb"%PDF-\d|\{\\rtf1": "a PDF or RTF document; extract its text",
 }
 

@@ -26,12 +26,13 @@ CSV = Format("csv", "CSV", "rows", (".csv",), streams=True)
 TSV = Format("tsv", "TSV", "rows", (".tsv",), streams=True)
 PARQUET = Format("parquet", "Parquet", "rows", (".parquet", ".pq"))
 WET = Format("wet", "WET", "rows", (".wet", ".warc"), streams=True)
+TOKENS = Format("tokens", "token ids", "rows", (".npy",))
 COUNTS = Format("counts", "a count file", "counts", (".counts", ".count"), streams=True)
 PICTURE = Format("picture", "a picture", "picture", (".png", ".svg", ".pdf"))
 
 FORMATS = {
     each.name: each
-    for each in (HGM, KENLM, ARPA, TEXT, JSONL, CSV, TSV, PARQUET, WET, COUNTS, PICTURE)
+    for each in (HGM, KENLM, ARPA, TEXT, JSONL, CSV, TSV, PARQUET, WET, TOKENS, COUNTS, PICTURE)
 }
 MODEL_FORMATS = tuple(each for each in FORMATS.values() if each.holds == "model")
 ROW_FORMATS = {name: each for name, each in FORMATS.items() if each.holds == "rows"}

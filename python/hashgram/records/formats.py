@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from hashgram.files.compression import EXTENSIONS as COMPRESSIONS
 from hashgram.files.paths import PathLike
-from hashgram.files.registry import CSV, JSONL, PARQUET, ROW_FORMATS, TSV, WET, Format
+from hashgram.files.registry import CSV, JSONL, PARQUET, ROW_FORMATS, TOKENS, TSV, WET, Format
 from hashgram.records import plain_text
 from hashgram.records.columns import Columns
 from hashgram.records.rows import Rows
@@ -16,7 +16,7 @@ from hashgram.runtime.lazy import Integers
 
 Block = Any  # rows that are ready to be written, in a form that only their format knows
 
-WRITABLE_FORMATS = tuple(each for each in ROW_FORMATS.values() if each is not WET)
+WRITABLE_FORMATS = tuple(each for each in ROW_FORMATS.values() if each not in (WET, TOKENS))
 
 
 class RowFormat(Protocol):
@@ -54,15 +54,20 @@ def row_format(format: Format) -> RowFormat:
         from hashgram.records import wet
 
         return wet
+    if format is TOKENS:
+        from hashgram.records import token_rows
+
+        return token_rows
     return plain_text
 
 
 def output_format(format: Format) -> Format:
     """The format in which an input's rows are written, unless another is asked for."""
-    return JSONL if format is WET else format
+    return format if format in WRITABLE_FORMATS else JSONL
 
 
 def output_name(name: str) -> str:
     """The name of an input's output: x.warc.wet.gz gives x.jsonl.gz, and most names stay."""
-    wet, compression = ("|".join(map(re.escape, each)) for each in (WET.extensions, COMPRESSIONS))
-    return re.sub(rf"(?i)(?:{wet})+(?=(?:{compression}|\.\d+)*$)", JSONL.extensions[0], name)
+    unwritable = (*WET.extensions, *TOKENS.extensions, ".bin")
+    ending, compression = ("|".join(map(re.escape, each)) for each in (unwritable, COMPRESSIONS))
+    return re.sub(rf"(?i)(?:{ending})+(?=(?:{compression}|\.\d+)*$)", JSONL.extensions[0], name)

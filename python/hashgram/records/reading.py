@@ -22,6 +22,7 @@ from hashgram.files.registry import (
     PARQUET,
     ROW_FORMATS,
     TEXT,
+    TOKENS,
     TSV,
     WET,
     Format,
@@ -32,6 +33,7 @@ from hashgram.records.formats import row_format
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat, Source
 from hashgram.text.lines import Lines, decode_lines, is_utf8, not_utf8, refuse_wide_text
+from hashgram.text.token_files import index_beside
 
 __all__ = ["CorpusFormat", "format_of", "open_rows", "read_rows", "stored_chunks"]
 
@@ -90,14 +92,15 @@ def open_rows(
     if chunks is None:
         chunks = stored_chunks(str(file)) if is_remote(file) else read_chunks(file)
     start, chunks = peek(chunks)
-    format = ROW_FORMATS.get(given.input_format or "") or rows_format_by_start(start, name)
+    if (format := ROW_FORMATS.get(given.input_format or "")) is None:
+        format = TOKENS if index_beside(name) else rows_format_by_start(start, name)
 
     def read(format: Format, lines: Iterator[Lines]) -> Iterator[Rows]:
         for rows in row_format(format).read(Source(file, name, given, whole, chunks, lines)):
             rows.constants = fields or {}
             yield rows
 
-    if format is PARQUET or format is WET:
+    if format in (PARQUET, WET, TOKENS):
         return format, read(format, iter(()))
 
     encoding = None if gives_text(file) else given.encoding

@@ -1,12 +1,13 @@
 """`Source`: a file that has been opened, with what is known about how to read it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hashgram.files.reading import File
-from hashgram.files.registry import DEFAULT_FIELD, ROW_FORMATS
+from hashgram.files.registry import DEFAULT_FIELD, ROW_FORMATS, TOKENS
 from hashgram.runtime.checks import one_of
 from hashgram.text.lines import MAX_LINE_BYTES, Lines, is_utf8
+from hashgram.text.token_ids import checked_separator, checked_type
 
 
 class CorpusFormat(NamedTuple):
@@ -17,15 +18,31 @@ class CorpusFormat(NamedTuple):
     input_format: str | None = None
     line_limit: int = MAX_LINE_BYTES
     lenient: bool = False  # whether bad records are noted in `Rows.faults`, rather than refused
+    dtype: str | None = None  # these two are for files of token ids
+    separator: int | None = None
 
     @classmethod
     def checked(
-        cls, encoding: str | None, field: str | int | None, input_format: str | None
+        cls,
+        encoding: str | None,
+        field: str | int | None,
+        input_format: str | None,
+        dtype: Any = None,
+        separator: int | None = None,
     ) -> "CorpusFormat":
         is_utf8(encoding)
         if input_format is not None:
             one_of("input format", input_format, ROW_FORMATS)
-        return cls(encoding, None if field is None else str(field), input_format)
+        if dtype is not None or separator is not None:
+            if input_format not in (None, TOKENS.name):
+                raise ValueError(f"a type and a separator are for token files, not {input_format}")
+            input_format = TOKENS.name
+        given = cls(encoding, None if field is None else str(field), input_format)
+        return given._replace(dtype=checked_type(dtype), separator=checked_separator(separator))
+
+    @property
+    def are_tokens(self) -> bool:
+        return self.input_format == TOKENS.name
 
 
 class Source(NamedTuple):

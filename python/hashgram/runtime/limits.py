@@ -61,8 +61,10 @@ def _memory_limits(root: str) -> Iterator[tuple[int, int]]:
     for folder in _cgroups("memory", root):
         for limit, usage in MEMORY_FILES:
             with suppress(OSError, ValueError):
-                allowed, used = int(_read(folder, limit)), int(_read(folder, usage))
-                statistics = _read(folder, "memory.stat")
+                allowed, used, statistics = int(_read(folder, limit)), 0, ""
+                with suppress(OSError):  # sandboxes such as gVisor lack some of the files
+                    used = int(_read(folder, usage))
+                    statistics = _read(folder, "memory.stat")
                 total = "total_" if "total_active_file" in statistics else ""
                 cache = re.findall(rf"(?m)^{total}(?:in)?active_file (\d+)", statistics)
                 yield allowed, used - sum(map(int, cache))

@@ -1,130 +1,177 @@
-"""`Tokens`: a flat run of token ids, as a corpus or a batch."""
+"""`Tokens`: runs of token ids, as a corpus or a batch."""
 
+import itertools
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hashgram import _core
 from hashgram._core import Batch, FormatError
-from hashgram.files.compression import compression_named_by
+from hashgram.files.listing import Listing
+from hashgram.files.paths import display_name, is_ordinary_file
+from hashgram.files.reading import read_chunks
+from hashgram.files.storage import absolute, local_copy
 from hashgram.runtime.checks import whole_number
-from hashgram.runtime.lazy import Array, np
+from hashgram.runtime.lazy import Array, Integers, np
+from hashgram.text import token_files
 from hashgram.text.lines import MAX_LINE_BYTES, LongLineError
+from hashgram.text.token_files import Ids
 
 BLOCK_IDS = 1 << 18
 LARGEST_ID = (1 << 32) - 1
-ID_BYTES = 4
-LONGEST_SENTENCE = MAX_LINE_BYTES // ID_BYTES
-NPY_SIGNATURE = b"\x93NUMPY"
+ID_BYTES = 4  # of its line, for the limit on lines
+
+Block = tuple[Array, Integers]  # the ids of some sentences, and each sentence's length
+
+
+def checked_type(dtype: Any) -> str | None:
+    if dtype is not None and np.dtype(dtype).kind not in "iu":
+        raise FormatError(f"token ids are integers, not {np.dtype(dtype)}")
+    return None if dtype is None else np.dtype(dtype).str
+
+
+def checked_separator(separator: int | None) -> int | None:
+    return None if separator is None else whole_number("separator", separator, -(1 << 63))
+
+
+def _require_fit(separator: int | None, dtype: Any) -> None:
+    limits = np.iinfo(dtype if dtype.kind in "iu" else np.int64)
+    if separator is not None and not limits.min <= separator <= limits.max:
+        raise ValueError(f"the separator {separator} does not fit the type {dtype}")
+
+
+def _cut(ids: Ids, separator: int | None) -> Iterator[tuple[Array, Integers]]:
+    """Each array without its separators, and the places in it where sentences end.
+
+    A separator at either edge of a document, or at the very start, ends no further sentence.
+    """
+    documents, ahead = ids.document_ends or iter(()), np.zeros(0, np.int64)
+    first, last_end, has_separator = 0, 0, False
+    for array in ids.arrays:
+        while not len(ahead) or ahead[-1] <= first + len(array):
+            if (more := next(documents, None)) is None:
+                break
+            ahead = np.concatenate([ahead, more])
+        ends, ahead = np.split(ahead, [np.searchsorted(ahead, first + len(array), "right")])
+        is_cut = np.zeros(len(array), bool) if separator is None else array == separator
+        kept, cuts, edges = array[~is_cut], np.flatnonzero(is_cut), ends - first
+        if kept.size and (int(kept.min()) < 0 or int(kept.max()) > LARGEST_ID):
+            at = np.flatnonzero(~is_cut & (array != array.astype(np.uint32)))[0]
+            raise FormatError(f"{ids.name}, position {first + at}: {array[at]} is not a token id")
+        inner = cuts[~np.isin(cuts, np.concatenate([[last_end - first], edges, edges - 1]))]
+        places = np.sort(np.concatenate([edges, inner]))
+        yield kept, places - np.searchsorted(cuts, places)
+        first, last_end = first + len(array), int(ends[-1]) if len(ends) else last_end
+        has_separator |= len(cuts) > 0
+    if first and separator is not None and not (has_separator or ids.document_ends):
+        warnings.warn(
+            f"{ids.name}: the separator {separator} never occurs, so this is one "
+            "sentence; check the separator and the type",
+            stacklevel=2,
+        )
+
+
+def sentence_blocks(
+    ids: Ids, separator: int | None, line_limit: int = MAX_LINE_BYTES
+) -> Iterator[Block]:
+    """Whole sentences, a block at a time."""
+    _require_fit(separator, ids.dtype)
+    most, arrays = line_limit // ID_BYTES, _cut(ids, separator)
+    unfinished: list[Array] = []
+    size = done = 0
+    for kept, ends in arrays:
+        if size + (ends[0] if len(ends) else len(kept)) > most:
+            longest = _longest(itertools.chain([(kept, ends)], arrays), size)
+            advice = "; check the separator and the type" * (longest * ID_BYTES > MAX_LINE_BYTES)
+            cause = f"{ids.name}, sentence {done + 1}: a sentence has over {most:,} ids{advice}"
+            raise LongLineError(cause, longest * ID_BYTES)
+        if len(ends):
+            yield np.concatenate([*unfinished, kept[: ends[-1]]]), np.diff(ends, prepend=-size)
+            unfinished, size, done, kept = [], 0, done + len(ends), kept[ends[-1] :]
+        unfinished.append(kept)
+        size += len(kept)
+    if size:
+        yield np.concatenate(unfinished), np.array([size])
+
+
+def _longest(arrays: Iterable[tuple[Array, Integers]], size: int) -> int:
+    """The length of the longest sentence, of which the first has `size` ids already."""
+    longest = 0
+    for kept, ends in arrays:
+        lengths = np.diff(ends, prepend=-size, append=len(kept))
+        longest, size = max(longest, int(lengths.max())), int(lengths[-1])
+        if longest * ID_BYTES > MAX_LINE_BYTES:
+            break
+    return longest
+
+
+def batch_of(ids: Array, lengths: Integers) -> Batch:
+    return _core.batch_of_ids(ids, np.concatenate([[0], np.cumsum(lengths)]))
+
+
+def _are_paths(source: Any) -> bool:
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return isinstance(first, str | os.PathLike)
 
 
 class Tokens:
-    """Token ids in a file, an array or a tensor. Use it as a corpus, or as a batch of sentences.
+    """Token ids in files, an array or a tensor. Use it as a corpus, or as a batch of sentences.
 
     Args:
-        source: A flat file of integers such as "train.bin", a .npy file, an array or a tensor.
-        dtype: The type of the integers in a flat file, such as "uint16".
+        source: An array or a tensor; or a file, a folder, a pattern or a list of those. A file may
+            hold raw integers, or be in the layout of NumPy, llm.c or Megatron.
+        dtype: The type of raw integers, such as "uint16". A header or an .idx file tells it.
         separator: The id that lies between sentences. It is not a token itself.
 
-    Two separators in a row have an empty sentence between them. Without a separator, the ids are
-    one sentence.
+    Two separators in a row have an empty sentence between them. A sentence also ends with its
+    file, and with each document that an .idx file lists.
     """
 
     def __init__(self, source: Any, dtype: Any = None, separator: int | None = None) -> None:
-        self.path = os.path.abspath(source) if isinstance(source, str | os.PathLike) else None
-        self.name = os.fspath(source) if self.path else "the token ids"
-        self.separator = (
-            None if separator is None else whole_number("separator", separator, -(1 << 63))
-        )
-        self._dtype = None if dtype is None else np.dtype(dtype)
-        if self.path is None:
+        self.dtype, self.separator = checked_type(dtype), checked_separator(separator)
+        self.name = "the token ids"
+        self._files: list[str] = []
+        if _are_paths(source):
+            paths = token_files.without_side_files(Listing(source).paths)
+            self._files = [path if path == "-" else absolute(path) for path in paths]
+            self.name = display_name(paths[0]) if len(paths) == 1 else self.name
+        else:
             self._array = np.asarray(source.detach().cpu() if hasattr(source, "cpu") else source)
-        ids = self._open()
-        if ids.ndim != 1 or (ids.dtype.kind not in "iu" and ids.size):
-            raise FormatError(
-                f"{self.name}: expected a flat array of integers, "
-                f"not {ids.dtype} of shape {ids.shape}"
-            )
-        if self._dtype is not None and self._dtype != ids.dtype:
-            raise FormatError(f"{self.name}: it holds {ids.dtype}, not {self._dtype}")
-        limits = np.iinfo(ids.dtype if ids.size else np.int64)
-        if self.separator is not None and not limits.min <= self.separator <= limits.max:
-            raise ValueError(f"the separator {separator} does not fit the type {ids.dtype}")
-        self.size: int = ids.size
+            token_files.require_flat_integers(self.name, self._array.dtype, self._array.shape)
+            token_files.require_type(self.name, self._array.dtype, dtype)
+            _require_fit(self.separator, self._array.dtype)
+        self._sizes = {p: os.path.getsize(p) for p in filter(is_ordinary_file, self._files)}
+        for path in self._sizes:
+            _require_fit(self.separator, self._open(path).dtype)
 
     def __repr__(self) -> str:
-        return f"<hashgram.Tokens: {self.size:,} ids>"
+        held = f"{len(self._files):,} files" if self._files else f"{self._array.size:,} ids"
+        return f"<hashgram.Tokens: {self.name if len(self._files) == 1 else held}>"
 
-    def _open(self) -> Array:
-        """A file is mapped anew for each block, so that its pages do not add up in memory."""
-        if self.path is None:
-            return self._array
-        with open(self.path, "rb") as file:
-            is_npy = file.read(len(NPY_SIGNATURE)) == NPY_SIGNATURE
-        if is_npy:
-            try:
-                return np.asarray(np.load(self.path, mmap_mode="r"))
-            except ValueError as error:
-                raise FormatError(f"{self.name}: not a whole array of ids ({error})") from None
-        if compression_named_by(self.path) or self.path.endswith((".npy", ".npz", ".pt")):
-            raise FormatError(f"{self.name}: expected a .npy file, or uncompressed raw integers")
-        if self._dtype is None:
-            raise ValueError(f'{self.name}: name the type of its ids, as in dtype="uint16"')
-        if (size := os.path.getsize(self.path)) % self._dtype.itemsize:
-            raise FormatError(
-                f"{self.name}: its {size:,} bytes are not a whole number of {self._dtype} ids"
-            )
-        return np.memmap(self.path, self._dtype, "r") if size else np.zeros(0, self._dtype)
+    @property
+    def files(self) -> list[str]:
+        """The files that hold the ids. They must still have the sizes that they had."""
+        for path, size in self._sizes.items():
+            if (now := os.path.getsize(path)) != size:
+                raise FormatError(f"{path}: it has changed from {size:,} bytes to {now:,}")
+        return self._files
 
-    def _batch(self, ids: Array, first: int) -> Batch:
-        """`ids` are whole sentences, from position `first` on."""
-        is_cut = np.zeros(len(ids), bool) if self.separator is None else ids == self.separator
-        kept, cuts = ids[~is_cut], np.flatnonzero(is_cut)
-        if kept.size and (int(kept.min()) < 0 or int(kept.max()) > LARGEST_ID):
-            at = np.flatnonzero(~is_cut & (ids != ids.astype(np.uint32)))[0]
-            raise FormatError(f"{self.name}, position {first + at}: {ids[at]} is not a token id")
-        if self.separator is not None and first == 0 and not len(cuts):
-            warnings.warn(
-                f"{self.name}: the separator {self.separator} never occurs, so this is one "
-                "sentence; check the separator and the type",
-                stacklevel=2,
-            )
-        starts = np.array([] if first == 0 and is_cut[0] else [0], np.int64)
-        end = np.array([] if is_cut[-1] else [len(kept)], np.int64)
-        return _core.batch_of_ids(kept, np.concatenate([starts, cuts - np.arange(len(cuts)), end]))
+    def _open(self, path: str) -> Ids:
+        return token_files.open_ids(path, read_chunks(local_copy(path)), self.dtype)
 
-    def _block_end(self, first: int, least: int) -> int:
-        """Where a block ends: just after the first separator that gives it `least` ids."""
-        stop = min(self.size, first + least + LONGEST_SENTENCE)
-        for start in range(first + least, 0 if self.separator is None else stop, BLOCK_IDS):
-            ids = self._open()[start : start + BLOCK_IDS]
-            for part in (ids[: 1 << 12], ids):
-                if len(found := np.flatnonzero(part == self.separator)):
-                    return start + int(found[0]) + 1
-        if stop < self.size:
-            raise FormatError(
-                f"{self.name}, position {first}: a sentence has over {LONGEST_SENTENCE:,} ids; "
-                "check the separator and the type"
-            )
-        return self.size
+    def _blocks(self, step: int, line_limit: int) -> Iterator[Block]:
+        for path in self.files:
+            yield from sentence_blocks(self._open(path), self.separator, line_limit)
+        if not self._files:
+            arrays = (self._array[at : at + step] for at in range(0, self._array.size, step))
+            ids = Ids(self.name, self._array.dtype, arrays)
+            yield from sentence_blocks(ids, self.separator, line_limit)
 
-    def _blocks(self, least: int) -> Iterator[tuple[int, int]]:
-        first = 0
-        while first < self.size:
-            yield first, (first := self._block_end(first, least))
-
-    def batches(
-        self, least_ids: int = BLOCK_IDS, line_limit: int = MAX_LINE_BYTES
-    ) -> Iterator[Batch]:
-        """The sentences, in blocks of at least so many ids. An id is 4 bytes of its line."""
-        most = line_limit // ID_BYTES
-        for first, end in (blocks := self._blocks(least_ids)):
-            if end - first - least_ids > most:
-                longest = max([end - first, *(later - start for start, later in blocks)])
-                cause = f"{self.name}, position {first}: a sentence has over {most:,} ids"
-                raise LongLineError(cause, longest * ID_BYTES)
-            yield self._batch(self._open()[first:end], first)
+    def batches(self, step: int = BLOCK_IDS, line_limit: int = MAX_LINE_BYTES) -> Iterator[Batch]:
+        """The sentences, in blocks of about `step` ids of an array, or a megabyte of a file."""
+        return itertools.starmap(batch_of, self._blocks(step, line_limit))
 
     def batch(self) -> Batch:
-        return next(self.batches(self.size), Batch(()))
+        blocks = list(self._blocks(BLOCK_IDS, MAX_LINE_BYTES))
+        return batch_of(*map(np.concatenate, zip(*blocks, strict=True))) if blocks else Batch(())

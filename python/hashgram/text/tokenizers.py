@@ -11,6 +11,7 @@ import xxhash
 
 from hashgram._core import Batch, FormatError, Scorer
 from hashgram.files.reading import blaming
+from hashgram.files.storage import local_copy
 from hashgram.runtime.checks import one_of
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.batches import Sentence, one_sentence, words_of
@@ -302,6 +303,7 @@ def _identify(source: Any) -> tuple[str, bytes, tuple[str, ...]]:
     """A tokenizer's kind, its subword model if it has one, and the files that were read."""
     if isinstance(source, str) and source in BUILT_IN:
         return source, b"", ()
+    source = local_copy(source)
     if isinstance(source, str) and not os.path.exists(source) and not os.path.splitext(source)[1]:
         raise ValueError(
             f"unknown tokenizer {source!r}; use {', '.join(BUILT_IN)}, "

@@ -9,16 +9,19 @@ from typing import Any
 from hashgram._core import FormatError
 from hashgram.files.paths import PathLike, display_name
 from hashgram.files.reading import read_chunks
+from hashgram.files.storage import local_copy
 from hashgram.text.batches import words_of
 from hashgram.text.lines import decode_lines, refuse_wide_text
 
 NO_WORDS = "the vocabulary lists no words"
 NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
+EPSILON = "<eps>"  # a list that has it is a symbol table, as Kaldi's words.txt is
+GRAPH_SYMBOL = re.compile(r"<eps>|#\d+|#nonterm.*")
 
 
 def listed_blocks(path: PathLike, encoding: str | None) -> Iterator[list[str]]:
     """A file's words, a block at a time. It may be UTF-8 although the corpus is not."""
-    chunks, name = list(read_chunks(path)), display_name(path)
+    chunks, name = list(read_chunks(local_copy(path))), display_name(path)
     try:
         refuse_wide_text(b"".join(chunks[:1]), name)
         blocks = list(decode_lines(chunks, name))
@@ -27,8 +30,11 @@ def listed_blocks(path: PathLike, encoding: str | None) -> Iterator[list[str]]:
             raise
         blocks = list(decode_lines(chunks, name, encoding))
     count, numbered = 0, [0, 1]  # the columns that have had a number beside a word on every line
+    is_symbol_table = False
     for block in blocks:
         count += len(lines := list(filter(None, words_of(block.batch))))
+        if is_symbol_table := is_symbol_table or [EPSILON] in lines:
+            lines = [words for words in lines if not GRAPH_SYMBOL.fullmatch(words[0])]
         numbered = [
             column
             for column in numbered
@@ -52,6 +58,8 @@ def checked_words(words: Iterable[Any]) -> tuple[str | int, ...]:
         if len(str(word).encode().split()) != 1:
             raise ValueError(f"the vocabulary lists {word!r}, which is not one word")
         checked.append(word if isinstance(word, str) else int(word))
+    if EPSILON in checked:
+        checked = [word for word in checked if not GRAPH_SYMBOL.fullmatch(str(word))]
     if not checked:
         raise ValueError(NO_WORDS)
     return tuple(checked)

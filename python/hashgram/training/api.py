@@ -35,21 +35,20 @@ class Counts(CountTable):
         """
         is_one = isinstance(files, str | os.PathLike) or hasattr(files, "read")
         corpus: Any = files if is_one else Files(cast(Iterable[PathLike], files))
-        inferred: dict[str, Any] = {"order": order, "boundaries": None}
-        return count(corpus, **{**inferred, **options}, input_format=COUNTS.name)
+        return count(corpus, cast(int, order), **options, input_format=COUNTS.name)
 
     def estimate(
         self, smoothing: str | Smoothing = "kneser-ney", *, order: int | None = None, **options: Any
     ) -> Model:
         """The model that `train` would give for the corpus. It takes the options of `train`."""
         order = self.order if order is None else order
-        return train(self, order, smoothing, boundaries=self.boundaries, **options)
+        return train(self, order, smoothing, **options)
 
     def __add__(self, other: "Counts") -> "Counts":
         """The counts of both corpora together, up to the lower of the two orders."""
         if not isinstance(other, Counts):
             return NotImplemented
-        return count([self, other], min(self.order, other.order), boundaries=self.boundaries)
+        return count([self, other], min(self.order, other.order))
 
     def __radd__(self, other: int) -> "Counts":
         return self if other == 0 else NotImplemented  # so that sum() works
@@ -58,7 +57,7 @@ class Counts(CountTable):
         """The counts of the corpus repeated a whole number of times."""
         if not isinstance(weight, numbers.Real):
             return NotImplemented
-        return count([self], self.order, weights=[weight], boundaries=self.boundaries)
+        return count([self], self.order, weights=[weight])
 
     __rmul__ = __mul__
     __array_ufunc__ = None  # so that a numpy integer leaves the product to __rmul__
@@ -80,7 +79,7 @@ def train(
     prune: Sequence[int] | None = None,
     tune_on: CorpusLike | None = None,
     weights: Sequence[int] | None = None,
-    boundaries: bool = True,
+    boundaries: bool | None = None,
     keep_empty: bool = False,
     encoding: str | None = None,
     field: str | int | None = None,
@@ -104,12 +103,13 @@ def train(
         lowercase: Lower-case sentences before they are split.
         normalize: With None, words that differ only in their Unicode form are kept apart.
         whole_documents: A text is one sentence, and goes to the tokenizer exactly as it is.
+            It is the default if the corpus is token ids, and some of them stand for line feeds.
         vocabulary: A list or file of words, the number of most frequent words to keep, or a
             `Vocabulary`. All other words become <unk>.
         prune: For each order, the highest count to drop. The last one applies to higher orders.
         tune_on: Held-out text on which to learn the method's parameters.
         weights: If `corpus` is a list of corpora or counts, how many times each is counted.
-        boundaries: Put <s> and </s> around each sentence.
+        boundaries: Put <s> and </s> around each sentence. By default yes, unless counts lack them.
         keep_empty: Count a blank line as a sentence.
         encoding: The encoding of text files, if it is not UTF-8.
         field: The field or column that holds the text, in files of records.
@@ -131,9 +131,10 @@ def train(
         sources.held_out(tune_on),
         tokenizer=sources.tokenizer(tokenizer, lowercase, normalize, whole_documents),
         vocabulary=Vocabulary.of(vocabulary),
-        boundaries=boundaries,
+        boundaries=boundaries is None or boundaries,
         keep_empty=keep_empty,
-        infers_boundaries=sources.are_count_files and boundaries is None,
+        infers_boundaries=boundaries is None,
+        infers_whole_documents=whole_documents is None,
     )
     resources = Resources(threads, MemoryBound(memory, spill).checked(), client, progress)
     return cast(Model, build_product(Model, sources, options, resources, output, bool(compact)))
@@ -149,7 +150,7 @@ def count(
     whole_documents: bool | None = None,
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     weights: Sequence[int] | None = None,
-    boundaries: bool = True,
+    boundaries: bool | None = None,
     keep_empty: bool = False,
     encoding: str | None = None,
     field: str | int | None = None,
@@ -168,10 +169,11 @@ def count(
         _core.MAX_ORDER if infers_order else order,
         tokenizer=sources.tokenizer(tokenizer, lowercase, normalize, whole_documents),
         vocabulary=Vocabulary.of(vocabulary),
-        boundaries=boundaries,
+        boundaries=boundaries is None or boundaries,
         keep_empty=keep_empty,
         infers_order=infers_order,
-        infers_boundaries=sources.are_count_files and boundaries is None,
+        infers_boundaries=boundaries is None,
+        infers_whole_documents=whole_documents is None,
     )
     resources = Resources(threads, MemoryBound(memory, spill).checked(), client, progress)
     return cast(Counts, build_product(Counts, sources, options, resources, output))

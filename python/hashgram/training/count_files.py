@@ -14,6 +14,8 @@ from hashgram.records.rows import Rows
 from hashgram.runtime.progress import progress_bar, running_total
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import in_order
+from hashgram.text.lines import Lines
+from hashgram.text.markers import END
 from hashgram.text.normalization import lower_bytes
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import Resources, TrainingOptions
@@ -22,6 +24,15 @@ from hashgram.training.saved_counts import SavedCounts
 
 # The freed blocks that the allocator keeps would otherwise grow by a sixth of what is read.
 BLOCKS_BETWEEN_RETURNS = 128
+LAST_BLOCK = (1 << 32) - 1
+
+HEADING = rb"(?i)\s*(\d+|\S.*\s(counts?|freq|frequency))\s*"
+OTHER_LAYOUTS = {
+    rb"(nGrAm|NgRaM|DICTIONARY) \d+ \d+.*": "this is one of IRSTLM's own files, whose sentences "
+    "are padded in another way; count the text with hashgram count",
+    rb"\s*\d+\s+(.*\s)?\S*[^\d\s]\s*": "it starts with its count, as from uniq -c; put that last, "
+    """as with awk '{n = $1; $1 = ""; print $0 "\\t" n}'""",
+}
 
 
 class Counted(NamedTuple):
@@ -48,8 +59,28 @@ def _without_side_files(paths: Sequence[PathLike]) -> list[PathLike]:
     ]
 
 
+def _without_heading(lines: Lines) -> Batch:
+    """A file's first line may have the number of n-grams, as for tongrams, or name the columns."""
+    first, _, rest = lines.batch.joined().partition(b"\n")
+    if re.fullmatch(HEADING, first):
+        return Batch.from_lines(b"\n" + rest)
+    for pattern, cause in OTHER_LAYOUTS.items():
+        if re.fullmatch(pattern, first):
+            raise lines.error(0, cause)
+    return lines.batch
+
+
+def _missing_ends(text: _core.CountText) -> int:
+    """The count of the unigram </s>, if other lines show it but it has none, as from MITLM."""
+    unigrams, bigrams = text.summary[:2]
+    if unigrams.ending or (bigrams.ngrams and not bigrams.ending):
+        return 0
+    return min(max(bigrams.starting, bigrams.ending) or unigrams.starting, _core.MAX_TOKENS)
+
+
 def _described(text: _core.CountText, name: str, weight: int) -> Counted:
-    levels = text.finish()
+    text.finish()
+    levels = text.summary
     if not (present := [n for n, level in enumerate(levels, 1) if level.ngrams]):
         raise FormatError(f"{name}: there are no counts")
     order = present[-1]
@@ -63,7 +94,7 @@ def _described(text: _core.CountText, name: str, weight: int) -> Counted:
         raise FormatError(f"{name}: the counts have <s> but no </s>; they need both, or neither")
     tokens = weight * max(level.total for level in levels)
     longest = levels[order - 1]
-    is_exhaustive = order > 1 and longest.starting == longest.ending == longest.ngrams
+    is_exhaustive = order > 1 and longest.starting == longest.ending == longest.total
     return Counted(text, name, order, boundaries, tokens, is_exhaustive)
 
 
@@ -82,7 +113,8 @@ def read_count_files(
 
     def parse(numbered: tuple[int, Rows]) -> int:
         block, lines = numbered[0], numbered[1].lines
-        batch = Batch.from_lines(lower_bytes(lines.batch.joined())) if lowers else lines.batch
+        batch = _without_heading(lines) if lines.first == 1 else lines.batch
+        batch = Batch.from_lines(lower_bytes(batch.joined())) if lowers else batch
         with blaming(lines.source):
             text.add(block, batch, lines.first)
         if (block + 1) % BLOCKS_BETWEEN_RETURNS == 0:
@@ -92,5 +124,7 @@ def read_count_files(
     with progress_bar(resources.progress, "reading", files.nbytes, "B") as report:
         blocks = enumerate(files.blocks(line_limit(budget, Tokenizer())))
         in_order(blocks, parse, running_total(report), budget.threads)
+    if ends := _missing_ends(text):
+        text.add(LAST_BLOCK, Batch((f"{END} {ends}",)), 1)
     return_freed_memory()
     return _described(text, files.name if is_one_file else "the count files", weight)

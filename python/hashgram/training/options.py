@@ -70,8 +70,9 @@ class TrainingOptions(ReadingOptions):
     smoothing: Smoothing | None = None  # None for a table of counts
     prune: Sequence[int] | None = None
     tune_on: Corpus | None = None
-    infers_order: bool = False  # whether count files tell these two
+    infers_order: bool = False  # whether the counts tell these two
     infers_boundaries: bool = False
+    infers_whole_documents: bool = False  # whether ids that stand for line feeds turn it on
     # The rest are for the flags of lmplz.
     start_log10: float = -99.0
     padded_words: int = 0

@@ -1,5 +1,6 @@
 """`build_table`: the stages of a build, in order."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.system import map_file, return_freed_memory
 from hashgram.smoothing.methods import Smoothing
 from hashgram.smoothing.tuning import HeldOut
+from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.needs import (
     advising_on_long_lines,
     check_plan,
@@ -48,6 +50,7 @@ class Built(NamedTuple):
     notes: WordNotes
     smoothing: Smoothing | None  # with the parameters that were used
     tokens: int
+    tokenizer: Tokenizer  # which the corpus may have turned to whole documents
 
 
 def build_table(
@@ -73,8 +76,11 @@ def build_table(
             corpora, options.tokenizer, runner.budget, on_cluster, tuning_memory(options)
         ):
             held_out = stages.read_held_out(options.tune_on) if options.tune_on else None
-            readers, tokens = stages.read(corpus, counts)
-        notes = stages.plan(readers, tokens, listed, held_out)
+            text = stages.read(corpus, counts)
+        notes = stages.plan(text, listed, held_out)
+        tune_on = options.tune_on
+        if tune_on and stages.tokenizer != options.tokenizer and tune_on.is_rereadable:
+            held_out = stages.read_held_out(tune_on)
         stages.run(Stage.SHUFFLE)
         stages.run(Stage.COUNT)
         runner.builder.check_counts()
@@ -83,7 +89,7 @@ def build_table(
             smoothing = stages.estimate(smoothing)
         image = stages.assemble(into, largest_held)
         written = hgm.WrittenTable(runner.builder.image_size(), stages.checksums)
-        return Built(image, written, notes, smoothing, tokens)
+        return Built(image, written, notes, smoothing, text.tokens, stages.tokenizer)
 
 
 @contextmanager
@@ -110,6 +116,10 @@ class _Stages:
         self._workspace, self._runner = workspace, runner
         self._options, self._progress = runner.options, progress
 
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._options.tokenizer
+
     def read_held_out(self, corpus: Corpus) -> ReadText:
         """A tuning text is read as a corpus is, but into a store of its own."""
         has_text, budget = False, self._workspace.budget
@@ -126,32 +136,40 @@ class _Stages:
             raise empty_tuning_text(corpus)
         return text
 
-    def read(self, corpus: Corpus, counts: Sequence[StoredCounts]) -> tuple[list[int], int]:
-        """Returns the ids of the readers, and the number of tokens of text."""
-        _, readers, tokens = self._workspace.read(corpus, self._options, self._progress)
-        if tokens == 0 and not counts:
+    def read(self, corpus: Corpus, counts: Sequence[StoredCounts]) -> ReadText:
+        """The result's readers include those of the counts, but its tokens are only the text's."""
+        text = self._workspace.read(corpus, self._options, self._progress)
+        readers = list(text.readers)
+        if text.tokens == 0 and not counts:
             raise ValueError(f"{corpus.name} is empty: there is nothing to count")
         for source, saved in counts:
             self._runner.add_counts(source, first := max(readers, default=0) + 1, saved)
             readers += range(first, first + source.word_lists)
-        return readers, tokens
+        return text._replace(readers=readers)
 
-    def plan(
-        self, readers: list[int], tokens: int, listed: bytes | None, held_out: ReadText | None
-    ) -> WordNotes:
+    def plan(self, text: ReadText, listed: bytes | None, held_out: ReadText | None) -> WordNotes:
         """Merge the readers' vocabularies, and divide the n-grams into shards."""
         options, budget, builder = self._options, self._runner.budget, self._runner.builder
         pruned_count = options.prune[0] if options.prune else 0
-        words = self._workspace.number_words(readers, options, listed, pruned_count)
+        words = self._workspace.number_words(text.readers, options, listed, pruned_count)
         if isinstance(words, _core.VocabularySize):
             needs = _core.MemoryNeeds(words, options.order)
         else:
-            needs = builder.make_plan(words, tokens)
+            if text.has_ids and options.infers_whole_documents:
+                self._notice_line_feeds(words)
+            needs = builder.make_plan(words, text.tokens)
         check_plan(needs, options, budget, held_out.tokens if held_out else TUNING_TOKENS)
         self._runner.allow_for(needs)
         return_freed_memory()
         assert isinstance(words, _core.NumberedWords)
         return WordNotes(words.other_forms > 0, words.merged_spellings, words.unseen_words)
+
+    def _notice_line_feeds(self, words: _core.NumberedWords) -> None:
+        tokenizer = self.tokenizer
+        pieces = {tokenizer.as_token(id) for id in tokenizer.line_feed_ids}
+        if not tokenizer.whole_documents and words.has_seen_any(pieces):
+            whole = Tokenizer(tokenizer, whole_documents=True)
+            self._options = dataclasses.replace(self._options, tokenizer=whole)
 
     def run(self, stage: Stage) -> None:
         waves = self._runner.builder.waves(stage)
@@ -169,7 +187,9 @@ class _Stages:
     def tune(self, smoothing: Smoothing, held_out: ReadText | None) -> Smoothing:
         builder, options = self._runner.builder, self._options
         if held_out is not None:
-            weights = builder.request_held_out(*held_out, options.normalizer, TUNING_TOKENS)
+            weights = builder.request_held_out(
+                held_out.store, held_out.readers, held_out.tokens, options.normalizer, TUNING_TOKENS
+            )
         elif options.tunes_on_corpus:
             weights = builder.request_sample()
         else:

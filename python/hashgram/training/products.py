@@ -17,7 +17,7 @@ from hashgram.training.options import Resources, TrainingOptions
 from hashgram.training.pipeline import Built, build_table
 from hashgram.training.sources import Sources
 
-LARGEST_HELD_TO_COMPACT = 16 << 20  # a larger table is mapped from a file, and read in parts
+LARGEST_HELD_TO_CONVERT = 16 << 20  # a larger table is mapped from a file, and read in parts
 
 
 def _plan_output(
@@ -27,9 +27,13 @@ def _plan_output(
         return None
     if options.smoothing is None:
         return plan_counts_output(output, inputs)
-    if (format := plan_model_output(output, compact, inputs)) is not HGM:
-        check_exportable(format, options.smoothing, options.boundaries, options.order)
+    _check_export(format := plan_model_output(output, compact, inputs), options)
     return format
+
+
+def _check_export(format: Format | None, options: TrainingOptions) -> None:
+    if format is not None and format is not HGM and options.smoothing is not None:
+        check_exportable(format, options.smoothing, options.boundaries, options.order)
 
 
 def _metadata(built: Built, sources: Sources) -> dict[str, Any]:
@@ -54,19 +58,21 @@ def build_product(
             "training cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
     options, counts = sources.open(options, resources)
+    _check_export(format, options)  # again, since the counts may lack boundaries
 
     if output is not None and format is HGM and not compact:  # it is written as it is assembled
         with hgm.writing(output, shared=resources.client is not None) as draft:
             built = build_table(options, resources, sources.text, counts, draft)
-            stored = labelled(hgm.Stored(_metadata(built, sources), {}), kind, options.tokenizer)
+            stored = labelled(hgm.Stored(_metadata(built, sources), {}), kind, built.tokenizer)
             hgm.complete(draft, stored, built.written)
         return open_hgm(local_copy(output), [kind], verify=False)
 
-    largest_held = LARGEST_HELD_TO_COMPACT if compact else math.inf
+    is_bounded = output is not None and resources.bound.memory is not None
+    largest_held = LARGEST_HELD_TO_CONVERT if compact or is_bounded else math.inf
     built = build_table(options, resources, sources.text, counts, largest_held=largest_held)
     assert built.image is not None
     stored = hgm.Stored(_metadata(built, sources), {"table": built.image})
-    product = kind._from_parts(Parts(stored, options.tokenizer))
+    product = kind._from_parts(Parts(stored, built.tokenizer))
     if output is not None and format is COUNTS and isinstance(product, CountTable):
         product.save_text(output, threads=resources.threads, progress=resources.progress)
     if not isinstance(product, Model):
@@ -74,8 +80,16 @@ def build_product(
     if compact:
         return_freed_memory()
         ngrams = product._storage.compacted(thread_count(resources.threads), resources.bound)
-        product = Model(ngrams, options.tokenizer, stored.metadata["smoothing"])
+        product = Model(ngrams, built.tokenizer, stored.metadata["smoothing"])
     if output is None:
         return product
-    product.save(output, compact=compact, threads=resources.threads, progress=resources.progress)
+    memory, spill = resources.bound
+    product.save(
+        output,
+        compact=compact,
+        threads=resources.threads,
+        memory=memory,
+        spill=spill,
+        progress=resources.progress,
+    )
     return open_hgm(local_copy(output), [kind], verify=False) if compact else product

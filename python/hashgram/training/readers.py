@@ -50,6 +50,7 @@ class ReadText(NamedTuple):
     store: _core.Store
     readers: list[int]
     tokens: int
+    has_ids: bool  # whether any were given as a subword tokenizer's ids
 
 
 class _Block(NamedTuple):
@@ -83,6 +84,7 @@ class Readers:
         self._reader_bytes = min(budget.spare // 8 // budget.threads, LARGEST_READER)
         self._idle: queue.LifoQueue[_core.CorpusReader] = queue.LifoQueue()
         self._ids: list[int] = []
+        self._has_ids = False
 
     def read(self, corpus: Iterable[Rows], report: Callable[[int], object]) -> ReadText:
         tokens, advance = 0, running_total(report)
@@ -105,7 +107,7 @@ class Readers:
         except LongLineError as error:
             raise error.among(longest_block(corpus)) from None
         self._finish()
-        return ReadText(self._store, self._ids, tokens)
+        return ReadText(self._store, self._ids, tokens, self._has_ids)
 
     def _blocks(self, corpus: Iterable[Rows]) -> Iterator[_Block]:
         whole, keep_empty = self._tokenizer.whole_documents, self._options.keep_empty
@@ -132,8 +134,10 @@ class Readers:
             sentences = self._options.sentences(rows, self._store, self._part, number)
         elif sentences is None:
             sentences = sentences_of(rows, tokenizer.whole_documents, self._options.keep_empty)
+        if (spelled := tokenizer.spell_ids(sentences)) is not sentences:
+            self._has_ids = True
         try:
-            sentences = tokenizer.split_batch(sentences, 1)
+            sentences = tokenizer.split_batch(spelled, 1)
         except OverflowError:
             raise self._too_long(rows, "it is too long for this tokenizer to split") from None
         if len(sentences.with_word_longer_than(MAX_WORD_BYTES)):

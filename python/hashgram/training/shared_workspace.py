@@ -51,14 +51,14 @@ class WorkerView(NamedTuple):
 @reusing_freed_memory()
 def _read_part(
     task: tuple[int, int, FilePart], view: WorkerView, options: ReadingOptions
-) -> tuple[Attempt, list[int], int]:
+) -> tuple[Attempt, list[int], int, bool]:
     """`task` has the number of the file to write, and the part with its position."""
     number, position, part = task
 
-    def use(blocks: Iterator[Rows]) -> tuple[Attempt, list[int], int]:
+    def use(blocks: Iterator[Rows]) -> tuple[Attempt, list[int], int, bool]:
         store, finish = view.begin(number)
         text = Readers(store, options, view.budget, position).read(blocks, lambda done: None)
-        return finish(), text.readers, text.tokens
+        return finish(), text.readers, text.tokens, text.has_ids
 
     limit = line_limit(view.budget, options.tokenizer)
     return part._replace(given=part.given._replace(line_limit=limit)).read(use)
@@ -92,15 +92,18 @@ class SharedWorkspace(Workspace):
         tasks = [(self.files.new_number(), position, part) for position, part in enumerate(parts)]
         view = WorkerView(self.budget.folder, self.budget.room)
         read = partial(_read_part, view=view, options=options.for_workers())
-        readers, tokens, done = [], 0, 0
+        readers, tokens, has_ids, done = [], 0, False, 0
         results = map_in_order(self.client, read, tasks)
-        for (attempt, part_readers, part_tokens), part in zip(results, parts, strict=True):
+        for (attempt, part_readers, part_tokens, part_has_ids), part in zip(
+            results, parts, strict=True
+        ):
             self.read_files.append(self.files.keep(attempt))
             readers += part_readers
             tokens += part_tokens
+            has_ids |= part_has_ids
             report(done := done + (part.span[1] - part.span[0] if part.span else 0))
         self.files.publish(self.read_files)
-        return ReadText(self.store, readers, tokens)
+        return ReadText(self.store, readers, tokens, has_ids)
 
     def scratch_file(self) -> Draft:
         return Draft(self.budget.folder, "hashgram", shared=True)

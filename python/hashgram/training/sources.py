@@ -9,7 +9,9 @@ from hashgram import _core
 from hashgram.corpus.reading import Corpus, CorpusLike, Files
 from hashgram.files.drafts import Draft
 from hashgram.files.paths import PathLike
-from hashgram.files.registry import COUNTS, TEXT
+from hashgram.files.registry import COUNTS, HGM, TEXT, format_named_by
+from hashgram.files.remote import is_remote
+from hashgram.files.storage import local_copy
 from hashgram.formats import hgm
 from hashgram.models.counts import CountTable
 from hashgram.models.storable import from_file
@@ -45,9 +47,12 @@ def _separate_counts(source: Any, given: CorpusFormat) -> tuple[Corpus | None, l
         source = [item for item in items if not isinstance(item, CountTable)] or Files()
     if not (text := Corpus.of(source, given)).is_files:
         return text, loaded
-    for path in (stored := list(filter(hgm.is_hgm, text.files))):
+    stored = [
+        p for p in text.files if hgm.is_hgm(p) or (is_remote(p) and format_named_by(p) is HGM)
+    ]
+    for path in stored:
         # Counts are verified when they are used, on the cluster if there is one.
-        if (saved := hgm.read(path, verify=False)).metadata.get("kind") != "counts":
+        if (saved := hgm.read(local_copy(path), verify=False)).metadata.get("kind") != "counts":
             raise ValueError(f"{path} holds a model; only text and counts can be trained on")
         loaded.append(from_file(saved, [CountTable]))
     files = [path for path in text.files if path not in stored]
@@ -97,6 +102,7 @@ class Sources:
             texts += [] if text is None else [(text, weight)]
             self._tables += [(table, weight) for table in tables]
         self._texts = _joined(texts)
+        self._tokenizer_of_text: Tokenizer | None = None  # if token ids have changed it
 
         # This is the text that the build itself reads. Any other is counted before it.
         self.text = Corpus(self.given)
@@ -124,8 +130,13 @@ class Sources:
             normalize=normalize,
             whole_documents=whole_documents,
         )
-        if self._tables and given is None and tokenizer == Tokenizer():
-            return self._tables[0][0].tokenizer
+        if not self._tables:
+            return tokenizer
+        stored = self._tables[0][0].tokenizer
+        if given is None and tokenizer == Tokenizer():
+            return stored
+        if whole_documents is None:
+            return Tokenizer(tokenizer, whole_documents=stored.settings.whole_documents or None)
         return tokenizer
 
     def held_out(self, corpus: CorpusLike | None) -> Corpus | None:
@@ -138,15 +149,19 @@ class Sources:
     ) -> tuple[TrainingOptions, list[StoredCounts]]:
         """Returns the options, with any that were left to the count files, and all the counts."""
         counts = [self._of_table(*each, options, resources) for each in self._tables]
+        if options.infers_boundaries and counts:
+            options = dataclasses.replace(options, boundaries=counts[0].boundaries)
         if not self.are_count_files:
             _check(counts, options)
         read = read_count_files if self.are_count_files else self._of_text
         counts += [read(*each, options, resources) for each in self._texts]
+        if self._tokenizer_of_text is not None:
+            options = dataclasses.replace(options, tokenizer=self._tokenizer_of_text)
         if options.infers_order:
             limits = [each.order for each in counts if not each.is_exhaustive]
             order = min(limits, default=max(each.order for each in counts))
             options = dataclasses.replace(options, order=order)
-        if options.infers_boundaries:
+        if options.infers_boundaries and counts:
             options = dataclasses.replace(options, boundaries=counts[0].boundaries)
         _check(counts, options)
         return options, [(each.source, each.saved) for each in counts]
@@ -173,5 +188,7 @@ class Sources:
             built = build_table(options, resources, text, into=file.path)
             table = _core.Table(map_file(file.path)[hgm.HEADER.size :], transient=True)
         self.merged_spellings = max(self.merged_spellings, built.notes.merged_spellings)
+        if built.tokenizer != options.tokenizer:
+            self._tokenizer_of_text = built.tokenizer
         source, tokens = _core.TableCounts(table, weight), weight * built.tokens
         return Counted(source, text.name, options.order, options.boundaries, tokens)
