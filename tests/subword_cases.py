@@ -5,6 +5,7 @@ import io
 import json
 import random
 
+import pytest
 import sentencepiece
 import tokenizers
 
@@ -27,9 +28,9 @@ GPT4 = (
 
 
 @functools.cache
-def trained(**options):
+def trained(lines=(), **options):
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(prose()[0][:400]),
+        sentence_iterator=iter(lines or prose()[0][:400]),
         model_writer=(data := io.BytesIO()),
         vocab_size=600,
         hard_vocab_limit=False,
@@ -77,7 +78,25 @@ def after_split(pattern):
     return {"type": "Sequence", "pretokenizers": [split, byte_level(regex=False)]}
 
 
-BYTES = byte_pairs("Ġ", "".join(map(chr, [*range(161, 173), *range(174, 324)])), ["Â ł", "Ġ Ċ"])
+# Merges that show where a text was cut into words, and two inside and between Han characters.
+MERGES = [
+    "Â ł",
+    "Ġ Ċ",
+    "Ċ Ċ",
+    "Ġ 1",
+    "3 4",
+    "12 3",
+    ". Ċ",
+    "( the",
+    "' s",
+    "L L",
+    "' LL",
+    "Ġ .",
+    "s e",
+    "æ Ĺ",
+    "¥ æ",
+]
+BYTES = byte_pairs("Ġ", "".join(map(chr, [*range(161, 173), *range(174, 324)])), MERGES)
 LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789"
 WORD_PIECES = ["[UNK]", "the", "##ee", ".", *LETTERS, *(f"##{letter}" for letter in LETTERS)]
 WORD_PIECE = {
@@ -96,38 +115,62 @@ LLAMA = {
         {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
     ],
 }
+SYMBOLS = "ee,[MASK],\n,\ufb01,日本"
 KEEPS_SPACES = {"normalization_rule_name": "identity", "remove_extra_whitespaces": False}
 
-# Each tokenizer, and whether its words can be cached.
+
+def in_turn(*steps):
+    return {"type": "Sequence", "pretokenizers": steps}
+
+
+DIGITS = {"type": "Digits", "individual_digits": True}
+NO_PUNCTUATION = {"type": "Punctuation", "behavior": "Removed"}
+WHOLE_WORDS = {
+    **BYTES,
+    "ignore_merges": True,
+    "vocab": BYTES["vocab"] | {"Ġof": len(BYTES["vocab"])},
+}
+
+# Each tokenizer, and whether the core runs it.
 CASES = {
     "unigram": ({}, True),
     "unigram, identity": ({"normalization_rule_name": "identity"}, True),
-    "unigram, own symbols": ({"user_defined_symbols": "ee,[MASK]", "byte_fallback": True}, True),
+    "unigram, own symbols": ({"user_defined_symbols": SYMBOLS, "byte_fallback": True}, True),
     "unigram, no prefix": ({"add_dummy_prefix": False}, True),
-    "unigram across spaces": ({"split_by_whitespace": False}, False),
+    "unigram across spaces": ({"split_by_whitespace": False}, True),
     "unigram, suffix": ({"treat_whitespace_as_suffix": True}, False),
     "bpe": ({"model_type": "bpe"}, True),
     "bpe, all spaces": ({"model_type": "bpe", "byte_fallback": True, **KEEPS_SPACES}, True),
+    "bpe, own symbols": ({"model_type": "bpe", "user_defined_symbols": SYMBOLS}, True),
+    "bpe, folded": ({"model_type": "bpe", "normalization_rule_name": "nfkc_cf"}, True),
     "word": ({"model_type": "word"}, False),
     "gpt-2": (hugging_face(BYTES, byte_level(), added="<|end|>"), True),
     "roberta": (
         hugging_face(BYTES, byte_level(True), added="[MASK]", lstrip=True, rstrip=True),
         True,
     ),
-    "gpt-4": (hugging_face(BYTES, after_split(GPT4), {"type": "NFKC"}), True),
+    "smollm": (hugging_face(BYTES, in_turn(DIGITS, byte_level())), True),
+    "llama 3": (hugging_face(WHOLE_WORDS, after_split(GPT4)), True),
+    "qwen": (hugging_face(BYTES, after_split(GPT4.replace("{1,3}", "")), {"type": "NFC"}), True),
+    "single word": (hugging_face(BYTES, byte_level(), added=" the", single_word=True), True),
+    "nfkc": (hugging_face(BYTES, after_split(GPT4), {"type": "NFKC"}), False),
     "fixed widths": (hugging_face(BYTES, after_split(".{1,7}")), False),
     "bert": (
         hugging_face(WORD_PIECE, {"type": "BertPreTokenizer"}, {"type": "BertNormalizer", **BERT}),
-        True,
-    ),
-    "llama": (hugging_face(byte_pairs("▁"), None, LLAMA, added="<|end|>"), True),
-    "single word": (hugging_face(BYTES, byte_level(), added=" the", single_word=True), False),
-    "added phrase": (
-        hugging_face(BYTES, byte_level(), {"type": "NFKC"}, "of\xa0the", normalized=True),
         False,
     ),
-    "metaspace": (hugging_face(byte_pairs("▁"), METASPACE), True),
-    "merges across spaces": (hugging_face(byte_pairs("▁", merges=["e ▁"]), METASPACE), False),
+    "llama": (hugging_face(byte_pairs("▁"), None, LLAMA, added="<|end|>"), False),
+    "deletes words": (
+        hugging_face(
+            byte_pairs("▁"),
+            in_turn(
+                {"type": "WhitespaceSplit"},
+                NO_PUNCTUATION,
+                {"type": "Metaspace", "replacement": "▁"},
+            ),
+        ),
+        False,
+    ),
 }
 
 
@@ -144,6 +187,8 @@ def library_of(name, folder):
         return model, model.encode, model.encode_as_pieces
     (path := folder / "tokenizer.json").write_text(settings, encoding="utf-8")
     library = tokenizers.Tokenizer.from_str(settings)
+    if name == "deletes words" and hasattr(library, "compile"):
+        pytest.skip("from 1.0 on, the library cannot run this tokenizer")
     library = library.compile() if hasattr(library, "compile") else library
     pieces = {id: piece for piece, id in library.get_vocab().items()}
 

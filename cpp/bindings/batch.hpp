@@ -67,6 +67,8 @@ Batch batch_from_arrow(const py::object& column);
 
 // Binds the calls that make one batch of another by splitting its text or spelling its token ids.
 void bind_tokenizing(py::module_& module);
+// Binds the subword tokenizers.
+void bind_subwords(py::module_& module);
 // Binds the calls that add up scores by word, and write them as CSV.
 void bind_surprisal(py::module_& module);
 

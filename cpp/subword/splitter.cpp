@@ -1,188 +1,279 @@
 #include "subword/splitter.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "platform/parallel.hpp"
 #include "text/lines.hpp"
+#include "text/rewrite.hpp"
+#include "text/utf8.hpp"
 
 namespace hashgram {
 namespace {
 
-constexpr std::size_t kCutWindowBytes = 8192;
-constexpr std::size_t kSmallestSlice = 64 << 10;
-constexpr std::size_t kLargestSlice = 1280 << 10;
-// Longer words on average mean a script without spaces, whose "words" seldom come again.
-constexpr std::size_t kLongestMeanWord = 40;
-// The library takes far more memory for its answers than the cache does, so it is asked in batches.
-constexpr std::size_t kWordsAskedAtOnce = 8192;
-constexpr std::size_t kBytesAskedAtOnce = 256 << 10;
+constexpr std::size_t kSmallestSlice = 64 << 10;  // a slice is one thread's task
+constexpr std::size_t kLargestSlice = 4 << 20;
+constexpr std::size_t kBlockBytes = 128 << 10;  // the library is asked about so much at once
+constexpr std::string_view kAnyWord = "a";
 
-// Tells whether the whitespace at `gap`, inside a sentence, is only line breaks amid visible ASCII.
-bool joins_ascii(const char* gap) {
-  const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
-  const char* next = gap;
-  while (*next == '\n' || *next == '\r') ++next;
-  return is_visible(gap[-1]) && is_visible(*next);
-}
-
-// Cuts sentences into words and finds their entries in a cache.
-class WordFinder {
- public:
-  WordFinder(const WordCache& cache, bool joins_lines, std::size_t most_new_words)
-      : cache_(&cache), joins_lines_(joins_lines), most_new_words_(most_new_words) {}
-
-  void find(std::span<const std::string_view> sentences, std::span<std::uint8_t> whole) {
-    for (std::size_t i = 0, first = 0; i < sentences.size(); ++i) {
-      ends_.push_back(splitter_.append(whole[i] != 0 ? "" : trim(sentences[i])));
-      if (splitter_.size() < kCutWindowBytes && i + 1 < sentences.size()) continue;
-      find_window(whole.subspan(std::exchange(first, i + 1)));
-    }
-  }
-
-  [[nodiscard]] Words new_words() const { return new_list_.view(); }
-
-  // Takes the entries that the new words have been given, and returns those of all the words.
-  EncodedView finish(std::span<const WordId> new_entries) {
-    for (const std::size_t at : new_positions_) entries_.ids[at] = new_entries[entries_.ids[at]];
-    entries_.ids.resize(entries_.ids.size() + WordCache::kExpandsAhead, 0);
-    return entries_.view();
-  }
-
- private:
-  Words cut_window(std::span<std::uint8_t> whole) {
-    const Words parts = splitter_.split();
-    std::uint32_t* edges = edges_.room_for(2 * parts.count + 2);
-    std::size_t count = 0;
-    for (std::size_t i = 0, part = 0, begin = 0; i < ends_.size(); begin = ends_[i++]) {
-      const std::size_t first = count;
-      edges[2 * count] = static_cast<std::uint32_t>(begin);
-      for (const std::size_t last = splitter_.words_before(ends_[i]); part < last; ++part) {
-        const std::uint32_t end = parts.edges[2 * part + 1];
-        edges[2 * count + 1] = edges[2 * count + 2] = end;
-        count += parts.text[end] == ' ' || (joins_lines_ && joins_ascii(parts.text + end)) ? 1 : 0;
-      }
-      if (ends_[i] - begin > kLongestMeanWord * (count - first) + 1) whole[i] = 1, count = first;
-      entries_.offsets.push_back(static_cast<std::int64_t>(entries_.ids.size() + count));
-    }
-    return {parts.text, edges, count};
-  }
-
-  void find_window(std::span<std::uint8_t> whole) {
-    const Words words = cut_window(whole);
-    const std::size_t before = entries_.ids.size();
-    entries_.ids.resize(before + words.count);
-    WordId* entries = entries_.ids.data() + before;
-    cache_->find(words, entries);
-    for (std::size_t i = 0; i < words.count; ++i) {
-      if (entries[i] != kNoWord) continue;
-      new_words_.intern(words.part(i, 1), &entries[i]);
-      if (entries[i] == new_list_.view().count) new_list_.add(words[i]);
-      if (entries[i] >= most_new_words_) throw std::overflow_error("a line has too many new words");
-      new_positions_.push_back(static_cast<std::uint32_t>(before + i));
-    }
-    splitter_.clear();
-    ends_.clear();
-    poll_interrupt();
-  }
-
-  const WordCache* cache_;
-  bool joins_lines_;
-  std::size_t most_new_words_;
-  WordSplitter splitter_;
-  Array<std::size_t> ends_;  // of the window's sentences
-  Array<std::uint32_t> edges_;
-  Encoded entries_{{}, {0}};  // a new word has its index among the new words
-  GrowingVocabulary new_words_;
-  WordBuffer new_list_;
-  Array<std::uint32_t> new_positions_;
-};
-
-// Takes the flagged sentences from `flagged`, in order, and the others from `rest`.
-Encoded interleaved(const EncodedView& rest, const EncodedView& flagged,
-                    std::span<const std::uint8_t> flags) {
-  Encoded all{{}, {0}};
-  all.ids.reserve(rest.ids.size() + flagged.ids.size());
-  for (std::size_t i = 0, next = 0; i < flags.size(); ++i) {
-    const auto& [ids, offsets] = flags[i] != 0 ? flagged : rest;
-    const std::size_t row = flags[i] != 0 ? next++ : i;
-    all.ids.append(ids.begin() + offsets[row], ids.begin() + offsets[row + 1]);
-    all.offsets.push_back(static_cast<std::int64_t>(all.ids.size()));
-  }
-  return all;
-}
-
-Encoded split_by_words(WordCache& cache, WordFinder finder,
-                       std::span<const std::string_view> sentences, std::span<std::uint8_t> whole,
-                       const SubwordLibrary& library) {
-  finder.find(sentences, whole);
-  const Words words = finder.new_words();
-  Array<WordId> new_entries;
-  for (std::size_t first = 0; first < words.count; first += kWordsAskedAtOnce) {
-    const Words asked = words.part(first, std::min(kWordsAskedAtOnce, words.count - first));
-    const Array<WordId> entries = cache.add(asked, library.split_words(asked));
-    new_entries.append(entries.begin(), entries.end());
-  }
-  return cache.expand(finder.finish(new_entries), whole);
-}
-
-// Has the library split the flagged sentences. It knows the first sentence by the index `first`.
-Encoded split_whole(WordCache& cache, std::span<const std::string_view> sentences,
-                    std::span<const std::uint8_t> whole, std::size_t first,
-                    const SubwordLibrary& library) {
-  Encoded all{{}, {0}};
-  Array<std::size_t> asked;
-  for (std::size_t i = 0, bytes = 0; i < whole.size(); ++i) {
-    if (whole[i] != 0) {
-      asked.push_back(first + i);
-      bytes += sentences[i].size() + sizeof(std::string_view);
-    }
-    if (asked.empty() || (bytes < kBytesAskedAtOnce && i + 1 < whole.size())) continue;
-    Splits splits = library.split_sentences(asked);
-    cache.adopt_extras(splits);
-    const auto [ids, offsets] = splits.pieces.view();
-    for (const std::int64_t end : offsets.subspan(1))
-      all.offsets.push_back(static_cast<std::int64_t>(all.ids.size()) + end);
-    all.ids.append(ids.begin(), ids.end());
-    asked.clear();
-    bytes = 0;
-  }
-  return all;
-}
-
-}  // namespace
-
-std::shared_ptr<WordCache> SubwordSplitter::cache_with_room() {
-  const std::scoped_lock lock(mutex_);
-  if (!cache_ || cache_->bytes() > cache_bytes_) cache_ = std::make_shared<WordCache>(pieces_);
-  return cache_;
-}
-
-IndexedText SubwordSplitter::split(std::span<const std::string_view> sentences,
-                                   std::span<std::uint8_t> whole, const SubwordLibrary& library,
-                                   unsigned threads) {
-  std::size_t bytes = 0;
-  for (const std::string_view sentence : sentences) bytes += sentence.size() + 1;
-  const std::size_t slice_bytes = std::clamp(bytes / threads + 1, kSmallestSlice, kLargestSlice);
+// Where each run of about `bytes` bytes of sentences starts, and where the last one ends.
+Array<std::size_t> runs_of(std::span<const std::string_view> sentences, std::size_t bytes) {
   Array<std::size_t> cuts{0};
   for (std::size_t i = 0, filled = 0; i + 1 < sentences.size(); ++i) {
-    if ((filled += sentences[i].size() + 1) < slice_bytes) continue;
+    if ((filled += sentences[i].size() + sizeof(std::string_view)) < bytes) continue;
     cuts.push_back(i + 1);
     filled = 0;
   }
   cuts.push_back(sentences.size());
+  return cuts;
+}
 
+// The first <s>, </s> or <unk> that stands between whitespace. If there is none, the text's end.
+std::string_view find_special_word(std::string_view text) {
+  for (auto at = text.find('<'); at != std::string_view::npos; at = text.find('<', at + 1)) {
+    if (at > 0 && !is_whitespace(text[at - 1])) continue;
+    for (const std::string_view word : {kStartText, kEndText, kUnknownText}) {
+      const std::size_t end = at + word.size();
+      if (text.substr(at).starts_with(word) && (end == text.size() || is_whitespace(text[end])))
+        return text.substr(at, word.size());
+    }
+  }
+  return text.substr(text.size());
+}
+
+// Strips what Python's str.strip() strips.
+std::string_view trim_unicode(std::string_view text) {
+  constexpr std::u32string_view kSpaces = U" \x85\xA0\x1680\x2028\x2029\x202F\x205F\x3000";
+  const auto is_space = [&](char32_t code) {
+    return (code >= 0x9 && code <= 0xD) || (code >= 0x1C && code <= 0x1F) ||
+           (code >= 0x2000 && code <= 0x200A) || kSpaces.find(code) != std::u32string_view::npos;
+  };
+  while (!text.empty() && is_space(first_utf8_character(text).code))
+    text.remove_prefix(first_utf8_character(text).bytes);
+  while (!text.empty() && is_space(last_utf8_character(text).code))
+    text.remove_suffix(last_utf8_character(text).bytes);
+  return text;
+}
+
+// Splits the sentences of one slice, a block at a time.
+class SliceSplitter {
+ public:
+  SliceSplitter(const Subwords& subwords, const SplitterOptions& options, const SplitterHost& host,
+                ChunkCache* cache)
+      : subwords_(&subwords),
+        options_(&options),
+        host_(&host),
+        cache_(cache),
+        extras_(subwords.pieces) {}
+
+  IndexedText split(std::span<const std::string_view> sentences,
+                    std::span<const std::uint8_t> is_split) {
+    IndexedText text;
+    const Array<std::size_t> cuts = runs_of(sentences, kBlockBytes);
+    for (std::size_t i = 0; i + 1 < cuts.size(); ++i) {
+      if (i > 0) poll_interrupt();
+      split_block(sentences.subspan(cuts[i], cuts[i + 1] - cuts[i]), is_split.subspan(cuts[i]),
+                  text.indices);
+      if (i == 0) text.indices.ids.reserve(text.indices.ids.size() * (cuts.size() - 1) * 9 / 8);
+    }
+    for (const WordId id : index_numbers(text.indices.ids)) text.words.add(extras_.spelling(id));
+    return text;
+  }
+
+ private:
+  // A sentence is one part, or more if it has special words.
+  struct Part {
+    std::string_view words;  // tokens that come after the pieces of the part's text
+    bool is_inside;          // its text has kAnyWord in front, whose pieces must go
+    bool ends_sentence;
+  };
+
+  void split_block(std::span<const std::string_view> sentences,
+                   std::span<const std::uint8_t> is_split, Encoded& out) {
+    const Rewritten composed(sentences, is_surely_nfc, host_->compose);
+    parts_.clear(), texts_.clear(), own_texts_.clear();
+    for (std::size_t i = 0; i < sentences.size(); ++i) {
+      if (is_split[i] != 0)
+        add_part({}, {sentences[i], false, true});
+      else if (options_->has_special_words)
+        add_parts(trim(composed.texts()[i]));
+      else
+        add_part(composed.texts()[i], {{}, false, true});
+    }
+    encode(texts_, encoded_);
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      const std::span<const WordId> pieces = row(encoded_, i);
+      if (parts_[i].is_inside)
+        append_inside(texts_[i], pieces, out.ids);
+      else
+        out.ids.append(pieces.begin(), pieces.end());
+      if (!parts_[i].words.empty()) extras_.add_words(parts_[i].words, out.ids);
+      if (parts_[i].ends_sentence) out.offsets.push_back(static_cast<std::int64_t>(out.ids.size()));
+    }
+  }
+
+  void add_part(std::string_view text, Part part) {
+    if (part.is_inside) text = own_texts_.emplace_back(kAnyWord).append(text);
+    texts_.push_back(text);
+    parts_.push_back(part);
+  }
+
+  // The text after a special word is split as it would be after any word, except after a first <s>.
+  void add_parts(std::string_view rest) {
+    bool is_inside = false;
+    for (const char* const start = rest.data();;) {
+      const std::string_view word = find_special_word(rest);
+      std::string_view text = rest.substr(0, word.data() - rest.data());
+      rest.remove_prefix(text.size() + word.size());
+      while (!text.empty() && is_whitespace(text.back())) text.remove_suffix(1);
+      if (!options_->keeps_spaces && (!word.empty() || text.data() != start))
+        text = trim_unicode(text);
+      add_part(is_inside ? text : trim(text), {word, is_inside && !text.empty(), word.empty()});
+      if (word.empty()) return;
+      is_inside = options_->keeps_spaces && (word.data() != start || word != kStartText);
+    }
+  }
+
+  void append_inside(std::string_view text, std::span<const WordId> pieces, Array<WordId>& out) {
+    if (any_word_.offsets.empty()) encode({&kAnyWord, 1}, any_word_);
+    Encoded alone;
+    const std::size_t skipped = any_word_.ids.size();
+    if (pieces.size() >= skipped && std::ranges::equal(pieces.first(skipped), any_word_.ids)) {
+      pieces = pieces.subspan(skipped);
+    } else {
+      text = trim(text.substr(kAnyWord.size()));
+      encode({&text, 1}, alone);
+      pieces = alone.ids;
+    }
+    out.append(pieces.begin(), pieces.end());
+  }
+
+  static std::span<const WordId> row(const Encoded& rows, std::size_t i) {
+    return {rows.ids.data() + rows.offsets[i], rows.ids.data() + rows.offsets[i + 1]};
+  }
+
+  void encode(std::span<const std::string_view> texts, Encoded& out) {
+    out.ids.clear();
+    out.offsets.assign(1, 0);
+    Array<std::string_view> declined;
+    Array<std::size_t> places;
+    for (const std::string_view text : texts) {
+      if (const std::size_t before = out.ids.size(); cache_ && cache_->encode(text, out.ids)) {
+        settle_unknown(out.ids, before);
+      } else if (!text.empty()) {
+        declined.push_back(text);
+        places.push_back(out.offsets.size() - 1);
+      }
+      out.offsets.push_back(static_cast<std::int64_t>(out.ids.size()));
+    }
+    if (declined.empty()) return;
+    Encoded answers{{}, {0}}, all{{}, {0}};
+    host_->encode(declined, extras_, answers);
+    for (std::size_t i = 0, next = 0; i < texts.size(); ++i) {
+      const auto pieces =
+          next < places.size() && places[next] == i ? row(answers, next++) : row(out, i);
+      all.ids.append(pieces.begin(), pieces.end());
+      all.offsets.push_back(static_cast<std::int64_t>(all.ids.size()));
+    }
+    out = std::move(all);
+  }
+
+  // Makes each run of unknown characters one token, or else its bytes, as SentencePiece does.
+  void settle_unknown(Array<WordId>& ids, std::size_t first) {
+    if (subwords_->unknown_piece == kNoWord) return;
+    while (first < ids.size() && ids[first] < kUnknownCharacter) ++first;
+    unsettled_.clear();
+    unsettled_.append(ids.begin() + first, ids.end());
+    ids.resize(first);
+    for (std::size_t i = 0; i < unsettled_.size();) {
+      if (unsettled_[i] < kUnknownCharacter) {
+        ids.push_back(unsettled_[i++]);
+        continue;
+      }
+      std::string run;
+      for (; i < unsettled_.size() && unsettled_[i] >= kUnknownCharacter; ++i) {
+        const char32_t code = unsettled_[i] - kUnknownCharacter;
+        append_utf8(code == ' ' ? U'▁' : code, run);
+      }
+      if (!subwords_->byte_pieces.empty()) {
+        for (const unsigned char byte : run) ids.push_back(subwords_->byte_pieces[byte]);
+      } else if (options_->spells_unknown) {
+        extras_.add_words(options_->keeps_spaces ? with_whitespace_named(run) : run, ids);
+      } else {
+        ids.push_back(subwords_->unknown_piece);
+      }
+    }
+  }
+
+  const Subwords* subwords_;
+  const SplitterOptions* options_;
+  const SplitterHost* host_;
+  ChunkCache* cache_;
+  ExtraTokens extras_;
+  Array<Part> parts_;
+  Array<std::string_view> texts_;  // of the parts
+  std::deque<std::string> own_texts_;
+  Encoded encoded_, any_word_;
+  Array<WordId> unsettled_;
+};
+
+}  // namespace
+
+std::string with_whitespace_named(std::string_view text) {
+  std::string named;
+  for (const char byte : text) {
+    if (is_whitespace(byte))
+      named += whitespace_name(byte);
+    else
+      named += byte;
+  }
+  return named;
+}
+
+void ExtraTokens::add_words(std::string_view text, Array<WordId>& ids) {
+  for (text = trim(text); !text.empty();) {
+    const auto word = text.substr(0, std::ranges::find_if(text, is_whitespace) - text.begin());
+    ids.push_back(pieces_->size() + extras_.intern(word));
+    text = trim(text.substr(word.size()));
+  }
+}
+
+std::string_view ExtraTokens::spelling(WordId id) const {
+  return id < pieces_->size() ? (*pieces_)[id] : extras_.words()[id - pieces_->size()];
+}
+
+std::unique_ptr<ChunkCache> SubwordSplitter::take_cache() {
+  if (!subwords_->model) return nullptr;
+  for (auto& idle : idle_caches_) {
+    if (ChunkCache* cache = idle.exchange(nullptr)) return std::unique_ptr<ChunkCache>(cache);
+  }
+  return std::make_unique<ChunkCache>(*subwords_->model, options_.cache_bytes,
+                                      options_.longest_chunk);
+}
+
+void SubwordSplitter::give_back(std::unique_ptr<ChunkCache> cache) {
+  for (std::size_t i = 0; cache && i < idle_caches_.size(); ++i)
+    cache.reset(idle_caches_[i].exchange(cache.release()));
+}
+
+void SubwordSplitter::forget() {
+  for (auto& idle : idle_caches_) delete idle.exchange(nullptr);
+}
+
+IndexedText SubwordSplitter::split(std::span<const std::string_view> sentences,
+                                   std::span<const std::uint8_t> is_split, const SplitterHost& host,
+                                   unsigned threads) {
+  std::size_t bytes = 0;
+  for (const std::string_view sentence : sentences) bytes += sentence.size() + sizeof sentence;
+  const Array<std::size_t> cuts = runs_of(
+      sentences,
+      threads == 1 ? SIZE_MAX : std::clamp(bytes / threads + 1, kSmallestSlice, kLargestSlice));
   std::vector<IndexedText> slices(cuts.size() - 1);
   parallel_for(slices.size(), threads, [&](std::size_t i) {
-    const auto texts = sentences.subspan(cuts[i], cuts[i + 1] - cuts[i]);
-    const auto flags = whole.subspan(cuts[i], texts.size());
-    const std::shared_ptr<WordCache> cache = cache_with_room();
-    Encoded pieces = split_by_words(*cache, {*cache, pieces_.joins_lines, most_new_words_}, texts,
-                                    flags, library);
-    if (const Encoded rest = split_whole(*cache, texts, flags, cuts[i], library);
-        rest.view().sentences() > 0)
-      pieces = interleaved(pieces.view(), rest.view(), flags);
-    slices[i] = cache->spelled(std::move(pieces));
+    std::unique_ptr<ChunkCache> cache = take_cache();
+    slices[i] =
+        SliceSplitter(*subwords_, options_, host, cache.get())
+            .split(sentences.subspan(cuts[i], cuts[i + 1] - cuts[i]), is_split.subspan(cuts[i]));
+    give_back(std::move(cache));
   });
   for (std::size_t i = 1; i < slices.size(); ++i) slices[0].append(std::exchange(slices[i], {}));
   return std::move(slices[0]);

@@ -1,11 +1,9 @@
 #include "subword/unigram.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <limits>
-#include <stdexcept>
 
+#include "platform/parallel.hpp"
 #include "text/utf8.hpp"
 
 namespace hashgram {
@@ -13,120 +11,100 @@ namespace {
 
 constexpr double kUnreached = -std::numeric_limits<double>::infinity();
 constexpr float kUnknownPenalty = 10;  // an unknown character scores this much below any piece
-constexpr std::size_t kEmpty = 0;
-constexpr std::size_t kRoot = (1 << 30) - 1;
-constexpr WordId kNoPiece = kMaxWords - 1;
+constexpr std::size_t kLongestKeptSearch = 1 << 12;
 
 }  // namespace
 
-Unigram::Unigram(const WordList& pieces, std::span<const float> scores,
-                 std::optional<Arithmetic> arithmetic)
-    : arithmetic_(arithmetic) {
-  if (scores.size() != pieces.size() || pieces.text().size() > kRoot / 4)
-    throw std::invalid_argument("expected one score for each piece, and under 256 MiB of pieces");
-  scores_.append(scores.begin(), scores.end());
-  scores_.push_back(0);
-  slots_.assign(std::bit_ceil(pieces.text().size() + 2), {kEmpty, 0, kNoPiece});
-  for (WordId id = 0; id < pieces.size(); ++id) {
-    if (std::isinf(scores[id]) || pieces[id].empty()) continue;
-    std::size_t parent = kRoot;
-    for (const char byte : pieces[id]) {
-      const std::size_t at = slot_of(parent, byte);
-      slots_[at].parent = parent;
-      slots_[at].byte = static_cast<unsigned char>(byte);
-      parent = at + 1;
-    }
-    slots_[parent - 1].piece = id;
-    longest_piece_ = std::max(longest_piece_, pieces[id].size());
-    unknown_score_ = std::fmin(unknown_score_, scores[id]);
-  }
-  unknown_score_ -= kUnknownPenalty;
+Unigram::Unigram(const PieceTrie& trie, Array<float> scores, float lowest_score,
+                 Arithmetic arithmetic)
+    : trie_(&trie),
+      scores_(std::move(scores)),
+      unknown_score_(lowest_score - kUnknownPenalty),
+      largest_step_(std::abs(unknown_score_)),
+      arithmetic_(arithmetic) {
+  for (const float score : scores_) largest_step_ = std::fmax(largest_step_, std::abs(score));
 }
 
-std::size_t Unigram::slot_of(std::size_t parent, char byte) const {
-  const auto code = static_cast<unsigned char>(byte);
-  for (std::size_t at = (parent << 8 | code) * kGoldenRatio >> 32;; ++at) {
-    const Slot& slot = slots_[at &= slots_.size() - 1];
-    if (slot.parent == kEmpty || (slot.parent == parent && slot.byte == code)) return at;
-  }
-}
-
-// Runs the Viterbi algorithm, exactly or with the library's rounding. Returns nothing if the word
-// has a piece whose score is not known.
-std::span<const Unigram::Node> Unigram::search(std::string_view word, float running,
-                                               const std::optional<Arithmetic>& rounding) const {
-  thread_local Array<Node> kept;
-  kept.assign(word.size() + 1, {kUnreached, kUnreached, 0, kNoWord});
-  const std::span<Node> nodes = kept;
-  nodes[0].score = running;
-  const auto extend = [&](std::size_t from, std::size_t to, WordId piece, float score) {
-    Node& node = nodes[to];
-    const double sum = nodes[from].score + score;
-    const double stored = rounding ? static_cast<float>(sum) : sum;
-    node.runner_up = std::max(node.runner_up, std::min(node.score, sum));
-    if ((rounding && rounding->compares_unrounded ? sum : stored) > node.score)
-      node = {stored, node.runner_up, static_cast<std::uint32_t>(from), piece};
+// The Viterbi algorithm, with or without the library's rounding. Returns false to decline.
+template <bool Rounds>
+bool Unigram::search(std::string_view chunk, float running, Array<Path>& paths) const {
+  paths.resize(chunk.size() + 1);
+  Path* path = paths.data();
+  path[0].score = running;
+  std::size_t reached = 0;
+  const auto extend = [&](std::uint32_t from, std::size_t to, WordId piece, double sum) {
+    while (reached < to) path[++reached] = {kUnreached, kUnreached, from, piece};
+    Path& best = path[to];
+    const double stored = Rounds ? static_cast<float>(sum) : sum;
+    best.runner_up = std::max(best.runner_up, std::min(best.score, sum));
+    if ((arithmetic_.compares_unrounded ? sum : stored) > best.score)
+      best = {stored, best.runner_up, from, piece};
   };
 
-  for (std::size_t from = 0, next = 0; from < word.size(); from = next) {
-    next = from + first_utf8_character(word.substr(from)).bytes;
-    if (const double offset = nodes[from].score; rounding && offset < rounding->restarts_below) {
-      for (Node& node : nodes.subspan(from)) node.score = static_cast<float>(node.score - offset);
+  std::uint32_t from = 0;
+  for (; !chunk.empty(); ++from) {
+    if (const double offset = path[from].score; Rounds && offset < arithmetic_.restarts_below) {
+      for (std::size_t i = from; i <= reached; ++i)
+        path[i].score = static_cast<float>(path[i].score - offset);
     }
-    bool is_known = false;
-    for (std::size_t to = from, parent = kRoot; to < word.size();) {
-      const std::size_t at = slot_of(parent, word[to++]);
-      const Slot slot = slots_[at];
-      if (slot.parent == kEmpty) break;
-      parent = at + 1;
-      if (slot.piece == kNoPiece) continue;
-      if (std::isnan(scores_[slot.piece])) return {};
-      extend(from, to, slot.piece, scores_[slot.piece]);
-      is_known |= to == next;
+    const auto [bytes, first] = first_utf8_character(chunk);
+    chunk.remove_prefix(bytes);
+    const PieceTrie::Node* node = trie_->child(nullptr, first);
+    if (node == nullptr || node->piece == kNoWord) {
+      const double sum = path[from].score + unknown_score_;
+      extend(from, from + 1, kUnknownCharacter | first, Rounds ? static_cast<float>(sum) : sum);
     }
-    if (!is_known) extend(from, next, kNoWord, unknown_score_);
+    std::string_view rest = chunk;
+    for (std::size_t to = from + 1; node != nullptr; ++to) {
+      if (std::isnan(node->score)) return false;
+      if (node->piece != kNoWord) extend(from, to, node->piece, path[from].score + node->score);
+      if (rest.empty()) break;
+      const Utf8Character next = first_utf8_character(rest);
+      rest.remove_prefix(next.bytes);
+      node = trie_->child(node, next.code);
+    }
+    if (from % 4096 == 4095) poll_interrupt();
   }
-  return nodes;
+  paths.resize(from + 1);
+  return true;
 }
 
-void Unigram::trace(std::span<const Node> nodes, Array<WordId>& pieces) {
-  pieces.clear();
-  for (std::size_t at = nodes.size() - 1; at > 0; at = nodes[at].from) {
-    if (nodes[at].piece != kNoWord || pieces.empty() || pieces.back() != kNoWord)
-      pieces.push_back(nodes[at].piece);
+void Unigram::trace(std::span<const Path> paths, Array<WordId>& pieces) {
+  const std::size_t before = pieces.size();
+  for (std::size_t at = paths.size() - 1; at > 0; at = paths[at].from)
+    pieces.push_back(paths[at].piece);
+  std::reverse(pieces.begin() + before, pieces.end());
+}
+
+std::optional<Leeway> Unigram::segment(std::string_view chunk, Array<WordId>& pieces) const {
+  thread_local Array<Path> kept;
+  Array<Path> own;
+  Array<Path>& paths = chunk.size() <= kLongestKeptSearch ? kept : own;
+  if (!search<false>(chunk, 0, paths)) return std::nullopt;
+  trace(paths, pieces);
+  double gap = std::numeric_limits<float>::max(), cost = 0;
+  for (std::size_t at = paths.size() - 1; at > 0; at = paths[at].from) {
+    gap = std::min(gap, paths[at].score - paths[at].runner_up);
+    cost += 2 * std::abs(paths[at].score - paths[paths[at].from].score);  // rounding may double it
   }
-  std::ranges::reverse(pieces);
+  // Each of two paths is rounded at most once for each character, by 2^-24 of its magnitude.
+  const auto steps = static_cast<double>(paths.size());
+  const double limit = std::min<double>(gap * 0x1p23 / steps, -arithmetic_.restarts_below);
+  return Leeway{static_cast<float>(cost),
+                static_cast<float>(std::min(limit, 1e30) - 2 * steps * largest_step_)};
 }
 
-float Unigram::margin(std::string_view word, std::span<const WordId> pieces) const {
-  constexpr float kUnexplained = std::numeric_limits<float>::quiet_NaN();
-  const std::span<const Node> nodes = search(word, 0, std::nullopt);
-  if (nodes.empty()) return kUnexplained;
-  thread_local Array<WordId> best;
-  trace(nodes, best);
-  const auto known = [&](WordId piece) { return piece < scores_.size() - 1 ? piece : kNoWord; };
-  if (!std::ranges::equal(best, pieces, {}, {}, known)) {
-    double score = 0;
-    for (const WordId piece : pieces) score += known(piece) == piece ? scores_[piece] : kUnreached;
-    return std::abs(score - nodes.back().score) < 1e-3 ? 0 : kUnexplained;
-  }
-  double gap = std::numeric_limits<float>::max();
-  for (std::size_t at = word.size(); at > 0; at = nodes[at].from)
-    gap = std::min(gap, nodes[at].score - nodes[at].runner_up);
-  // Each of two paths is rounded at most once for each byte.
-  return static_cast<float>(gap / static_cast<double>(word.size() + 1));
+float Unigram::add_scores(float running, std::span<const WordId> pieces) const {
+  for (const WordId piece : pieces)
+    running += piece >= kUnknownCharacter ? unknown_score_ : scores_[piece];
+  return running;
 }
 
-float Unigram::lowest_without_restart(std::size_t pieces) const {
-  if (!arithmetic_) return -std::numeric_limits<float>::infinity();
-  return arithmetic_->restarts_below - unknown_score_ * static_cast<float>(pieces * longest_piece_);
-}
-
-float Unigram::segment(std::string_view word, float running, Array<WordId>& pieces) const {
-  const std::span<const Node> nodes = search(word, running, arithmetic_);
-  if (nodes.empty()) throw std::invalid_argument("the word has a piece without a score");
-  trace(nodes, pieces);
-  return static_cast<float>(nodes.back().score);
+float Unigram::segment_at(float running, std::string_view chunk, Array<WordId>& pieces) const {
+  Array<Path> paths;
+  search<true>(chunk, running, paths);
+  trace(paths, pieces);
+  return static_cast<float>(paths.back().score);
 }
 
 }  // namespace hashgram

@@ -1,75 +1,55 @@
-// SentencePiece's unigram search, for words that have two almost equally good segmentations.
+// SentencePiece's unigram search, which finds the segmentation with the best sum of scores.
 //
-// The library keeps a sentence's running score in single precision. So which of the two wins
-// depends on how the score of the text before the word was rounded, and cannot be cached. Repeating
-// the library's arithmetic for such a word gives the library's choice.
+// The library keeps a sentence's running score in single precision. So if a chunk has two almost
+// equally good segmentations, the winner depends on how the score of the text before it was
+// rounded. A search without rounding finds how large that score may grow before it can matter.
+// Past that limit, repeating the library's arithmetic gives the library's choice.
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string_view>
 
-#include "vocab/word_list.hpp"
+#include "subword/model.hpp"
+#include "subword/piece_trie.hpp"
 
 namespace hashgram {
 
-// Versions of the library differ in these two points.
+// Versions of the library differ in these points.
 struct Arithmetic {
-  bool compares_unrounded;  // whether a new path's score is compared before it is rounded
-  float restarts_below;     // the running score at which it counts from zero again
+  bool compares_unrounded;    // whether a new path's score is compared before it is rounded
+  float restarts_below;       // the running score at which it counts from zero again
+  bool rewards_user_symbols;  // with a tenth for each byte after the first; if not, we decline them
 };
 
 class Unigram {
  public:
-  // A piece that is never matched in text has an infinite score. One whose score is not known has
-  // NaN. Without `arithmetic`, near ties can be found but not decided.
-  Unigram(const WordList& pieces, std::span<const float> scores,
-          std::optional<Arithmetic> arithmetic);
+  // `scores` has those of the trie's pieces by id, and NaN for one that the search must decline.
+  Unigram(const PieceTrie& trie, Array<float> scores, float lowest_score, Arithmetic arithmetic);
 
-  // The score of each piece, followed by one 0.
-  [[nodiscard]] std::span<const float> scores() const { return scores_; }
-  [[nodiscard]] bool can_decide_ties() const { return arithmetic_.has_value(); }
+  std::optional<Leeway> segment(std::string_view chunk, Array<WordId>& pieces) const;
 
-  // Measures by how much the segmentation `pieces` of a word beats any other. In `pieces`, an id
-  // past the last piece is a run of unknown characters. Returns NaN if this search cannot explain
-  // why the library chose them.
-  [[nodiscard]] float margin(std::string_view word, std::span<const WordId> pieces) const;
-
-  // Tells whether rounding cannot overcome a word's margin, at a running score.
-  static bool is_clear(float margin, float running) { return margin > running * -0x1p-23F; }
-  // Above this running score, the library does not restart it inside a word of so many pieces.
-  [[nodiscard]] float lowest_without_restart(std::size_t pieces) const;
-
-  // Segments a word as the library would after text whose score is `running`, and returns the new
-  // running score. A run of unknown characters becomes kNoWord.
-  float segment(std::string_view word, float running, Array<WordId>& pieces) const;
+  // The library's running score, after it has gone on over some pieces without a restart.
+  [[nodiscard]] float add_scores(float running, std::span<const WordId> pieces) const;
+  // Segments a chunk as the library does at this running score, and returns the new one.
+  float segment_at(float running, std::string_view chunk, Array<WordId>& pieces) const;
 
  private:
-  // The best path that ends at one byte of a word.
-  struct Node {
+  // The best path that ends after some characters of a chunk.
+  struct Path {
     double score;
     double runner_up;
     std::uint32_t from;
     WordId piece;
   };
 
-  // An edge of the trie of pieces. The slots form a hash table, and a slot's index names a node.
-  struct Slot {
-    std::uint64_t parent : 30;
-    std::uint64_t byte : 8;
-    std::uint64_t piece : 26;
-  };
+  template <bool Rounds>
+  bool search(std::string_view chunk, float running, Array<Path>& paths) const;
+  static void trace(std::span<const Path> paths, Array<WordId>& pieces);
 
-  [[nodiscard]] std::size_t slot_of(std::size_t parent, char byte) const;
-  std::span<const Node> search(std::string_view word, float running,
-                               const std::optional<Arithmetic>& rounding) const;
-  static void trace(std::span<const Node> nodes, Array<WordId>& pieces);
-
+  const PieceTrie* trie_;
   Array<float> scores_;
-  Array<Slot> slots_;
-  float unknown_score_ = 0;
-  std::size_t longest_piece_ = 0;
-  std::optional<Arithmetic> arithmetic_;
+  float unknown_score_;
+  float largest_step_ = 0;  // in magnitude
+  Arithmetic arithmetic_;
 };
 
 }  // namespace hashgram

@@ -39,7 +39,11 @@ bool are_inert(std::string_view bytes) {
   const Bytes marks = (within(b, 0x80, 0x80) & within(c, 0xAA, 0xAF)) |
                       (within(b, 0x82, 0x82) & within(c, 0x99, 0x9A));
   const Bytes kana = within(a, 0xE3, 0xE3) & ~marks;
-  return all_set(latin | han_or_hangul | cyrillic | punctuation | kana);
+  const Bytes signs = within(a, 0xE2, 0xE2) & (within(b, 0x85, 0x8B) | within(b, 0x8D, 0xAA));
+  const Bytes full_width = within(a, 0xEF, 0xEF) & within(b, 0xBC, 0xBF);
+  const Bytes emoji = within(a, 0xF0, 0xF0) & within(b, 0x9F, 0x9F);
+  return all_set(latin | han_or_hangul | cyrillic | punctuation | kana | signs | full_width |
+                 emoji);
 }
 
 }  // namespace

@@ -34,10 +34,8 @@ constexpr auto kSpelledOut = [] {
 void split_every_character(std::string_view text, std::string& out) {
   for (std::size_t bytes = 0; !text.empty(); text.remove_prefix(bytes)) {
     bytes = first_utf8_character(text).bytes;
-    if (is_whitespace(text[0]) && text[0] != ' ')
-      out.append("<0x0").append(1, "9ABCD"[text[0] - '\t']).append("> ");
-    else
-      out.append(text[0] == ' ' ? "▁" : text.substr(0, bytes)).push_back(' ');
+    out.append(is_whitespace(text[0]) ? whitespace_name(text[0]) : text.substr(0, bytes));
+    out.push_back(' ');
   }
 }
 

@@ -13,6 +13,13 @@ inline constexpr std::size_t kMaxWordBytes = std::size_t{1} << 30;
 
 constexpr bool is_whitespace(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
+// How a whitespace byte is spelled inside a token.
+constexpr std::string_view whitespace_name(char byte) {
+  return byte == ' '
+             ? "▁"
+             : std::string_view("<0x09><0x0A><0x0B><0x0C><0x0D>").substr(6 * (byte - '\t'), 6);
+}
+
 // A list of words that lie inside one text. At least kPadding readable bytes follow each word.
 struct Words {
   static constexpr std::size_t kPadding = 16;

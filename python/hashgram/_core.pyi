@@ -83,25 +83,51 @@ class WrittenWords:
 
 def format_csv(columns: Sequence[tuple[NDArray[Any], tuple[str, ...]]], /) -> bytes: ...
 
+class Subwords:
+    def __init__(self, pieces: Sequence[str], /) -> None: ...
+    @staticmethod
+    def byte_level(
+        pieces: Sequence[str],
+        merges: Sequence[str],
+        added_tokens: Sequence[str],
+        expression: int,
+        classes: bytes,
+        add_prefix_space: bool,
+        ignore_merges: bool,
+        needs_nfc: bool,
+    ) -> Subwords: ...
+    @staticmethod
+    def sentencepiece(
+        data: bytes, arithmetic: Callable[[], tuple[bool, float, bool] | None], /
+    ) -> Subwords: ...
+    @property
+    def has_model(self) -> bool: ...
+    def pieces(self) -> tuple[str, ...]: ...
+    def spell_ids(self, batch: Batch, /) -> Batch: ...
+
 class SubwordSplitter:
     def __init__(
         self,
-        pieces: Sequence[str],
-        unigram_scores: Sequence[float] | None,
-        arithmetic: tuple[bool, float] | None,
-        cache_bytes: int,
-        joins_lines: bool = False,
-        most_new_words: int = ...,
+        subwords: Subwords,
+        has_special_words: bool = False,
+        keeps_spaces: bool = True,
+        spells_unknown: bool = True,
+        cache_bytes: int = 0,
+        longest_chunk: int = ...,
     ) -> None: ...
     def split(
         self,
         batch: Batch,
-        split_words: Callable[[list[str]], tuple[list[Any], list[int]]] | None,
-        split_sentences: Callable[[list[str]], list[Any]],
+        compose: _Normalizer,
+        encode: Callable[[list[str]], list[list[Any]]],
         threads: int,
         /,
     ) -> Batch: ...
-    def spell_ids(self, batch: Batch, /) -> Batch: ...
+    def forget(self) -> None: ...
+
+class DocumentNormalizer:
+    def __init__(self, describe: _Normalizer, /) -> None: ...
+    def all(self, batch: Batch, describe: _Normalizer, normalize: _Normalizer, /) -> Batch: ...
 
 class Splitter:
     def __init__(self, classes: bytes, normalizer: _Normalizer, verbatim: bool, /) -> None: ...

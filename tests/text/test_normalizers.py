@@ -23,6 +23,18 @@ MARKS = dict(zip(
 # fmt: on
 EXTRAS = [*MARKS, "\xc9t\xe9", "A\u0301", "1,024.5", "3.", "\u0663\u066b\u0661", "\u039f\u03a3"]
 EXTRAS += ["\n", "\n\n", "\t", "\xa0", "\x85", "<s>", "<unk>", "한국", "\u0130", "\u2329", "\u1ffd"]
+EXTRAS += [
+    "\u0301",
+    "\x00",
+    "\x1c",
+    "\u3000",
+    "\U0001d16d",
+    "\U0001d165",
+    "\uff11",
+    "\u2396",
+    "7",
+    ",",
+]
 
 
 def without_accents(text):

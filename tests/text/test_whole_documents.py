@@ -79,7 +79,8 @@ def test_a_model_that_has_seen_line_feeds_does_not_match_lines(tmp_path):
     assert whole.score_documents(["a\nb"]).tokens[0] == len(whole.tokenizer.split("a\nb")) + 1
 
     tokenizer = Tokenizer(library_of("gpt-2", tmp_path)[0])
-    assert [tokenizer.splitter.pieces[id] for id in tokenizer.line_feed_ids] == ["Ċ", "ĠĊ"]
+    line_feeds = [tokenizer.splitter.pieces[id] for id in tokenizer.line_feed_ids]
+    assert line_feeds == ["Ċ", "ĠĊ", "ĊĊ", ".Ċ"]
     listed = range(len(tokenizer.splitter.pieces))
     check_match(hashgram.train(prose()[0][:50], tokenizer=tokenizer, vocabulary=listed), sample)
 

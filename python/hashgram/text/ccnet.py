@@ -1,10 +1,14 @@
 """The normalizers that CCNet and datatrove apply to a document before they score it."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
+from hashgram import _core
+from hashgram._core import Batch
+from hashgram.runtime.lazy import cached_property
 from hashgram.text.normalization import in_form
 
 # Each replacement, and the marks that it stands for. Both tools turn a full-width 1 into a quote.
@@ -30,6 +34,7 @@ PUNCTUATION = {
     "]": "\u3011",
     "%": "\uff05",
 }
+CAPITAL_SIGMA = "\u03a3"
 CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
 PLAIN_PUNCTUATION = str.maketrans(
     {mark: plain for plain, marks in PUNCTUATION.items() for mark in marks}
@@ -58,14 +63,47 @@ def _plain_punctuation(text: str) -> str:
     return text
 
 
-class DocumentNormalizer(NamedTuple):
-    """Only the stripping looks past a space, so the other steps can be applied word by word."""
+@dataclass(frozen=True)
+class DocumentNormalizer:
+    """Its steps are written for any text, but a batch asks them only about single characters."""
 
     before_stripping: Callable[[str], str]
     after_stripping: Callable[[str], str]
 
     def normalize(self, document: str) -> str:
         return self.after_stripping(self.before_stripping(document).strip())
+
+    def normalize_all(self, batch: Batch) -> Batch:
+        return self._core.all(batch, self._describe_all, self._normalize_bytes)
+
+    @cached_property
+    def _core(self) -> _core.DocumentNormalizer:
+        return _core.DocumentNormalizer(self._describe_all)
+
+    def _normalize_bytes(self, document: bytes) -> bytes:
+        return self.normalize(document.decode(errors="backslashreplace")).encode()
+
+    def _describe_all(self, characters: bytes) -> bytes:
+        return b"\xff".join([*map(self._describe, characters.split(b"\xff")[:-1]), b""])
+
+    @functools.lru_cache(maxsize=1 << 16)  # noqa: B019 (there are only two normalizers)
+    def _describe(self, encoded: bytes) -> bytes:
+        """A character's Role, as in cpp/text/document_normalizer.hpp, and its replacement."""
+        character = encoded.decode(errors="backslashreplace")
+        before = self.before_stripping(character)
+        after = self.after_stripping(before)
+        # A sigma's lower case depends on its place, and the marks that stay may change places.
+        if (
+            character == CAPITAL_SIGMA
+            or len(character) != 1
+            or any(map(unicodedata.combining, after))
+        ):
+            role = "?"
+        elif self.before_stripping(f"1{character}1") == "0":
+            role = "0" if character.isdecimal() else "."
+        else:
+            role = "a" if before.strip() else " "
+        return (role + after).encode()
 
 
 DOCUMENT_NORMALIZERS = {

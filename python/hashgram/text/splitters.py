@@ -41,15 +41,41 @@ class SplitterBounds(NamedTuple):
 
 
 class Splitter:
-    """Leaves text as it is. The core splits every sentence at whitespace."""
+    """Lower-cases and normalizes text, if asked. The core splits every sentence at whitespace."""
 
-    pieces: tuple[str, ...] = ()  # a subword tokenizer's, by id
     unknown_token = ""
-    split_one: SplitOne = None
     library_cost = 0  # the memory that a library takes for each byte of a sentence that it splits
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._normalizer = None
+        if settings.normalize not in ("nfc", None):
+            from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
+
+            self._normalizer = DOCUMENT_NORMALIZERS[str(settings.normalize)]
+
+    @property
+    def pieces(self) -> tuple[str, ...]:
+        """A subword tokenizer's, by id."""
+        return ()
+
+    @property
+    def split_one(self) -> SplitOne:
+        return self._rewritten if self.settings.lowercase or self._normalizer else None
+
+    def _rewritten(self, text: str) -> str:
+        text = text.lower() if self.settings.lowercase else text
+        return self._normalizer.normalize(text) if self._normalizer else text
 
     def split(self, batch: Batch, threads: int) -> Batch:
         """Sentences that are already split are left as they are."""
+        if self.settings.lowercase:
+            batch = _core.lower_cased(batch, lower_bytes)
+        if self._normalizer:
+            batch = self._normalizer.normalize_all(batch)
+        return self._split(batch, threads)
+
+    def _split(self, batch: Batch, threads: int) -> Batch:
         return batch
 
     def split_inside_sentence(self, text: str) -> list[str]:
@@ -91,54 +117,47 @@ def _character_classes(settings: Settings) -> bytes:
     return bytes(table)
 
 
-class _BuiltIn(Splitter):
-    def __init__(self, settings: Settings) -> None:
-        self._kind, self._is_verbatim = settings.kind, settings.is_verbatim
-        composes = settings.normalize == "nfc"
-        classes = b"" if settings.kind == "characters" else _character_classes(settings)
-        self._splitter = _core.Splitter(classes, nfc_bytes if composes else None, self._is_verbatim)
-        self.split_one = self._splitter
+class BuiltInSplitter(Splitter):
+    """Splits into characters, or by their classes."""
 
-    def split(self, batch: Batch, threads: int) -> Batch:
-        return self._splitter.all(batch)
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        classes = b"" if settings.kind == "characters" else _character_classes(settings)
+        compose = nfc_bytes if settings.normalize == "nfc" else None
+        self._core = _core.Splitter(classes, compose, settings.is_verbatim)
+
+    @property
+    def split_one(self) -> SplitOne:
+        if super().split_one is None:
+            return self._core
+        return lambda sentence: self._core.one(self._rewritten(sentence))
+
+    def _split(self, batch: Batch, threads: int) -> Batch:
+        return self._core.all(batch)
 
     def join(self, tokens: list[str]) -> str:
-        if self._kind != "characters":
+        if self.settings.kind != "characters":
             return super().join(tokens)
         characters = {name: chr(code) for code, name in WHITESPACE_NAMES.items()}
         text = "".join(characters.get(token, token) for token in tokens)
-        return text if self._is_verbatim else text.strip()
-
-
-class _Rewriting(Splitter):
-    """Changes raw text before another splitter gets it."""
-
-    def __init__(
-        self, inner: Splitter, rewrite: Callable[[str], str], rewrite_all: Callable[[Batch], Batch]
-    ) -> None:
-        self._inner, self._rewrite_all = inner, rewrite_all
-        after = inner.split_one
-        call = after.one if isinstance(after, _core.Splitter) else after
-        self.split_one = rewrite if call is None else lambda sentence: call(rewrite(sentence))
-
-    def split(self, batch: Batch, threads: int) -> Batch:
-        return self._inner.split(self._rewrite_all(batch), threads)
-
-    def join(self, tokens: list[str]) -> str:
-        return self._inner.join(tokens)
+        return text if self.settings.is_verbatim else text.strip()
 
 
 class PiecesAsIds(Splitter):
     """Spells each piece as its id, for a model that was trained on ids without their tokenizer."""
 
-    def __init__(self, inner: Splitter, settings: Settings) -> None:
+    def __init__(self, inner: Splitter) -> None:
+        super().__init__(settings := inner.settings)
         self._inner = inner
         self._ids = {piece: str(id) for id, piece in enumerate(inner.pieces)}
         unknown_id = self._ids.get(inner.unknown_token) if settings.has_unknown_id else None
         self._unknown = unknown_id if inner.unknown_token and unknown_id else UNKNOWN
         if not settings.is_verbatim:
             self._ids |= {START: START, END: END, UNKNOWN: self._unknown}
-        self.split_one = lambda sentence: self.split(Batch((sentence,)), 1).joined()
+
+    @property
+    def split_one(self) -> SplitOne:
+        return lambda sentence: self.split(Batch((sentence,)), 1).joined()
 
     def _as_ids(self, pieces: list[str]) -> list[str]:
         return [self._ids.get(piece, self._unknown) for piece in pieces]
@@ -155,19 +174,3 @@ class PiecesAsIds(Splitter):
     def join(self, tokens: list[str]) -> str:
         pieces = {id: piece for piece, id in self._ids.items()}
         return self._inner.join([pieces.get(token, UNKNOWN) for token in tokens])
-
-
-def make_splitter(settings: Settings) -> Splitter:
-    """The splitter for one of the built-in tokenizers."""
-    kind, lowercase, _, normalize = settings[:4]
-    splitter = Splitter() if kind == "whitespace" else _BuiltIn(settings)
-    if normalize not in ("nfc", None):
-        from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
-
-        each = DOCUMENT_NORMALIZERS[str(normalize)].normalize
-        splitter = _Rewriting(
-            splitter, each, lambda batch: batch.replaced(tuple(map(each, batch.strings(True))))
-        )
-    if lowercase:
-        splitter = _Rewriting(splitter, str.lower, lambda b: _core.lower_cased(b, lower_bytes))
-    return splitter

@@ -20,10 +20,10 @@ from hashgram.text.settings import LATEST_REVISION, Settings
 from hashgram.text.splitters import (
     BUILT_IN,
     SUBWORD_KINDS,
+    BuiltInSplitter,
     PiecesAsIds,
     Splitter,
     SplitterBounds,
-    make_splitter,
 )
 
 NORMALIZERS = ("nfc", "ccnet", "datatrove", None)
@@ -34,7 +34,7 @@ BYTE_LEVEL_LINE_FEED = "\u010a"
 @functools.lru_cache(maxsize=16)
 def _shared_splitter(settings: Settings) -> Splitter:
     if settings.kind in BUILT_IN:
-        return make_splitter(settings)
+        return Splitter(settings) if settings.kind == "whitespace" else BuiltInSplitter(settings)
     from hashgram.text.subwords.splitter import SubwordSplitter
 
     return SubwordSplitter(settings)
@@ -193,7 +193,7 @@ class Tokenizer:
     def splitter(self) -> Splitter:
         splitter = _shared_splitter(self.settings)
         as_ids = self._ids_are_digits and self.settings.spells_pieces_as_ids
-        return PiecesAsIds(splitter, self.settings) if as_ids else splitter
+        return PiecesAsIds(splitter) if as_ids else splitter
 
     def within(self, bounds: SplitterBounds) -> "Tokenizer":
         """A copy to train with. It keeps to bounds on memory, and an unknown piece is <unk>."""

@@ -1,1 +1,1 @@
-"""Subword tokenizers. Their libraries decide how text is split, and the core remembers it."""
+"""Subword tokenizers. The core runs the common kinds itself, and their libraries run the rest."""

@@ -1,49 +1,29 @@
 """Hugging Face's tokenizers."""
 
+import functools
 import json
-import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from hashgram._core import FormatError
+from hashgram._core import FormatError, Subwords
 from hashgram.runtime.extras import require
-from hashgram.text.markers import SPACE, WHITESPACE_NAMES
+from hashgram.runtime.lazy import cached_property
+from hashgram.text.markers import WHITESPACE, WHITESPACE_NAMES
 from hashgram.text.settings import Settings
-from hashgram.text.subwords.library import Row, SubwordModel
+from hashgram.text.subwords.library import Library, Row
 
 Json = dict[str, Any]
 
-BYTE_LEVEL_SPACE = "\u0120"
-# Steps whose effect on a word does not depend on the words around it.
-LOCAL_STEPS = "NFC NFD NFKC NFKD Lowercase StripAccents Nmt Precompiled Strip Prepend PrefixSpace"
-# Steps that do the same, if another step splits at spaces.
-LOCAL_AFTER_SPLITTING = ("Digits", "Punctuation")
-DROPS_WHITESPACE = ("Whitespace", "WhitespaceSplit", "BertPreTokenizer")
-
-# The alternatives in the patterns of GPT-2, GPT-4, Llama 3 and Qwen. In each, a match ends before
-# a space that follows anything but whitespace.
-WORD_PATTERNS = re.compile(
-    "(?:(?:{})(?:\\||$))+".format(
-        "|".join(
-            re.escape(alternative)
-            for alternative in [
-                "'s|'t|'re|'ve|'m|'ll|'d",
-                "(?i:'s|'t|'re|'ve|'m|'ll|'d)",
-                r" ?\p{L}+",
-                r"[^\r\n\p{L}\p{N}]?\p{L}+",
-                r" ?\p{N}+",
-                r"\p{N}{1,3}",
-                r"\p{N}",
-                r" ?[^\s\p{L}\p{N}]+",
-                r" ?[^\s\p{L}\p{N}]+[\r\n]*",
-                r"\s*[\r\n]+",
-                r"\s+(?!\S)",
-                r"\s+",
-            ]
-        )
-    )
+DIGITS = "each digit apart"
+GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+GPT4 = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+# The cuts that make each `Expression` of cpp/subword/word_pattern.hpp.
+EXPRESSIONS = [[GPT2], [DIGITS, GPT2], [GPT4], [GPT4.replace("{1,3}", "")]]
+OLDEST_LIBRARYS_UNICODE = 14
 
 
 def _steps(step: Json | None) -> Iterator[Json]:
@@ -54,126 +34,98 @@ def _steps(step: Json | None) -> Iterator[Json]:
         yield step
 
 
-def _pattern(step: Json) -> str:
-    pattern = step["pattern"].get("String") or step["pattern"].get("Regex")
-    return str(pattern["pattern"] if isinstance(pattern, dict) else pattern)
+def _cut_made_by(step: Json) -> object:
+    """The expression whose matches a step sets apart, or else the step itself."""
+    if step["type"] == "ByteLevel":
+        return GPT2 if step.get("use_regex", True) else None
+    if step["type"] == "Digits" and step.get("individual_digits"):
+        return DIGITS
+    if (
+        step["type"] != "Split"
+        or step.get("invert")
+        or step.get("behavior") not in (None, "Isolated")
+    ):
+        return step
+    pattern = step["pattern"].get("Regex", step)
+    return pattern.get("pattern") if pattern is not step and isinstance(pattern, dict) else pattern
 
 
-def _splits_at(space: str, step: Json) -> bool:
-    """Whether a Split step always cuts before `space`, and looks no further."""
-    behavior = step.get("behavior", "Isolated")
-    if step.get("invert"):
-        return False
-    if "String" in step["pattern"]:
-        return _pattern(step) == space and behavior in ("Isolated", "Removed", "MergedWithNext")
-    pattern = _pattern(step)
-    is_known = WORD_PATTERNS.fullmatch(pattern) is not None and pattern.endswith(r"|\s+")
-    return space == " " and behavior == "Isolated" and is_known
+@functools.cache
+def _pattern_classes() -> bytes:
+    """The PatternClass, as in cpp/subword/word_pattern.hpp, of each code point.
 
-
-def _may_cross_a_space(added_token: Json) -> bool:
-    """Whether a token holds a space after other text, or matches only after certain characters."""
-    content = unicodedata.normalize("NFKC", added_token["content"])
-    return bool(added_token.get("single_word") or re.search(rf"[^\s{SPACE}][\s{SPACE}]", content))
-
-
-def _follow_spaces(settings: Json) -> tuple[str, bool] | None:
-    """What a space has become when it reaches the model, and whether the text is split there.
-
-    Returns None if some step might make a word's pieces depend on its neighbours.
+    A character is doubtful if Python's Unicode tables or the library's may be too old to have it.
     """
-    space, is_split, kinds = " ", False, set()
-    for part in ("normalizer", "piece_normalizer", "pre_tokenizer"):
-        for step in _steps(settings.get(part)):
-            kinds.add(kind := step["type"])
-            splits = part == "pre_tokenizer"
-            if kind in DROPS_WHITESPACE and space == " ":
-                is_split = True
-            elif kind == "ByteLevel":
-                is_split |= splits and space == " " and step.get("use_regex", True)
-                space = BYTE_LEVEL_SPACE
-            elif kind == "Metaspace" and space in (" ", step["replacement"]):
-                is_split |= splits and step.get("split", True)
-                space = step["replacement"]
-            elif kind == "Split" and _splits_at(space, step):
-                is_split = True
-            elif kind == "Replace" and (_pattern(step), step["content"]) == (" ", SPACE):
-                space = SPACE
-            elif (
-                kind == "Replace" and _pattern(step) == " {2,}" and step["content"] in (" ", SPACE)
-            ):
-                pass
-            elif kind not in (*LOCAL_STEPS.split(), *LOCAL_AFTER_SPLITTING, "BertNormalizer"):
-                return None
-    if "BertNormalizer" in kinds and kinds.isdisjoint(DROPS_WHITESPACE):
-        return None  # it adds spaces around Chinese characters
-    if not is_split and not kinds.isdisjoint(LOCAL_AFTER_SPLITTING):
+    symbol, letter, number, space, doubtful = range(5)
+    classes = {"L": letter, "N": number, "Z": space, "Cn": doubtful}
+    characters = "".join(map(chr, range(0x20000)))
+    categories = list(map(unicodedata.category, characters))
+    if int(unicodedata.unidata_version.split(".")[0]) > OLDEST_LIBRARYS_UNICODE:
+        old = map(unicodedata.ucd_3_2_0.category, characters)
+        pairs = zip(categories, old, strict=True)
+        categories = ["Cn" if was == "Cn" and now[0] in "LN" else now for now, was in pairs]
+    by_name = {name: classes.get(name, classes.get(name[0], symbol)) for name in set(categories)}
+    table = bytearray(map(by_name.__getitem__, categories))
+    for character in f"{WHITESPACE}\x85":
+        table[ord(character)] = space
+    table[ord("\N{LATIN SMALL LETTER LONG S}")] = doubtful  # it matches (?i:s)
+    return bytes(table)
+
+
+def _byte_level(spec: Json, pieces: list[str]) -> Subwords | None:
+    """The core's model of a tokenizer, if it is byte-level BPE with a known way to cut words."""
+    model, steps = spec["model"], list(_steps(spec.get("pre_tokenizer")))
+    cuts = [cut for cut in map(_cut_made_by, steps) if cut is not None]
+    normalizers = [step["type"] for step in _steps(spec.get("normalizer"))]
+    adds_space = any(step.get("add_prefix_space") for step in steps)
+    if (
+        cuts not in EXPRESSIONS
+        or not (steps[-1]["type"] == "ByteLevel" or model.get("byte_level"))
+        or (adds_space and len(steps) > 1)
+        or normalizers not in ([], ["NFC"])
+        or spec.get("piece_normalizer")
+        or "merges" not in model
+        or any(map(model.get, ("continuing_subword_prefix", "end_of_word_suffix")))
+    ):
         return None
-    return BYTE_LEVEL_SPACE if settings["model"].get("byte_level") else space, is_split
+    added = [token["content"] for token in spec.get("added_tokens") or ()]
+    return Subwords.byte_level(
+        pieces,
+        merges=[merge if isinstance(merge, str) else " ".join(merge) for merge in model["merges"]],
+        added_tokens=[*added, *(unicodedata.normalize("NFC", token) for token in added)],
+        expression=EXPRESSIONS.index(cuts),
+        classes=_pattern_classes(),
+        add_prefix_space=adds_space,
+        ignore_merges=bool(model.get("ignore_merges")),
+        needs_nfc=bool(normalizers),
+    )
 
 
-class HuggingFace(SubwordModel):
+class HuggingFace(Library):
     cost_per_byte = 256
 
-    def __init__(self, given: Settings) -> None:
-        super().__init__(given)
+    def __init__(self, settings: Settings) -> None:
         library = require("tokenizers", "tokenizers")
         try:
-            settings: Json = {**json.loads(given.data), "padding": None, "truncation": None}
-            if settings["model"].get("dropout"):  # it would split each text at random
-                settings["model"]["dropout"] = None
-            model = library.Tokenizer.from_str(json.dumps(settings))
+            spec: Json = {**json.loads(settings.data), "padding": None, "truncation": None}
+            if spec["model"].get("dropout"):  # it would split each text at random
+                spec["model"]["dropout"] = None
+            model = library.Tokenizer.from_str(json.dumps(spec))
             self._model = model.compile() if hasattr(model, "compile") else model  # from 1.0 on
         except Exception as error:  # the library raises nothing narrower
             raise FormatError(f"not a Hugging Face tokenizer ({error})") from None
-        vocabulary = self._model.get_vocab()
-        names = {id: piece.translate(WHITESPACE_NAMES) for piece, id in vocabulary.items()}
-        self._ids = {name: id for id, name in names.items()}
-        self.pieces = tuple(names.get(id, "") for id in range(max(names, default=0) + 1))
-        unknown_id = settings["model"].get("unk_id")
-        self.unknown_piece = settings["model"].get("unk_token") or names.get(unknown_id, "")
-        self._has_merges = "merges" in settings["model"]
-        settings["model"] |= {"vocab": None, "merges": None}
-        self._settings = settings
-        self._added = [token["content"] for token in settings.get("added_tokens") or ()]
-        self._added_ids = {vocabulary.get(t) for t in self._added if t != self.unknown_piece}
+        names = {id: piece for piece, id in self._model.get_vocab().items()}
+        pieces = [names.get(id, "") for id in range(max(names, default=0) + 1)]
+        self.subwords = _byte_level(spec, pieces) or Subwords(pieces)
+        unknown = spec["model"].get("unk_token") or names.get(spec["model"].get("unk_id"), "")
+        self.unknown_piece = unknown.translate(WHITESPACE_NAMES)
 
-    def encode(self, texts: list[str], threads: int) -> list[Row]:
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {piece: id for id, piece in enumerate(self.subwords.pieces())}
+
+    def encode(self, texts: list[str], spells_unknown: bool = False) -> list[Row]:
         return [row.ids for row in self._model.encode_batch(texts, add_special_tokens=False)]
 
     def join(self, pieces: list[str]) -> str:
         return str(self._model.decode([self._ids[p] for p in pieces if p in self._ids]))
-
-    @property
-    def space_sign(self) -> str:
-        followed = _follow_spaces(self._settings)
-        return followed[0] if followed else " "
-
-    def splits_word_by_word(self) -> bool:
-        followed = _follow_spaces(self._settings)
-        if followed is None or any(
-            map(_may_cross_a_space, self._settings.get("added_tokens") or ())
-        ):
-            return False
-        (space, is_split), model = followed, self._settings["model"]
-        if is_split:
-            return True
-        # Merges that never cross a space split a sentence just as they split its words.
-        sign = re.escape(space.translate(WHITESPACE_NAMES))
-        sees_word_ends = ("end_of_word_suffix", "continuing_subword_prefix", "ignore_merges")
-        return (
-            self._has_merges
-            and space in self._ids
-            and not any(map(model.get, sees_word_ends))
-            and not re.search(f"[^\n{sign}]{sign}", "\n".join(self.pieces))
-        )
-
-    def encode_words(self, words: list[str], are_first: list[bool]) -> list[Row | None]:
-        # The library starts afresh after an added token, which changes how the next word is split.
-        unknown = self.unknown_piece if self.unknown_piece in self._added else None
-        return [
-            row
-            if row and self._added_ids.isdisjoint(row) and not (unknown and unknown in word)
-            else None
-            for word, row in zip(words, super().encode_words(words, are_first), strict=True)
-        ]
