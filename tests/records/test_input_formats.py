@@ -53,6 +53,7 @@ SAVED = {
     "doubled-cr.csv": table(lineterminator="\r\r\n").encode(),
     "nfd.csv": unicodedata.normalize("NFD", table()).encode(),
     "csv-without-a-name": table().encode(),
+    "semicolons.tsv": table(delimiter=";").encode(),
     "quoted.tsv": table(delimiter="\t").encode(),
     "all-quoted.tsv": table(delimiter="\t", quoting=csv.QUOTE_ALL).encode(),
     "tabs.csv.gz": gzip.compress(table(delimiter="\t").encode()),

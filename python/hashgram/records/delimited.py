@@ -187,12 +187,12 @@ class Delimited(NamedTuple):
         start, text = _first_block(source.lines, source.field)
         if start is None:
             return
-        preamble, delimiter = "\ufeff" * start.has_mark, "\t" if self.format is TSV else None
+        preamble, delimiter = "\ufeff" * start.has_mark, None
         if named := DELIMITER_LINE.match(text):
             preamble, delimiter = preamble + named[0].decode(), named[1].decode()
             text = text[named.end() :]
         start = start._replace(batch=Batch.from_lines(text), first=start.first + bool(named))
-        dialect = choose_dialect(text, source.field, delimiter)
+        dialect = choose_dialect(text, source.field, self.format is TSV, delimiter)
         heading = None
         for at, records, used in cut_blocks(start, source.lines, dialect, source.given.line_limit):
             first = 0

@@ -77,7 +77,7 @@ def find_header(records: Records, field: str) -> int | None:
     return None
 
 
-def _choose_delimiter(sample: bytes, field: str) -> str:
+def _choose_delimiter(sample: bytes, field: str, is_tsv: bool) -> str:
     """The delimiter with which the header has the field, or else with which rows are alike."""
 
     def evidence(delimiter: str) -> tuple[int, bool, bool]:
@@ -90,14 +90,16 @@ def _choose_delimiter(sample: bytes, field: str) -> str:
         place = len(sample) if header is None else int(records.first_lines[header])
         return -place, divides, alike
 
+    if is_tsv:  # only a header can show that it is misnamed
+        return max(DELIMITERS, key=lambda delimiter: evidence(delimiter)[0])
     return max(NO_DELIMITER + DELIMITERS, key=evidence)
 
 
-def choose_dialect(sample: bytes, field: str, delimiter: str | None) -> Dialect:
+def choose_dialect(sample: bytes, field: str, is_tsv: bool, delimiter: str | None) -> Dialect:
     """Spaces are data, unless one follows each delimiter of the header, or of all rows."""
     if len(sample) > SAMPLED_BYTES and Records.of(sample[:SAMPLED_BYTES], Dialect(",")).nbytes:
         sample = sample[:SAMPLED_BYTES].rpartition(b"\n")[0] or sample
-    delimiter = delimiter or _choose_delimiter(sample, field)
+    delimiter = delimiter or _choose_delimiter(sample, field, is_tsv)
     if delimiter in ("\t", NO_DELIMITER):
         return Dialect(delimiter)
     records = Records.of(sample, Dialect(delimiter, is_padded=True))
