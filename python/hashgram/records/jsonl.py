@@ -30,14 +30,15 @@ SHORT_RECORD_BYTES = 400  # up to here, decoding all members once beats decoding
 Record = dict[str, Any]
 
 _decode = json.JSONDecoder().raw_decode
+_whole_records = msgspec.json.Decoder(dict)
 _encoder = msgspec.json.Encoder(enc_hook=str)
 
 
 @functools.lru_cache(maxsize=32)
-def _decoder(names: tuple[str, ...] | None, kind: Any = Any) -> Callable[[Any], Record]:
+def _decoder(names: tuple[str, ...], kind: Any = Any) -> Callable[[Any], Record]:
     """Decodes an object. Members other than those named are checked, but no values are built."""
-    members = TypedDict("members", dict.fromkeys(names or (), kind), total=False)  # type: ignore[misc]
-    return msgspec.json.Decoder(members if names else dict).decode  # type: ignore[return-value]
+    members = TypedDict("members", dict.fromkeys(names, kind), total=False)  # type: ignore[misc]
+    return msgspec.json.Decoder(members).decode  # type: ignore[return-value]
 
 
 def _parse(line: bytes | str) -> Record:
@@ -137,7 +138,13 @@ class JsonRows(Rows):
 
     @cached_property
     def _records(self) -> list[Record]:
-        return self._decoded_by(_decoder(None))
+        # One call for all is quicker, but heeds no line ends. No object can go on across "}\n{".
+        text = self.lines.batch.joined()
+        if text.count(b"}\n{") == self.count - 1 == len(self.lines.batch) - 1:
+            with suppress(*DECODING_ERRORS):
+                if len(records := _whole_records.decode_lines(text)) == self.count:
+                    return records
+        return self._decoded_by(_whole_records.decode)
 
     def _records_with(self, names: Sequence[str]) -> list[Record]:
         """Each record, with at least these members."""
@@ -167,7 +174,7 @@ class JsonRows(Rows):
     def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
         if (names := tuple(names)) not in self._clashes:
             records = self._records_with(names)
-            if set(names).isdisjoint(itertools.chain.from_iterable(records)):
+            if set(names).isdisjoint(set().union(*records)):
                 records = []
             found = ((row, n) for row, record in enumerate(records) for n in names if n in record)
             self._clashes[names] = next(found, None)

@@ -308,19 +308,27 @@ def _united(first: Any, second: Any) -> Any:
 class _WideningWriter:
     """A Parquet file has one schema, so a new field or a wider type means writing it again."""
 
-    def __init__(self, draft: str, folder: str | None) -> None:
-        self._draft, self._folder = draft, folder
+    def __init__(self, draft: str, folder: str | None, field: str) -> None:
+        self._draft, self._folder, self._field = draft, folder, field
         self._options: dict[str, Any] = {}
         self.writer: Any = None
 
     def add(self, table: Any, options: dict[str, Any]) -> None:
         if self.writer is None:
             self._options = options
-            self.writer = parquet.ParquetWriter(self._draft, table.schema, **options)
+            self._start(table.schema)
         if (table := self._fitted(table)).schema != self.writer.schema:
             self._write_again(table.schema)
         if len(table):
             self.writer.write_table(table)
+
+    def _start(self, schema: Any) -> None:
+        # Documents and scores seldom repeat, so a dictionary of them only costs time and room.
+        repeating = [f.name for f in schema if f.name != self._field and f.type != arrow.float64()]
+        is_nested = any(map(arrow.types.is_nested, schema.types))  # whose columns have other names
+        self.writer = parquet.ParquetWriter(
+            self._draft, schema, use_dictionary=is_nested or repeating, **self._options
+        )
 
     def _fitted(self, table: Any) -> Any:
         if table.schema == self.writer.schema:
@@ -333,7 +341,7 @@ class _WideningWriter:
         with tempfile.TemporaryFile(dir=self._folder) as narrow:
             with open(self._draft, "rb") as written:
                 shutil.copyfileobj(written, narrow)
-            self.writer = parquet.ParquetWriter(self._draft, schema, **self._options)
+            self._start(schema)
             for batch in parquet.ParquetFile(
                 narrow, coerce_int96_timestamp_unit=unit
             ).iter_batches():
@@ -344,7 +352,7 @@ class _WideningWriter:
 def writing(path: PathLike, field: str) -> Iterator[Callable[[Block | None], None]]:
     with replacing(path) as draft:
         folder = None if is_remote(path) else os.path.dirname(os.path.realpath(path))
-        file = _WideningWriter(draft, folder)
+        file = _WideningWriter(draft, folder, field)
 
         def write(block: Block | None) -> None:
             try:
