@@ -1,28 +1,32 @@
 // The CTC decoder. hashgram/ctc checks the arguments and works out what the labels mean.
+#include <pybind11/native_enum.h>
+
 #include <atomic>
 #include <map>
 
 #include "bindings/decoding.hpp"
 #include "bindings/kenlm_state.hpp"
+#include "bindings/revised_text.hpp"
+#include "ctc/confidence.hpp"
 #include "ctc/search.hpp"
 #include "platform/parallel.hpp"
 
 namespace hashgram::bindings {
 namespace {
 
-using GivenLabel = std::tuple<std::string, std::string, std::string, bool, bool,
-                              std::array<std::vector<WordId>, 3>>;
 using GivenComponent = std::tuple<const Scorer*, InputArray<WordId>, InputArray<double>>;
-using GivenWords = std::tuple<py::bytes, InputArray<WordId>, InputArray<std::uint8_t>>;
+using GivenWords =
+    std::tuple<py::bytes, InputArray<WordId>, InputArray<std::uint8_t>, std::optional<py::bytes>>;
 
 void require_words_below(std::size_t size, std::span<const WordId> words) {
   if (std::ranges::any_of(words, [&](WordId word) { return word >= size; }))
     throw py::value_error("a word's id is out of range");
 }
 
-std::unique_ptr<ctc::Decoder> make_decoder(const std::vector<GivenLabel>& labels,
-                                           ctc::LabelId blank, bool hash_pieces,
+std::unique_ptr<ctc::Decoder> make_decoder(std::vector<ctc::Label> labels, ctc::LabelId blank,
+                                           bool hash_pieces,
                                            const std::vector<GivenComponent>& given,
+                                           bool scores_words,
                                            const std::optional<GivenWords>& words,
                                            std::optional<WordId> sentence_end) {
   std::vector<ctc::Component> components;
@@ -34,19 +38,26 @@ std::unique_ptr<ctc::Decoder> make_decoder(const std::vector<GivenLabel>& labels
                           {view(ids).begin(), view(ids).end()},
                           {view(weights).begin(), view(weights).end()}});
   }
-  std::vector<ctc::LabelSpec> specs;
-  for (const auto& [text, word_key, phrase_key, opens, stands_alone, tokens] : labels) {
-    for (const auto& each : tokens) require_words_below(size, each);
-    specs.push_back({text, word_key, phrase_key, opens, stands_alone, tokens});
+  for (const ctc::Label& label : labels) {
+    for (const auto& tokens : label.tokens) require_words_below(size, tokens);
   }
-  auto decoder = std::make_unique<ctc::Decoder>(ctc::Decoder{
-      {specs, blank, hash_pieces}, std::move(components), {}, sentence_end.value_or(kNoWord)});
+  if (scores_words && (!words || components.empty()))
+    throw py::value_error("words are scored by a lexicon and a model");
+  auto decoder =
+      std::make_unique<ctc::Decoder>(ctc::Decoder{{std::move(labels), blank, hash_pieces},
+                                                  std::move(components),
+                                                  scores_words,
+                                                  {},
+                                                  sentence_end.value_or(kNoWord)});
   if (words) {
-    const std::string_view lines = std::get<0>(*words);
+    const std::string_view spellings = std::get<0>(*words);
     const auto ids = view(std::get<1>(*words));
-    const auto listed = view(std::get<2>(*words));
-    require_words_below(size, ids);
-    without_gil([&] { decoder->lexicon.emplace(decoder->alphabet.speller(), lines, ids, listed); });
+    const auto known = view(std::get<2>(*words));
+    const std::optional<std::string_view> written = std::get<3>(*words);
+    if (scores_words) require_words_below(size, ids);
+    without_gil([&] {
+      decoder->lexicon.emplace(decoder->alphabet.speller(), spellings, ids, known, written);
+    });
   }
   return decoder;
 }
@@ -55,6 +66,23 @@ ctc::Logits as_logits(const InputArray<float>& array) {
   if (array.ndim() != 2) throw py::value_error("logits must have two dimensions");
   return {array.data(), static_cast<std::size_t>(array.shape(0)),
           static_cast<std::size_t>(array.shape(1))};
+}
+
+std::string_view take_word(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find(' '));
+  text.remove_prefix(std::min(text.size(), word.size() + 1));
+  return word;
+}
+
+// Each word becomes its text, its first frame, the frame after its last, and its confidence.
+py::list to_words(const ctc::Transcript& transcript, const std::vector<double>& confidences) {
+  py::list words;
+  std::string_view rest = transcript.text;
+  for (std::size_t i = 0; i < confidences.size(); ++i) {
+    const auto& word = transcript.words[i];
+    words.append(py::make_tuple(decoded(take_word(rest)), word.start, word.end, confidences[i]));
+  }
+  return words;
 }
 
 // Each hypothesis becomes its text, its states, its words with their frames, and its two scores.
@@ -67,41 +95,49 @@ py::list to_beams(const std::vector<ctc::Hypothesis>& hypotheses) {
     for (const State& state : states) objects.append(new_state(state));
     py::list words;
     std::string_view rest = transcript.text;
-    for (const auto [start, end] : transcript.words) {
-      const std::string_view word = rest.substr(0, rest.find(' '));
-      rest.remove_prefix(std::min(rest.size(), word.size() + 1));
-      py::object& entry = made[{start, end, word}];
-      if (!entry) entry = py::make_tuple(to_str(word), py::make_tuple(start, end));
+    for (const auto& word : transcript.words) {
+      const std::string_view text = take_word(rest);
+      py::object& entry = made[{word.start, word.end, text}];
+      if (!entry) entry = py::make_tuple(decoded(text), py::make_tuple(word.start, word.end));
       words.append(entry);
     }
-    beams.append(py::make_tuple(to_str(transcript.text), objects, words, acoustic, combined));
+    beams.append(py::make_tuple(decoded(transcript.text), objects, words, acoustic, combined));
     poll_interrupt();
   }
   return beams;
 }
 
-// Gives a list of beams for each utterance or, without `details`, its best text.
+// Gives the best text, its words or a list of beams, for each utterance.
 py::list decode_all(const ctc::Decoder& decoder, const std::vector<InputArray<float>>& arrays,
-                    const ctc::Settings& settings, bool details, unsigned threads) {
+                    const ctc::Settings& settings, ctc::Detail detail, bool is_padded,
+                    unsigned threads) {
   std::vector<ctc::Logits> all;
   for (const auto& array : arrays) all.push_back(as_logits(array));
   std::vector<std::vector<ctc::Hypothesis>> results(all.size());
+  std::vector<std::vector<double>> confidences(all.size());
   without_gil([&] {
     parallel_for(all.size(), threads, [&](std::size_t i) {
-      ctc::Search search(decoder, settings);
+      ctc::Search search(decoder, settings, detail);
+      if (is_padded) all[i].frames = ctc::unpadded_frames(all[i]);
       try {
         search.feed(all[i]);
       } catch (const std::invalid_argument& error) {
         if (all.size() == 1) throw;
         throw std::invalid_argument("logits_list[" + std::to_string(i) + "]: " + error.what());
       }
-      results[i] = search.results(details ? SIZE_MAX : 1, details);
+      results[i] = search.results(detail);
+      if (detail == ctc::Detail::kWords)
+        confidences[i] = ctc::word_confidences(decoder.alphabet, results[i][0].transcript, all[i],
+                                               search.has_probabilities());
     });
   });
   py::list converted;
-  for (const auto& hypotheses : results)
-    converted.append(details ? py::object(to_beams(hypotheses))
-                             : to_str(hypotheses[0].transcript.text));
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const ctc::Transcript& best = results[i][0].transcript;
+    converted.append(detail == ctc::Detail::kText    ? py::object(decoded(best.text))
+                     : detail == ctc::Detail::kWords ? to_words(best, confidences[i])
+                                                     : to_beams(results[i]));
+  }
   return converted;
 }
 
@@ -109,34 +145,38 @@ py::list decode_all(const ctc::Decoder& decoder, const std::vector<InputArray<fl
 class CtcStream {
  public:
   CtcStream(const ctc::Decoder& decoder, const ctc::Settings& settings)
-      : search_(decoder, settings) {}
+      : search_(decoder, settings, ctc::Detail::kBeams) {}
 
   py::str feed(const InputArray<float>& array) {
     const ctc::Logits logits = as_logits(array);
-    return to_str(alone([&] {
+    const Turn turn(busy_);
+    const auto [text, unchanged] = without_gil([&] {
       search_.feed(logits);
       return search_.leading_text();
-    }));
+    });
+    return text_.revise(text, unchanged);
   }
-  py::str text() {
-    return to_str(alone([&] { return search_.results(1, false)[0].transcript.text; }));
-  }
-  py::list beams() {
-    return to_beams(alone([&] { return search_.results(SIZE_MAX, true); }));
-  }
+  py::str text() { return decoded(results(ctc::Detail::kText)[0].transcript.text); }
+  py::list beams() { return to_beams(results(ctc::Detail::kBeams)); }
 
  private:
-  template <class Function>
-  std::invoke_result_t<Function> alone(const Function& function) {
-    if (busy_.test_and_set()) throw py::value_error("another thread is using this stream");
-    struct Release {
-      std::atomic_flag* flag;
-      ~Release() { flag->clear(); }
-    } const release{&busy_};
-    return without_gil(function);
+  struct Turn {
+    explicit Turn(std::atomic_flag& busy) : flag(&busy) {
+      if (flag->test_and_set()) throw py::value_error("another thread is using this stream");
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() { flag->clear(); }
+    std::atomic_flag* flag;
+  };
+
+  std::vector<ctc::Hypothesis> results(ctc::Detail detail) {
+    const Turn turn(busy_);
+    return without_gil([&] { return search_.results(detail); });
   }
 
   ctc::Search search_;
+  RevisedText text_;
   std::atomic_flag busy_;
 };
 
@@ -145,10 +185,22 @@ class CtcStream {
 void bind_ctc(py::module_& module) {
   py::class_<ctc::Hotwords, std::shared_ptr<ctc::Hotwords>>(module, "Hotwords")
       .def_property_readonly("unspelled", &ctc::Hotwords::unspelled);
-  module.def("check_logits", [](const InputArray<float>& array) {
-    const ctc::Logits logits = as_logits(array);
-    without_gil([&] { ctc::inspect_logits(logits, 0); });
+  module.def("check_logits", [](const InputArray<float>& array, bool is_padded) {
+    ctc::Logits logits = as_logits(array);
+    return without_gil([&] {
+      if (is_padded) logits.frames = ctc::unpadded_frames(logits);
+      ctc::inspect_logits(logits, 0);
+      return logits.frames;
+    });
   });
+  py::native_enum<ctc::Detail>(module, "CtcDetail", "enum.Enum")
+      .value("TEXT", ctc::Detail::kText)
+      .value("WORDS", ctc::Detail::kWords)
+      .value("BEAMS", ctc::Detail::kBeams)
+      .finalize();
+  py::class_<ctc::Label>(module, "CtcLabel")
+      .def(py::init<bool, bool, bool, std::string, std::string, std::string,
+                    std::array<std::vector<WordId>, 3>>());
   py::class_<ctc::Settings>(module, "CtcSettings")
       .def(py::init<double, double, double, bool, std::size_t, double, double, bool,
                     std::shared_ptr<ctc::Hotwords>, double>())
@@ -162,8 +214,9 @@ void bind_ctc(py::module_& module) {
           [](const ctc::Decoder& decoder) { return decoder.lexicon ? decoder.lexicon->size() : 0; })
       .def(
           "hotwords",
-          [](const ctc::Decoder& decoder, const std::string& lines) {
-            return std::make_shared<ctc::Hotwords>(decoder.alphabet.speller(), lines);
+          [](const ctc::Decoder& decoder, const std::string& lines,
+             const std::vector<double>& weights) {
+            return std::make_shared<ctc::Hotwords>(decoder.phrase_speller(), lines, weights);
           },
           WithoutGil())
       .def("decode", decode_all);

@@ -30,6 +30,28 @@ PyObject* copy_state(PyObject* self, PyObject* /*memo*/) {
   return twin;
 }
 
+// A pickle holds the words, and then their backoffs.
+PyObject* reduce_state(PyObject* self, PyObject* /*nothing*/) {
+  const State& state = state_of(self);
+  std::string bytes(word_bytes(state));
+  bytes.append(reinterpret_cast<const char*>(state.backoffs.data()), state.length * sizeof(float));
+  return Py_BuildValue("O()N", the_state_type,
+                       PyBytes_FromStringAndSize(bytes.data(), std::ssize(bytes)));
+}
+
+PyObject* restore_state(PyObject* self, PyObject* content) {
+  char* bytes = nullptr;
+  Py_ssize_t size = 0;
+  if (PyBytes_AsStringAndSize(content, &bytes, &size) != 0) return nullptr;
+  State& state = state_of(self);
+  const std::size_t length = size / (sizeof(WordId) + sizeof(float));
+  if (length > state.words.size()) return PyErr_Format(PyExc_ValueError, "the state is too long");
+  state.length = static_cast<std::uint32_t>(length);
+  std::memcpy(state.words.data(), bytes, length * sizeof(WordId));
+  std::memcpy(state.backoffs.data(), bytes + length * sizeof(WordId), length * sizeof(float));
+  Py_RETURN_NONE;
+}
+
 }  // namespace
 
 PyTypeObject* state_type() { return the_state_type; }
@@ -49,7 +71,9 @@ py::object new_state(const State& state) {
 
 void bind_kenlm_state(py::module_& module) {
   static std::array methods{method("__copy__", copy_state, METH_NOARGS, nullptr),
-                            method("__deepcopy__", copy_state, METH_O, nullptr), PyMethodDef{}};
+                            method("__deepcopy__", copy_state, METH_O, nullptr),
+                            method("__reduce__", reduce_state, METH_NOARGS, nullptr),
+                            method("__setstate__", restore_state, METH_O, nullptr), PyMethodDef{}};
   std::array slots{
       slot(Py_tp_new, PyType_GenericNew),
       slot(Py_tp_richcompare, compare_states),

@@ -18,8 +18,8 @@ struct Beam {
   double earned = 0;  // from the language model and hotwords, for what is finished
   double bonus = 0;   // that, and the estimate for what is unfinished
 
-  std::uint64_t text_hash = 0;     // without any space at the end
-  std::uint32_t word_hash = 0;     // of the unfinished word
+  std::uint64_t text_hash = 0;     // of the finished words
+  std::uint64_t word_hash = 0;     // of the unfinished word
   std::uint32_t context_hash = 0;  // of the words that can still affect a score
   Contexts::Id context = 0;
   Trie::Node word = Trie::kRoot;  // the unfinished word, in the lexicon
@@ -31,8 +31,13 @@ struct Beam {
   std::uint32_t end_frame = 0;  // the frame after the text's last label ended
   float credit = 0;             // the part of `bonus` that an unfinished hotword may yet lose
   bool has_text = false;
+  bool at_edge = true;  // whether the next label with text must start a word
 
+  // Beams with the same last label are the same beam if this is equal.
+  [[nodiscard]] std::uint64_t text_key() const { return text_hash + word_hash; }
   [[nodiscard]] double score() const { return acoustic + bonus; }
+  // Without the estimates, which no final score has.
+  [[nodiscard]] double earned_score() const { return acoustic + earned; }
   // Pruning is measured from this, so that a hotword that then fails has not pushed out the rest.
   [[nodiscard]] double sure_score() const { return score() - credit; }
 };

@@ -15,9 +15,22 @@ namespace hashgram::ctc {
 struct Decoder {
   Alphabet alphabet;
   std::vector<Component> components;  // none, if there is no language model
-  std::optional<Lexicon> lexicon;     // only for a model of words
+  bool scores_words;                  // whether the model's tokens are the lexicon's words
+  std::optional<Lexicon> lexicon;
   WordId sentence_end = kNoWord;
+
+  [[nodiscard]] const Lexicon* closed_lexicon() const {
+    return lexicon && lexicon->is_closed() ? &*lexicon : nullptr;
+  }
+  // Hotwords match a closed lexicon's words as they are written, and otherwise the labels.
+  [[nodiscard]] const Speller& phrase_speller() const {
+    const Lexicon* closed = closed_lexicon();
+    return closed != nullptr ? closed->text_speller() : alphabet.speller();
+  }
 };
+
+// What a search is asked for: the best text, its words with their confidence, or an n-best list.
+enum class Detail : std::uint8_t { kText, kWords, kBeams };
 
 // The names are pyctcdecode's, and docs/decoding.md explains them.
 struct Settings {
@@ -30,7 +43,7 @@ struct Settings {
   double token_min_logp;
   bool prune_history;
   std::shared_ptr<const Hotwords> hotwords;  // may be null
-  double hotword_weight;
+  double hotword_weight;                     // multiplies each hotword's own
   std::vector<State> start_states{};  // one for each component, or none for a sentence's start
 };
 

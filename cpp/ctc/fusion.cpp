@@ -9,14 +9,16 @@ Fusion::Fusion(const Decoder& decoder, const Settings& settings)
     : decoder_(&decoder),
       settings_(&settings),
       lexicon_(decoder.lexicon ? &*decoder.lexicon : nullptr),
+      closed_(decoder.closed_lexicon()),
       hotwords_(settings.hotwords.get()),
       has_model_(!decoder.components.empty()),
+      scores_tokens_(has_model_ && !decoder.scores_words),
       log10_weight_(settings.alpha * std::numbers::ln10),
       unknown_cost_(log10_weight_ * settings.unk_score_offset),
+      unknown_estimate_(closed_ != nullptr ? kImpossible : settings.unk_score_offset),
+      hot_scale_(std::max(settings.hotword_weight, 0.0)),
       largest_word_gain_(std::max(settings.beta, 0.0)),
-      largest_hot_gain_(hotwords_ == nullptr ? 0
-                                             : std::max(settings.hotword_weight, 0.0) *
-                                                   (hotwords_->most_matches() + 1)),
+      largest_hot_gain_(hotwords_ == nullptr ? 0 : hot_scale_ * hotwords_->largest_gain()),
       unknown_slack_(settings.unk_score_offset > 0 || unknown_cost_ > 0 ? -kImpossible : 0),
       contexts_(decoder.components) {}
 
@@ -35,10 +37,14 @@ Beam Fusion::first_beam() {
   return beam;
 }
 
+void Fusion::match_written_word(Beam& beam, Lexicon::Entry entry) const {
+  std::string codes;
+  closed_->text_speller().spell(closed_->text(entry), codes);
+  closed_->text_speller().spell(" ", codes);
+  match_hotwords(beam, codes);
+}
+
 void Fusion::settle(std::span<Beam> beams) {
-  // A word that the model rules out gets the score that ARPA files write for that. So some beam
-  // always lives on, and a weight of 0 does not give NaN.
-  constexpr float kLeastLog10 = -99;
   while (!debtors_.empty()) {
     const std::size_t count = debtors_.size();
     from_.resize(count);
@@ -68,13 +74,10 @@ void Fusion::settle(std::span<Beam> beams) {
 }
 
 void Fusion::finish(std::span<Beam> beams) {
-  for (std::uint32_t i = 0; i < beams.size(); ++i) {
-    Beam& beam = beams[i];
-    if (beam.word_length > 0) owe(i, {end_word(beam)});
-    unsigned matches = 0;
-    if (hotwords_ != nullptr) beam.phrase = hotwords_->end_word(beam.phrase, matches);
-    beam.earned += settings_->hotword_weight * matches;
-    beam.bonus = beam.earned;
+  for (Beam& beam : beams) {
+    double gain = 0;
+    if (hotwords_ != nullptr) beam.phrase = hotwords_->end_word(beam.phrase, gain);
+    beam.bonus = beam.earned += settings_->hotword_weight * gain;
   }
   settle(beams);
 

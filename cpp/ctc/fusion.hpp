@@ -8,6 +8,10 @@
 
 namespace hashgram::ctc {
 
+// What is ruled out gets the score that ARPA files write for that. So some beam always lives on,
+// and a weight of 0 does not give NaN.
+inline constexpr float kLeastLog10 = -99;
+
 // A beam is scored in two stages. The first adds all but the model's probabilities, which can only
 // lower the score, so a beam that is hopeless already never costs a look at the n-grams. The second
 // looks up the probabilities of many beams together.
@@ -27,49 +31,102 @@ class Fusion {
 
   [[nodiscard]] Beam first_beam();
 
-  // The first stage, for a label. It sets all but the beam's acoustic scores, text hash and trail.
-  Debt append(Beam& beam, const Label& label, bool ends_word) const {
+  // The ways in which a beam can take a label: kGoesOn if that ends no word, and then each entry of
+  // the lexicon as which its word can end. The last is followed by kNoWay.
+  using Way = Lexicon::Entry;
+  static constexpr Way kNoWay = Lexicon::kNoEntry;
+  static constexpr Way kGoesOn = kNoWay - 1;
+
+  [[nodiscard]] Way first_way(const Beam& beam, const Label& label) const {
+    return beam.word_length > 0 && (label.opens || beam.at_edge) ? first_ending(beam) : kGoesOn;
+  }
+  [[nodiscard]] Way next_way(const Beam& beam, const Label& label, Way way) const {
+    if (closed_ == nullptr) return kNoWay;
+    if (way != kGoesOn) return next_ending(way);
+    return label.may_open && beam.word_length > 0 ? first_ending(beam) : kNoWay;
+  }
+  [[nodiscard]] Way first_ending(const Beam& beam) const {
+    return lexicon_ == nullptr ? 0 : lexicon_->first_entry(beam.word);
+  }
+  [[nodiscard]] Way next_ending(Way way) const {
+    return closed_ == nullptr ? kNoWay : closed_->next_homophone(way);
+  }
+  // Whether the closed lexicon lets a beam take a label.
+  [[nodiscard]] bool allows(const Beam& beam, const Label& label) const {
+    for (Way way = first_way(beam, label); way != kNoWay; way = next_way(beam, label, way)) {
+      const Trie::Node from = way == kGoesOn ? beam.word : Trie::kRoot;
+      if (closed_->trie().walk(from, label.word_codes) != Trie::kNowhere) return true;
+    }
+    return false;
+  }
+
+  // The first stage, for a label. It sets all but the beam's acoustic scores and trail. The bonus
+  // of a beam that the lexicon rules out is kImpossible.
+  Debt append(Beam& beam, const Label& label, Way way) const {
     Debt debt;
-    if (ends_word) debt.first = end_word(beam);
+    if (way != kGoesOn) debt.first = end_word(beam, way);
     if (label.characters > 0) {
-      if (lexicon_ != nullptr) {
-        beam.word = lexicon_->trie().walk(beam.word, label.word_codes);
-      } else if (has_model_) {
-        debt = charge_tokens(beam, label);
-      }
-      beam.word_hash = static_cast<std::uint32_t>(beam.word_hash * label.multiplier + label.addend);
+      if (lexicon_ != nullptr) beam.word = lexicon_->trie().walk(beam.word, label.word_codes);
+      if (scores_tokens_) debt = charge_tokens(beam, label);
+      beam.word_hash = beam.word_hash * label.multiplier + label.addend;
       beam.word_length += label.characters;
       beam.has_text = true;
-    }
-    if (label.stands_alone && end_word(beam) != kNoWord) {
-      debt.rest = &kUnknown;
-      debt.end = &kUnknown + 1;
+      beam.at_edge = label.closes;
     }
 
     double estimate = 0;
     bool expected =
         lexicon_ == nullptr || beam.word_length == 0 || lexicon_->begins_known_word(beam.word);
     if (hotwords_ != nullptr) {
-      unsigned matches = 0;
-      beam.phrase = hotwords_->advance(beam.phrase, label.phrase_codes, matches);
-      beam.earned += settings_->hotword_weight * matches;
-      estimate = settings_->hotword_weight * hotwords_->share(beam.phrase);
-      beam.credit = static_cast<float>(std::max(estimate, 0.0));
-      expected = expected || beam.phrase != Trie::kNowhere;
+      match_hotwords(beam, label.phrase_codes);
+      estimate = hot_scale_ * hotwords_->credit(beam.phrase);
+      beam.credit = static_cast<float>(estimate);
+      expected = expected || (closed_ == nullptr && beam.phrase != Trie::kNowhere);
     }
-    if (!expected) estimate += settings_->unk_score_offset * std::max(1.0, beam.word_length / 6.0);
+    if (!expected) estimate += unknown_estimate_ * std::max(1.0, beam.word_length * (1 / 6.0));
     beam.bonus = beam.earned + estimate;
     return debt;
   }
 
-  // A quick bound on the bonus that append() would give, for a label that ends at most one word.
+  // A quick bound on the bonus that append() would give.
   [[nodiscard]] double bonus_bound(const Beam& beam, const Label& label) const {
     // Inside a word that is part of no hotword, the estimate can only fall.
     const bool may_match =
         (hotwords_ != nullptr) & ((beam.phrase != Trie::kNowhere) | label.has_edge);
-    const bool at_edge = label.has_edge | (beam.word_length == 0);
     const std::array bounds{beam.bonus, beam.earned + largest_word_gain_};
-    return bounds[at_edge | may_match] + largest_hot_gain_ * may_match + unknown_slack_;
+    return bounds[label.has_edge | beam.at_edge | may_match] + largest_hot_gain_ * may_match +
+           unknown_slack_;
+  }
+
+  // Whatever follows adds the same score to beams for which this is equal. That holds for all the
+  // spellings that begin no word of the model.
+  [[nodiscard]] std::uint64_t future_key(const Beam& beam) const {
+    const std::uint64_t rest = std::uint64_t{beam.phrase} << 32 | beam.last << 2 |
+                               (beam.has_text ? 2 : 0) | (beam.at_edge ? 1 : 0);
+    return (std::uint64_t{beam.context_hash} << 32 | beam.word) + rest * kTextHashBase +
+           (has_model_ ? 0 : beam.word_hash);
+  }
+
+  // The first stage, for a word's end. Returns the word that the model must score, or kNoWord.
+  WordId end_word(Beam& beam, Lexicon::Entry entry) const {
+    std::uint64_t hash = beam.word_hash;
+    if (closed_ != nullptr) {
+      // A word's spellings are summed, unless the model scores them differently.
+      hash = closed_->hash(entry) + (scores_tokens_ ? hash : 0);
+      if (hotwords_ != nullptr) match_written_word(beam, entry);
+    }
+    drop_word(beam);
+    beam.text_hash = (std::rotl(beam.text_hash, 29) + hash + 1) * 0xD6E8FEB86659FD93;
+    // Without a model, beams are still kept apart by their last word.
+    if (!has_model_) beam.context_hash = static_cast<std::uint32_t>(hash ^ hash >> 32);
+    if (!decoder_->scores_words) return kNoWord;
+    beam.earned += settings_->beta + (lexicon_->is_known(entry) ? 0 : unknown_cost_);
+    return lexicon_->id(entry);
+  }
+  static void drop_word(Beam& beam) {
+    beam.word = Trie::kRoot;
+    beam.word_hash = beam.word_length = 0;
+    beam.at_edge = true;
   }
 
   // Queues a beam's debt for the second stage.
@@ -79,8 +136,8 @@ class Fusion {
   // The second stage.
   void settle(std::span<Beam> beams);
 
-  // Scores the last word of each beam, and the end of the sentence. Their contexts stay those after
-  // the last word.
+  // Scores the end of the sentence, for beams whose words have all ended. Their contexts stay
+  // those after the last word.
   void finish(std::span<Beam> beams);
 
   Contexts& contexts() { return contexts_; }
@@ -91,17 +148,12 @@ class Fusion {
     Debt debt;
   };
 
-  // Returns the word that the model must score, or kNoWord.
-  WordId end_word(Beam& beam) const {
-    const Trie::Node node = std::exchange(beam.word, Trie::kRoot);
-    const std::uint32_t word_hash = std::exchange(beam.word_hash, 0);
-    beam.word_length = 0;
-    // Without a model, beams are still kept apart by their last word.
-    if (!has_model_) beam.context_hash = word_hash;
-    if (lexicon_ == nullptr) return kNoWord;
-    beam.earned += settings_->beta + (lexicon_->is_known_word(node) ? 0 : unknown_cost_);
-    return lexicon_->word_at(node);
+  void match_hotwords(Beam& beam, std::string_view codes) const {
+    double gain = 0;
+    beam.phrase = hotwords_->advance(beam.phrase, codes, gain);
+    beam.earned += settings_->hotword_weight * gain;
   }
+  void match_written_word(Beam& beam, Lexicon::Entry entry) const;
 
   Debt charge_tokens(Beam& beam, const Label& label) const {
     const Position position = beam.word_length > 0 ? kInsideWord
@@ -116,10 +168,14 @@ class Fusion {
   const Decoder* decoder_;
   const Settings* settings_;
   const Lexicon* lexicon_;
+  const Lexicon* closed_;
   const Hotwords* hotwords_;
   bool has_model_;
+  bool scores_tokens_;
   double log10_weight_;
   double unknown_cost_;
+  double unknown_estimate_;
+  double hot_scale_;
   double largest_word_gain_;
   double largest_hot_gain_;
   double unknown_slack_;  // infinite if the settings reward unknown words, which no bound expects

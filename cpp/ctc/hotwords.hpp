@@ -13,41 +13,41 @@ class Hotwords {
   // inside of a word that is part of no phrase.
   using Node = Trie::Node;
 
-  // Each line is a phrase, whose words are separated by any whitespace.
-  Hotwords(const Speller& speller, std::string_view lines);
+  // Each line is a phrase, whose words are separated by any whitespace. Each has a weight.
+  Hotwords(const Speller& speller, std::string_view lines, std::span<const double> weights);
 
   // The numbers of the lines that the labels cannot spell, counted from 0.
   [[nodiscard]] const std::vector<std::size_t>& unspelled() const { return unspelled_; }
 
-  // The most phrases that can end together.
-  [[nodiscard]] unsigned most_matches() const { return most_matches_; }
+  // A bound on the weight that one word's end and the credit after it can add.
+  [[nodiscard]] double largest_gain() const { return largest_gain_; }
 
-  // The share that has been spelled of the shortest phrase that the text's end begins.
-  [[nodiscard]] float share(Node node) const { return notes_[node].share; }
+  // The largest share of a positive weight that the text's end has spelled.
+  [[nodiscard]] float credit(Node node) const { return notes_[node].credit; }
 
-  // Moves over a label's codes, and adds the number of phrases that they finish to `matches`.
-  [[nodiscard]] Node advance(Node node, std::string_view codes, unsigned& matches) const {
+  // Moves over some codes, and adds the weights of the phrases that they finish to `gain`.
+  [[nodiscard]] Node advance(Node node, std::string_view codes, double& gain) const {
     for (std::size_t i = 0; i < codes.size(); i += space_.size()) {
       const std::string_view character(codes.data() + i, space_.size());
-      node = is_space(character) ? end_word(node, matches) : follow(node, character);
+      node = is_space(character) ? end_word(node, gain) : follow(node, character);
     }
     return node;
   }
 
-  [[nodiscard]] Node end_word(Node node, unsigned& matches) const {
+  [[nodiscard]] Node end_word(Node node, double& gain) const {
     if (notes_[node].starts_word) return node;
     node = follow(node, space_);
-    matches += notes_[node].matches;
+    gain += notes_[node].gain;
     return notes_[node].unfinished;
   }
 
  private:
   struct Notes {
-    float share = 0;
+    double gain = 0;
+    float credit = 0;
     Node suffix = Trie::kNowhere;   // the longest other match that ends here
     Node unfinished = Trie::kRoot;  // after a space, the longest match that can still grow
-    std::uint32_t matches : 31 = 0;
-    bool starts_word : 1 = false;
+    bool starts_word = false;
   };
 
   static bool is_space(std::string_view character) {
@@ -64,12 +64,13 @@ class Hotwords {
     return Trie::kNowhere;
   }
 
-  void annotate(std::string_view codes, std::span<const Trie::Key> keys);
+  void annotate(std::string_view codes, std::span<const Trie::Key> keys,
+                std::span<const double> weights);
 
   std::string space_;
   Trie trie_;
   Array<Notes> notes_;
-  unsigned most_matches_ = 0;
+  double largest_gain_ = 0;
   std::vector<std::size_t> unspelled_;
 };
 

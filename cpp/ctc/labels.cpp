@@ -1,48 +1,35 @@
 #include "ctc/labels.hpp"
 
+#include <algorithm>
 #include <stdexcept>
-
-#include "text/utf8.hpp"
 
 namespace hashgram::ctc {
 namespace {
 
-std::u32string code_points(std::string_view text) {
-  std::u32string characters;
-  while (!text.empty()) {
-    const auto [bytes, character] = first_utf8_character(text);
-    characters.push_back(character);
-    text.remove_prefix(bytes);
-  }
-  return characters;
-}
-
-std::u32string characters_of_keys(const std::vector<LabelSpec>& specs) {
-  std::u32string characters;
-  for (const LabelSpec& spec : specs) characters += code_points(spec.word_key + spec.phrase_key);
-  return characters;
+std::string all_spellings(const std::vector<Label>& labels) {
+  std::string text;
+  for (const Label& label : labels) text += label.word_codes + label.phrase_codes;
+  return text;
 }
 
 }  // namespace
 
-Alphabet::Alphabet(const std::vector<LabelSpec>& specs, LabelId blank, bool hash_pieces)
-    : speller_(characters_of_keys(specs)), blank_(blank) {
-  if (blank >= specs.size()) throw std::invalid_argument("the blank is not among the labels");
-  for (const LabelSpec& spec : specs) {
-    Label& label = labels_.emplace_back();
-    label.opens = spec.opens;
-    label.stands_alone = spec.stands_alone;
+Alphabet::Alphabet(std::vector<Label> labels, LabelId blank, bool hash_pieces)
+    : speller_(all_spellings(labels)), labels_(std::move(labels)), blank_(blank) {
+  if (blank >= size()) throw std::invalid_argument("the blank is not among the labels");
+  for (Label& label : labels_) {
     label.has_edge =
-        spec.opens || spec.stands_alone || spec.phrase_key.find(' ') != std::string::npos;
-    label.characters = static_cast<std::uint32_t>(code_points(spec.text).size());
-    for (const char byte : hash_pieces && !spec.text.empty() ? spec.text + '\xFF' : spec.text) {
+        label.opens || label.may_open || label.phrase_codes.find(' ') != std::string::npos;
+    // A label may be a byte from the inside of a character.
+    const auto starts =
+        std::ranges::count_if(label.text, [](char c) { return (c & 0xC0) != 0x80; });
+    label.characters = label.text.empty() ? 0 : std::max(static_cast<std::uint32_t>(starts), 1U);
+    for (const char byte : hash_pieces && !label.text.empty() ? label.text + '\xFF' : label.text) {
       label.multiplier *= kTextHashBase;
-      label.addend = hash_with_byte(label.addend, byte);
+      label.addend = label.addend * kTextHashBase + static_cast<unsigned char>(byte) + 1;
     }
-    speller_.spell(spec.word_key, label.word_codes);
-    speller_.spell(spec.phrase_key, label.phrase_codes);
-    label.text = spec.text;
-    label.tokens = spec.tokens;
+    speller_.spell(std::exchange(label.word_codes, {}), label.word_codes);
+    speller_.spell(std::exchange(label.phrase_codes, {}), label.phrase_codes);
   }
 }
 

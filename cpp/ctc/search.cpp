@@ -1,6 +1,7 @@
 #include "ctc/search.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <stdexcept>
 #include <unordered_set>
 
@@ -23,25 +24,15 @@ const LogAdder& log_adder() {
   return adder;
 }
 
-// Beams with the same last label are the same beam if this is equal.
-std::uint64_t text_key(std::uint64_t text_hash, bool inside_word) {
-  return inside_word ? text_hash : hash_with_byte(text_hash, ' ');
-}
-
-// Whatever follows adds the same score to beams for which this is equal.
-std::uint64_t future_key(const Beam& beam) {
-  const std::uint64_t rest =
-      std::uint64_t{beam.phrase} << 32 | beam.last << 1 | (beam.has_text ? 1 : 0);
-  return (std::uint64_t{beam.context_hash} << 32 | beam.word_hash) + rest * kTextHashBase;
-}
-
 }  // namespace
 
-Search::Search(const Decoder& decoder, Settings settings)
+Search::Search(const Decoder& decoder, Settings settings, Detail detail)
     : alphabet_(decoder.alphabet),
+      has_closed_lexicon_(decoder.closed_lexicon() != nullptr),
       settings_(std::move(settings)),
+      detail_(detail),
       fusion_(decoder, settings_),
-      trail_(alphabet_),
+      trail_(decoder, detail),
       beams_{fusion_.first_beam()},
       garbage_limit_(kLeastGarbage),
       logp_(alphabet_.size(), kImpossible) {
@@ -63,10 +54,16 @@ void Search::feed(const Logits& logits) {
   has_probabilities_ = probabilities;
 
   is_feeding_ = true;
-  dispatch([&](auto) {
+  dispatch([&](auto simd) {
     std::size_t work = 0;
     for (std::size_t row = 0; row < logits.frames; ++row, ++frame_) {
-      const auto emissions = reader_.read(logits.row(row), probabilities, settings_.token_min_logp);
+      row_.load(logits.row(row), probabilities);
+      auto emissions = row_.emissions(simd, settings_.token_min_logp);
+      if (has_closed_lexicon_) {
+        if (const double handicap = lexicon_handicap(emissions[0].label); handicap < 0)
+          emissions = row_.emissions(simd, settings_.token_min_logp + handicap);
+      }
+      if (detail_ == Detail::kBeams) shared_acoustic_ -= std::log(row_.odds().sum);
       advance(emissions);
       if ((work += logits.width + emissions.size() * beams_.size()) > 1 << 16) {
         work = 0;
@@ -77,10 +74,30 @@ void Search::feed(const Logits& logits) {
   is_feeding_ = false;
 }
 
+// How much the leading score must fall in this frame because the lexicon rules out the likeliest
+// label. `token_min_logp` is lowered by that much, so that the beams always have a way on.
+double Search::lexicon_handicap(LabelId likeliest) const {
+  const auto can_take = [&](const Beam& beam, LabelId id) {
+    return id == alphabet_.blank() || (id == beam.last && beam.nonblank >= beam.blank) ||
+           fusion_.allows(beam, alphabet_[id]);
+  };
+  if (likeliest == alphabet_.blank()) return 0;
+  const Beam& leader = *std::ranges::max_element(beams_, {}, &Beam::score);
+  if (can_take(leader, likeliest)) return 0;
+  double handicap = kImpossible;
+  for (LabelId id = 0; id < alphabet_.size(); ++id) {
+    if (row_.logp(id) > handicap && can_take(leader, id)) handicap = row_.logp(id);
+  }
+  for (const Beam& beam : beams_) {
+    const double lag = beam.score() - leader.score();
+    if (lag > handicap && can_take(beam, likeliest)) handicap = lag;
+  }
+  return handicap;
+}
+
 void Search::advance(std::span<const Emission> emissions) {
   // In half of all frames only the blank is likely, and that changes no beam's rank.
   if (emissions.size() == 1 && emissions[0].label == alphabet_.blank()) {
-    shared_acoustic_ += emissions[0].logp;
     if (std::exchange(all_end_in_blank_, true)) return;
     for (Beam& beam : beams_) {
       beam.blank = beam.acoustic;
@@ -139,7 +156,7 @@ void Search::extend(Emission emission) {
     targets += beams_[i].last == id ? 1 : 0;
   }
   for (const std::uint32_t i : std::span(listed, targets)) {
-    index_[text_key(beams_[i].text_hash, beams_[i].word_length > 0)] = i;
+    index_[beams_[i].text_key()] = i;
   }
 
   // Most sources are too weak for an unlikely label, and are passed over without a branch.
@@ -150,57 +167,56 @@ void Search::extend(Emission emission) {
     promising +=
         logp + sources_[i].acoustic + fusion_.bonus_bound(beams_[i], label) >= least ? 1 : 0;
   }
-  std::size_t size = beams_.size();
-  beams_.resize(size + count);
   for (const std::uint32_t i : std::span(listed, promising)) {
-    const Beam& source = beams_[i];
+    const Source& source = sources_[i];
     // The same label twice in a row needs a blank between.
-    const double acoustic = logp + (source.last == id ? sources_[i].blank : sources_[i].acoustic);
+    const double acoustic = logp + (beams_[i].last == id ? source.blank : source.acoustic);
     if (acoustic == kImpossible) continue;
 
-    const bool ends_word = label.opens && source.word_length > 0;
-    const bool continues_word = source.word_length > 0 && !ends_word;
-    const bool starts_word = has_text && !continues_word;
-    const std::uint64_t before =
-        starts_word && source.has_text ? hash_with_byte(source.text_hash, ' ') : source.text_hash;
-    const std::uint64_t text_hash = before * label.multiplier + label.addend;
-    const auto mark = [&] {
-      return has_text ? trail_.add({sources_[i].tip, id, starts_word, frame, sources_[i].end_frame})
-                      : sources_[i].tip;
-    };
+    for (Fusion::Way way = fusion_.first_way(beams_[i], label); way != Fusion::kNoWay;
+         way = fusion_.next_way(beams_[i], label, way)) {
+      Beam beam = beams_[i];
+      const bool ends_word = way != Fusion::kGoesOn;
+      const auto kind =
+          ends_word || beam.word_length == 0 ? Trail::kOpensWord : Trail::kContinuesWord;
+      const auto mark = [&] {
+        Trail::Id tip = source.tip;
+        if (ends_word && has_closed_lexicon_)
+          tip = trail_.add({tip, way, Trail::kEndsWord, frame, source.end_frame});
+        return has_text ? trail_.add({tip, id, kind, frame, source.end_frame}) : tip;
+      };
+      const Fusion::Debt debt = fusion_.append(beam, label, way);
+      if (acoustic + beam.bonus < least) continue;
 
-    std::uint32_t& same =
-        index_[text_key(text_hash, (has_text || continues_word) && !label.stands_alone)];
-    if (same != KeyIndex::kAbsent) {
-      Beam& beam = beams_[same];
-      // The frames of a word are those of its likelier alignments.
-      if (acoustic > beam.acoustic) {
-        beam.tip = mark();
-        beam.end_frame = sources_[i].end_frame;
+      std::uint32_t& same = index_[beam.text_key()];
+      if (same != KeyIndex::kAbsent) {
+        Beam& twin = beams_[same];
+        // The frames of a word are those of its likelier alignments.
+        if (acoustic > twin.acoustic) {
+          twin.tip = mark();
+          twin.end_frame = source.end_frame;
+        }
+        twin.nonblank = log_add(twin.nonblank, acoustic);
+        twin.acoustic = log_add(twin.blank, twin.nonblank);
+        continue;
       }
-      beam.nonblank = log_add(beam.nonblank, acoustic);
-      beam.acoustic = log_add(beam.blank, beam.nonblank);
-      continue;
-    }
 
-    Beam& beam = beams_[size] = source;
-    const Fusion::Debt debt = fusion_.append(beam, label, ends_word);
-    if (acoustic + beam.bonus < threshold_) continue;
-    beam.blank = kImpossible;
-    beam.nonblank = beam.acoustic = acoustic;
-    beam.text_hash = text_hash;
-    beam.last = id;
-    beam.tip = mark();
-    beam.end_frame = sources_[i].end_frame;
-    histories_changed_ |= ends_word || !debt.empty();
-    if (debt.empty()) {
-      threshold_ = std::max(threshold_, beam.sure_score() + settings_.beam_prune_logp);
-    } else {
-      fusion_.owe(size, debt);
+      if (acoustic + beam.bonus < threshold_) continue;
+      beam.blank = kImpossible;
+      beam.nonblank = beam.acoustic = acoustic;
+      beam.last = id;
+      beam.tip = mark();
+      beam.end_frame = source.end_frame;
+      histories_changed_ |= ends_word || !debt.empty() || beam.word == Trie::kNowhere;
+      same = static_cast<std::uint32_t>(beams_.size());
+      if (debt.empty()) {
+        threshold_ = std::max(threshold_, beam.sure_score() + settings_.beam_prune_logp);
+      } else {
+        fusion_.owe(same, debt);
+      }
+      beams_.push_back(beam);
     }
-    same = static_cast<std::uint32_t>(size++);
   }
-  beams_.resize(size);
 }
 
 // Raises the threshold to the score that a beam needs in order to be among the best `beam_width`.
@@ -232,17 +248,22 @@ void Search::merge_histories() {
   index_.reset(beams_.size());
   for (std::uint32_t i = 0; i < beams_.size(); ++i) {
     if (beams_[i].score() < threshold_) continue;
-    std::uint32_t& rival = index_[future_key(beams_[i])];
-    std::uint32_t loser = i;
-    if (rival == KeyIndex::kAbsent || beams_[i].score() > beams_[rival].score())
-      std::swap(rival, loser);
-    if (loser != KeyIndex::kAbsent) beams_[loser].acoustic = kImpossible;
+    std::uint32_t& winner = index_[fusion_.future_key(beams_[i])];
+    if (winner == KeyIndex::kAbsent) {
+      winner = i;
+      continue;
+    }
+    const double lead = beams_[winner].earned_score() - beams_[i].earned_score();
+    Beam& loser = beams_[lead < 0 ? std::exchange(winner, i) : i];
+    if (detail_ == Detail::kWords) trail_.contest(beams_[winner].tip, loser.tip, std::abs(lead));
+    loser.acoustic = kImpossible;
   }
 }
 
 void Search::select() {
   double best = kImpossible;
   for (const Beam& beam : beams_) best = std::max(best, beam.sure_score());
+  if (best == kImpossible) return restart_words();
   threshold_ = std::max(threshold_, best + settings_.beam_prune_logp);
   const bool is_full = beams_.size() > settings_.beam_width;
   if (settings_.prune_history && (is_full || settings_.beam_prune_logp > kExactMargin) &&
@@ -271,6 +292,20 @@ void Search::select() {
   beams_.resize(size);
 }
 
+// For a frame that gives no probability to any label that the lexicon allows. The beams skip it,
+// and drop their unfinished words.
+void Search::restart_words() {
+  shared_acoustic_ += kLeastLog10 * std::numbers::ln10;
+  beams_.resize(sources_.size());
+  for (std::size_t i = 0; i < beams_.size(); ++i) {
+    Beam& beam = beams_[i];
+    beam.blank = beam.acoustic = sources_[i].acoustic;
+    beam.last = alphabet_.blank();
+    if (beam.word_length > 0) beam.tip = trail_.add({beam.tip, 0, Trail::kDropsWord, 0, 0});
+    Fusion::drop_word(beam);
+  }
+}
+
 void Search::collect_garbage() {
   Array<std::uint32_t> ids(beams_.size());
   std::ranges::transform(beams_, ids.begin(), &Beam::context);
@@ -284,34 +319,66 @@ void Search::collect_garbage() {
   garbage_limit_ = kLeastGarbage + 2 * (trail_.size() + beams_.size());
 }
 
-std::string Search::leading_text() const {
-  return trail_.transcript(std::ranges::max_element(beams_, {}, &Beam::score)->tip, 0, false).text;
+Trail::Revision Search::leading_text() {
+  return trail_.follow(std::ranges::max_element(beams_, {}, &Beam::score)->tip);
 }
 
-std::vector<Hypothesis> Search::results(std::size_t most, bool details) {
-  if (is_feeding_) throw std::invalid_argument("the stream was interrupted; start a new one");
-  // Beams that differ only in their last label, or in a space at the end, are one text.
-  Array<Beam> beams = beams_;
-  std::ranges::stable_sort(beams, std::greater(), &Beam::acoustic);
-  index_.reset(beams.size());
-  std::uint32_t size = 0;
-  for (const Beam& beam : beams) {
+// Ends each beam's last word, in each way that it can end. Only if no beam can end is that word
+// left out. Beams that differ only in their last label, or in a space at the end, become one.
+Array<Beam> Search::finished_beams() {
+  Array<Beam> running = beams_;
+  std::ranges::stable_sort(running, std::greater(), &Beam::acoustic);
+  Array<Beam> beams;
+  index_.reset(running.size());
+  const auto add = [&](Beam beam, WordId last_word) {
     if (std::uint32_t& same = index_[beam.text_hash]; same != KeyIndex::kAbsent) {
       beams[same].acoustic = log_adder()(beams[same].acoustic, beam.acoustic);
     } else {
-      beams[same = size++] = beam;
+      fusion_.owe(same = static_cast<std::uint32_t>(beams.size()), {last_word});
+      beams.push_back(beam);
+    }
+  };
+  for (const Beam& source : running) {
+    if (source.word_length == 0) {
+      add(source, kNoWord);
+      continue;
+    }
+    for (auto way = fusion_.first_ending(source); way != Fusion::kNoWay;
+         way = fusion_.next_ending(way)) {
+      Beam beam = source;
+      const WordId word = fusion_.end_word(beam, way);
+      if (has_closed_lexicon_)
+        beam.tip = trail_.add({beam.tip, way, Trail::kEndsWord, 0, beam.end_frame});
+      add(beam, word);
     }
   }
-  beams.resize(size);
+  if (beams.empty()) {
+    for (Beam& beam : running) {
+      beam.tip = trail_.add({beam.tip, 0, Trail::kDropsWord, 0, 0});
+      add(beam, kNoWord);
+    }
+  }
   fusion_.finish(beams);
   std::ranges::stable_sort(beams, std::greater(), &Beam::score);
+  return beams;
+}
 
+std::vector<Hypothesis> Search::results(Detail detail) {
+  if (is_feeding_) throw std::invalid_argument("the stream was interrupted; start a new one");
+  const Array<Beam> beams = finished_beams();
+  if (detail == Detail::kWords) {
+    for (const Beam& beam : beams)
+      trail_.contest(beams[0].tip, beam.tip, beams[0].score() - beam.score());
+  }
+
+  const bool details = detail == Detail::kBeams;
+  const std::size_t most = details ? settings_.beam_width : 1;
   std::vector<Hypothesis> results;
   std::unordered_set<std::string> texts;  // a model of pieces may reach one text in several ways
   for (const Beam& beam : beams) {
     if (results.size() == most || beam.score() < beams[0].score() + settings_.beam_prune_logp)
       break;
-    Transcript transcript = trail_.transcript(beam.tip, beam.end_frame, details);
+    Transcript transcript = trail_.transcript(beam.tip, beam.end_frame, detail);
     if (most > 1 && !texts.insert(transcript.text).second) continue;
     results.push_back({std::move(transcript),
                        details ? fusion_.contexts().states(beam.context) : std::vector<State>{},

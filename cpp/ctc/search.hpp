@@ -18,18 +18,19 @@ struct Hypothesis {
 class Search {
  public:
   // The decoder must outlive the search.
-  Search(const Decoder& decoder, Settings settings);
+  Search(const Decoder& decoder, Settings settings, Detail detail);
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
 
   // If the logits are refused, the search is as it was.
   void feed(const Logits& logits);
 
+  [[nodiscard]] bool has_probabilities() const { return has_probabilities_; }
   // The text of the beam that leads now.
-  [[nodiscard]] std::string leading_text() const;
-  // The best texts if the utterance ends here, best first. Without `details`, they have no frames
-  // and no states. The search can go on afterwards.
-  std::vector<Hypothesis> results(std::size_t most, bool details);
+  Trail::Revision leading_text();
+  // The best text if the utterance ends here or, with Detail::kBeams, all the best in order. Only
+  // those have states and scores. The search can go on afterwards.
+  std::vector<Hypothesis> results(Detail detail);
 
  private:
   // The parts of a beam that a frame changes, as they were before it.
@@ -40,20 +41,25 @@ class Search {
     std::uint32_t end_frame;
   };
 
+  [[nodiscard]] double lexicon_handicap(LabelId likeliest) const;
   void advance(std::span<const Emission> emissions);
   void stay(std::span<const Emission> emissions);
   void extend(Emission emission);
   void tighten();
   void select();
+  void restart_words();
   void merge_histories();
   std::size_t raise_threshold();
   void collect_garbage();
+  Array<Beam> finished_beams();
 
   const Alphabet& alphabet_;
+  const bool has_closed_lexicon_;
   const Settings settings_;
+  const Detail detail_;
   Fusion fusion_;
   Trail trail_;
-  FrameReader reader_;
+  Frame row_;
 
   Array<Beam> beams_;
   std::size_t frame_ = 0;

@@ -8,9 +8,11 @@
 
 namespace hashgram::ctc {
 
-Speller::Speller(std::u32string_view characters) : ranks_(128) {
+Speller::Speller(std::string_view text) : ranks_(128) {
   std::uint32_t count = ranks_[' '] = 1;
-  for (const char32_t character : characters) {
+  while (!text.empty()) {
+    const auto [bytes, character] = first_utf8_character(text);
+    text.remove_prefix(bytes);
     ranks_.resize(std::max<std::size_t>(ranks_.size(), character + 1));
     if (ranks_[character] == 0) ranks_[character] = ++count;
   }

@@ -16,8 +16,8 @@ namespace hashgram::ctc {
 // alphabet of over 64 characters, each takes several codes.
 class Speller {
  public:
-  // The space is always in the alphabet.
-  explicit Speller(std::u32string_view characters);
+  // The alphabet is the space and the characters of a UTF-8 text.
+  explicit Speller(std::string_view text);
 
   // Appends the codes of UTF-8 text. If a character is not in the alphabet, it appends nothing and
   // returns false.

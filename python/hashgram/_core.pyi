@@ -1,3 +1,4 @@
+import enum
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
@@ -243,12 +244,30 @@ class CacheState:
     def read(self, token_scores: Any, /) -> _Floats: ...
     def mix(self, probabilities: _Floats, /) -> _Floats: ...
 
-_Label = tuple[str, str, str, bool, bool, tuple[list[int], list[int], list[int]]]
 _Beam = tuple[str, list[State], list[tuple[str, tuple[int, int]]], float, float]
 
 class Hotwords:
     @property
     def unspelled(self) -> list[int]: ...
+
+class CtcDetail(enum.Enum):
+    __pybind11_native_enum__: Any
+    TEXT = 0
+    WORDS = 1
+    BEAMS = 2
+
+class CtcLabel:
+    def __init__(
+        self,
+        opens: bool,
+        may_open: bool,
+        closes: bool,
+        text: bytes,
+        word_key: str,
+        phrase_key: str,
+        tokens: tuple[list[int], list[int], list[int]],
+        /,
+    ) -> None: ...
 
 class CtcSettings:
     def __init__(
@@ -270,19 +289,26 @@ class CtcSettings:
 class CtcDecoder:
     def __init__(
         self,
-        labels: Sequence[_Label],
+        labels: Sequence[CtcLabel],
         blank: int,
         hash_pieces: bool,
         components: tuple[tuple[Scorer, _Ids, _Floats], ...],
-        words: tuple[bytes, _Ids, NDArray[np.uint8]] | None,
+        scores_words: bool,
+        words: tuple[bytes, _Ids, NDArray[np.uint8], bytes | None] | None,
         sentence_end: int | None,
         /,
     ) -> None: ...
     @property
     def spelled_words(self) -> int: ...
-    def hotwords(self, lines: str, /) -> Hotwords: ...
+    def hotwords(self, lines: str, weights: Sequence[float], /) -> Hotwords: ...
     def decode(
-        self, logits: list[NDArray[Any]], settings: CtcSettings, details: bool, threads: int, /
+        self,
+        logits: list[NDArray[Any]],
+        settings: CtcSettings,
+        detail: CtcDetail,
+        is_padded: bool,
+        threads: int,
+        /,
     ) -> list[Any]: ...
 
 class CtcStream:
@@ -291,12 +317,13 @@ class CtcStream:
     def text(self) -> str: ...
     def beams(self) -> list[_Beam]: ...
 
-def check_logits(logits: NDArray[Any], /) -> None: ...
+def check_logits(logits: NDArray[Any], is_padded: bool, /) -> int: ...
 def merge_mixture(
     parts: Sequence[tuple[Table, float, NDArray[Any]]], words: Sequence[str], threads: int, /
 ) -> Pages: ...
 
 class State:
+    def __setstate__(self, content: bytes, /) -> None: ...
     def __copy__(self) -> State: ...
     def __lt__(self, other: State, /) -> bool: ...
     def __le__(self, other: State, /) -> bool: ...

@@ -8,6 +8,7 @@ import random
 import string
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -15,12 +16,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hashgram
-from hashgram.ctc import BeamSearchDecoderCTC, build_ctcdecoder, word_errors
+from hashgram.ctc import BeamSearchDecoderCTC, build_ctcdecoder, character_errors, word_errors
 from reference import ctc as reference
-from speech import LETTERS, log_softmax, spoken
+from speech import EXACT, LETTERS, certain, random_frames, spoken
 from support import METHODS, kenlm_module
 
-EXACT = {"beam_width": 10**6, "beam_prune_logp": -math.inf, "token_min_logp": -math.inf}
 TINY = ["a ab b", "ab ab ba a", "b a abb", "ba b", "aa a b ab"]
 
 # The labels, and what each column spells.
@@ -30,10 +30,6 @@ ALPHABETS = {
     "nemo": (["▁a", "a", "b", "▁ab", "▁"], [" a", "a", "b", " ab", " ", None]),
     "wordpiece": (["a", "##b", "ab", "[UNK]", "[PAD]"], [" a", "b", " ab", " ⁇ ", None]),
 }
-
-
-def random_frames(seed, frames, width):
-    return log_softmax(2 * np.random.default_rng(seed).normal(size=(frames, width)))
 
 
 @pytest.fixture(scope="module")
@@ -171,11 +167,7 @@ def test_a_model_of_pieces_scores_each_division_of_a_text(spell):
 
 def either(first, second, odds):
     """Frames that spell one of two texts of the same length. Each difference favours the first."""
-    one, other = (
-        np.eye(len(LETTERS))[[LETTERS.index(c) for x in t for c in (x, "")]]
-        for t in (first, second)
-    )
-    return (odds * one + other) / (odds + 1)
+    return (odds * certain(first) + certain(second)) / (odds + 1)
 
 
 def test_hotwords_rescue_words_that_the_model_lacks(model):
@@ -187,6 +179,31 @@ def test_hotwords_rescue_words_that_the_model_lacks(model):
         decoder.decode(logits, 1, hotwords=[*others, "KLASS"], hotword_weight=20) == "the klass is"
     )
     assert decoder.decode(logits, hotwords=["klasses", "lass"], hotword_weight=20) == "the class is"
+
+
+def test_each_hotword_may_have_its_own_weight():
+    decoder, logits = build_ctcdecoder(LETTERS), either("a class", "a klass", 20)
+    assert decoder.decode(logits, hotwords={"CLASS": -50}) == "a klass"
+    assert decoder.decode(logits, hotwords={"class": 1, "klass": 3}) == "a class"
+    assert decoder.decode(logits, hotwords={"class": 1, "klass": 5}, hotword_weight=0) == "a klass"
+    # A word that only begins as a shunned one does is not held back.
+    assert decoder.decode(logits, hotwords={"classy": -50}) == "a class"
+    assert decoder.decode(logits, hotwords=["classy"], hotword_weight=-50) == "a class"
+
+
+def test_tuning_by_characters_and_over_the_hotword_weight(model, speech):
+    batch, texts = speech[0][:3], speech[1][:3]
+    decoder = build_ctcdecoder(LETTERS, model, alpha=0.02, beta=8)
+    found = decoder.tune(batch, texts, 8, metric="cer")
+    tuned = character_errors(texts, decoder.decode_batch(None, batch, 8)).rate
+    assert tuned == found.character_error_rate < found.previous_character_error_rate
+
+    decoder = build_ctcdecoder(LETTERS)
+    batch = [either("class", "klass", math.exp(odds)) for odds in (1, 4)]
+    found = decoder.tune(batch, ["klass", "class"], hotwords=["klass"])
+    assert (found.word_error_rate, found.previous_word_error_rate) == (0, 0.5)
+    assert 1 <= found.hotword_weight == decoder.hotword_weight <= 4
+    assert decoder.decode_batch(None, batch, hotwords=["klass"]) == ["klass", "class"]
 
 
 def test_a_hot_phrase_matches_only_whole():
@@ -259,9 +276,9 @@ def test_any_settings_give_a_sound_list(tiny_models):
 
 @pytest.mark.parametrize("width", [1, 2, 7])
 def test_the_beam_is_never_wider_than_asked(width):
-    assert (
-        0 < len(build_ctcdecoder(LETTERS).decode_beams(np.zeros((9, len(LETTERS))), width)) <= width
-    )
+    logits = np.zeros((9, len(LETTERS)))
+    logits[-1, 0] = -1  # or else they would be padding
+    assert 0 < len(build_ctcdecoder(LETTERS).decode_beams(logits, width)) <= width
 
 
 @pytest.mark.parametrize("size", [1, 7, 1000])
@@ -279,6 +296,45 @@ def test_a_stream_ends_as_one_call_does(model, speech, size):
     assert stream.finish()[:-30] in so_far
     with pytest.raises(ValueError, match="finished"):
         stream.feed(logits)
+
+
+@pytest.mark.parametrize("keeps_all", [False, True])
+def test_a_streams_text_is_always_its_leading_beams(keeps_all):
+    labels = ["", " ", "a", "é", "京", "😀", "<0xC3>", "<0xA9>"]
+    decoder, kept = build_ctcdecoder(labels), []
+    for seed in range(30):
+        logits = random_frames(seed, 1500 if seed == 0 else 40, len(labels))
+        logits[:, 3 + seed % 3 :] -= seed % 4  # so that wide characters come and go
+        stream, step = decoder.stream(8), 50 if seed == 0 else 1
+        for end in range(step, len(logits), step):
+            text = stream.feed(logits[end - step : end])
+            expected = decoder.stream(8).feed(logits[:end])
+            assert text == expected
+            kept += [(text, expected)] * keeps_all
+    assert all(text == expected for text, expected in kept)
+
+
+def test_a_stream_does_not_copy_its_transcript_for_each_chunk():
+    stream, chunk = build_ctcdecoder(LETTERS).stream(), certain("the cat ")
+    text = stream.feed(np.tile(chunk, (20_000, 1)))
+    tracemalloc.start()
+    for _ in range(5):
+        text = stream.feed(chunk)
+    tracemalloc.reset_peak()
+    before = tracemalloc.get_traced_memory()[0]
+    for _ in range(50):
+        text = stream.feed(chunk)
+    grown = tracemalloc.get_traced_memory()[1] - before
+    tracemalloc.stop()
+    assert text == ("the cat " * 20_055).strip() and grown < len(text) / 10
+
+
+def test_beams_can_be_pickled_with_their_states(model):
+    decoder, logits = build_ctcdecoder(LETTERS, model), spoken("of the")
+    beams = decoder.decode_beams(logits)
+    twins = pickle.loads(pickle.dumps(beams))
+    first, second = (decoder.decode_beams(logits, lm_start_state=x[0][1]) for x in (beams, twins))
+    assert twins == beams and first == second
 
 
 def test_batches_and_instruction_sets_give_the_same_results(model, speech, instruction_set):

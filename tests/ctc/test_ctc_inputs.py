@@ -12,7 +12,7 @@ from hashgram.ctc import build_ctcdecoder
 from hashgram.ctc.files import read_labels
 from hashgram.ctc.utterances import Utterance, list_utterances, read_references
 from reference import ctc as reference
-from speech import LETTERS, spoken
+from speech import LETTERS, certain, spoken
 from support import DATA, KOREAN, run
 
 CAPITALS = [label.upper() for label in LETTERS]
@@ -43,6 +43,35 @@ def test_every_form_of_logits_gives_the_same_beams(decoder):
         best = decoder.decode_beams(form)[0]
         assert (best[:3], best[3:]) == (expected[:3], pytest.approx(expected[3:], abs=1e-3))
     assert decoder.decode(np.exp(logits).astype(np.float16)) == expected.text
+
+
+def test_probabilities_need_not_sum_to_one(decoder):
+    exact = np.exp(spoken("the class is", noise=1.2))
+    top_three = np.where(exact >= np.sort(exact)[:, -3:-2], exact, 0)
+    one_short = exact * np.where(np.arange(len(exact)) == 4, 0.97, 1)[:, None]
+    for form in (exact.round(1), top_three, one_short, exact / 2):
+        assert decoder.decode(form) == decoder.stream().feed(form) == "the class is"
+
+
+@pytest.mark.parametrize(
+    ("change", "pad"), [(np.array, 0), (np.array, -100), (np.array, -np.inf), (np.exp, 0)]
+)
+def test_padding_writes_nothing(change, pad):
+    decoder, texts = build_ctcdecoder(LETTERS), ["the class", "", "is"]
+    padded = np.full((3, 30, len(LETTERS)), pad, np.float32)
+    for row, text in zip(padded, texts, strict=True):
+        row[: 2 * len(text)] = change(spoken(text))
+    assert decoder.decode_batch(None, padded) == list(map(decoder.decode, padded)) == texts
+
+
+def test_lengths_say_exactly_where_padding_starts(decoder):
+    batch = np.stack([spoken("the class"), spoken("is a name")])
+    assert decoder.decode_batch(None, batch, lengths=np.array([6, 0])) == ["the", ""]
+    assert decoder.decode_beams_batch(None, batch, lengths=[6, 8])[1][0].text == "is a"
+    assert decoder.tune(batch, ["the", "is"], lengths=[6, 4]).previous_word_error_rate == 0
+    for wrong in ([6], [6, 19], [6, -1], [1.0, 0.5], 6):
+        with pytest.raises((TypeError, ValueError), match="lengths"):
+            decoder.decode_batch(None, batch, lengths=wrong)
 
 
 def test_tensors(decoder):
@@ -96,6 +125,8 @@ def test_bad_logits(decoder, logits, message):
     "wrong",
     [
         {"beam_width": 0},
+        {"beam_width": 10**9},
+        {"hotwords": {"class": "much"}},
         {"beam_prune_logp": 10},
         {"token_min_logp": float("nan")},
         {"hotword_weight": float("inf")},
@@ -275,3 +306,36 @@ def test_the_command(model_file, tmp_path):
     assert done.stderr == "--alpha 0.5 --beta 1.5\nword error rate 14.29% (1 errors in 7 words)\n"
     assert "bad.npz, array spoiled: frame 2" in decode("bad.npz", ok=False).stderr
     assert "both an input" in decode("two.npz", "-o", "two.npz", ok=False).stderr
+
+
+def test_the_commands_text_stays_text_in_a_spreadsheet(tmp_path):
+    labels = ["", *'=1+"']
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    arrays = {"@a": certain("=1+1", labels), "b\tc": certain('"=1"', labels)}
+    np.savez(tmp_path / "x.npz", **arrays)
+    done = run("decode", "x.npz", "--labels", "labels.json", cwd=tmp_path)
+    assert done.stdout == '\'@a\t\'=1+1\n"b\tc"\t"""=1"""\n'
+
+
+def test_the_commands_lexicon_ctm_and_saved_folder(model_file, tmp_path):
+    np.save(tmp_path / "my talk.npy", 0.6 * certain("a klass is") + 0.4 * certain("a class is"))
+    files = {"labels": json.dumps(LETTERS), "lexicon": "a\nklass\nclass\nis", "lengths": "14\n"}
+    files |= {"hotwords": "a\nklass\t40\n", "references": "a class"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    flags = [f"--{name}={name}" for name in files]
+
+    def decode(*arguments, **options):
+        return run("decode", *arguments, cwd=tmp_path, **options)
+
+    done = decode(model_file, "my talk.npy", *flags, "--metric=cer", "--ctm", "--save-to-dir=saved")
+    lines = [line.rsplit(" ", 1) for line in done.stdout.splitlines()]
+    assert [line for line, _ in lines] == ["my_talk 1 0.000 0.020 a", "my_talk 1 0.080 0.180 klass"]
+    assert float(lines[0][1]) > 0.99 > float(lines[1][1])
+    assert done.stderr == "character error rate 14.29% (1 errors in 7 characters)\n"
+    assert decode("saved", "my talk.npy").stdout == "my talk\ta class is\n"
+    assert decode("saved", "my talk.npy", "--alpha=0").stdout == "my talk\ta klass is\n"
+    decode(model_file, "my talk.npy", flags[0], "--known-words", "--alpha=0", "-o", "out.ctm")
+    assert (tmp_path / "out.ctm").read_text().split()[4::6] == ["a", "class", "is"]
+    (tmp_path / "hotwords").write_text("a\nklass\tmuch\n")
+    assert "hotwords, line 2" in decode("my talk.npy", *flags, ok=False).stderr

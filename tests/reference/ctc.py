@@ -37,3 +37,34 @@ def edit_distance(reference, hypothesis):
         for j, other in enumerate(hypothesis):
             row.append(min(above[j] + (word != other), above[j + 1] + 1, row[j] + 1))
     return row[-1]
+
+
+def word_scores(log_probabilities, labels, lexicon):
+    """As `text_scores`, for each text of listed words, and summed over its words' spellings too.
+
+    `labels` has "" for the blank. If it has " ", that must stand between words.
+    """
+
+    def texts(names, after_word=False):
+        if not names:
+            yield ()
+        elif names[0] == " ":
+            yield from texts(names[1:])
+        elif not (after_word and " " in labels):
+            for word, spellings in lexicon.items():
+                for spelling in {tuple(spelling) for spelling in spellings}:
+                    if names[: len(spelling)] == spelling:
+                        yield from ((word, *rest) for rest in texts(names[len(spelling) :], True))
+
+    totals = collections.defaultdict(float)
+    for path in itertools.product(range(len(labels)), repeat=len(log_probabilities)):
+        names = tuple(filter(None, (labels[label] for label, _ in itertools.groupby(path))))
+        logp = sum(row[label] for row, label in zip(log_probabilities, path, strict=True))
+        for words in texts(names):
+            totals[" ".join(words)] += math.exp(logp)
+    return {text: math.log(total) for text, total in totals.items()}
+
+
+def confidence(doubt, margin):
+    """From -ln of a word's acoustic probability, and its lead over its closest rival."""
+    return 1 / (1 + math.exp(1.1 * math.log(doubt) - 0.8)) / (1 + math.exp(-margin))

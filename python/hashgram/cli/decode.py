@@ -7,39 +7,100 @@ from typing import Any
 import click
 
 from hashgram.cli import options
-from hashgram.ctc import BeamSearchDecoderCTC
+from hashgram.ctc import BeamSearchDecoderCTC, Word
 from hashgram.ctc import decoder as defaults
-from hashgram.ctc.files import read_labels, read_lines
+from hashgram.ctc.error_rate import METRICS
+from hashgram.ctc.files import read_hotwords, read_labels, read_lines
+from hashgram.ctc.folders import ALPHABET, read_folder
+from hashgram.ctc.labels import Alphabet
 from hashgram.ctc.language import UNITS
-from hashgram.ctc.utterances import list_utterances, read_batches, read_references
+from hashgram.ctc.utterances import list_utterances, read_batches, read_references, with_lengths
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import writing
 from hashgram.files.registry import TEXT
+from hashgram.runtime.checks import real_number
+from hashgram.runtime.tables import csv_cell, inert
 from hashgram.runtime.terminal import show
 
+BUILDING = (
+    "alpha",
+    "beta",
+    "unk_score_offset",
+    "lm_score_boundary",
+    "hotword_weight",
+    "unit",
+    "lexicon",
+)
+SEARCHING = ("beam_width", "beam_prune_logp", "token_min_logp", "threads")
+INPUTS = ("labels", "references", "hotwords", "unigrams", "lexicon", "lengths")
 
-def _number(name: str, default: float, help: str) -> Callable[[options.Command], options.Command]:
+
+def _number(name: str, default: float, help: str) -> Callable[[Any], Any]:
     return click.option(name, type=type(default), default=default, show_default=True, help=help)
+
+
+def _file(name: str, help: str) -> Callable[[Any], Any]:
+    return click.option(name, metavar="FILE", help=help)
+
+
+def _arguments(model: str | None, values: dict[str, Any]) -> dict[str, Any]:
+    """Those of the decoder. Flags that were given replace what a folder has."""
+    arguments: dict[str, Any] = {}
+    if model is not None and os.path.isdir(model):
+        arguments = read_folder(model)
+        model = arguments.get("kenlm_model_path")
+    if values["labels"] is not None:
+        arguments["labels"] = read_labels(values["labels"])
+    elif not arguments:
+        raise click.UsageError("Missing option '--labels'.")
+    if model is not None:
+        arguments["kenlm_model_path"] = options.load_model(model, values)
+    if values["unigrams"] is not None:
+        arguments["unigrams"] = " ".join(read_lines(values["unigrams"])).split()
+    if values["known_words"]:
+        if values["lexicon"] is not None:
+            raise ValueError("give either --lexicon or --known-words, not both")
+        arguments["lexicon"] = True
+    source = click.get_current_context().get_parameter_source
+    given = [name for name in BUILDING if source(name) is not click.core.ParameterSource.DEFAULT]
+    return arguments | {name: values[name] for name in given}
+
+
+def _tsv_line(name: str, text: str) -> str:
+    cells = (
+        csv_cell(cell) if cell.startswith('"') or set(cell) & set("\t\r\n") else inert(cell)
+        for cell in (name, text)
+    )
+    return "\t".join(cells) + "\n"
+
+
+def _ctm_lines(name: str, words: list[Word], seconds: float) -> str:
+    name = "_".join(name.split())
+    return "".join(
+        f"{name} 1 {start * seconds:.3f} {(end - start) * seconds:.3f} {word} {confidence:.4f}\n"
+        for word, start, end, confidence in words
+    )
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="[MODEL] LOGITS...")
+@_file("--labels", "A JSON list, a vocab.json, or one label on each line.")
+@_file("--lexicon", "Let only these words come out: a word on each line, alone or with its labels.")
+@click.option("--known-words", is_flag=True, help="Let only the model's words come out.")
+@_file("--lengths", "The number of frames of each utterance, one on each line.")
+@_file("--references", "The true texts. The error rate is printed.")
+@click.option("--tune", is_flag=True, help="First find the weights that suit the references.")
 @click.option(
-    "--labels",
-    required=True,
-    metavar="FILE",
-    help="A JSON list, a vocab.json, or one label on each line.",
+    "--metric",
+    type=click.Choice(list(METRICS)),
+    default="wer",
+    show_default=True,
+    help="Count word errors or character errors.",
 )
-@click.option(
-    "--references", metavar="FILE", help="The true texts. The word error rate is printed."
+@_file(
+    "--hotwords", "Words and phrases to favour, one on each line. A tab and a weight may follow."
 )
-@click.option(
-    "--tune", is_flag=True, help="First find the alpha and beta that suit the references."
-)
-@click.option("--hotwords", metavar="FILE", help="Words and phrases to favour, one on each line.")
-@click.option(
-    "--unigrams", metavar="FILE", help="Count only these words as known, one on each line."
-)
+@_file("--unigrams", "Count only these words as known, one on each line.")
 @click.option(
     "--unit",
     type=click.Choice([unit for unit in UNITS if unit]),
@@ -57,67 +118,74 @@ def _number(name: str, default: float, help: str) -> Callable[[options.Command],
 @_number("--beam-prune-logp", defaults.BEAM_PRUNE_LOGP, "Drop beams this far below the best.")
 @_number("--token-min-logp", defaults.TOKEN_MIN_LOGP, "Skip labels with a lower log-probability.")
 @_number("--hotword-weight", defaults.HOTWORD_WEIGHT, "What each hotword adds to a score.")
+@click.option("--ctm", is_flag=True, help="Write each word with its time and confidence, as CTM.")
+@_number("--frame-seconds", 0.02, "The length of a frame, for CTM.")
+@click.option("--save-to-dir", metavar="FOLDER", help="Save the decoder, with any tuned weights.")
 @click.option("-o", "--output", default="-", metavar="FILE", help="By default, standard output.")
 @options.tokenizing
 @options.encoding
 @options.threads
 @options.verify
-def decode(
-    files: tuple[str, ...],
-    labels: str,
-    references: str | None,
-    tune: bool,
-    hotwords: str | None,
-    unigrams: str | None,
-    output: str,
-    **rest: Any,
-) -> None:
+def decode(files: tuple[str, ...], tune: bool, metric: str, output: str, **values: Any) -> None:
     """Transcribe a CTC model's output, with a language model or without.
 
-    LOGITS are .npy files, .npz files with an array for each utterance, or folders of them. Each
-    utterance gets a line with its name, a tab and its text.
+    MODEL is a language model, or the folder of a saved decoder. LOGITS are .npy files, .npz files
+    with an array for each utterance, or folders of them. Each utterance gets a line with its name,
+    a tab and its text. An output named .ctm is written as CTM.
     """
-    has_model = not (files[0].lower().endswith((".npy", ".npz")) or os.path.isdir(files[0]))
-    if has_model and len(files) == 1:
-        raise ValueError(f"expected .npy or .npz files of logits, but {files[0]} is the only file")
-    if tune and references is None:
-        raise ValueError("--tune needs --references")
-    utterances = list_utterances(files[has_model:])
-    inputs = [*files[:has_model], labels, references, hotwords, unigrams]
-    inputs += [utterance.path for utterance in utterances]
-    plan_output(output, [TEXT], inputs=dict.fromkeys(filter(None, inputs)))
-    truths = None if references is None else read_references(references, utterances)
-
-    building = ("alpha", "beta", "unk_score_offset", "lm_score_boundary", "unit")
-    decoder = BeamSearchDecoderCTC(
-        read_labels(labels),
-        options.load_model(files[0], rest) if has_model else None,
-        None if unigrams is None else " ".join(read_lines(unigrams)).split(),
-        **{name: rest[name] for name in building},
+    first = files[0]
+    is_logits = first.lower().endswith((".npy", ".npz")) or os.path.isdir(first)
+    model = (
+        first
+        if not is_logits or (os.path.exists(os.path.join(first, ALPHABET)) and len(files) > 1)
+        else None
     )
-    searching = ("beam_width", "beam_prune_logp", "token_min_logp", "hotword_weight", "threads")
-    settings = {name: rest[name] for name in searching}
-    settings["hotwords"] = None if hotwords is None else read_lines(hotwords)
+    if model is not None and len(files) == 1:
+        raise ValueError(f"expected .npy or .npz files of logits, but {model} is the only file")
+    if tune and values["references"] is None:
+        raise ValueError("--tune needs --references")
+    as_ctm = values["ctm"] or output.lower().endswith((".ctm", ".ctm.gz"))
+    seconds = real_number("--frame-seconds", values["frame_seconds"], 0, above=True)
+    utterances = list_utterances(files[model is not None :])
+    inputs = [model, *(values[name] for name in INPUTS), *(each.path for each in utterances)]
+    plan_output(output, [TEXT], inputs=dict.fromkeys(filter(None, inputs)))
+    if values["lengths"] is not None:
+        utterances = with_lengths(utterances, values["lengths"])
+    truths = values["references"] and read_references(values["references"], utterances)
 
-    if tune and truths is not None:
-        arrays = [logits for batch in read_batches(utterances, decoder) for logits in batch]
-        found = decoder.tune(arrays, truths, **settings)
-        show(f"--alpha {found.alpha:g} --beta {found.beta:g}", err=True)
+    arguments = _arguments(model, values)
+    decoder, alphabet = BeamSearchDecoderCTC(**arguments), Alphabet(arguments["labels"])
+    settings = {name: values[name] for name in SEARCHING}
+    if values["hotwords"] is not None:
+        settings["hotwords"] = read_hotwords(values["hotwords"], decoder.hotword_weight)
+    if tune:
+        arrays = [logits for batch in read_batches(utterances, alphabet) for logits in batch]
+        found = decoder.tune(arrays, truths, lengths=map(len, arrays), metric=metric, **settings)
+        flags = f"--alpha {found.alpha:g} --beta {found.beta:g}"
+        if found.hotword_weight != defaults.HOTWORD_WEIGHT:
+            flags += f" --hotword-weight {found.hotword_weight:g}"
+        show(flags, err=True)
+    if values["save_to_dir"] is not None:
+        decoder.save_to_dir(values["save_to_dir"])
+
     texts: list[str] = []
     with writing(output) as write:
-        for batch in read_batches(utterances, decoder):
-            done = decoder.decode_batch(None, batch, **settings)
-            named = zip(utterances[len(texts) :], done, strict=False)
-            write(
-                "".join(f"{each.name}\t{text}\n" for each, text in named).encode(
-                    errors="surrogateescape"
-                )
-            )
+        for batch in read_batches(utterances, alphabet):
+            names = [each.name for each in utterances[len(texts) : len(texts) + len(batch)]]
+            if as_ctm:
+                words = decoder.decode_words_batch(None, batch, lengths=map(len, batch), **settings)
+                done = [" ".join(each.word for each in row) for row in words]
+                lines = map(_ctm_lines, names, words, [seconds] * len(names))
+            else:
+                done = decoder.decode_batch(None, batch, lengths=map(len, batch), **settings)
+                lines = map(_tsv_line, names, done)
+            write("".join(lines).encode(errors="surrogateescape"))
             texts += done
     if truths is not None:
-        counted = decoder.word_errors(truths, texts)
+        counted = METRICS[metric](truths, texts, ignore_case=bool(alphabet.case) or None)
+        unit = "word" if metric == "wer" else "character"
         show(
-            f"word error rate {counted.rate:.2%} "
-            f"({counted.errors:,} errors in {counted.words:,} words)",
+            f"{unit} error rate {counted.rate:.2%} "
+            f"({counted[0]:,} errors in {counted[1]:,} {unit}s)",
             err=True,
         )

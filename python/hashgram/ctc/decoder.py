@@ -1,27 +1,28 @@
 """The decoder. Its arguments have pyctcdecode's names, order and meanings."""
 
+import functools
 import math
 import numbers
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from hashgram import _core
-from hashgram.ctc.error_rate import WordErrors, word_errors
-from hashgram.ctc.files import read_folder
-from hashgram.ctc.hotwords import HotwordCompiler
+from hashgram.ctc.error_rate import METRICS, CharacterErrors, WordErrors, word_errors
+from hashgram.ctc.folders import read_folder, write_folder
+from hashgram.ctc.hotwords import HotwordCompiler, HotwordsLike, checked_weight
 from hashgram.ctc.labels import Alphabet, Labels
-from hashgram.ctc.language import UNITS, guess_unit, make_core
+from hashgram.ctc.language import UNITS, guess_unit, make_core, sample_words
+from hashgram.ctc.lexicon import LexiconLike, checked_lexicon
 from hashgram.ctc.logits import as_logits, as_logits_list
-from hashgram.ctc.results import LMState, OutputBeam, StatelessBeam, output_beams, states_of
+from hashgram.ctc.results import LMState, OutputBeam, StatelessBeam, Word, output_beams, states_of
 from hashgram.ctc.spelling import Spelling
 from hashgram.ctc.stream import Stream
-from hashgram.ctc.tuning import Tuning, search_weights
+from hashgram.ctc.tuning import Point, Tuning, search_weights
 from hashgram.files.paths import PathLike
 from hashgram.loading import load
 from hashgram.models.base import LanguageModel
-from hashgram.runtime.checks import one_of, real_number, whole_number
-from hashgram.runtime.lazy import Array
+from hashgram.runtime.checks import one_of, whole_number
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer
 
@@ -29,8 +30,8 @@ BEAM_WIDTH = 100
 BEAM_PRUNE_LOGP = -10.0
 TOKEN_MIN_LOGP = -5.0
 HOTWORD_WEIGHT = 10.0
-LARGEST_WEIGHT = 1e12  # so that no sum of scores can overflow
-WIDEST_BEAM = 1 << 28
+WIDEST_BEAM = 1_000_000
+TEXT, WORDS, BEAMS = _core.CtcDetail.TEXT, _core.CtcDetail.WORDS, _core.CtcDetail.BEAMS
 
 
 class _Weights(NamedTuple):
@@ -38,10 +39,7 @@ class _Weights(NamedTuple):
     beta: float
     unk_score_offset: float
     lm_score_boundary: bool
-
-
-def _weight(name: str, value: Any) -> float:
-    return real_number(name, value, -LARGEST_WEIGHT, LARGEST_WEIGHT)
+    hotword_weight: float
 
 
 def _threshold(name: str, value: Any) -> float:
@@ -76,6 +74,9 @@ class BeamSearchDecoderCTC:
         lm_score_boundary: Score the first word after <s>, and </s> after the last.
         unit: What the model's words are: "word", "character" or "piece". By default, its tokenizer
             and its vocabulary tell.
+        lexicon: Let only these words come out. It is True for the model's words, a list of words,
+            a mapping from words to their labels, or a file with a word and its labels on each line.
+        hotword_weight: What a hotword adds to a score, unless a call says otherwise.
     """
 
     def __init__(
@@ -89,28 +90,46 @@ class BeamSearchDecoderCTC:
         lm_score_boundary: bool = True,
         *,
         unit: str | None = None,
+        lexicon: LexiconLike = None,
+        hotword_weight: float = HOTWORD_WEIGHT,
     ) -> None:
         one_of("unit", unit, UNITS)
         if isinstance(unigrams, str | bytes | os.PathLike):
             raise TypeError("unigrams must be a list of words, not one string or a path")
         self._unigrams: Collection[str] | None = None if unigrams is None else tuple(unigrams)
-        self._weights = _Weights(0, 0, 0, True)
-        self.reset_params(alpha, beta, unk_score_offset, lm_score_boundary)
-        self._alphabet = Alphabet(labels)
+        self._weights = _Weights(0, 0, 0, True, 0)
+        self.reset_params(
+            alpha, beta, unk_score_offset, lm_score_boundary, hotword_weight=hotword_weight
+        )
+        self._alphabet = alphabet = Alphabet(labels)
+        self._lexicon = listed = checked_lexicon(lexicon, alphabet)
         self._model = model = _open_model(kenlm_model_path)
-        self._unit = None if model is None else unit or guess_unit(model, self._alphabet)
-        spelling = Spelling(self._alphabet, Tokenizer() if model is None else model.tokenizer)
-        self._core = make_core(self._alphabet, spelling, model, self._unit, self._unigrams)
-        self._hotwords = HotwordCompiler(self._core, self._alphabet, spelling)
+        if model is None:
+            spelling, self._unit = Spelling(alphabet, Tokenizer(), []), None
+        else:
+            spelling = Spelling(alphabet, model.tokenizer, sample_words(model))
+            self._unit = unit or guess_unit(model, alphabet, spelling, listed)
+        self._core, written = make_core(
+            alphabet, spelling, model, self._unit, self._unigrams, listed
+        )
+        self._hotwords = HotwordCompiler(self._core, spelling, written)
+
+    def _arguments(self) -> dict[str, Any]:
+        given = {"labels": self._alphabet.names, "kenlm_model_path": self._model}
+        words = {"unigrams": self._unigrams, "unit": self._unit, "lexicon": self._lexicon}
+        return given | words | self._weights._asdict()
+
+    def save_to_dir(self, filepath: PathLike) -> None:
+        """Write the labels, the model, the weights and any lexicon into a folder."""
+        write_folder(filepath, self._arguments())
 
     @classmethod
     def load_from_dir(cls, filepath: PathLike) -> "BeamSearchDecoderCTC":
-        """Open a folder that pyctcdecode or transformers' Wav2Vec2ProcessorWithLM saved."""
+        """Open a folder that `save_to_dir`, pyctcdecode or Wav2Vec2ProcessorWithLM saved."""
         return cls(**read_folder(filepath))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self._alphabet.names, self._model, self._unigrams, *self._weights
-        return _unpickle, (arguments, self._unit)
+        return functools.partial(type(self), **self._arguments()), ()
 
     def __repr__(self) -> str:
         model = f"a model of {self._unit}s, alpha {self.alpha:g}, beta {self.beta:g}"
@@ -134,16 +153,25 @@ class BeamSearchDecoderCTC:
     def beta(self) -> float:
         return self._weights.beta
 
+    @property
+    def hotword_weight(self) -> float:
+        return self._weights.hotword_weight
+
     def reset_params(
         self,
         alpha: float | None = None,
         beta: float | None = None,
         unk_score_offset: float | None = None,
         lm_score_boundary: bool | None = None,
+        *,
+        hotword_weight: float | None = None,
     ) -> None:
         """Change the weights that are given. Streams that have begun keep the old ones."""
         given = {"alpha": alpha, "beta": beta, "unk_score_offset": unk_score_offset}
-        changes: dict[str, Any] = {n: _weight(n, x) for n, x in given.items() if x is not None}
+        given["hotword_weight"] = hotword_weight
+        changes: dict[str, Any] = {
+            n: checked_weight(n, x) for n, x in given.items() if x is not None
+        }
         if lm_score_boundary is not None:
             changes["lm_score_boundary"] = bool(lm_score_boundary)
         self._weights = self._weights._replace(**changes)
@@ -157,19 +185,24 @@ class BeamSearchDecoderCTC:
         beam_prune_logp: float,
         token_min_logp: float,
         prune_history: bool,
-        hotwords: Iterable[str] | None,
-        hotword_weight: float,
+        hotwords: HotwordsLike,
+        hotword_weight: float | None,
         lm_start_state: LMState = None,
         weights: _Weights | None = None,
     ) -> _core.CtcSettings:
+        weights = weights or self._weights
+        if hotword_weight is not None:
+            weights = weights._replace(
+                hotword_weight=checked_weight("hotword_weight", hotword_weight)
+            )
         settings = _core.CtcSettings(
-            *(weights or self._weights),
-            min(whole_number("beam_width", beam_width, 1), WIDEST_BEAM),
+            *weights[:4],
+            whole_number("beam_width", beam_width, 1, WIDEST_BEAM),
             _threshold("beam_prune_logp", beam_prune_logp),
             _threshold("token_min_logp", token_min_logp),
             bool(prune_history),
             self._hotwords.compile(hotwords),
-            _weight("hotword_weight", hotword_weight),
+            1 if isinstance(hotwords, Mapping) else weights.hotword_weight,
         )
         for state in states_of(lm_start_state):
             settings.start_from(state)
@@ -181,26 +214,43 @@ class BeamSearchDecoderCTC:
         beam_width: int = BEAM_WIDTH,
         beam_prune_logp: float = BEAM_PRUNE_LOGP,
         token_min_logp: float = TOKEN_MIN_LOGP,
-        hotwords: Iterable[str] | None = None,
-        hotword_weight: float = HOTWORD_WEIGHT,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
         lm_start_state: LMState = None,
     ) -> str:
         """The best text for one utterance.
 
         Args:
             logits: An array or a tensor with a row for each frame and a column for each label. It
-                may hold logits, log-probabilities or probabilities.
+                may hold logits, log-probabilities or probabilities. Rows at the end that have one
+                value each are padding.
             beam_width: Keep at most this many beams.
             beam_prune_logp: Drop a beam whose score is this far below the best.
             token_min_logp: Skip a label with a lower log-probability, unless it is a frame's best.
-            hotwords: Words and phrases to favour. The language model need not know them.
-            hotword_weight: What each of them adds to a text's score.
+            hotwords: Words and phrases to favour, or a mapping from each to its own weight. The
+                language model need not know them.
+            hotword_weight: What each phrase of a list adds to a score. By default, the decoder's.
             lm_start_state: The state of an earlier beam, whose text this one continues.
         """
         pruning = beam_width, beam_prune_logp, token_min_logp, True
         settings = self._settings(*pruning, hotwords, hotword_weight, lm_start_state)
-        text: str = self._core.decode([as_logits(logits, self._alphabet)], settings, False, 1)[0]
+        text: str = self._decode_one(logits, settings, TEXT)
         return text
+
+    def decode_words(
+        self,
+        logits: Any,
+        beam_width: int = BEAM_WIDTH,
+        beam_prune_logp: float = BEAM_PRUNE_LOGP,
+        token_min_logp: float = TOKEN_MIN_LOGP,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
+        lm_start_state: LMState = None,
+    ) -> list[Word]:
+        """The words of `decode`'s text, each with its frames and the chance that it is right."""
+        pruning = beam_width, beam_prune_logp, token_min_logp, True
+        settings = self._settings(*pruning, hotwords, hotword_weight, lm_start_state)
+        return list(map(Word._make, self._decode_one(logits, settings, WORDS)))
 
     def decode_beams(
         self,
@@ -209,8 +259,8 @@ class BeamSearchDecoderCTC:
         beam_prune_logp: float = BEAM_PRUNE_LOGP,
         token_min_logp: float = TOKEN_MIN_LOGP,
         prune_history: bool = False,
-        hotwords: Iterable[str] | None = None,
-        hotword_weight: float = HOTWORD_WEIGHT,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
         lm_start_state: LMState = None,
     ) -> list[OutputBeam]:
         """The n-best list for one utterance, best first. See `decode` for the arguments.
@@ -220,21 +270,24 @@ class BeamSearchDecoderCTC:
         """
         pruning = beam_width, beam_prune_logp, token_min_logp, prune_history
         settings = self._settings(*pruning, hotwords, hotword_weight, lm_start_state)
-        arrays = [as_logits(logits, self._alphabet)]
-        return output_beams(self._core.decode(arrays, settings, True, 1)[0])
+        return output_beams(self._decode_one(logits, settings, BEAMS))
+
+    def _decode_one(self, logits: Any, settings: _core.CtcSettings, detail: _core.CtcDetail) -> Any:
+        return self._core.decode([as_logits(logits, self._alphabet)], settings, detail, True, 1)[0]
 
     def _decode_all(
         self,
         pool: Any,
         logits_list: Any,
+        lengths: Iterable[int] | None,
         settings: _core.CtcSettings,
-        details: bool,
+        detail: _core.CtcDetail,
         threads: int | None,
     ) -> list[Any]:
         if pool is not None and not hasattr(pool, "map"):
             raise TypeError("the first argument is a pool, which is not used; pass None")
-        arrays = as_logits_list(logits_list, self._alphabet)
-        return self._core.decode(arrays, settings, details, thread_count(threads))
+        arrays = as_logits_list(logits_list, self._alphabet, lengths)
+        return self._core.decode(arrays, settings, detail, lengths is None, thread_count(threads))
 
     def decode_batch(
         self,
@@ -243,15 +296,38 @@ class BeamSearchDecoderCTC:
         beam_width: int = BEAM_WIDTH,
         beam_prune_logp: float = BEAM_PRUNE_LOGP,
         token_min_logp: float = TOKEN_MIN_LOGP,
-        hotwords: Iterable[str] | None = None,
-        hotword_weight: float = HOTWORD_WEIGHT,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
         *,
+        lengths: Iterable[int] | None = None,
         threads: int | None = None,
     ) -> list[str]:
-        """`decode` for each utterance, on all cores by default. `pool` is not used."""
+        """`decode` for each utterance, on all cores by default. `pool` is not used.
+
+        `lengths` gives each utterance's number of frames, and the rest are padding.
+        """
         pruning = beam_width, beam_prune_logp, token_min_logp, True
         settings = self._settings(*pruning, hotwords, hotword_weight)
-        return self._decode_all(pool, logits_list, settings, False, threads)
+        return self._decode_all(pool, logits_list, lengths, settings, TEXT, threads)
+
+    def decode_words_batch(
+        self,
+        pool: Any,
+        logits_list: Any,
+        beam_width: int = BEAM_WIDTH,
+        beam_prune_logp: float = BEAM_PRUNE_LOGP,
+        token_min_logp: float = TOKEN_MIN_LOGP,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
+        *,
+        lengths: Iterable[int] | None = None,
+        threads: int | None = None,
+    ) -> list[list[Word]]:
+        """`decode_words` for each utterance. See `decode_batch` for the arguments."""
+        pruning = beam_width, beam_prune_logp, token_min_logp, True
+        settings = self._settings(*pruning, hotwords, hotword_weight)
+        found = self._decode_all(pool, logits_list, lengths, settings, WORDS, threads)
+        return [list(map(Word._make, words)) for words in found]
 
     def decode_beams_batch(
         self,
@@ -261,9 +337,10 @@ class BeamSearchDecoderCTC:
         beam_prune_logp: float = BEAM_PRUNE_LOGP,
         token_min_logp: float = TOKEN_MIN_LOGP,
         prune_history: bool = False,
-        hotwords: Iterable[str] | None = None,
-        hotword_weight: float = HOTWORD_WEIGHT,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
         *,
+        lengths: Iterable[int] | None = None,
         threads: int | None = None,
     ) -> list[list[StatelessBeam]]:
         """`decode_beams` for each utterance, without the states. `pool` is not used."""
@@ -271,7 +348,7 @@ class BeamSearchDecoderCTC:
         settings = self._settings(*pruning, hotwords, hotword_weight)
         return [
             [StatelessBeam(text, *rest) for text, _, *rest in beams]
-            for beams in self._decode_all(pool, logits_list, settings, True, threads)
+            for beams in self._decode_all(pool, logits_list, lengths, settings, BEAMS, threads)
         ]
 
     def stream(
@@ -279,8 +356,8 @@ class BeamSearchDecoderCTC:
         beam_width: int = BEAM_WIDTH,
         beam_prune_logp: float = BEAM_PRUNE_LOGP,
         token_min_logp: float = TOKEN_MIN_LOGP,
-        hotwords: Iterable[str] | None = None,
-        hotword_weight: float = HOTWORD_WEIGHT,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
         lm_start_state: LMState = None,
         *,
         prune_history: bool = True,
@@ -290,17 +367,9 @@ class BeamSearchDecoderCTC:
         settings = self._settings(*pruning, hotwords, hotword_weight, lm_start_state)
         return Stream(_core.CtcStream(self._core, settings), self._alphabet)
 
-    def checked_logits(self, logits: Any) -> Array:
-        """One utterance's logits as float32. Raises the error that decoding them would."""
-        array = as_logits(logits, self._alphabet)
-        _core.check_logits(array)
-        return array
-
     def word_errors(self, references: Iterable[str], hypotheses: Iterable[str]) -> WordErrors:
-        """Count word errors, with the references put in the labels' case if those have only one."""
-        if isinstance(references, str):
-            raise TypeError("expected a reference for each utterance, not one string")
-        return word_errors(map(self._alphabet.in_own_case, references), hypotheses)
+        """Count word errors. Case is ignored if the labels have only one."""
+        return word_errors(references, hypotheses, ignore_case=bool(self._alphabet.case) or None)
 
     def tune(
         self,
@@ -309,36 +378,55 @@ class BeamSearchDecoderCTC:
         beam_width: int = BEAM_WIDTH,
         beam_prune_logp: float = BEAM_PRUNE_LOGP,
         token_min_logp: float = TOKEN_MIN_LOGP,
-        hotwords: Iterable[str] | None = None,
-        hotword_weight: float = HOTWORD_WEIGHT,
+        hotwords: HotwordsLike = None,
+        hotword_weight: float | None = None,
         *,
+        lengths: Iterable[int] | None = None,
+        metric: str = "wer",
         threads: int | None = None,
     ) -> Tuning:
-        """Set alpha and beta to the values that make the fewest word errors, and return them.
+        """Set alpha and beta to the values that make the fewest errors, and return them.
 
-        It decodes the utterances about 60 times, with the settings that are given.
+        With a list of hotwords, their weight is set too. `metric` is "wer" for word errors, or
+        "cer" for character errors. The utterances are decoded about 60 times.
         """
-        if self._model is None:
+        one_of("metric", metric, METRICS)
+        phrases = hotwords if isinstance(hotwords, str | Mapping | None) else list(hotwords)
+        has_model, has_list = (
+            self._model is not None,
+            bool(phrases) and not isinstance(phrases, Mapping),
+        )
+        if not (has_model or has_list):
             raise ValueError("there is no language model, so alpha and beta have no effect")
-        arrays = as_logits_list(logits_list, self._alphabet)
+        arrays = as_logits_list(logits_list, self._alphabet, lengths)
         truths = references if isinstance(references, str) else list(references)
-        if not self.word_errors(truths, [""] * len(arrays)).words:
+        if not word_errors(truths, [""] * len(arrays)).words:
             raise ValueError("the references have no words to tune on")
-        phrases = hotwords if hotwords is None or isinstance(hotwords, str) else list(hotwords)
         pruning = beam_width, beam_prune_logp, token_min_logp, True
 
-        def count_errors(alpha: float, beta: float) -> WordErrors:
-            weights = self._weights._replace(alpha=alpha, beta=beta)
-            settings = self._settings(*pruning, phrases, hotword_weight, weights=weights)
-            texts = self._core.decode(arrays, settings, False, thread_count(threads))
-            return self.word_errors(truths, texts)
+        def count(point: Point, metric: str) -> WordErrors | CharacterErrors:
+            weights = self._weights._replace(alpha=point[0], beta=point[1])
+            settings = self._settings(*pruning, phrases, point[2], weights=weights)
+            texts = self._core.decode(
+                arrays, settings, TEXT, lengths is None, thread_count(threads)
+            )
+            return METRICS[metric](truths, texts, ignore_case=bool(self._alphabet.case) or None)
 
-        found = search_weights(count_errors, (self.alpha, self.beta))
-        self.reset_params(found.alpha, found.beta)
-        return found
+        start = (
+            self.alpha,
+            self.beta,
+            self.hotword_weight if hotword_weight is None else hotword_weight,
+        )
+        best = search_weights(lambda point: count(point, metric).errors, start, has_model, has_list)
+        wer, old_wer, cer, old_cer = (
+            count(point, name).rate for name in METRICS for point in (best, start)
+        )
+        self.reset_params(*best[:2], hotword_weight=best[2] if has_list else None)
+        return Tuning(best[0], best[1], wer, old_wer, cer, old_cer, best[2])
 
 
 def _unpickle(arguments: tuple[Any, ...], unit: str | None) -> BeamSearchDecoderCTC:
+    """The pickles of version 0.3.0 name this."""
     return BeamSearchDecoderCTC(*arguments, unit=unit)
 
 

@@ -1,8 +1,8 @@
-"""Files of labels, and the folders in which pyctcdecode saves a decoder."""
+"""Files of labels and of hotwords."""
 
 import json
+import math
 import os
-from pathlib import Path
 from typing import Any
 
 from hashgram._core import FormatError
@@ -11,13 +11,7 @@ from hashgram.files.paths import PathLike, display_name
 from hashgram.files.reading import peek, read_chunks
 from hashgram.text.lines import decode_lines, refuse_wide_text
 
-MODEL_EXTENSIONS = (".hgm", ".arpa", ".bin", ".binary", ".gz")
-SAVED_WEIGHTS = {
-    "alpha": "alpha",
-    "beta": "beta",
-    "unk_score_offset": "unk_score_offset",
-    "score_boundary": "lm_score_boundary",
-}
+FAIRSEQ_SPECIALS = ["", "<pad>", "</s>", "<unk>"]  # its <s> serves as the blank
 
 
 def read_lines(path: PathLike) -> list[str]:
@@ -38,41 +32,49 @@ def parse_json(path: PathLike, lines: list[str], first_line: int = 1) -> Any:
         raise FormatError(f"{display_name(path)}: cannot read the JSON ({error})") from None
 
 
+def _listed_labels(lines: list[str]) -> list[str] | dict[str, int]:
+    rows = [line.rpartition(" ") for line in lines]
+    if all(name and number.isdecimal() for name, _, number in rows):
+        names, numbers = [name for name, _, _ in rows], [int(number) for _, _, number in rows]
+        # Kaldi's lists give each label's column, and fairseq's its count, commonest first.
+        if numbers == sorted(numbers, reverse=True) and sorted(numbers) != list(range(len(rows))):
+            return FAIRSEQ_SPECIALS + names
+        return names if len(set(names)) < len(names) else dict(zip(names, numbers, strict=True))
+    if all("\t" in line[1:] for line in lines):  # SentencePiece's .vocab files have scores
+        return [line.rpartition("\t")[0] for line in lines]
+    if any(line.startswith("#") and " " in line for line in lines):  # DeepSpeech's have comments
+        return ["#" if line == r"\#" else line for line in lines if not line.startswith("#")]
+    return lines
+
+
 def read_labels(path: PathLike) -> list[str]:
     """Read a JSON list, a vocab.json, an alphabet.json, or a file with a label on each line."""
     lines = read_lines(path)
-    labels: Any = lines
     start = "".join("".join(lines[:2]).split())
     if os.fspath(path).endswith(".json") or start.startswith(('["', '{"')):
         labels = parse_json(path, lines)
         if isinstance(labels, dict) and isinstance(labels.get("labels"), list):
             labels = labels["labels"]
     else:
-        # SentencePiece's .vocab files put a score after a tab, and Kaldi's lists put the column.
-        rows = [line.rpartition(" ") for line in lines]
-        if all(name and column == str(i) for i, (name, _, column) in enumerate(rows)):
-            labels = [name for name, _, _ in rows]
-        elif all("\t" in line[1:] for line in lines):
-            labels = [line.rpartition("\t")[0] for line in lines]
+        labels = _listed_labels(lines)
     try:
         return Alphabet(labels).names
     except (TypeError, ValueError) as error:
         raise FormatError(f"{display_name(path)}: {error}") from None
 
 
-def read_folder(folder: PathLike) -> dict[str, Any]:
-    """The arguments of `build_ctcdecoder` for a folder that pyctcdecode or transformers saved."""
-    arguments: dict[str, Any] = {"labels": read_labels(Path(folder, "alphabet.json"))}
-    if not (inner := Path(folder, "language_model")).is_dir():
-        return arguments
-    models = [p for p in inner.iterdir() if p.suffix in MODEL_EXTENSIONS and p.name[0] != "."]
-    if len(models) != 1:
-        raise ValueError(f"{inner} must hold one language model, but holds {len(models)}")
-    attributes = inner / "attrs.json"
-    saved = parse_json(attributes, read_lines(attributes))
-    if not isinstance(saved, dict) or not saved.keys() >= SAVED_WEIGHTS.keys():
-        raise FormatError(f"{attributes}: expected an object with {', '.join(SAVED_WEIGHTS)}")
-    words = inner / "unigrams.txt"
-    unigrams = list(filter(None, read_lines(words))) if words.exists() else []
-    weights = {name: saved[key] for key, name in SAVED_WEIGHTS.items()}
-    return {**arguments, **weights, "kenlm_model_path": models[0], "unigrams": unigrams or None}
+def read_hotwords(path: PathLike, weight: float) -> list[str] | dict[str, float]:
+    """A line may end with a tab and its own weight. If any does, the others get `weight`."""
+    lines = [line.strip() for line in read_lines(path)]
+    if not any("\t" in line for line in lines):
+        return lines
+    weights = {}
+    for number, line in enumerate(lines, 1):
+        phrase, _, given = line.partition("\t")
+        try:
+            weights[phrase] = float(given or weight)
+        except ValueError:
+            weights[phrase] = math.nan
+        if not math.isfinite(weights[phrase]):
+            raise FormatError(f"{display_name(path)}, line {number}: {given!r} is not a weight")
+    return weights

@@ -1,25 +1,25 @@
 """How a language model is applied to the labels: at the end of each word, or at each token."""
 
+import re
 import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
-import numpy as np
-
 from hashgram import _core
 from hashgram._core import FormatError
-from hashgram.ctc.labels import UNKNOWN_SIGN, Alphabet, Label
+from hashgram.ctc.labels import UNKNOWN_SIGN, UNSPACED, Alphabet, Label
+from hashgram.ctc.lexicon import Lexicon, WordTable, label_sign, listed_table, model_table
 from hashgram.ctc.spelling import Spelling
 from hashgram.models.base import LanguageModel
 from hashgram.models.mixture import ngram_parts
-from hashgram.models.ngram import Model
-from hashgram.runtime.lazy import Array
+from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
 from hashgram.text.markers import END, SPACE, START, UNKNOWN
 from hashgram.text.normalization import nfc
 
 UNITS = ("word", "character", "piece", None)
 MARKERS = (START, END, UNKNOWN)
 SPACE_SIGNS = (SPACE, "|", "<space>", "<SPACE>", "<sp>", "<spc>", "_")
+PIECE = re.compile(f"(?:{SPACE}|##|Ġ).+|.+(?:@@|</w>)")
 LEAST_SPELLED_SHARE = 0.1
 SAMPLED_WORDS = 2000
 NEMO_OFFSET = 100  # NeMo's models of pieces write the piece with id i as chr(100 + i)
@@ -29,17 +29,13 @@ LabelTokens = tuple[list[int], list[int], list[int]]
 NO_TOKENS: LabelTokens = [], [], []
 
 
-def _size(model: LanguageModel) -> int:
-    return model._scorer.size if isinstance(model, Model) else len(model.vocabulary)
-
-
 def _word_count(model: LanguageModel) -> int:
-    return _size(model) - 1 - bool(model._words.find(START)) - bool(model._words.find(END))
+    return model._words.size - 1 - bool(model._words.find(START)) - bool(model._words.find(END))
 
 
-def _sample(model: LanguageModel) -> list[str]:
+def sample_words(model: LanguageModel) -> list[str]:
     """Some of the model's words, or none if its file holds only their hashes."""
-    size = _size(model)
+    size = model._words.size
     try:
         words = [model._words.spell(id) for id in range(1, size, 1 + size // SAMPLED_WORDS)]
     except FormatError:
@@ -47,14 +43,14 @@ def _sample(model: LanguageModel) -> list[str]:
     return [word for word in words if word not in MARKERS]
 
 
-def _share(words: list[str], test: Callable[[str], bool]) -> float:
-    return sum(map(test, words)) / max(1, len(words))
+def _share(words: list[str], test: Callable[[str], object]) -> float:
+    return sum(bool(test(word)) for word in words) / max(1, len(words))
 
 
 def _piece_ids(model: LanguageModel, alphabet: Alphabet) -> list[int]:
     """The model's id of each label. It may know pieces by name, by number, or as NeMo does."""
     columns = range(len(alphabet.labels))
-    lowers = model.tokenizer.lowercase or model.tokenizer.whole_documents
+    lowers = model.tokenizer.lowercase or model.tokenizer.normalize in DOCUMENT_NORMALIZERS
     namings = [
         [label.name.lower() if lowers else label.name for label in alphabet.labels],
         [str(column) for column in columns],
@@ -66,18 +62,21 @@ def _piece_ids(model: LanguageModel, alphabet: Alphabet) -> list[int]:
     return max(found, key=lambda ids: len(set(ids)))
 
 
-def guess_unit(model: LanguageModel, alphabet: Alphabet) -> str:
-    """Whether the model's words are words, characters or pieces."""
+def guess_unit(
+    model: LanguageModel, alphabet: Alphabet, spelling: Spelling, lexicon: Lexicon | None
+) -> str:
+    """Whether the model's words are words, characters or pieces. Phones count as characters."""
     if model.tokenizer.kind == "characters":
         return "character"
-    words = _sample(model)
-    if (
-        model.tokenizer.data
-        or _share(words, lambda w: w[1:] != "" and w.startswith((SPACE, "##"))) > 0.1
-    ):
+    words = sample_words(model)
+    if model.tokenizer.data or _share(words, PIECE.fullmatch) > 0.1:
         return "piece"
+    if lexicon is True or (lexicon and _share(words, set(lexicon).__contains__) >= 0.5):
+        return "word"
     has_sign = any(map(model._words.find, SPACE_SIGNS))
-    of_characters = _share(words, lambda word: len(word) == 1 or word in SPACE_SIGNS) >= 0.9
+    phones = [] if alphabet.has_pieces else [spelling.as_trained(x.text) for x in alphabet.labels]
+    whole = {*phones, *SPACE_SIGNS}
+    of_characters = _share(words, lambda word: len(word) == 1 or word in whole) >= 0.9
     if alphabet.has_pieces and (of_characters or _share(words, str.isdigit) >= 0.9):
         ids = set(_piece_ids(model, alphabet)) - {0}
         # A model of small letters has many of NeMo's signs too, but not the letters a to c.
@@ -86,13 +85,19 @@ def guess_unit(model: LanguageModel, alphabet: Alphabet) -> str:
     # A few words that are all single letters may be just that.
     if of_characters and (has_sign or not alphabet.has_spaces or len(words) > 20):
         return "character"
+    if lexicon is None and not alphabet.has_spaces:
+        raise ValueError(
+            "the language model is one of words, but no label is a space, so it would have no "
+            "effect. Give a lexicon: lexicon=True finds the model's own words. Or use a model of "
+            'characters or phones, or give unit="word" if each utterance is one word'
+        )
     return "word"
 
 
 def _check_coverage(model: LanguageModel, alphabet: Alphabet, spelled: int, total: int) -> None:
     if spelled >= LEAST_SPELLED_SHARE * total:
         return
-    words = ", ".join(map(repr, _sample(model)[:3]))
+    words = ", ".join(map(repr, sample_words(model)[:3]))
     texts = ", ".join(
         [repr(x.text) for x in alphabet.labels if x.text not in ("", UNKNOWN_SIGN)][:3]
     )
@@ -100,7 +105,7 @@ def _check_coverage(model: LanguageModel, alphabet: Alphabet, spelled: int, tota
         f"the labels can spell only {spelled:,} of the language model's {total:,} words. "
         f"The labels include {texts}{f', and the words {words}' if words else ''}. "
         "If one is in upper case and the other in lower case, change the labels' case, "
-        "or load the model with lowercase=True"
+        "or load the model with lowercase=True. Phones need a lexicon that spells the words"
     )
 
 
@@ -111,7 +116,7 @@ def _space_token(model: LanguageModel, alphabet: Alphabet, spelling: Spelling) -
         return [model._words.find(SPACE)]
     ids = [id for sign in SPACE_SIGNS if sign not in texts and (id := model._words.find(sign))]
     if not ids:
-        others = [word for word in _sample(model) if word not in texts and not word.isalnum()]
+        others = [word for word in sample_words(model) if word not in texts and not word.isalnum()]
         return [model._words.find(others[0])] if len(others) == 1 else []
     return [max(ids, key=model.distribution().__getitem__)]
 
@@ -123,9 +128,10 @@ def _character_tokens(
 
     def tokens(label: Label) -> LabelTokens:
         text = spelling.as_trained(label.text)
-        # A phoneme or a tag may be one token, though it has several characters.
+        # A phone or a tag may be one token, though it has several characters.
         whole = 0 if alphabet.has_pieces or not text else model._words.find(text)
-        ids = [whole] if whole else [model._words.find(character) for character in nfc(text)]
+        parts = nfc(text).encode(errors="replace").decode()  # a lone byte is no character
+        ids = [whole] if whole else [model._words.find(character) for character in parts]
         return ids, space + ids, ids
 
     found = list(map(tokens, alphabet.labels))
@@ -166,40 +172,36 @@ def _piece_tokens(model: LanguageModel, alphabet: Alphabet) -> list[LabelTokens]
     return list(map(tokens, alphabet.labels, ids))
 
 
-def _lexicon(
-    model: LanguageModel, spelling: Spelling, unigrams: Collection[str] | None
-) -> tuple[bytes, Array, Array]:
-    """The words on lines of their own, their ids, and which of them count as known."""
-    listed = (
-        None if unigrams is None else np.array([model._words.find(w) for w in unigrams], np.uint32)
-    )
-    if listed is not None and not listed.any():
-        raise ValueError("the language model knows none of the unigrams; leave them out")
-    try:
-        if isinstance(model, Model):
-            lines = model._scorer.joined_words()
-        else:
-            lines = "\n".join(model.vocabulary).encode()
-    except FormatError:
-        if unigrams is None or listed is None:
-            raise ValueError(
-                "this KenLM file holds only hashes of its words; pass the words as unigrams"
-            ) from None
-        lines = spelling.of_words("\n".join(w.replace("\n", " ") for w in unigrams)).encode()
-        return lines, listed, np.zeros(0, np.uint8)
+def _refuse_unused(
+    unigrams: Collection[str], model: LanguageModel | None, tokens: list[LabelTokens]
+) -> None:
+    """pyctcdecode's folders list every token of any model, and that does no harm."""
+    used = {id for inside, _, _ in tokens for id in inside if id}
+    if model is None or not used <= set(map(model._words.find, unigrams)):
+        raise ValueError(
+            "unigrams need a language model of words; to allow only these, give them as lexicon"
+        )
 
-    if spelling.changes_words or model._words.has_other_forms:
-        words = lines.decode(errors="replace").split("\n")
-        if model._words.has_other_forms:  # of equivalent words, only one is found by their NFC
-            words = [
-                word if word.isascii() or model._words.find(nfc(word)) == id else ""
-                for id, word in enumerate(words)
-            ]
-        lines = spelling.of_words("\n".join(words)).encode()
-    flags = np.zeros(0 if listed is None else _size(model), np.uint8)
-    if listed is not None:
-        flags[listed] = 1
-    return lines, np.arange(_size(model), dtype=np.uint32), flags
+
+def _core_label(
+    label: Label,
+    column: int,
+    tokens: LabelTokens,
+    alphabet: Alphabet,
+    spelling: Spelling,
+    lexicon: Lexicon | None,
+) -> _core.CtcLabel:
+    text, word_key, phrase_key, may_open = label.text, spelling.of_text(label.text), "", False
+    if lexicon is None:
+        phrase_key = " " * label.opens + spelling.of_phrase(text) + " " * label.closes
+    elif text:
+        may_open = not alphabet.has_spaces or bool(UNSPACED.match(text))
+        if isinstance(lexicon, dict):
+            text = word_key = label_sign(column)
+    encoded = text.encode(errors="surrogateescape")
+    return _core.CtcLabel(
+        label.opens, may_open, label.closes, encoded, word_key, phrase_key, tokens
+    )
 
 
 def make_core(
@@ -208,32 +210,40 @@ def make_core(
     model: LanguageModel | None,
     unit: str | None,
     unigrams: Collection[str] | None,
-) -> _core.CtcDecoder:
-    tokens, words, end = [NO_TOKENS] * len(alphabet.labels), None, None
+    lexicon: Lexicon | None,
+) -> tuple[_core.CtcDecoder, bytes | None]:
+    """The core's decoder and, with a lexicon, the lines of its words as they are written."""
+    tokens, end = [NO_TOKENS] * len(alphabet.labels), None
     parts: list[Any] = []
     if model is not None:
         parts = [(part._storage.scorer, ids, weights) for part, ids, weights in ngram_parts(model)]
         end = model._words.find(END) if model._words.closes_sentences else None
-        if unit == "word":
-            words = _lexicon(model, spelling, unigrams)
-        elif unit == "character":
+        if unit == "character":
             tokens = _character_tokens(model, alphabet, spelling)
-        else:
+        elif unit == "piece":
             tokens = _piece_tokens(model, alphabet)
+    if unigrams and unit != "word":
+        _refuse_unused(unigrams, model, tokens)
+
+    of_words = model if unit == "word" else None
+    table: WordTable | None = None
+    if isinstance(lexicon, list | dict):
+        table = listed_table(lexicon, alphabet, spelling, of_words, unigrams)
+    elif of_words is not None:
+        table = model_table(of_words, spelling, unigrams, is_closed=bool(lexicon))
+    elif lexicon:
+        raise ValueError("lexicon=True needs a language model of words; or give a list of words")
 
     labels = [
-        (
-            label.text,
-            spelling.of_text(label.text),
-            " " * label.opens + spelling.of_phrase(label.text) + " " * label.stands_alone,
-            label.opens,
-            label.stands_alone,
-            own_tokens,
-        )
-        for label, own_tokens in zip(alphabet.labels, tokens, strict=True)
+        _core_label(label, column, tokens[column], alphabet, spelling, lexicon)
+        for column, label in enumerate(alphabet.labels)
     ]
-    core = _core.CtcDecoder(labels, alphabet.blank, unit == "piece", tuple(parts), words, end)
-    if model is not None and words is not None:
-        total = min(_word_count(model), len(words[1]))
-        _check_coverage(model, alphabet, core.spelled_words, total)
-    return core
+    # Pieces and phones are scored as they are, however else the labels could spell their text.
+    by_label = unit == "piece" or (unit == "character" and not alphabet.has_pieces)
+    core = _core.CtcDecoder(
+        labels, alphabet.blank, by_label, tuple(parts), unit == "word", table, end
+    )
+    if of_words is not None and table is not None and lexicon in (None, True):
+        total = min(_word_count(of_words), len(table.ids))
+        _check_coverage(of_words, alphabet, core.spelled_words, total)
+    return core, table.written if table else None

@@ -1,10 +1,13 @@
 """An acoustic model's output, as an array that the core can read."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from hashgram import _core
 from hashgram.ctc.labels import Alphabet
+from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Array
 from hashgram.text.batches import is_instance_of
 
@@ -39,10 +42,31 @@ def as_logits(logits: Any, alphabet: Alphabet, name: str = "the logits") -> Arra
         return array.astype(np.float32, order="C")
 
 
-def as_logits_list(logits_list: Any, alphabet: Alphabet) -> list[Array]:
+def checked_logits(logits: Any, alphabet: Alphabet, length: int | None) -> Array:
+    """One utterance without its padding. Raises the error that decoding it would."""
+    array = as_logits(logits, alphabet)
+    if length is not None:
+        array = array[: whole_number("its length", length, 0, len(array))]
+    return array[: _core.check_logits(array, length is None)]
+
+
+def as_logits_list(
+    logits_list: Any, alphabet: Alphabet, lengths: Iterable[int] | None
+) -> list[Array]:
     if getattr(logits_list, "ndim", 3) == 2:
         raise ValueError("expected the logits of many utterances; for one, put them in a list")
-    return [
+    arrays = [
         as_logits(logits, alphabet, f"logits_list[{index}]: the logits")
         for index, logits in enumerate(logits_list)
+    ]
+    if lengths is None:
+        return arrays
+    counts = lengths.tolist() if hasattr(lengths, "tolist") else lengths
+    if not isinstance(counts, Iterable):
+        raise TypeError(f"lengths must give the frames of each utterance, not {lengths!r}")
+    if len(counts := list(counts)) != len(arrays):
+        raise ValueError(f"there are {len(arrays):,} utterances, but {len(counts):,} lengths")
+    return [
+        array[: whole_number(f"lengths[{index}]", count, 0, len(array))]
+        for index, (array, count) in enumerate(zip(arrays, counts, strict=True))
     ]

@@ -1,4 +1,4 @@
-"""The entries of an n-best list. They are tuples in pyctcdecode's order."""
+"""Decoded words, and the entries of an n-best list, which are tuples in pyctcdecode's order."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,13 @@ from hashgram._core import State
 # One state for a single model, a tuple of them for a mixture, and None without a model.
 LMState = State | tuple[State, ...] | None
 WordFrames = list[tuple[str, tuple[int, int]]]
+
+
+class Word(NamedTuple):
+    word: str
+    start: int  # its first frame
+    end: int  # the frame after its last
+    confidence: float  # the probability that it is right
 
 
 class OutputBeam(NamedTuple):
@@ -20,7 +27,7 @@ class OutputBeam(NamedTuple):
 
 
 class StatelessBeam(NamedTuple):
-    """An `OutputBeam` without its state, so that it can be pickled."""
+    """An `OutputBeam` without its state."""
 
     text: str
     text_frames: WordFrames

@@ -2,52 +2,98 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
-from hashgram.ctc.labels import Alphabet
+from hashgram.ctc.labels import UNSPACED, Alphabet
 from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
 from hashgram.text.normalization import nfc
 from hashgram.text.tokenizers import Tokenizer
 
-# Thai, Lao, Myanmar, Khmer, kana and Han, which are written without spaces between words.
-UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff])"
-)
 HANGUL_VOWELS_AND_FINALS = re.compile("[\u1161-\u11c2]")
+DOTLESS, DOTTED = "\u0131", "\u0130"  # Turkish pairs the first with I, and the second with i
+LEAST_DOTLESS_SHARE = 0.02  # a third of Turkish words have one
 
 
 def _joins_the_label_before(text: str) -> bool:
     return bool(text and (unicodedata.combining(text[0]) or HANGUL_VOWELS_AND_FINALS.match(text)))
 
 
+def _replaced(text: str, changes: dict[str, str]) -> str:
+    for old, new in changes.items():
+        text = text.replace(old, new)
+    return text
+
+
 class Spelling:
-    def __init__(self, alphabet: Alphabet, tokenizer: Tokenizer) -> None:
+    """`words` are some of the model's. They decide what the lower case of I is."""
+
+    def __init__(self, alphabet: Alphabet, tokenizer: Tokenizer, words: Sequence[str]) -> None:
         self._alphabet = alphabet
-        self._lowercase = tokenizer.lowercase
         self._normalizer = DOCUMENT_NORMALIZERS.get(tokenizer.normalize or "")
+        self._lowercase = tokenizer.lowercase
         self._normalizes = tokenizer.normalize == "nfc"
         texts = [label.text for label in alphabet.labels]
         # If two labels can make one character, only NFD spells a word label by label.
         self._decomposes = self._normalizes and any(map(_joins_the_label_before, texts))
-        # A capital sigma's lower case depends on what follows it, which a label does not know.
-        self._folds_sigma = any("Σ" in text for text in texts) and self.as_trained("Σ") != "Σ"
+
+        letters = set("".join(texts))
+        if words:
+            dotless = sum(DOTLESS in word or DOTTED in word for word in words)
+            self._is_turkish = dotless > LEAST_DOTLESS_SHARE * len(words)
+        else:
+            self._is_turkish = bool(letters & {DOTLESS, DOTTED})
+        self.lowers = self.as_trained("A") != "A"
+
+        # Capitals cannot tell some small letters apart, so the model's words must not either.
+        self._folds: dict[str, str] = {}
+        if self.lowers and "Σ" in letters:
+            self._folds["ς"] = "σ"
+        if self.lowers and "S" in letters and not letters & {"ß", "ẞ"}:
+            self._folds["ß"] = "ss"
+        if self.lowers and self._is_turkish:
+            self._folds[DOTTED.lower()] = "i"
+            if not letters & {DOTTED, "i"}:
+                self._folds["i"] = DOTLESS
+        self._capital_sharp_s = next((s for s in "ßẞ" if s in letters), "SS")
+        self._capital_i = DOTTED if self._is_turkish and DOTTED in letters else "I"
 
     @property
     def changes_words(self) -> bool:
-        return self._decomposes or self._folds_sigma
+        return self._decomposes or bool(self._folds) or self._alphabet.has_bytes
+
+    def _lower(self, text: str) -> str:
+        return (_replaced(text, {"I": DOTLESS, DOTTED: "i"}) if self._is_turkish else text).lower()
+
+    def in_labels_case(self, text: str) -> str:
+        """The text in the labels' case, if they have only one."""
+        if self._alphabet.case == "upper":
+            text = _replaced(text, {DOTTED.lower(): DOTTED, "i": self._capital_i, "ß": "ẞ"})
+            return text.upper().replace("ẞ", self._capital_sharp_s)
+        return self._lower(text) if self._alphabet.case == "lower" else text
 
     def as_trained(self, text: str) -> str:
         """The text as the model's tokenizer changes it before splitting it."""
+        if self._lowercase:
+            text = self._lower(text)
         if self._normalizer is not None:
             text = "\n".join(map(self._normalizer.normalize, text.split("\n")))
-        return text.lower() if self._lowercase else text
+        return text
 
-    def of_words(self, text: str) -> str:
-        """For a model's words, which are in its case already."""
-        if self._folds_sigma:
-            text = text.replace("ς", "σ")
+    def _folded(self, text: str) -> str:
+        text = _replaced(text, self._folds)
         if self._decomposes:
             return unicodedata.normalize("NFD", text)
         return nfc(text) if self._normalizes and not text.isascii() else text
+
+    def _in_units(self, text: str) -> str:
+        """Where a label may be part of a character, each byte counts as a character."""
+        if not self._alphabet.has_bytes:
+            return text
+        return text.encode(errors="surrogateescape").decode("latin-1")
+
+    def of_words(self, text: str) -> str:
+        """For a model's words, which are in its case already."""
+        return self._in_units(self._folded(text))
 
     def of_text(self, text: str) -> str:
         """For the text of labels."""
@@ -55,7 +101,7 @@ class Spelling:
 
     def of_phrase(self, text: str) -> str:
         """Like `of_text`, with a space wherever a hotword may start or end."""
-        text = self.of_text(text)
+        text = self._folded(self.as_trained(text))
         if not self._alphabet.has_spaces:
-            return re.sub(r"(\S)", r" \1 ", text)
-        return text if text.isascii() else UNSPACED.sub(r" \1 ", text)
+            return re.sub(r"([^ \n])", r" \1 ", self._in_units(text))
+        return self._in_units(text if text.isascii() else UNSPACED.sub(r" \1 ", text))

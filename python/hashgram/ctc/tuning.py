@@ -1,4 +1,4 @@
-"""The search for the weights that make the fewest word errors."""
+"""The search for the weights that make the fewest errors."""
 
 import functools
 import itertools
@@ -6,10 +6,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from hashgram.ctc.error_rate import WordErrors
+Point = tuple[float, float, float]  # alpha, beta and the hotword weight
 
 GRID = list(itertools.product([0.0, 0.25, 0.5, 1.0, 1.5], [-1.5, 0.0, 1.5, 3.0, 4.5]))
-STEPS = [(0.2, 1.0), (0.1, 0.5), (0.05, 0.25)]
+HOTWORD_GRID = [0.0, 2.5, 5.0, 10.0, 15.0, 20.0, 40.0]
+STEPS = [(0.2, 1.0, 4.0), (0.1, 0.5, 2.0), (0.05, 0.25, 1.0)]
 
 
 class Tuning(NamedTuple):
@@ -17,26 +18,40 @@ class Tuning(NamedTuple):
     beta: float
     word_error_rate: float
     previous_word_error_rate: float  # with the weights that the decoder had before
+    character_error_rate: float
+    previous_character_error_rate: float
+    hotword_weight: float
 
 
 def search_weights(
-    count_errors: Callable[[float, float], WordErrors], start: tuple[float, float]
-) -> Tuning:
+    count_errors: Callable[[Point], int], start: Point, has_model: bool, has_hotwords: bool
+) -> Point:
     """Try a coarse grid, and then walk downhill in ever smaller steps, perhaps beyond the grid."""
-    errors = functools.cache(count_errors)
 
-    def cost(point: tuple[float, float]) -> tuple[int, float]:
+    @functools.cache
+    def cost(point: Point) -> tuple[int, float]:
         # The count is flat in places. Of equal points, the nearest to the start is the safest.
-        return errors(*point).errors, math.hypot(5 * (point[0] - start[0]), point[1] - start[1])
+        steps = [(x - first) / step for x, first, step in zip(point, start, STEPS[0], strict=True)]
+        return count_errors(point), math.hypot(*steps)
 
-    best = min([start, *GRID], key=cost)
-    for alpha_step, beta_step in STEPS:
+    best = start
+    if has_model:
+        best = min([best, *((*weights, best[2]) for weights in GRID)], key=cost)
+    if has_hotwords:
+        best = min([best, *((*best[:2], weight) for weight in HOTWORD_GRID)], key=cost)
+    moves = [(i, j, 0) for i in (-1, 0, 1) for j in (-1, 0, 1)] * has_model
+    moves += [(0, 0, -1), (0, 0, 1)] * has_hotwords
+    for alpha_step, beta_step, hot_step in STEPS:
         centre = None
         while best != centre:
-            alpha, beta = centre = best
+            alpha, beta, hot = centre = best
             around = [
-                (max(0.0, round(alpha + i * alpha_step, 6)), round(beta + j * beta_step, 6))
-                for i, j in itertools.product((-1, 0, 1), repeat=2)
+                (
+                    max(0.0, round(alpha + i * alpha_step, 6)),
+                    round(beta + j * beta_step, 6),
+                    hot + k * hot_step,
+                )
+                for i, j, k in moves
             ]
             best = min([centre, *around], key=cost)
-    return Tuning(*best, errors(*best).rate, errors(*start).rate)
+    return best

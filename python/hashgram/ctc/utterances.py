@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hashgram._core import FormatError
-from hashgram.ctc.decoder import BeamSearchDecoderCTC
 from hashgram.ctc.files import parse_json, read_lines
+from hashgram.ctc.labels import Alphabet
+from hashgram.ctc.logits import checked_logits
 from hashgram.files.paths import display_name
 from hashgram.runtime.lazy import Array
 
@@ -25,6 +26,7 @@ class Utterance(NamedTuple):
     name: str
     path: str
     key: str | int | None  # in an .npz file, or along the first of three axes
+    length: int | None = None  # in frames, if it is given
 
 
 @contextmanager
@@ -65,28 +67,41 @@ def list_utterances(paths: Iterable[str]) -> list[Utterance]:
     return utterances
 
 
-def _arrays(utterances: list[Utterance], decoder: BeamSearchDecoderCTC) -> Iterator[Array]:
+def with_lengths(utterances: list[Utterance], path: str) -> list[Utterance]:
+    """The file has the number of frames of each utterance, in order."""
+    lines = [(n, line.strip()) for n, line in enumerate(read_lines(path), 1) if line.strip()]
+    for number, line in lines:
+        if not line.isdecimal():
+            raise FormatError(f"{display_name(path)}, line {number}: expected a number of frames")
+    if len(lines) != len(utterances):
+        raise FormatError(
+            f"{display_name(path)} has {len(lines):,} lengths for {len(utterances):,} utterances"
+        )
+    return [u._replace(length=int(line)) for u, (_, line) in zip(utterances, lines, strict=True)]
+
+
+def _arrays(utterances: list[Utterance], alphabet: Alphabet) -> Iterator[Array]:
     for path, group in itertools.groupby(utterances, lambda utterance: utterance.path):
         with _reading(path):
             loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        for _, _, key in group:
+        for _, _, key, length in group:
             with _reading(path):
                 # It is copied, since each mapping would keep a file open.
                 array = np.array(loaded if key is None else loaded[key])
             try:
-                yield decoder.checked_logits(array[0] if array.shape[:-2] == (1,) else array)
+                yield checked_logits(
+                    array[0] if array.shape[:-2] == (1,) else array, alphabet, length
+                )
             except (TypeError, ValueError) as error:
                 raise FormatError(
                     f"{path}{'' if key is None else f', array {key}'}: {error}"
                 ) from None
 
 
-def read_batches(
-    utterances: list[Utterance], decoder: BeamSearchDecoderCTC
-) -> Iterator[list[Array]]:
-    """The logits in order, checked for the decoder, in batches of a bounded size."""
+def read_batches(utterances: list[Utterance], alphabet: Alphabet) -> Iterator[list[Array]]:
+    """The logits in order, checked and without padding, in batches of a bounded size."""
     batch, size = [], 0
-    for array in _arrays(utterances, decoder):
+    for array in _arrays(utterances, alphabet):
         batch.append(array)
         if (size := size + array.nbytes) >= BATCH_BYTES:
             yield batch
