@@ -39,11 +39,16 @@ py::tuple sentence_scores(const Scorer& scorer, const py::object& source, bool b
                         to_numpy(std::move(scores.oovs)));
 }
 
-py::bytes scores_as_text(const Scorer& scorer, const Batch& batch, unsigned threads) {
+// A line for each sentence's score, and the numbers of tokens and of unknown tokens in all.
+py::tuple scores_as_text(const Scorer& scorer, const Batch& batch, unsigned threads) {
+  std::int64_t tokens = 0, oovs = 0;
   const Array<char> text = without_gil([&] {
-    return format_lines(score_sentences(scorer, batch.sentences(), {{}, threads}).log10);
+    const auto scores = score_sentences(scorer, batch.sentences(), {{}, threads});
+    for (const auto count : scores.tokens) tokens += count;
+    for (const auto count : scores.oovs) oovs += count;
+    return format_lines(scores.log10);
   });
-  return {text.data(), text.size()};
+  return py::make_tuple(py::bytes(text.data(), text.size()), tokens, oovs);
 }
 
 py::tuple token_scores(const Scorer& scorer, const py::object& source, bool bos, bool eos,

@@ -86,7 +86,10 @@ def test_filter_reports_on_standard_error(model_file):
     records = '{"body": "the value"}\n{"body": "zzz"}\n'
     done = run("filter", model_file, "--field", "body", "--max-oov", 0.5, input=records)
     assert done.stdout == '{"body": "the value"}\n'
-    assert done.stderr == "kept 1 of 2 rows (50.0%); dropped 1 with too many unknown words\n"
+    assert done.stderr.splitlines() == [
+        "kept 1 of 2 rows (50.0%); dropped 1 with too many unknown words",
+        "20.0% of the tokens are unknown",
+    ]
 
 
 @pytest.mark.parametrize(

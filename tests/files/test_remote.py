@@ -52,9 +52,10 @@ def test_a_remote_job_gives_what_a_local_one_does_and_resumes(store, model, tmp_
     hashgram.train(["the a"], output=local / "lm/xx.hgm")
     system.pipe({f"{root}/{name}": content for name, content in files_in(local).items()})
 
-    def job(root, inputs="crawl"):
+    def job(root, inputs="crawl", **options):
         paths = (f"{root}/{name}" for name in ("lm/{language}.hgm", inputs, "out/"))
-        return hashgram.filter_files(*paths, percentile=50, skip_bad=f"{root}/out/bad.jsonl")
+        rejects = f"{root}/out/bad.jsonl"
+        return hashgram.filter_files(*paths, percentile=50, skip_bad=rejects, **options)
 
     assert job(root) == job(local)
     system.invalidate_cache()
@@ -64,8 +65,11 @@ def test_a_remote_job_gives_what_a_local_one_does_and_resumes(store, model, tmp_
 
     system.pipe(f"{root}/crawl/2020/0.jsonl", encoded([b"{"]))
     system.rm(f"{root}/crawl/t.parquet")
+    with pytest.raises(ValueError, match=r"t\.parquet was made by a different job"):
+        job(root)
     with pytest.warns(UserWarning, match="stale outputs"):
-        assert (job(root).rows, system.exists(f"{root}/out/t.parquet")) == (25, False)
+        assert job(root, overwrite=True).rows == 25
+    assert not system.exists(f"{root}/out/t.parquet")
     assert f"{root}/crawl/2020/0.jsonl" in system.cat_file(f"{root}/out/bad.jsonl").decode()
 
 

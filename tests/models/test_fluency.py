@@ -40,12 +40,12 @@ def test_an_unknown_word_scores_as_the_rarest_seen_word(tmp_path):
     # With add-one unigrams: <unk> 4/14, </s> 2/14, a 5/14, b 2/14, and the listed c 1/14.
     model = hashgram.train(["a a a a b x y z"], 1, "laplace", vocabulary=["a", "b", "c"])
     source = write_lines(tmp_path / "a.jsonl", ['{"text": "a q"}'])
-    for call, options, unknown in [
-        (hashgram.filter_files, {"add_scores": True}, 2),
-        (hashgram.score_files, {}, 4),
+    for call, options in [
+        (hashgram.filter_files, {"add_scores": True}),
+        (hashgram.score_files, {}),
     ]:
         call(model, source, tmp_path / "b.jsonl", **options)
-        expected = np.log10(5 * unknown * 2 / 14**3)
+        expected = np.log10(5 * 2 * 2 / 14**3)
         assert json.loads((tmp_path / "b.jsonl").read_text())["log10"] == pytest.approx(expected)
 
 

@@ -10,6 +10,8 @@ from typing import Any, NoReturn
 import click
 
 import hashgram
+from hashgram.files.paths import describe_error
+from hashgram.files.urls import censored
 from hashgram.runtime.terminal import show
 
 INTERRUPTED = 128 + signal.SIGINT
@@ -80,7 +82,7 @@ def commands() -> None:
 
 
 def _say(message: object) -> None:
-    show(f"hashgram: {' '.join(str(message).splitlines())}", err=True)
+    show(f"hashgram: {' '.join(censored(str(message)).splitlines())}", err=True)
 
 
 def _fail(message: object, status: int = 1) -> NoReturn:
@@ -100,9 +102,5 @@ def main() -> None:
         sys.exit(error.exit_code)
     except click.ClickException as error:
         _fail(f"error: {error.format_message()}", error.exit_code)
-    except OSError as error:
-        _fail(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
-    except MemoryError:
-        _fail("error: out of memory")
-    except (ValueError, TypeError, ImportError) as error:
-        _fail(f"error: {error}")
+    except (OSError, MemoryError, ValueError, TypeError, ImportError) as error:
+        _fail(f"error: {describe_error(error)}")

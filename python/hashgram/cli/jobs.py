@@ -1,5 +1,6 @@
 """What `score`, `filter` and `select` share: their options, and how their reports are shown."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -23,13 +24,18 @@ writing = options.together(
     click.option(
         "--overwrite",
         is_flag=True,
-        help="Replace fields that have those names, and other files in an output folder.",
+        help="Replace fields that have those names, and retire files that are in a folder's way.",
     ),
+    click.option("--keep", metavar="id,url", help="Write only these fields, and the added ones."),
     click.option("--skip-bad", metavar="FILE", help="Carry on after bad records; list them here."),
     click.option(
         "--report", metavar="FILE", help="Write the report as JSON, or as text to a .txt."
     ),
     click.option("--plot", metavar="FILE", help="Draw the distribution of the scores."),
+    click.option("--task", metavar="7/100", help="Do shards 7, 107, ... only. Tasks count from 0."),
+    click.option(
+        "--score-only", is_flag=True, help="Store the scores in the folder, and write no rows yet."
+    ),
 )
 keeping = options.together(
     click.option("--percentile", type=float, help="Keep this percentage, lowest first."),
@@ -46,7 +52,12 @@ keeping = options.together(
         "--max-oov",
         type=float,
         default=1.0,
-        help="Drop rows with this share of unknown tokens or more, such as 0.5.",
+        help="Drop rows with this share of unknown words or more, such as 0.5.",
+    ),
+    click.option(
+        "--cutoffs",
+        metavar="REPORT",
+        help="Cut where an earlier job's percentiles fell, in one pass.",
     ),
     click.option("--dropped", metavar="FILE|FOLDER/", help="Write the other rows here."),
     click.option("--add-scores", is_flag=True, help="Add the scores to each row."),
@@ -54,6 +65,15 @@ keeping = options.together(
 running = options.together(
     options.reading, options.tokenizing, options.threads, options.scheduler, options.spill
 )
+
+
+def _advice(report: Report, values: dict[str, Any]) -> str:
+    errors = "\n".join(report.failures.values())
+    if "the disk is full" in errors:
+        return "the disk is full, so make room"
+    if not values["skip_bad"] and re.search(r", (line|row|record) \d", errors):
+        return "mend them, or give --skip-bad FILE for bad records"
+    return "mend them"
 
 
 def run_job(
@@ -65,6 +85,9 @@ def run_job(
         return function(first, options.paths(names), progress=progress, **values)
     except ShardError as error:
         show(report := error.report, err=True)
+        if not report.failures:
+            raise
         failed = f"{len(report.failures):,} of {plural(report.shards, 'shard')} failed"
-        advice = "" if values["skip_bad"] else ", or give --skip-bad FILE for bad records"
-        raise ValueError(f"{failed}; mend them{advice}, and run this again to go on") from None
+        raise ValueError(
+            f"{failed}; {_advice(report, values)}, and run this again to go on"
+        ) from None

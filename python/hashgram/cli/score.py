@@ -2,27 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
 import hashgram
 from hashgram.cli import jobs, options
-from hashgram.corpus.reading import Corpus
-from hashgram.files.listing import Listing
-from hashgram.files.outputs import plan_output
-from hashgram.files.paths import writing
-from hashgram.files.registry import CSV, TEXT, Format, format_named_by
-from hashgram.files.remote import is_remote
-from hashgram.jobs.inputs import Inputs
-from hashgram.jobs.job import for_each
+from hashgram.files.urls import is_remote
 from hashgram.jobs.models import field_in
-from hashgram.models.storable import source_paths
-from hashgram.records.reading import CorpusFormat
-from hashgram.records.rows import Rows
+from hashgram.jobs.request import Request
 from hashgram.runtime.terminal import has_terminal, show
-from hashgram.runtime.threads import thread_count
 
 _inputs = options.together(options.model, jobs.files)
 _text = options.together(options.reading, options.tokenizing, options.threads)
@@ -30,59 +19,22 @@ _text = options.together(options.reading, options.tokenizing, options.threads)
 
 def _model_for_job(path: str, values: dict[str, Any]) -> Any:
     """The loaded model, or else its path if a field picks it or if each worker must fetch it."""
-    paths = path, values["tokenizer"]
-    if any(is_remote(each) or field_in(each) for each in paths):
+    if any(is_remote(each) or field_in(each) for each in (path, values["tokenizer"])):
+        values["verify"] = options.verifies()
         return path
     return options.load_model(path, values)
 
 
-def _inputs_for(
-    flag: str, format: Format, model: Any, files: tuple[str, ...], values: dict[str, Any]
-) -> Inputs:
-    """The inputs of a listing that goes to one output, after checking that output."""
-    for name in ("by_line", "prefix", "skip_bad", "report", "plot", "client"):
-        if values[name]:
-            other = "scheduler" if name == "client" else name.replace("_", "-")
-            raise ValueError(f"--{flag} cannot go with --{other}")
-    if values["output"].endswith(("/", os.sep)):
-        raise ValueError(f"{values['output']}: --{flag} writes one file, not a folder")
-    listing = Listing(options.paths(files))
-    plan_output(values["output"], [format], inputs=[*listing.paths, *source_paths(model)])
-    return Inputs(
-        listing, CorpusFormat.checked(values["encoding"], values["field"], values["input_format"])
-    )
-
-
-def _explain(model: Any, files: tuple[str, ...], values: dict[str, Any]) -> None:
-    if not isinstance(model, hashgram.Model):
-        raise ValueError("only a single n-gram model can explain its scores")
-
-    def explain(rows: Rows) -> bytes:
-        return model._scorer.explain_as_text(model.tokenizer.split_batch(rows.sentences(True), 1))
-
-    inputs = _inputs_for("explain", TEXT, model, files, values)
-    with writing(values["output"]) as write:
-        write(b"token\tlog10\tbackoff\tmatched\n")
-        for_each(inputs.blocks(), explain, write, thread_count(values["threads"]))
-
-
-def _surprisal(model: Any, files: tuple[str, ...], eos: bool, values: dict[str, Any]) -> None:
-    from hashgram.models.evaluation import job_meter
-    from hashgram.models.surprisal import write_surprisal
-
-    if format_named_by(output := values["output"]) not in (None, CSV, TEXT):
-        raise ValueError(f"{output}: --surprisal writes CSV, so name the output .csv")
-    inputs = _inputs_for("surprisal", CSV, model, files, values)
-    meter = job_meter(model, Corpus.of(options.paths(files)), lambda total: None)
-
-    def blocks() -> Iterator[Rows]:
-        for rows in inputs.blocks():
-            meter(rows.nbytes)
-            yield rows
-
-    are_records, carry_state = inputs.format is not TEXT, values["carry_state"]
-    with writing(output) as write:
-        write_surprisal(model, blocks(), write, are_records, eos, carry_state, values["threads"])
+def _printout_request(flag: str, files: tuple[str, ...], values: dict[str, Any]) -> Request:
+    """For a flag that prints something other than the rows, to one output."""
+    unused = "by_line prefix keep skip_bad report plot task score_only client"
+    for name in filter(values.get, unused.split()):
+        other = "scheduler" if name == "client" else name.replace("_", "-")
+        raise ValueError(f"--{flag} cannot go with --{other}")
+    if (output := values.pop("output")).endswith(("/", os.sep)):
+        raise ValueError(f"{output}: --{flag} writes one file, not a folder")
+    shared: Any = {k: v for k, v in values.items() if k not in ("by_line", "carry_state")}
+    return Request(options.paths(files), output, shared)
 
 
 @click.command()
@@ -115,12 +67,16 @@ def score(
         raise ValueError(f"{model}: --explain and --surprisal take one model for all the records")
     if eos and not surprisal:
         raise ValueError("--eos goes with --surprisal; other scores always count a sentence's end")
-    if explain:
-        return _explain(options.load_model(model, rest), files, rest)
-    if surprisal:
-        return _surprisal(options.load_model(model, rest), files, eos, rest)
+    if explain or surprisal:
+        from hashgram.jobs.printouts import print_explanations, print_surprisal
+
+        loaded = options.load_model(model, rest)
+        if explain:
+            return print_explanations(loaded, _printout_request("explain", files, rest))
+        request = _printout_request("surprisal", files, rest)
+        return print_surprisal(loaded, request, eos, rest["carry_state"])
     report = jobs.run_job(hashgram.score_files, _model_for_job(model, rest), files, rest)
-    if report.shards or report.bad:
+    if report.shards or report.bad or report.passed_over:
         show(report, err=True)
 
 

@@ -6,7 +6,14 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-EXTENSIONS = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst", ".zstd": "zst"}
+from hashgram.files.urls import split_query
+
+EXTENSIONS = {
+    **dict.fromkeys([".gz", ".gzip", ".bgz"], "gz"),
+    **dict.fromkeys([".bz2", ".bzip2"], "bz2"),
+    **dict.fromkeys([".zst", ".zstd"], "zst"),
+    ".xz": "xz",
+}
 SIGNATURES = {
     "gz": rb"\x1f\x8b\x08",
     "bz2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
@@ -17,7 +24,7 @@ CHUNK_BYTES = 1 << 20
 
 
 def compression_named_by(path: str | os.PathLike[str]) -> str | None:
-    return EXTENSIONS.get(os.path.splitext(path)[1].lower())
+    return EXTENSIONS.get(os.path.splitext(split_query(path)[0])[1].lower())
 
 
 def compression_of(start: bytes) -> str | None:

@@ -5,15 +5,21 @@ needs a name is locked while it is in use, and the next run removes any that is 
 """
 
 import errno
+import io
 import os
 import re
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
-from hashgram.files.remote import is_remote, upload
+from hashgram.files.remote import RemoteLocation
+from hashgram.files.urls import is_remote, split_query, without_secrets
 from hashgram.runtime import system
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 FOLDER_LOCK = "lock"
 CROWDED = 1000  # files in a folder
@@ -21,15 +27,22 @@ CROWDED = 1000  # files in a folder
 _hidden_in_crowded: dict[str, list[str]] = {}
 
 
-def _is_abandoned(path: str) -> bool:
+def remove_if_abandoned(path: str) -> bool:
+    """Remove a file that its maker would have kept locked. Returns whether it is gone."""
     try:
         descriptor = os.open(path, os.O_RDWR)
-    except OSError:
-        return False
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
     try:
-        return system.try_to_lock(descriptor)
+        if is_abandoned := bool(system.try_to_lock(descriptor)):
+            with suppress(OSError):
+                os.unlink(path)
     finally:
         os.close(descriptor)
+    if is_abandoned and sys.platform == "win32":  # it cannot remove an open file
+        with suppress(OSError):
+            os.unlink(path)
+    return is_abandoned
 
 
 def _new_name(folder: str, prefix: str, suffix: str = "") -> str:
@@ -55,55 +68,38 @@ def _earlier_names(folder: str, prefix: str, suffix: str = "") -> list[str]:
 
 
 class Draft:
-    """An empty file that can later take another's place. Write to `path`."""
+    """An empty file that vanishes when the block that it opens ends. Write to `path`."""
 
     def __init__(self, folder: str, name: str, shared: bool) -> None:
         """A `shared` draft can be opened by other processes."""
-        prefix = f".{name[:40]}."
-        self._name = _new_name(folder, prefix, ".part")
+        self._prefix = f".{name[:40]}."
+        self._name = _new_name(folder, self._prefix, ".part")
         self._is_placed = False
         nameless = None if shared else system.open_nameless(folder)
         self._descriptor: int | None = nameless
         if nameless is not None:
             self.path = f"{system.OWN_DESCRIPTORS}/{nameless}"
             return
-        for path in filter(_is_abandoned, _earlier_names(folder, prefix, r"\.part")):
-            with suppress(OSError):
-                os.unlink(path)
+        self._clear_earlier_drafts()
         self.path = self._name
         self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)
         system.try_to_lock(self._descriptor)
 
-    def hide_like(self, target: str) -> None:
-        """Let no more people read the draft than may read `target`."""
-        with suppress(OSError):
-            os.chmod(self.path, os.stat(target).st_mode & 0o777 | 0o600)
+    def _clear_earlier_drafts(self) -> None:
+        for path in _earlier_names(os.path.dirname(self._name), self._prefix, r"\.part"):
+            remove_if_abandoned(path)
 
-    def replace(self, target: str) -> None:
+    def append(self, content: bytes | memoryview) -> None:
         assert self._descriptor is not None
-        if is_remote(target):
-            upload(self.path, target)
-            return
-        os.fsync(self._descriptor)
-        if self.path != self._name:
-            if not os.path.lexists(target):
-                with suppress(FileExistsError):
-                    system.give_name(self._descriptor, target)
-                    self._is_placed = True
-                    return
-            system.give_name(self._descriptor, self._name)
-        with suppress(FileNotFoundError):
-            system.copy_permissions(target, self._descriptor)
-        if sys.platform == "win32":  # it cannot rename an open file
-            self._close()
-        os.replace(self._name, target)
+        with open(self._descriptor, "ab", io.DEFAULT_BUFFER_SIZE, closefd=False) as file:
+            file.write(content)
 
     def _close(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
             os.close(descriptor)
 
-    def __enter__(self) -> "Draft":
+    def __enter__(self) -> "Self":
         return self
 
     def __exit__(self, *failure: object) -> None:
@@ -115,28 +111,73 @@ class Draft:
                     os.unlink(self._name)
 
 
-@contextmanager
-def drafting(path: str | os.PathLike[str], shared: bool = False) -> Iterator[tuple[Draft, str]]:
-    """Yield a draft for a file, and the path that it is to take. System errors name that file."""
-    if is_remote(path):
-        import tempfile
+class OutputDraft(Draft):
+    """A draft that takes a target's name when it is placed.
 
-        with Draft(tempfile.gettempdir(), "hashgram", shared) as local:
-            os.chmod(local.path, 0o600)
-            yield local, os.fspath(path)
-        return
-    is_direct = os.path.isabs(path) and os.path.basename(path) and not os.path.islink(path)
-    target = os.fspath(path) if is_direct else os.path.realpath(path)
-    if os.path.isdir(target):
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    It can be given to a writer in the target's stead. The writer then fills it, but leaves the
+    placing to its owner.
+    """
+
+    def __init__(self, target: str, shared: bool) -> None:
+        self.target = self._local_name = target
+        if is_remote(target):
+            import tempfile
+
+            name = os.path.basename(split_query(target)[0])
+            self._local_name = os.path.join(tempfile.gettempdir(), name)
+        super().__init__(*os.path.split(self._local_name), shared)
+        with suppress(OSError):  # no more people may read it than may read the target
+            mode = 0 if is_remote(target) else os.stat(target).st_mode & 0o777
+            os.chmod(self.path, mode | 0o600)
+
+    def __fspath__(self) -> str:
+        return self._local_name
+
+    def place(self, durable: bool = True, like: str | None = None) -> None:
+        """The file gets the permissions of the one that it replaces, or else those of `like`.
+
+        One that is not `durable` may be empty after a power cut.
+        """
+        assert self._descriptor is not None
+        if is_remote(self.target):
+            RemoteLocation(self.target).upload(self.path)
+            return
+        if durable:
+            os.fsync(self._descriptor)
+        is_new = not os.path.lexists(self.target)
+        if model := like if is_new else self.target:
+            with suppress(FileNotFoundError):
+                system.copy_permissions(model, self._descriptor)
+        if self.path != self._name:
+            if is_new:
+                with suppress(FileExistsError):
+                    system.give_name(self._descriptor, self.target)
+                    self._is_placed = True
+                    return
+            self._clear_earlier_drafts()
+            system.try_to_lock(self._descriptor)
+            system.give_name(self._descriptor, self._name)
+        if sys.platform == "win32":  # it cannot rename an open file
+            self._close()
+        os.replace(self._name, self.target)
+
+
+@contextmanager
+def drafting(path: str | os.PathLike[str], shared: bool = False) -> Iterator[OutputDraft]:
+    """Yield a draft for a file. System errors name that file."""
+    target = os.fspath(path)
+    if not is_remote(path):
+        if not (os.path.isabs(path) and os.path.basename(path)) or os.path.islink(path):
+            target = os.path.realpath(path)
+        if os.path.isdir(target):
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
     draft = None
     try:
-        with Draft(*os.path.split(target), shared) as draft:
-            draft.hide_like(target)
-            yield draft, target
+        with OutputDraft(target, shared) as draft:
+            yield draft
     except OSError as error:
         if error.errno is not None and (draft is None or error.filename in (None, draft.path)):
-            error.filename = os.fspath(path)
+            error.filename = without_secrets(path)
         raise
 
 
@@ -146,9 +187,31 @@ def replacing(path: str | os.PathLike[str], shared: bool = False) -> Iterator[st
 
     A process that has the old file mapped keeps reading the old file.
     """
-    with drafting(path, shared) as (draft, target):
+    if isinstance(path, OutputDraft):
+        yield path.path
+        return
+    with drafting(path, shared) as draft:
         yield draft.path
-        draft.replace(target)
+        draft.place()
+
+
+def write_note(path: str, content: bytes) -> None:
+    """Replace a small file whole, without waiting for the disk."""
+    with drafting(path) as draft:
+        draft.append(content)
+        draft.place(durable=False)
+
+
+def hide_like(path: str, others: Iterable[str]) -> None:
+    """Close a local file to its group, or to everyone else, if one of the others is closed so."""
+    with suppress(OSError):
+        mode = wanted = stat.S_IMODE(os.stat(path).st_mode)
+        for other in filter(os.path.isfile, others):
+            readers = os.stat(other).st_mode
+            wanted &= ~(0 if readers & stat.S_IRGRP else stat.S_IRWXG)
+            wanted &= ~(0 if readers & stat.S_IROTH else stat.S_IRWXO)
+        if wanted != mode:
+            os.chmod(path, wanted)
 
 
 def _remove_folder(folder: str) -> None:
@@ -210,7 +273,9 @@ def shared_folder(parent: str) -> Iterator[str]:
     It is open to the same users as its parent, except in the system's public temporary folder.
     """
     for earlier in _earlier_names(parent, "hashgram-"):
-        if _is_abandoned(os.path.join(earlier, FOLDER_LOCK)):
+        if os.path.exists(lock_path := f"{earlier}/{FOLDER_LOCK}") and remove_if_abandoned(
+            lock_path
+        ):
             _remove_folder(earlier)
     os.mkdir(folder := _new_name(parent, "hashgram-"), 0o700)
     try:

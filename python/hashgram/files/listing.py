@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from hashgram.files import storage
-from hashgram.files.paths import PathLike, can_be_reread, is_standard_stream
+from hashgram.files.location import Entry, joined, name_within
+from hashgram.files.paths import PathLike, can_be_reread, display_name, is_standard_stream
 from hashgram.files.registry import format_named_by
-from hashgram.files.storage import Entry
+from hashgram.files.storage import at
+from hashgram.files.urls import split_query
 
+NOTES = ".hashgram"  # the folder in which a job keeps its notes
 WILDCARD = r"[*?[]"
 SIDE_FILE = (
     r"(?i)(readme|licen[cs]e)(\.(md|txt|rst))?|.*\.(crc|md5|sha\d+)|(md5|sha\d+)sums(\.txt)?"
@@ -27,6 +29,16 @@ class Shard(NamedTuple):
         """A broken link is not: it has no version, and fails when it is read."""
         path = self.entry.path
         return is_standard_stream(path) or (bool(self.entry.version) and not can_be_reread(path))
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """What the folders above it say of its records, as language=en does in Hive's tables."""
+        if "=" not in (folders := os.path.dirname(split_query(self.entry.path)[0])):
+            return {}
+        from urllib.parse import unquote
+
+        steps = (step.partition("=") for step in folders.replace(os.sep, "/").split("/"))
+        return {unquote(name): unquote(value) for name, equals, value in steps if name and equals}
 
 
 def _is_data_folder(name: str) -> bool:
@@ -56,26 +68,33 @@ class Tree(NamedTuple):
         return cls(pattern[:start], pattern[start:])
 
     def _entries(self) -> Iterator[Entry]:
-        for entry in storage.matching(*self) if self.pattern else [Entry(self.folder, 0, "", True)]:
-            yield from storage.files_in(entry.path, _is_data_folder) if entry.is_folder else [entry]
+        whole = [Entry(self.folder, is_folder=True)]
+        for entry in at(self.folder).matching(self.pattern) if self.pattern else whole:
+            yield from at(entry.path).walk(_is_data_folder) if entry.is_folder else [entry]
 
-    def shards(self) -> list[Shard]:
-        start = len(storage.joined(self.folder, ""))
-        entries = {entry.path[start:]: entry for entry in self._entries()}
-        return [Shard(entries[name], name) for name in sorted(filter(_is_data, entries))]
+    def contents(self) -> tuple[list[Shard], list[str]]:
+        """Its data files by name, and the paths of the files and folders that are passed over."""
+        start, shards, others = len(joined(self.folder, "")), [], []
+        for path, entry in sorted({entry.path: entry for entry in self._entries()}.items()):
+            # An object's key may have two slashes in a row, and no name may start at the root.
+            name = "/".join(filter(None, path[start:].split("/")))
+            if _is_data(name) and not entry.is_folder:
+                shards.append(Shard(entry, name))
+            elif NOTES not in name.split("/"):
+                others.append(display_name(path) + "/" * entry.is_folder)
+        return shards, others
 
     def resolved(self) -> "Tree":
-        return self._replace(folder=storage.resolved(self.folder or "."))
+        return self._replace(folder=at(self.folder or ".").resolved())
 
     def refuse_output(self, path: str) -> None:
         """A rerun would read such an output as an input. It and the tree must be resolved."""
         if self._would_take(path):
-            raise ValueError(
-                f"{path} would lie inside the input {storage.joined(*self)}; write it elsewhere"
-            )
+            output, input = display_name(path), display_name(joined(*self))
+            raise ValueError(f"{output} would lie inside the input {input}; write it elsewhere")
 
     def _would_take(self, path: str) -> bool:
-        if (name := storage.name_within(path, self.folder)) is None:
+        if (name := name_within(path, self.folder)) is None:
             return False
         steps, wanted = name.split("/"), self.pattern.split("/") if self.pattern else []
         if "**" in wanted:
@@ -91,6 +110,7 @@ class Listing:
     def __init__(self, inputs: PathLike | Iterable[PathLike]) -> None:
         self.shards: list[Shard] = []
         self.trees: list[Tree] = []
+        self.passed_over: list[str] = []  # what folders and patterns hold besides data
         for path in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
             self._add(os.fspath(path))
         if not self.shards:
@@ -101,15 +121,18 @@ class Listing:
         return [shard.entry.path for shard in self.shards]
 
     def _add(self, path: str) -> None:
+        bare = split_query(path)[0]
         if is_standard_stream(path):
             entry: Entry | None = Entry(path)
         else:
-            entry = (storage.look_for if re.search(WILDCARD, path) else storage.look_at)(path)
+            entry = at(path).find() if re.search(WILDCARD, bare) else at(path).look()
         if entry is not None and not entry.is_folder:
-            self.shards.append(Shard(entry, os.path.basename(path)))
+            self.shards.append(Shard(entry, os.path.basename(bare)))
             return
         self.trees.append(tree := Tree(path) if entry else Tree.of_pattern(path))
-        if not (found := tree.shards()):
+        found, others = tree.contents()
+        if not found:
             cause = "The folder holds no data files" if entry else "No file matches the pattern"
-            raise FileNotFoundError(errno.ENOENT, cause, path)
+            raise FileNotFoundError(errno.ENOENT, cause, display_name(path))
         self.shards += found
+        self.passed_over += others

@@ -1,6 +1,7 @@
 """`plan_output`, through which every output is checked before any work is done for it."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,7 @@ from hashgram.files.drafts import drafting
 from hashgram.files.paths import (
     PathLike,
     descriptor_named_by,
+    display_name,
     is_standard_stream,
     is_stream,
     standard_stream,
@@ -16,28 +18,30 @@ from hashgram.files.paths import (
 from hashgram.files.reading import read_chunks
 from hashgram.files.recognition import format_shown_by
 from hashgram.files.registry import ARPA, HGM, PICTURE, Format, format_named_by
-from hashgram.files.remote import is_remote
-from hashgram.files.storage import look_for, resolved
+from hashgram.files.storage import FileReader, at
 from hashgram.runtime.extras import require
 
 
 def _choose_format(path: PathLike, formats: Sequence[Format], what: str) -> Format:
     named, default = format_named_by(path), formats[0]
     if default is PICTURE and os.path.splitext(path)[1].lower() not in PICTURE.extensions:
-        raise ValueError(f"{path}: a picture's name must end in {', '.join(PICTURE.extensions)}")
+        raise ValueError(
+            f"{display_name(path)}: a picture's name must end in {', '.join(PICTURE.extensions)}"
+        )
     if named is not None and named in formats:
         return named
     if default.holds == "model" and named is not None and HGM in formats:
         endings = ", ".join(each.extensions[0] for each in formats)
-        raise ValueError(f"{path}: {what} can only be saved as {endings}")
+        raise ValueError(f"{display_name(path)}: {what} can only be saved as {endings}")
     return ARPA if is_standard_stream(path) and ARPA in formats else default
 
 
 def _refuse_input(path: PathLike, inputs: Iterable[PathLike]) -> None:
-    if is_remote(path):
-        look_for(os.fspath(path))  # fails if the store cannot be reached
-        if resolved(path) in map(resolved, inputs):
-            raise ValueError(f"{path} is both an input and the output; write to another file")
+    if not (output := at(path)).is_local:
+        output.find()  # fails if the store cannot be reached
+        if output.resolved() in (at(name).resolved() for name in inputs):
+            shown = display_name(path)
+            raise ValueError(f"{shown} is both an input and the output; write to another file")
         return
     try:
         descriptor = descriptor_named_by(path)
@@ -69,6 +73,22 @@ def _refuse_other_content(path: PathLike, format: Format) -> None:
         )
 
 
+def refuse_other_kind(path: PathLike, start: bytes, kind: str) -> None:
+    """Refuse to replace a file whose first bytes do not match the pattern `start`.
+
+    In `--report crawl/*.jsonl`, where the flag was taken for a switch, the file is the first input.
+    """
+    if is_stream(path) or (entry := at(path).find()) is None or not entry.size:
+        return
+    with FileReader(entry.path) as file:
+        found = next(read_chunks(file), b"")  # type: ignore[arg-type]
+    if found and not re.match(start, found):
+        raise ValueError(
+            f"{display_name(path)} exists and is not {kind}, so it is not replaced; remove it, or "
+            "name another file"
+        )
+
+
 def plan_output(
     path: PathLike,
     formats: Sequence[Format],
@@ -87,10 +107,14 @@ def plan_output(
     """
     _refuse_input(path, inputs)
     format = _choose_format(path, formats, what)
-    if any(resolved(path) == resolved(other) for other in filter(None, outputs)):
-        raise ValueError(f"{path} is named for two outputs; they must be different files")
+    if any(at(path).resolved() == at(other).resolved() for other in filter(None, outputs)):
+        raise ValueError(
+            f"{display_name(path)} is named for two outputs; they must be different files"
+        )
     if not format.streams and compression_named_by(path):
-        raise ValueError(f"{path}: a {format.title} file cannot be compressed as a whole")
+        raise ValueError(
+            f"{display_name(path)}: a {format.title} file cannot be compressed as a whole"
+        )
     if format is PICTURE:
         require("matplotlib", "plot")
     if not is_stream(path):
@@ -98,5 +122,7 @@ def plan_output(
         with drafting(path):
             pass
     elif not format.streams:
-        raise ValueError(f"{path}: this format can only be written to an ordinary file")
+        raise ValueError(
+            f"{display_name(path)}: this format can only be written to an ordinary file"
+        )
     return format

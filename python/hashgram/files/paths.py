@@ -1,6 +1,7 @@
 """Paths, standard streams, and writing a stream of bytes safely."""
 
 import errno
+import io
 import os
 import re
 import sys
@@ -10,8 +11,8 @@ from typing import BinaryIO
 
 from hashgram import _core
 from hashgram.files.compression import compressing, compression_named_by
-from hashgram.files.drafts import replacing
-from hashgram.files.remote import is_remote
+from hashgram.files.drafts import OutputDraft, replacing
+from hashgram.files.urls import censored, is_remote, without_secrets
 from hashgram.runtime.terminal import escaped
 
 PathLike = str | os.PathLike[str]
@@ -33,7 +34,21 @@ def standard_stream(direction: str) -> BinaryIO:
 
 
 def display_name(path: PathLike) -> str:
-    return "standard input" if is_standard_stream(path) else os.fspath(path)
+    return "standard input" if is_standard_stream(path) else without_secrets(path)
+
+
+def describe_error(error: BaseException) -> str:
+    """An error as one message for a user, in which no URL shows its secrets."""
+    text = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = f"the disk is full ({error.strerror})" if is_full else error.strerror
+        text = f"{error.filename}: {cause}" if error.filename else cause
+    elif isinstance(error, MemoryError):
+        text = "out of memory"
+    elif not isinstance(error, OSError | ValueError | TypeError | ImportError) or not text:
+        text = repr(error)
+    return censored(text)
 
 
 def is_ordinary_file(path: PathLike) -> bool:
@@ -69,8 +84,11 @@ def is_stream(path: PathLike) -> bool:
 
 def _open_output(path: PathLike, stack: ExitStack) -> BinaryIO:
     if is_standard_stream(path):
-        return standard_stream("output")
-    if not os.path.lexists(path):
+        if not isinstance(stream := standard_stream("output"), io.RawIOBase):
+            return stream
+        # Under PYTHONUNBUFFERED, a write may take only some of its bytes. A buffer sends the rest.
+        return stack.enter_context(open(stream.fileno(), "wb", closefd=False))
+    if isinstance(path, OutputDraft) or not os.path.lexists(path):
         return stack.enter_context(open(stack.enter_context(replacing(path)), "wb"))
     if (descriptor := descriptor_named_by(path)) is not None:
         return stack.enter_context(open(descriptor, "wb", closefd=False))

@@ -8,7 +8,12 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from hashgram._core import FormatError
-from hashgram.files.compression import CHUNK_BYTES, compression_of, decompressed
+from hashgram.files.compression import (
+    CHUNK_BYTES,
+    compression_named_by,
+    compression_of,
+    decompressed,
+)
 from hashgram.files.paths import (
     PathLike,
     display_name,
@@ -68,6 +73,8 @@ def _raw_chunks(file: File) -> Iterator[bytes]:
 def read_chunks(file: File) -> Iterator[bytes]:
     """The content tells whether it is compressed. From a pipe, chunks come as they arrive."""
     start, chunks = peek(_raw_chunks(file))
+    if not start and compression_named_by(name_of(file)):
+        raise FormatError(f"{name_of(file)}: it has no bytes, as after a failed download")
     if not (compression := compression_of(start)):
         yield from chunks
         return

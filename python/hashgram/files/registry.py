@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hashgram.files.compression import EXTENSIONS as COMPRESSIONS
 from hashgram.files.paths import PathLike
+from hashgram.files.urls import split_query
 
 DEFAULT_FIELD = "text"  # of a record, which holds its document
 
@@ -40,7 +41,7 @@ ROW_FORMATS = {name: each for name, each in FORMATS.items() if each.holds == "ro
 
 def format_named_by(path: PathLike) -> Format | None:
     """The format that a name's extension says. Compression and part numbers are passed over."""
-    stem, extension = os.path.splitext(os.fspath(path).lower())
+    stem, extension = os.path.splitext(split_query(path)[0].lower())
     while extension in COMPRESSIONS or extension[1:].isdigit():
         stem, extension = os.path.splitext(stem)
     return next((each for each in FORMATS.values() if extension in each.extensions), None)

@@ -1,1 +1,1 @@
-"""`score_files`, `filter_files` and `select_files`: jobs over files, and over folders of shards."""
+"""Jobs, which score the rows of files and write those that pass. engine.py has their steps."""

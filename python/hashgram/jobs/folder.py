@@ -1,160 +1,232 @@
-"""A job whose output is a folder that mirrors its inputs. A rerun does only what is left."""
+"""A folder that mirrors the inputs, as a job's destination. A rerun does only what is left.
+
+docs/filtering.md has the promises that this keeps. survey.py finds what is in the folder,
+tenancy.py clears the way, and shard.py writes each shard.
+"""
 
 import json
-import math
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
-from typing import TypeVar
 
-from hashgram.files import storage
-from hashgram.files.listing import Listing, Shard
-from hashgram.files.paths import PathLike, writing
-from hashgram.files.remote import is_remote
-from hashgram.jobs.dispatch import run_tasks
-from hashgram.jobs.job import Job, Resources, Targets
-from hashgram.jobs.layout import NOTES, Layout
-from hashgram.jobs.ledger import RETIRED, Ledger
-from hashgram.jobs.outcome import Outcome
-from hashgram.jobs.ranking import find_cutoffs
-from hashgram.jobs.receipts import REJECTS, SCORES, Receipt
+from hashgram.files.drafts import hide_like
+from hashgram.files.listing import Shard
+from hashgram.files.location import name_within
+from hashgram.files.storage import at, place_of
+from hashgram.jobs.clearing import settle, stale_outputs
+from hashgram.jobs.destination import Destination, no_record_error
+from hashgram.jobs.dispatch import carry_out
+from hashgram.jobs.job import Job
+from hashgram.jobs.layout import Layout, stem_of
+from hashgram.jobs.manifest import REJECTS, SCORES, WRITTEN, Manifest
+from hashgram.jobs.request import Request, Task
 from hashgram.jobs.rules import Cutoffs
-from hashgram.jobs.scores import Scores, read_scores
-from hashgram.jobs.shard import Plan, Task
-from hashgram.jobs.tally import Tally
+from hashgram.jobs.scores import Scores
+from hashgram.jobs.shard import Order, Plan
+from hashgram.jobs.survey import Finding, Surveyor
+from hashgram.jobs.tenancy import Tenancy
 from hashgram.runtime.cluster import connected
-from hashgram.runtime.threads import map_ahead
+from hashgram.runtime.threads import in_order
 
-REQUESTS_AT_ONCE = 16  # to remote storage, whose answers take longer than the work on them
 LARGEST_PREFETCHED = 1 << 20  # bytes of a shard's scores
 
-Item = TypeVar("Item")
-Found = TypeVar("Found")
 
+class FolderDestination(Destination):
+    def __init__(self, job: Job, request: Request, stack: ExitStack) -> None:
+        super().__init__(job, request, stack)
+        buckets = job.rules.bucket_names if job.rules else [""]
+        self._layout = layout = Layout(request.output, request.dropped, buckets)
+        read = {at(path).resolved() for path in self.read}
+        layout.check(request.listing, read, request.side_files)
+        for path in (at(each).resolved() for each in request.side_files):
+            if name_within(path, layout.root):  # the folder may not exist yet
+                at(os.path.dirname(path)).make_folder()
+        request.plan_side_files(self.read)
 
-class FolderOutput:
-    def __init__(
-        self,
-        job: Job,
-        listing: Listing,
-        targets: Targets,
-        resources: Resources,
-        read: list[PathLike],
-    ) -> None:
-        """`read` are all the files that the job reads."""
-        self._job, self._targets, self._resources = job, targets, resources
-        self._layout = Layout(targets, job.rules.bucket_names if job.rules else [""])
-        read_paths = set(map(storage.resolved, read))
-        self._layout.check(listing, read_paths, targets.side_files)
-        self._shards = [
-            Shard(entry._replace(path=storage.absolute(entry.path)), name)
-            for entry, name in listing.shards
+        shards = [
+            Shard(entry._replace(path=at(entry.path).absolute()), name)
+            for entry, name in request.listing.shards
         ]
-        self._plan = Plan(job, self._layout)
-        self._ledger = Ledger(self._plan, read_paths)
+        task, ordered = request.task or Task(0, 1), sorted(shards, key=lambda s: s.entry.path)
+        self._tasks = {shard.name: n % task.total for n, shard in enumerate(ordered)}
+        self._own = [shard for shard in shards if self._tasks[shard.name] == task.number]
+        self._others = [shard for shard in shards if self._tasks[shard.name] != task.number]
+        self._plan = Plan(job, layout, shards)
+        self._surveyor = Surveyor(self._plan, self._own, read)
+        self._tenancy = Tenancy(self._plan, self._surveyor, stack)
+        self._client = request.client and stack.enter_context(connected(request.client))
         # By each shard's name:
-        self._scored: dict[str, Receipt | None] = {}
+        self._scored: dict[str, Manifest | None] = {}
+        self._written: dict[str, Manifest] = {}
         self._failures: dict[str, str] = {}
         self._worked_on: set[str] = set()
-        self._tally = Tally()
+        self._first_error = ""  # of a bad record
 
-    def _survey(self, look: Callable[[Item], Found], items: Iterable[Item]) -> Iterator[Found]:
-        return map_ahead(look, items, REQUESTS_AT_ONCE if is_remote(self._layout.root) else 0)
+    # Scoring and writing shards
 
-    def _run(self, tasks: list[Task], verb: str) -> None:
-        with closing(run_tasks(self._plan, tasks, self._resources, verb)) as results:
-            for task, result in results:
-                self._worked_on.add(name := task.shard.name)
+    def _look_for_scores(self, shards: list[Shard]) -> None:
+        shards = [shard for shard in shards if shard.name not in self._scored]
+        found = self._surveyor.each(self._surveyor.scores_of, shards)
+        self._scored |= {shard.name: each for shard, each in zip(shards, found, strict=True)}
+
+    def _stored_scores(self, shard: Shard) -> Manifest | None:
+        manifest = self._scored.get(shard.name)
+        return manifest if manifest and stem_of(shard.name) + SCORES in manifest.files else None
+
+    @property
+    def _has_records(self) -> bool:
+        """Whether the job is known to have scored a record, now or earlier."""
+        manifests = [*self._scored.values(), *self._written.values()]
+        return any(each.has_records for each in manifests if each)
+
+    def _attempt(self, orders: list[Order]) -> list[Order]:
+        """Returns the orders that were put off, since they needed a record and had none."""
+        put_off = []
+        with closing(carry_out(self._plan, orders, self.request, self._client)) as results:
+            for order, result in results:
+                self._worked_on.add(name := order.shard.name)
                 if isinstance(result, str):
                     self._failures[name] = result
-                    continue
-                self._scored[name], written = result
-                if written is not None:
-                    self._tally.update(json.loads(written.tally))
+                elif result.scored is None:
+                    put_off.append(order._replace(needs_a_record=False))
+                    self._first_error = self._first_error or result.first_error
+                else:
+                    self._scored[name] = result.scored
+                    self._written |= {name: result.written} if result.written else {}
+                    self._tenancy.retired += result.retired
+        return put_off
 
-    def _scores_of(self, shard: Shard) -> Iterable[Scores]:
-        key, receipt = self._layout.stem(shard.name) + SCORES, self._scored[shard.name]
-        blocks = read_scores(self._layout.path(key), self._job.measure.models.names)
-        return list(blocks) if receipt and receipt.files[key][0] <= LARGEST_PREFETCHED else blocks
+    def _find_a_record(self, shards: list[Shard]) -> bool:
+        """Score some shards, the smallest first, until the job is known to have a record."""
+        self._look_for_scores([] if self._has_records else shards)
+        left = [s for s in shards if not self._scored.get(s.name) and s.name not in self._failures]
+        left.sort(key=lambda shard: shard.entry.size)
+        count = 1
+        while left and not self._has_records:
+            self._attempt([Order(shard, None, None, True) for shard in left[:count]])
+            left, count = left[count:], 4 * count
+        return self._has_records
 
-    def _find_cutoffs(self) -> tuple[Cutoffs | None, list[float]]:
-        """Scores every shard if the rules need that. The cutoffs are None if some have failed."""
-        rules, shards = self._job.rules, self._shards
-        if rules is None or not rules.need_every_score:
-            return Cutoffs({}), [math.inf] * len(shards)
-        self._run(
-            [Task(each, None, None) for each in shards if not self._scored[each.name]], "scoring"
-        )
-        if self._failures:
-            return None, [math.inf] * len(shards)
-        names = self._job.measure.models.names
-        return find_cutoffs(
-            rules, names, lambda: self._survey(self._scores_of, shards), len(shards)
-        )
+    def _others_have_a_record(self) -> bool:
+        """A task whose own shards hold no record can still be part of a job that does."""
+        return not self._own_failures and self._find_a_record(self._others)
 
-    def _clear_stale(self, tasks: list[Task]) -> list[Task]:
-        """Returns the tasks that are left to do.
+    def _process(self, orders: list[Order]) -> None:
+        """A shard without a good record counts only once another has shown that the job works."""
+        needs_a_record = not self._has_records
+        put_off = self._attempt([each._replace(needs_a_record=needs_a_record) for each in orders])
+        is_empty = not self._own_failures and not self._first_error
+        if not put_off or self._has_records or is_empty or self._others_have_a_record():
+            self._attempt(put_off)
+        elif not self._own_failures:
+            raise no_record_error(self._first_error)
 
-        All stale outputs go before any is written, so the folder never holds rows of two jobs.
-        """
+    # The destination's steps
 
-        def current(task: Task) -> Receipt | None:
-            cutoffs = None if task.cutoffs is None else task.cutoffs_recipe
-            return self._ledger.current_outputs(task.shard, task.scored, cutoffs)
+    def score(self) -> bool:
+        self._tenancy.enter()
+        self._tenancy.refuse_obstacles(None)
+        self._look_for_scores(self._own)
+        self._process([Order(s, None, None) for s in self._own if not self._stored_scores(s)])
+        if not self.request.score_only and not self._own_failures:
+            self._look_for_scores(self._others)
+            lacking = [shard.name for shard in self._others if not self._stored_scores(shard)]
+            self.outcome.progress.lacking = {name: self._tasks[name] for name in lacking}
+        is_complete = not self._own_failures and not self.outcome.progress.lacking
+        self._conclude(retires=not is_complete and not self.request.score_only)
+        return is_complete
 
-        if moved := self._ledger.retire_others(self._shards):
-            place = self._layout.path(RETIRED)
-            message = f"moved {moved:,} stale outputs of files that are no longer inputs to {place}"
-            warnings.warn(message, stacklevel=2)
-        left = []
-        for task, written in zip(tasks, self._survey(current, tasks), strict=True):
-            if task.cutoffs is not None and written is not None:
-                self._tally.update(json.loads(written.tally))
-            elif task.cutoffs is not None:
-                if self._job.rules is None:  # its scores were only in its output
-                    self._ledger.forget_scores(task.shard)
-                    task = task._replace(scored=None)
-                    self._scored[task.shard.name] = None
-                left.append(task)
-        return left
+    def visit_scores(self, visit: Callable[[Iterable[Scores]], None]) -> None:
+        def read(shard: Shard) -> Iterable[Scores]:
+            name, manifest = stem_of(shard.name) + SCORES, self._stored_scores(shard)
+            blocks = self.job.measure.score_format.read(self._layout.note(name))
+            is_small = manifest and manifest.files[name][0] <= LARGEST_PREFETCHED
+            return list(blocks) if is_small else blocks
 
-    def _gather_rejects(self) -> int:
-        receipts = [each for each in self._scored.values() if each and each.bad]
-        if self._targets.skip_bad is not None:
-            with writing(self._targets.skip_bad) as write:
-                for each in receipts:
-                    storage.copy_into(
-                        self._layout.path(self._layout.stem(each.name) + REJECTS), write
-                    )
-        return sum(each.bad for each in receipts)
+        in_order(self._plan.shards, read, visit, at(self._layout.root).requests_at_once)
 
-    def run(self) -> Outcome:
-        shards, models = self._shards, self._job.measure.models
-        list(self._survey(self._ledger.refuse_others_files, shards))
-        models.meter(lambda total: None)(sum(shard.entry.size for shard in shards))
-        if models.field is None:  # found once, before the threads would each ask for it
-            models.identity(models.names[0])
-        with ExitStack() as stack:
-            if (client := self._resources.client) is not None:
-                client = stack.enter_context(connected(client))
-                self._resources = self._resources._replace(client=client)
-            storage.make_folder(self._layout.path(NOTES))
-            receipts = self._survey(self._ledger.current_scores, shards)
-            self._scored = {each.name: found for each, found in zip(shards, receipts, strict=True)}
-            cutoffs, ties = self._find_cutoffs()
-            tasks = [
-                Task(shard, self._scored[shard.name], cutoffs, tied)
-                for shard, tied in zip(shards, ties, strict=True)
+    def _note_current(self, findings: list[Finding]) -> None:
+        current = [
+            (f.owner, f.manifest) for f in findings if f.is_current and f.owner and f.manifest
+        ]
+        self._look_for_scores([shard for shard, manifest in current if manifest.bad])
+        self._written = {
+            shard.name: manifest
+            for shard, manifest in current
+            if not manifest.bad or self._scored[shard.name]  # which has its bad records
+        }
+
+    def _may_move(self, findings: list[Finding]) -> bool:
+        self._note_current(findings)
+        if self._find_a_record(self._own) or self._others_have_a_record():
+            return True
+        if not self._own_failures:
+            raise no_record_error(self._first_error)
+        return False
+
+    def _skip(self, shard: Shard) -> None:
+        """Note where the input of a finished shard now is, so that it is known there next time."""
+        manifest, where = self._written[shard.name], place_of(shard.entry.path)
+        if (manifest.place, manifest.version) != (where, shard.entry.version):
+            moved = manifest._replace(place=where, version=shard.entry.version)
+            moved.save(self._layout.note(stem_of(shard.name) + WRITTEN))
+
+    def write(self, cutoffs: Cutoffs) -> None:
+        self._tenancy.enter()
+        if (findings := self._tenancy.take_over(cutoffs, self._may_move)) is not None:
+            self._note_current(findings)
+            self._surveyor.each(self._skip, [s for s in self._own if s.name in self._written])
+            left = [
+                s for s in self._own if s.name not in self._written and s.name not in self._failures
             ]
-            self._run(
-                self._clear_stale(tasks), "writing" if self._job.needs_every_score else "scoring"
+            self._look_for_scores(left)
+            stale, retired = stale_outputs(self._layout), self._tenancy.retired_to
+            self._process(
+                [
+                    Order(
+                        s,
+                        self._stored_scores(s),
+                        cutoffs,
+                        False,
+                        stale[stem_of(s.name)],
+                        retired[s.name],
+                    )
+                    for s in left
+                ]
             )
-        return Outcome(
-            self._tally,
-            cutoffs or Cutoffs({}),
-            self._gather_rejects(),
-            shards=len(shards),
-            skipped=len(shards) - len(self._worked_on),
-            failures=dict(sorted(self._failures.items())),
-            withheld=cutoffs is None,
-        )
+            self._settle_the_rest()
+        self._conclude(retires=bool(self._own_failures))
+
+    def _settle_the_rest(self) -> None:
+        """Settle what was set aside for shards that have failed, were skipped, or are not named."""
+        digests = {stem_of(name): each.digest for name, each in self._written.items()}
+        theirs = {stem_of(shard.name) for shard in self._others}
+        for stem, outputs in stale_outputs(self._layout).items() if self._has_records else ():
+            if stem not in theirs:
+                self._tenancy.retired += settle(self._layout, outputs, digests.get(stem))
+
+    @property
+    def _own_failures(self) -> dict[str, str]:
+        number = (self.request.task or Task(0, 1)).number
+        return {name: text for name, text in self._failures.items() if self._tasks[name] == number}
+
+    def _conclude(self, retires: bool) -> None:
+        outcome, layout, failures = self.outcome, self._layout, self._own_failures
+        outcome.is_void = bool(failures) and not self._has_records
+        names = {shard.name for shard in self._own}
+        if retires and self._has_records:
+            self._tenancy.retire_outputs(names, failures)
+        outcome.progress.failures = dict(sorted(failures.items()))
+        outcome.progress.shards = len(names)
+        outcome.progress.skipped = len(names - self._worked_on)
+        outcome.progress.bad, outcome.finished, outcome.rejects = 0, [], []
+        for shard in self._own:
+            manifest = self._written.get(shard.name) or self._scored.get(shard.name)
+            if manifest is None or shard.name in failures:
+                continue
+            outcome.finished.append(shard.entry.path)
+            outcome.tally.update(json.loads(manifest.tally))
+            outcome.progress.bad += manifest.bad
+            if manifest.bad:
+                outcome.rejects.append(path := layout.note(stem_of(shard.name) + REJECTS))
+                hide_like(path, [shard.entry.path, *map(layout.path, layout.outputs(shard.name))])

@@ -1,24 +1,25 @@
 """`Inputs`: files or a pipe that are read as one run of rows."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from hashgram.files.compression import compression_named_by
-from hashgram.files.listing import Listing
+from hashgram.files.listing import Listing, Shard
 from hashgram.files.paths import display_name
 from hashgram.files.registry import PARQUET, TEXT, Format
-from hashgram.records.reading import CorpusFormat, format_of, open_rows
+from hashgram.files.storage import at
+from hashgram.records.reading import format_of, open_rows
 from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat
 
 
 class Inputs:
     """They must all have one format."""
 
     def __init__(self, listing: Listing, given: CorpusFormat) -> None:
-        self.paths, self.given = listing.paths, given
-        self.entries = [shard.entry for shard in listing.shards]
+        self.shards, self.given = listing.shards, given
         self._format: Format | None = None
-        for path in self.paths:
+        for path in listing.paths:
             self._check(path, format_of(path, given))
         self._started: Iterator[Rows] | None = None
         if self._format is None:  # a pipe's format shows only once it has been started on
@@ -30,14 +31,11 @@ class Inputs:
         return self._format or TEXT
 
     @property
-    def stored_bytes(self) -> int:
-        return sum(entry.size for entry in self.entries)
-
-    @property
     def text_bytes(self) -> int | None:
         """How many bytes of rows a progress bar should expect, if that can be told."""
-        is_packed = self.format is PARQUET or any(map(compression_named_by, self.paths))
-        return None if is_packed else self.stored_bytes or None
+        if self.format is PARQUET or any(compression_named_by(s.entry.path) for s in self.shards):
+            return None
+        return sum(shard.entry.size for shard in self.shards) or None
 
     def _check(self, path: str, format: Format | None) -> None:
         self._format = self._format or format
@@ -47,12 +45,23 @@ class Inputs:
                 f"and another is {self.format.title}"
             )
 
+    def _path_of(self, shard: Shard) -> str:
+        """A list of bad records names each file by its whole path."""
+        path = shard.entry.path
+        return at(path).absolute() if self.given.lenient and not shard.is_pipe else path
+
     def _read(self) -> Iterator[Rows]:
-        for path in self.paths:
-            format, rows = open_rows(path, self.given, whole=True)
+        for shard in self.shards:
+            path = self._path_of(shard)
+            format, rows = open_rows(path, self.given, whole=True, fields=shard.fields)
             self._check(path, format)
             yield from rows
 
-    def blocks(self) -> Iterator[Rows]:
+    def blocks(self, expect: Callable[[int], object] = lambda size: None) -> Iterator[Rows]:
+        """`expect` is told the inputs' size at the start, and again as a pipe proves longer."""
         blocks, self._started = self._started or self._read(), None
-        return blocks
+        expect(sum(shard.entry.size for shard in self.shards))
+        total = 0
+        for rows in blocks:
+            expect(total := total + rows.nbytes)
+            yield rows

@@ -1,20 +1,32 @@
 """`Layout`: where each shard's outputs, and the job's notes about them, lie."""
 
 import os
-import re
 from collections.abc import Iterable
 
 import xxhash
 
-from hashgram.files import storage
-from hashgram.files.listing import Listing
+from hashgram.files.listing import NOTES, Listing
+from hashgram.files.location import joined, name_within
 from hashgram.files.paths import PathLike, display_name, is_standard_stream
-from hashgram.jobs.job import Targets
+from hashgram.files.storage import at
+from hashgram.files.urls import is_remote, without_secrets
+from hashgram.jobs.passes import DROPPED
+from hashgram.records.formats import output_name
 
-NOTES = ".hashgram"
-OUTSIDE = re.compile(
-    r"^/|^[A-Za-z]:[/\\]|^\\\\|://|(?:^|/)\.\.(?:/|$)"
-)  # absolute, remote or upwards
+JOB = f"{NOTES}/job"  # the fingerprints of the job whose rows the folder holds
+DROPPED_BY = f"{NOTES}/dropped-by"  # the same, in a folder of dropped rows that lies elsewhere
+CLAIMS = f"{NOTES}/claims"
+STALE = f"{NOTES}/stale"  # outputs that wait until their inputs have been made into new ones
+RETIRED = f"{NOTES}/retired"
+
+
+def stem_of(name: str) -> str:
+    """The name of a shard's notes, without their extension."""
+    return xxhash.xxh3_128_hexdigest(os.fsencode(name))
+
+
+def is_outside(key: str) -> bool:
+    return os.path.isabs(key) or is_remote(key) or ".." in key.split("/")
 
 
 class Layout:
@@ -23,34 +35,40 @@ class Layout:
     So the notes stay true when the output folder is moved.
     """
 
-    def __init__(self, targets: Targets, buckets: list[str]) -> None:
-        for folder in filter(None, (targets.output, targets.dropped)):
+    def __init__(self, output: PathLike, dropped: PathLike | None, buckets: list[str]) -> None:
+        for folder in filter(None, (output, dropped)):
             if is_standard_stream(folder):
                 raise ValueError("these rows need a folder, not standard output; name one with -o")
-            if (entry := storage.look_for(storage.absolute(folder))) and not entry.is_folder:
-                raise ValueError(f"{folder} is a file, but this job's output is a folder")
-        self.root = storage.resolved(targets.output)
-        # For each bucket's number, or None for the dropped rows, the key of its folder.
-        self.folders: dict[int | None, str] = dict(enumerate(buckets))
-        if targets.dropped is not None:
-            inside = storage.name_within(dropped := storage.resolved(targets.dropped), self.root)
-            self.folders[None] = dropped if inside is None else inside
+            if (entry := at(at(folder).absolute()).find()) and entry.size and not entry.is_folder:
+                shown = display_name(folder)
+                raise ValueError(f"{shown} is a file, but this job's output is a folder")
+        self.root = at(output).resolved()
+        self.outside = ""  # the folder of the dropped rows, unless it lies in the output folder
+        self.folders = dict(enumerate(buckets))  # the key of each bucket's folder
+        if dropped is not None:
+            if (key := name_within(path := at(dropped).resolved(), self.root)) is None:
+                self.outside, key = path, without_secrets(path)
+            self.folders[DROPPED] = key
 
     def outputs(self, name: str) -> list[str]:
         """The keys of a shard's outputs, in the order of `folders`."""
-        return [storage.joined(folder, name) for folder in self.folders.values()]
+        return [joined(folder, output_name(name)) for folder in self.folders.values()]
 
-    @staticmethod
-    def stem(name: str) -> str:
-        """The key of a shard's notes, without their extension."""
-        return f"{NOTES}/{xxhash.xxh3_128_hexdigest(os.fsencode(name))}"
+    def _name_in_dropped(self, key: str) -> str | None:
+        name = name_within(key, self.folders[DROPPED]) if self.outside else None
+        return None if name is None or is_outside(name) else name
 
-    @staticmethod
-    def is_inside(key: str) -> bool:
-        return not OUTSIDE.search(key)
+    def is_named(self, key: str) -> bool:
+        """Whether a file lies in one of the folders that this run was given."""
+        return not is_outside(key) or self._name_in_dropped(key) is not None
 
     def path(self, key: str) -> str:
-        return storage.joined(self.root, key) if self.is_inside(key) else key
+        if (name := self._name_in_dropped(key)) is not None:
+            return joined(self.outside, name)
+        return key if is_outside(key) else joined(self.root, key)
+
+    def note(self, name: str) -> str:
+        return joined(self.root, f"{NOTES}/{name}")
 
     def check(self, listing: Listing, read: set[str], side_files: Iterable[PathLike]) -> None:
         """Refuse outputs that would be inputs, now or at the next run, or would be one another.
@@ -58,23 +76,31 @@ class Layout:
         `read` has the resolved paths of all the files that the job reads.
         """
         trees = [tree.resolved() for tree in listing.trees]
-        owners = {storage.resolved(path): os.fspath(path) for path in side_files}
+        owners = {at(path).resolved(): os.fspath(path) for path in side_files}
         for shard in listing.shards:
-            entry, name = shard
+            source = display_name(shard.entry.path)
             if shard.is_pipe:
+                raise ValueError(f"{source} is a pipe, so a folder cannot mirror it")
+            name = shard.name.replace(os.sep, "/")
+            if not name or is_outside(name) or os.path.splitdrive(name)[0]:
                 raise ValueError(
-                    f"{display_name(entry.path)} is a pipe, so a folder cannot mirror it"
+                    f"{source}: its name cannot be that of a file in the output folder"
                 )
-            for path in map(self.path, self.outputs(name)):
+            for path in map(self.path, self.outputs(shard.name)):
                 if path in owners:
                     raise ValueError(
-                        f"{owners[path]} and {entry.path} would both be written to {path}; name a "
-                        "folder that holds both inputs, and keep the outputs apart"
+                        f"{display_name(owners[path])} and {source} would both be written to "
+                        f"{display_name(path)}; name a folder that holds both inputs, and keep the "
+                        "outputs apart"
                     )
-                owners[path] = entry.path
+                owners[path] = source
                 if path in read:
-                    raise ValueError(
-                        f"{path} is both an input and an output; write to another folder"
-                    )
+                    raise both_error(path)
                 for tree in trees:
                     tree.refuse_output(path)
+
+
+def both_error(path: str) -> ValueError:
+    return ValueError(
+        f"{display_name(path)} is both an input and an output; write to another folder"
+    )

@@ -5,61 +5,83 @@ import errno
 import os
 import re
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
 
-from hashgram.corpus.reading import Corpus
-from hashgram.files import storage
-from hashgram.files.paths import PathLike
-from hashgram.files.remote import is_remote
-from hashgram.files.storage import Entry
+from hashgram.files.location import Entry, joined
+from hashgram.files.paths import PathLike, display_name
+from hashgram.files.storage import at, local_copy, require_unchanged
+from hashgram.files.urls import is_remote
+from hashgram.jobs.scores import NO_MODEL
 from hashgram.loading import load
 from hashgram.models.base import LanguageModel
-from hashgram.models.evaluation import job_meter
-from hashgram.models.storable import mapped_files, source_paths
-from hashgram.runtime.progress import running_total
+from hashgram.models.storable import Storable, mapped_files, source_paths
+from hashgram.records.columns import MISSING
+from hashgram.records.rows import Rows
+from hashgram.runtime.lazy import Integers, np
 
 PLACEHOLDER = r"\{([^{}/]+)\}"
 ONLY = ""  # the name of the model, where there is just one
 ABSENT = "/"  # stands for every name that has no model
+STAMPED_BYTES = 1 << 16
+
+Scorer = TypeVar("Scorer", bound=Storable)
 
 
-class Models(abc.ABC):
+class Models(abc.ABC, Generic[Scorer]):
     field: str | None = None  # whose value names a row's model
     names: tuple[str, ...] = (ONLY,)
-    title = "the model"
 
     @abc.abstractmethod
-    def get(self, name: str) -> LanguageModel: ...
+    def get(self, name: str) -> Scorer: ...
 
     @abc.abstractmethod
     def source_paths(self) -> list[PathLike]:
         """The files that no output may replace."""
 
+    def title_of(self, name: str) -> str:
+        return "the model"
+
     def identity(self, name: str) -> str:
         """Changes whenever the scores of a row that asks for this name may."""
         return self.get(name).content_id if name in self.names else ABSENT.join(self.names)
 
+    def stamp(self) -> Any:
+        """Tells these models from others, as `identity` does, but without loading them all."""
+        return self.identity(ONLY)
+
+    def picks(self, rows: Rows) -> Integers:
+        """The index of each row's model. A row that names none is rejected."""
+        return np.zeros(rows.count, np.int64)
+
     @property
-    def score_on_calling_thread(self) -> bool:
-        return self.field is None and self.get(ONLY)._traits.slow
+    def is_slow(self) -> bool:
+        """Whether blocks must be scored on the thread that hears Ctrl-C."""
+        model = None if self.field else self.get(ONLY)
+        return isinstance(model, LanguageModel) and model._traits.slow
 
-    def meter(self, report: Callable[[int], object]) -> Callable[[int], object]:
-        """See `job_meter`. Models that a field picks are verified as they are loaded."""
-        if self.field is None:
-            return job_meter(self.get(ONLY), Corpus(), report)
-        return running_total(report)
+    def verify_before(self, size: int) -> None:
+        """Check the files that are smaller than a job's input, since that then costs little."""
+        for file in () if self.field else mapped_files(self.get(ONLY)):
+            if len(file.content) <= size:
+                file.verify()
 
 
-class LoadedModel(Models):
-    def __init__(self, model: LanguageModel) -> None:
-        self._model = model
+class OneModel(Models[Scorer]):
+    def __init__(
+        self, model: Scorer, identity: str | None = None, files: Sequence[PathLike] = ()
+    ) -> None:
+        """For a model that the job itself makes, give the `identity` and `files` of its sources."""
+        self._model, self._identity, self._files = model, identity, files
 
-    def get(self, name: str) -> LanguageModel:
+    def get(self, name: str) -> Scorer:
         return self._model
 
+    def identity(self, name: str) -> str:
+        return self._identity or self._model.content_id
+
     def source_paths(self) -> list[PathLike]:
-        return source_paths(self._model)
+        return [*source_paths(self._model), *self._files]
 
 
 def field_in(path: Any) -> str | None:
@@ -70,7 +92,8 @@ def field_in(path: Any) -> str | None:
     if not fields or os.path.exists(path):
         return None
     if len(fields) > 1:
-        raise ValueError(f"{path}: only one field can pick the model, but this names several")
+        shown = display_name(path)
+        raise ValueError(f"{shown}: only one field can pick the model, but this names several")
     return str(fields.pop())
 
 
@@ -83,37 +106,50 @@ def _files_by_value(template: str) -> dict[str, Entry]:
     parts = re.split(PLACEHOLDER, template[start:])[::2]
     first, *rest = map(re.escape, parts)
     pattern = re.compile(first + "([^/]+)" + r"(?:\1)".join(rest))
-    found = storage.matching(template[:start], "*".join(map(glob.escape, parts)))
-    offset = len(storage.joined(template[:start], ""))
+    found = at(template[:start]).matching("*".join(map(glob.escape, parts)))
+    offset = len(joined(template[:start], ""))
     matches = ((pattern.fullmatch(entry.path, offset), entry) for entry in found)
     if not (files := {match[1]: entry for match, entry in matches if match}):
-        raise FileNotFoundError(errno.ENOENT, "No file has a name of this form", template)
+        cause = "No file has a name of this form"
+        raise FileNotFoundError(errno.ENOENT, cause, display_name(template))
     return files
 
 
 def _pinned(entry: Entry) -> Entry:
     """With a path that a cluster's workers can use, whatever their current folder is."""
-    return entry._replace(path=storage.absolute(entry.path))
+    return entry._replace(path=at(entry.path).absolute())
 
 
-class ModelFiles(Models):
+def _stamp_of(source: Any) -> Any:
+    """A file's size and a hash of its start, where a .hgm file has its content id."""
+    if not isinstance(source, Entry):
+        return source if isinstance(source, str) else None
+    import xxhash
+
+    with at(source.path).open(seekable=False) as file:
+        return source.size, xxhash.xxh3_64_hexdigest(file.read(STAMPED_BYTES))
+
+
+class ModelFiles(Models[LanguageModel]):
     """Models that each process loads, and downloads if need be, when a row first needs them."""
 
     def __init__(self, path: PathLike, tokenizer: Any, options: dict[str, Any]) -> None:
-        self.title, self.field = os.fspath(path), field_in(path)
-        files = _files_by_value(self.title) if self.field else {ONLY: storage.look_at(self.title)}
+        self._title, self.field = display_name(path), field_in(path)
+        files = _files_by_value(os.fspath(path)) if self.field else {ONLY: at(path).look()}
         tokenizers: dict[str, Any] = dict.fromkeys(files, tokenizer)
         if (field := field_in(tokenizer)) is not None:
+            shown = display_name(tokenizer)
             if field != self.field:
-                raise ValueError(f"{tokenizer} names the field {field!r}, but {path} does not")
+                raise ValueError(f"{shown} names the field {field!r}, but {self._title} does not")
             found = _files_by_value(os.fspath(tokenizer))
             if lacking := sorted(files.keys() - found.keys()):
-                raise ValueError(f"{tokenizer}: there is none for {files[lacking[0]].path}")
+                model = display_name(files[lacking[0]].path)
+                raise ValueError(f"{shown}: there is none for {model}")
             tokenizers = {name: _pinned(found[name]) for name in files}
         elif is_remote(tokenizer) or (
             isinstance(tokenizer, str | os.PathLike) and os.path.isfile(tokenizer)
         ):
-            tokenizers = dict.fromkeys(files, _pinned(storage.look_at(os.fspath(tokenizer))))
+            tokenizers = dict.fromkeys(files, _pinned(at(tokenizer).look()))
         self.names = tuple(sorted(files))
         self._sources = {name: (_pinned(files[name]), tokenizers[name]) for name in files}
         self._options = options
@@ -130,15 +166,16 @@ class ModelFiles(Models):
     def _load(self, name: str) -> LanguageModel:
         sources = self._sources[name]
         path, tokenizer = (
-            storage.local_copy(each.path) if isinstance(each, Entry) else each for each in sources
+            local_copy(each.path) if isinstance(each, Entry) else each for each in sources
         )
         model = load(path, tokenizer=tokenizer, **self._options)
         if not isinstance(model, LanguageModel):
-            raise ValueError(f"{path} holds counts; make a model of them with hashgram train")
+            shown = self.title_of(name)
+            raise ValueError(f"{shown} holds counts; make a model of them with hashgram train")
         for entry in sources:
             if isinstance(entry, Entry):
-                storage.require_unchanged(entry)
-        for file in mapped_files(model) if self.field else ():
+                require_unchanged(entry)
+        for file in mapped_files(model) if self.field and self._options["verify"] else ():
             file.verify()
         return model
 
@@ -152,25 +189,42 @@ class ModelFiles(Models):
         pairs = self._sources.values()
         return [each.path for pair in pairs for each in pair if isinstance(each, Entry)]
 
+    def title_of(self, name: str) -> str:
+        return display_name(self._sources[name][0].path)
+
+    def stamp(self) -> Any:
+        if self.field is None:
+            return super().stamp()
+        files = {name: list(map(_stamp_of, pair)) for name, pair in self._sources.items()}
+        return files, self._options | {"verify": True}
+
+    def picks(self, rows: Rows) -> Integers:
+        if self.field is None:
+            return super().picks(rows)
+        values, indices = rows.values(self.field), {name: n for n, name in enumerate(self.names)}
+        names = (str(value) if type(value) in (str, int) else ABSENT for value in values)
+        picks = np.array([indices.get(name, NO_MODEL) for name in names], np.int64)
+        for row in np.flatnonzero(picks == NO_MODEL).tolist():
+            if values[row] is MISSING:
+                rows.reject(row, f"no field {self.field!r}, which picks the model")
+            else:
+                shown = "null" if values[row] is None else f"{values[row]!r:.80}"
+                cause = f"field {self.field!r} is {shown}, which names no model {self._title}"
+                rows.reject(row, cause)
+        return picks
+
 
 def models_of(
-    model: Any,
-    tokenizer: Any,
-    lowercase: bool,
-    normalize: str | None,
-    whole_documents: bool | None,
-    encoding: str | None,
-) -> Models:
-    """A loaded model, or those at a path. The other arguments are those of `load`."""
+    model: Any, tokenizing: dict[str, Any], encoding: str | None, verify: bool
+) -> Models[LanguageModel]:
+    """A loaded model, or those at a path. The other arguments are for `load`."""
     if isinstance(model, str | os.PathLike):
-        options = {"lowercase": lowercase, "normalize": normalize, "encoding": encoding}
-        if whole_documents is not None:
-            options["whole_documents"] = whole_documents
-        return ModelFiles(model, tokenizer, options)
+        options = {**tokenizing, "encoding": encoding, "verify": verify}
+        return ModelFiles(model, options.pop("tokenizer", None), options)
     if not isinstance(model, LanguageModel):
         raise TypeError(f"expected a model or its path, not a {type(model).__name__}")
-    if (tokenizer, lowercase, normalize, whole_documents) != (None, False, "nfc", None):
+    if tokenizing:
         raise ValueError(
             "the model is already loaded; give its tokenizer to load, or pass its path"
         )
-    return LoadedModel(model)
+    return OneModel(model)

@@ -21,9 +21,10 @@ from hashgram.corpus.reading import Corpus, Files
 from hashgram.files.listing import Listing, Shard
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import TEXT, format_named_by
-from hashgram.jobs.measures import Measure
-from hashgram.jobs.models import LoadedModel
-from hashgram.jobs.receipts import recipe_of
+from hashgram.jobs.job import fingerprint_of
+from hashgram.jobs.models import OneModel
+from hashgram.jobs.perplexity import Perplexity
+from hashgram.jobs.request import Request
 from hashgram.jobs.scores import Scores
 from hashgram.models.ngram import Model
 from hashgram.models.results import DocumentScores
@@ -136,21 +137,7 @@ def _as_corpus(texts: list[str], name: str) -> Corpus:
     return Corpus.of_blocks([Rows(Lines(batch, name, 1)) for batch in batches], name)
 
 
-class _WantedModel(LoadedModel):
-    """Its identity is that of everything from which the selection's models were trained."""
-
-    def __init__(self, model: Model, identity: str, files: list[PathLike]) -> None:
-        super().__init__(model)
-        self._identity, self._files = identity, files
-
-    def identity(self, name: str) -> str:
-        return self._identity
-
-    def source_paths(self) -> list[PathLike]:
-        return self._files
-
-
-class CrossEntropyDifference(Measure):
+class CrossEntropyDifference(Perplexity):
     """Ranks documents by their bits a token under the wanted model, less those under the general.
 
     A model flatters the documents that it was trained on. So there are two general models, each of
@@ -162,24 +149,27 @@ class CrossEntropyDifference(Measure):
 
     title = "cross-entropy difference"
     ratio_title = "perplexity under the wanted model, over that under the general model"
-    lowest = -math.inf
+    lowest, depends_on_inputs = -math.inf, True
 
     def __init__(
         self,
         like: Any,
         like_field: str | int | None,
-        listing: Listing,
-        given: CorpusFormat,
+        request: Request,
+        tokenizer: Tokenizer,
         *,
         order: int,
-        tokenizer: Tokenizer,
         min_count: int,
         by_line: bool,
-        threads: int,
-        progress: bool,
     ) -> None:
+        listing, given, progress = request.listing, request.given, request.progress
+
         def trained(texts: list[str], name: str, vocabulary: Any, order: int = order) -> Model:
-            options: Any = {"tokenizer": tokenizer, "threads": threads, "progress": progress}
+            options: Any = {
+                "tokenizer": tokenizer,
+                "threads": request.threads,
+                "progress": progress,
+            }
             return train(_as_corpus(texts, name), order, vocabulary=vocabulary, **options)
 
         texts, files = _read_wanted(like, given, like_field)
@@ -193,12 +183,9 @@ class CrossEntropyDifference(Measure):
         even, odd = (trained(half, "the sample", words) if half else None for half in halves)
         self._general = odd or even or wanted, even or odd or wanted  # for even and odd documents
         digests = [xxhash.xxh3_128_hexdigest(_lots(each).tobytes()) for each in (texts, *halves)]
-        identity = recipe_of(digests, wanted.order, int(min_count), tokenizer.to_metadata())
-        super().__init__(_WantedModel(wanted, identity, [*files, *tokenizer.files]), True, by_line)
-
-    @property
-    def fields(self) -> list[str]:
-        return [DIFFERENCE_FIELD, *super().fields]
+        identity = fingerprint_of(digests, wanted.order, int(min_count), tokenizer.to_metadata())
+        super().__init__(OneModel(wanted, identity, files), by_line)
+        self.added.insert(0, DIFFERENCE_FIELD)
 
     def columns(self, scores: Scores) -> Columns:
         return {DIFFERENCE_FIELD: scores.rows["rank"], **super().columns(scores)}

@@ -11,15 +11,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from hashgram.jobs.rules import EMPTY, KEPT, Cutoffs, Judge, Rules
+from hashgram.jobs.rules import EMPTY, KEPT, BudgetEnd, Cutoffs, Judge, Rules
 from hashgram.jobs.scores import Scores
 from hashgram.runtime.lazy import Array, Floats
 
 SLICE = 1 << 16  # rows that are looked at together
 INFINITY_BITS = 0x7FF << 52
 
-# Each call reads the scores again: for each shard in turn, its blocks.
-StoredScores = Callable[[], Iterable[Iterable[Scores]]]
+# It reads the scores again, and calls a function with the blocks of each shard in turn.
+VisitScores = Callable[[Callable[[Iterable[Scores]], None]], None]
 
 
 def _percentile_limits(rules: Rules, ranks: Floats, filled: int) -> list[float]:
@@ -35,16 +35,19 @@ def _percentile_limits(rules: Rules, ranks: Floats, filled: int) -> list[float]:
     return [min(rules.most, highest), *map(limit, rules.buckets)]
 
 
-def _by_percentile(rules: Rules, models: Sequence[str], stored: StoredScores) -> Cutoffs:
+def _by_percentile(rules: Rules, models: Sequence[str], visit: VisitScores) -> Cutoffs:
     ranks, filled = [array.array("d") for _ in models], np.zeros(len(models), np.int64)
-    for shard in stored():
+
+    def collect(shard: Iterable[Scores]) -> None:
         for rows, _ in shard:
             verdicts, picks = rules.first_verdicts(rows), rows["model"]
-            filled += (counts := np.bincount(picks[verdicts > EMPTY], minlength=len(models)))
+            filled[:] += (counts := np.bincount(picks[verdicts > EMPTY], minlength=len(models)))
             for index in np.flatnonzero(counts):
                 ranks[index].frombytes(
                     rows["rank"][(verdicts == KEPT) & (picks == index)].tobytes()
                 )
+
+    visit(collect)
     return Cutoffs(
         {
             name: _percentile_limits(rules, np.frombuffer(values), count)
@@ -85,27 +88,51 @@ def _first_beyond(ranks: Floats, tokens: Array, budget: int) -> tuple[float, int
     raise AssertionError("the rows of this rank were over the budget")
 
 
-def find_cutoffs(
-    rules: Rules, models: Sequence[str], stored: StoredScores, shards: int
-) -> tuple[Cutoffs, list[float]]:
-    """The cutoffs and, for each shard, how many of its rows fit that tie at the budget's end."""
-    by_share = rules.percentile is not None or rules.buckets
-    cutoffs = _by_percentile(rules, models, stored) if by_share else Cutoffs({})
-    if rules.max_tokens is None:
-        return cutoffs, [math.inf] * shards
-    judge = Judge(rules, cutoffs, models)
-    all_ranks, all_tokens, starts = array.array("d"), array.array("I"), []
-    for shard in stored():
-        starts.append(len(all_ranks))
+class _Candidates:
+    """One model's rows that pass the other rules, in order."""
+
+    def __init__(self) -> None:
+        self.ranks, self.tokens = array.array("d"), array.array("I")
+        self.starts: list[int] = []  # of each shard
+        self.total = 0  # of the tokens
+
+    def budget_end(self, budget: int) -> BudgetEnd:
+        ranks = np.frombuffer(self.ranks)
+        rank, position = _first_beyond(ranks, np.frombuffer(self.tokens, np.uint32), budget)
+        shard = bisect.bisect_right(self.starts, position) - 1
+        ties = np.count_nonzero(ranks[self.starts[shard] : position] == rank)
+        return BudgetEnd(rank, shard, int(ties))
+
+
+def _budget_ends(
+    judge: Judge, budget: int, models: Sequence[str], visit: VisitScores
+) -> dict[str, BudgetEnd]:
+    """Different models' ranks cannot be compared, so each keeps the same share of its tokens."""
+    candidates = [_Candidates() for _ in models]
+
+    def collect(shard: Iterable[Scores]) -> None:
+        for each in candidates:
+            each.starts.append(len(each.ranks))
         for rows, _ in shard:
-            passes = judge.verdicts(rows) >= KEPT
-            all_ranks.frombytes(rows["rank"][passes].tobytes())
-            all_tokens.frombytes(rows["tokens"][passes].tobytes())
-    ranks, tokens = np.frombuffer(all_ranks), np.frombuffer(all_tokens, np.uint32)
-    if _tokens_up_to(ranks, tokens, math.inf) <= rules.max_tokens:
-        return cutoffs, [math.inf] * shards
-    rank, position = _first_beyond(ranks, tokens, rules.max_tokens)
-    last = bisect.bisect_right(starts, position) - 1
-    ties = int(np.count_nonzero(ranks[starts[last] : position] == rank))
-    allowed = [*[math.inf] * last, ties, *[0] * (shards - last - 1)]
-    return cutoffs._replace(last_in_budget=rank), allowed
+            passing = rows[judge.verdicts(rows) >= KEPT]
+            for index in np.flatnonzero(np.bincount(passing["model"])):
+                own, each = passing[passing["model"] == index], candidates[index]
+                each.ranks.frombytes(own["rank"].tobytes())
+                each.tokens.frombytes(own["tokens"].tobytes())
+                each.total += int(own["tokens"].sum(dtype=np.int64))
+
+    visit(collect)
+    total = sum(each.total for each in candidates)
+    return {
+        name: each.budget_end(budget * each.total // total)
+        for name, each in zip(models, candidates, strict=True)
+        if each.total and total > budget
+    }
+
+
+def find_cutoffs(rules: Rules, models: Sequence[str], visit: VisitScores) -> Cutoffs:
+    cutoffs = _by_percentile(rules, models, visit) if rules.have_percentiles else Cutoffs()
+    if rules.max_tokens is None:
+        return cutoffs
+    ends = _budget_ends(Judge(rules, cutoffs, models), rules.max_tokens, models, visit)
+    return cutoffs._replace(budget_ends=ends)

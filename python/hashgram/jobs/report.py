@@ -2,38 +2,49 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from hashgram.jobs.measures import Measure
-from hashgram.jobs.models import ONLY
-from hashgram.jobs.rules import CAUSES, KEPT, Cutoffs, Rules
-from hashgram.jobs.tally import Tally, key
 from hashgram.runtime.tables import Table, TabularFigures, table_of_figures
 
-LISTED_MODELS = 20  # in the text. The JSON has them all
+LISTED = 20  # models or files, in the text. The JSON has them all
 
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-@dataclass
-class Report(TabularFigures):
-    """What a job did. The counts include the shards that an earlier run had finished."""
+def _some_of(names: list[Any]) -> str:
+    more = f" and {len(names) - LISTED:,} more" if names[LISTED:] else ""
+    return ", ".join(map(str, names[:LISTED])) + more
 
-    rows: int = 0  # not counting bad records
-    _: KW_ONLY
+
+@dataclass(kw_only=True)
+class Progress:
+    """What became of a run's inputs."""
+
     bad: int = 0  # records that `skip_bad` passed over
     shards: int = 0  # 0 unless the output is a folder
     skipped: int = 0  # shards that were already finished
     failures: dict[str, str] = field(default_factory=dict)  # the error of each shard that failed
-    withheld: bool = False  # whether no rows were written, since some shards have no scores
+    lacking: dict[str, int] = field(default_factory=dict)  # other tasks' unscored shards, and whose
+    withheld: bool = False  # whether the run only scored, and wrote no rows
+    passed_over: list[str] = field(default_factory=list)  # what input folders hold besides data
+
+
+@dataclass
+class Report(Progress, TabularFigures):
+    """What a job did. The counts include the shards that an earlier run had finished."""
+
+    rows: int = 0  # not counting bad records
+    _: KW_ONLY
+    tokens: int = 0
+    oovs: int = 0
+    oov_share: float = 0.0  # of the tokens
     models: dict[str, dict[str, Any]] = field(default_factory=dict)  # if a field picks them
 
     def as_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return {"rows": self.rows} | dataclasses.asdict(self)
 
     def _table(self) -> Table:
         return table_of_figures(self.as_dict())._replace(caption=self.summary())
@@ -42,18 +53,33 @@ class Report(TabularFigures):
         return f"scored {plural(self.rows, 'row')}"
 
     def _details(self) -> list[str]:
-        return [f"{name}: {plural(each['rows'], 'row')}" for name, each in self._listed_models()]
+        return []
 
-    def _listed_models(self) -> list[tuple[str, dict[str, Any]]]:
-        return sorted(self.models.items(), key=lambda item: -item[1]["rows"])[:LISTED_MODELS]
+    def _about_model(self, figures: dict[str, Any]) -> str:
+        return plural(figures["rows"], "row")
+
+    def _about_models(self) -> list[str]:
+        def unknown(share: float) -> str:
+            return f"{share:.1%} of the tokens are unknown"
+
+        if not self.models:
+            return [unknown(self.oov_share)] if self.tokens else []
+        ranked = sorted(self.models.items(), key=lambda item: -item[1]["rows"])
+        return [
+            f"{name}: {self._about_model(each)}; {unknown(each['oov_share'])}"
+            for name, each in ranked[:LISTED]
+        ] + [f"and {plural(len(ranked) - LISTED, 'more model')}"] * (len(ranked) > LISTED)
 
     def __str__(self) -> str:
-        if self.withheld:
+        if not self.withheld:
+            lines = [self.summary(), *self._details(), *self._about_models()]
+        elif self.failures or self.lacking:
             lines = ["no rows were written, since that needs the scores of every shard"]
         else:
-            lines = [self.summary(), *self._details()]
-            if len(self.models) > LISTED_MODELS:
-                lines.append(f"and {plural(len(self.models) - LISTED_MODELS, 'more model')}")
+            lines = ["no rows were written, and the scores are stored"]
+        if self.passed_over:
+            count = plural(len(self.passed_over), "name")
+            lines.append(f"passed over {count}, as not data: {_some_of(self.passed_over)}")
         if self.bad:
             lines.append(f"skipped {plural(self.bad, 'bad record')}")
         if self.shards:
@@ -80,9 +106,9 @@ class FilterReport(Report):
     too_low: int = 0
     too_high: int = 0
     over_budget: int = 0
-    tokens: int = 0
     kept_tokens: int = 0
     buckets: dict[str, dict[str, Any]] = field(default_factory=dict)  # rows, tokens and cutoff
+    cutoffs: dict[str, Any] = field(default_factory=dict)  # for another job to filter by
 
     def summary(self) -> str:
         limit = "their model's cutoff" if self.models else f"{self.cutoff:.6g}"
@@ -97,74 +123,42 @@ class FilterReport(Report):
         summary = f"kept {self.kept:,} of {self.rows:,} rows ({self.kept / max(self.rows, 1):.1%})"
         return f"{summary}; dropped {causes}" if causes else summary
 
+    def _up_to(self, cutoff: float) -> str:
+        return f" up to {self.measure} {cutoff:.6g}" if cutoff < math.inf else ""
+
+    def _about_buckets(self, buckets: dict[str, dict[str, Any]]) -> list[str]:
+        return [
+            f"{name} has {plural(each['rows'], 'row')}{self._up_to(each['cutoff'])}"
+            for name, each in buckets.items()
+        ]
+
     def _details(self) -> list[str]:
-        def up_to(cutoff: float) -> str:
-            return f" up to {self.measure} {cutoff:.6g}" if cutoff < math.inf else ""
+        return self._about_buckets(self.buckets)
 
-        def described(buckets: dict[str, dict[str, Any]]) -> list[str]:
-            return [
-                f"{name} has {plural(each['rows'], 'row')}{up_to(each['cutoff'])}"
-                for name, each in buckets.items()
-            ]
-
-        lines = described(self.buckets)
-        for name, each in self._listed_models():
-            kept = f"{name}: kept {each['kept']:,} of {each['rows']:,} rows{up_to(each['cutoff'])}"
-            lines.append("; ".join([kept, *described(each["buckets"])]))
-        return lines
+    def _about_model(self, figures: dict[str, Any]) -> str:
+        kept = (
+            f"kept {figures['kept']:,} of {figures['rows']:,} rows{self._up_to(figures['cutoff'])}"
+        )
+        return "; ".join([kept, *self._about_buckets(figures["buckets"])])
 
 
 class ShardError(ValueError):
-    """Some shards failed. The others are finished, and `report` tells about them all."""
+    """Some shards failed, or lack their scores. `report` tells about them all."""
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         self.report = report
 
     def __str__(self) -> str:
-        failures = self.report.failures
+        failures, lacking = self.report.failures, self.report.lacking
+        if failures:
+            return (
+                f"{len(failures):,} of {plural(self.report.shards, 'shard')} failed, and a rerun "
+                f"goes on from there. The first: {next(iter(failures.values()))}"
+            )
+        tasks = sorted(set(lacking.values()))
         return (
-            f"{len(failures):,} of {plural(self.report.shards, 'shard')} failed, and a rerun goes "
-            f"on from there. The first: {next(iter(failures.values()))}"
+            f"the cutoffs need the scores of task{'s' * (len(tasks) > 1)} {_some_of(tasks)}, for "
+            f"{_some_of(list(lacking))}; run every task with --score-only first. This task's own "
+            "scores are stored"
         )
-
-
-def make_report(measure: Measure, rules: Rules | None, cutoffs: Cutoffs, tally: Tally) -> Report:
-    names = rules.bucket_names if rules else [""]
-    kept = range(KEPT, KEPT + len(names))
-    good = range(1, kept.stop)
-
-    def total(unit: str, verdicts: Iterable[int], models: Iterable[str]) -> int:
-        return sum(tally[key(unit, verdict, model)] for verdict in verdicts for model in models)
-
-    def figures(models: list[str], owner: str) -> dict[str, Any]:
-        """For some models together, with the cutoffs of `owner`."""
-        found: dict[str, Any] = {"rows": total("rows", good, models)}
-        if rules is None:
-            return found
-        limits = cutoffs.by_model.get(owner, [rules.most, *[math.inf] * len(rules.buckets)])
-        cutoff, *edges = (max(limit, measure.lowest) for limit in [*limits, math.inf])
-        found |= {CAUSES[verdict]: total("rows", [verdict], models) for verdict in range(1, KEPT)}
-        buckets = {
-            name: {unit: total(unit, [verdict], models) for unit in ("rows", "tokens")}
-            | {"cutoff": edge}
-            for name, verdict, edge in zip(names, kept, edges, strict=True)
-            if name
-        }
-        return found | {
-            "kept": total("rows", kept, models),
-            "tokens": total("tokens", good, models),
-            "kept_tokens": total("tokens", kept, models),
-            "cutoff": cutoff,
-            "buckets": buckets,
-        }
-
-    overall = figures(list(measure.models.names), ONLY)
-    if rules is None:
-        report = Report(**overall)
-    else:
-        report = FilterReport(**overall, measure=measure.title, lower_bound=rules.least)
-    if measure.models.field is not None:
-        each = {name: figures([name], name) for name in measure.models.names}
-        report.models = {name: found for name, found in each.items() if found["rows"]}
-    return report

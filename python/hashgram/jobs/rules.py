@@ -48,9 +48,13 @@ class Rules(NamedTuple):
         )
 
     @property
-    def need_every_score(self) -> bool:
-        """Whether no row can be judged until all have been scored."""
-        return self.percentile is not None or bool(self.buckets) or self.max_tokens is not None
+    def have_percentiles(self) -> bool:
+        return self.percentile is not None or bool(self.buckets)
+
+    @property
+    def need_cutoffs(self) -> bool:
+        """Whether they judge a row by how it ranks among the others."""
+        return self.have_percentiles or self.max_tokens is not None
 
     @property
     def bucket_names(self) -> list[str]:
@@ -63,47 +67,69 @@ class Rules(NamedTuple):
 
     def first_verdicts(self, rows: Array) -> Integers:
         """By the rules that take a row out of the ranking."""
-        tokens, oovs = rows["tokens"], rows["oovs"]
+        oovs = rows["oovs"]
         verdicts = np.where(rows["rank"] < self.least, TOO_LOW, KEPT)
         if self.max_oov < 1:
-            verdicts[(oovs > 0) & (oovs >= self.max_oov * tokens)] = UNKNOWN
+            verdicts[(oovs > 0) & (oovs >= self.max_oov * rows["words"])] = UNKNOWN
         verdicts[np.isnan(rows["rank"])] = EMPTY
         verdicts[rows["model"] == NO_MODEL] = BAD
         return verdicts
 
 
-class Cutoffs(NamedTuple):
-    """The ranks that the rules come to, given every score."""
+class BudgetEnd(NamedTuple):
+    """Where a model's share of a token budget runs out. Ties go by the order of the inputs."""
 
-    # For each model that has rows: the highest rank that is kept, then the highest in each bucket.
-    by_model: dict[str, list[float]]
-    last_in_budget: float = math.inf  # only some of the rows of this very rank may fit
+    rank: float
+    shard: int  # the number of the shard that has the first row which does not fit
+    ties: int  # how many of that shard's rows of this very rank come before that row
+
+
+class Cutoffs(NamedTuple):
+    """The ranks that the rules come to, given every score. Each is by the name of a model."""
+
+    # If there are percentiles: the highest rank that is kept, then the highest in each bucket.
+    limits: dict[str, list[float]] = {}  # noqa: RUF012
+    budget_ends: dict[str, BudgetEnd] = {}  # noqa: RUF012
+
+    def ties_in(self, shard: int) -> dict[str, float]:
+        """How many of a shard's rows fit, of those that have the rank at which a budget ends."""
+        return {
+            name: math.inf if shard < end.shard else end.ties * (shard == end.shard)
+            for name, end in self.budget_ends.items()
+        }
 
 
 class Judge:
     """Gives verdicts on the rows of one shard. With a budget, it must see them in order."""
 
     def __init__(
-        self, rules: Rules | None, cutoffs: Cutoffs, models: Sequence[str], ties: float = math.inf
+        self, rules: Rules | None, cutoffs: Cutoffs, models: Sequence[str], shard: int = 0
     ) -> None:
-        """Without `rules`, only bad records are dropped. `ties` rows fit at the budget's end."""
-        self._rules, self._last, self._ties = rules, cutoffs.last_in_budget, ties
+        """Without `rules`, only bad records are dropped."""
+        self._rules, self._cutoffs, self._models = rules, cutoffs, models
+        self._ties = cutoffs.ties_in(shard)
         if rules is not None:
-            usual = [rules.most, *[math.inf] * len(rules.buckets)]
-            self._limits = np.array([cutoffs.by_model.get(name, usual) for name in models])
+            usual = [math.nan if rules.have_percentiles else rules.most] * (1 + len(rules.buckets))
+            self._limits = np.array([cutoffs.limits.get(name, usual) for name in models])
 
     def verdicts(self, rows: Array) -> Integers:
         if self._rules is None:
             return np.where(rows["model"] == NO_MODEL, BAD, KEPT)
-        verdicts, ranks = self._rules.first_verdicts(rows), rows["rank"]
-        within = ranks[:, None] <= self._limits[rows["model"]]
+        verdicts, ranks, picks = self._rules.first_verdicts(rows), rows["rank"], rows["model"]
+        limits = self._limits[picks]
+        if len(lacking := picks[(verdicts == KEPT) & np.isnan(limits[:, 0])]):
+            name = self._models[lacking[0]]
+            raise ValueError(
+                f"the report has no cutoffs for {name!r}, since its job had no such rows"
+            )
+        within = ranks[:, None] <= limits
         verdicts[(verdicts == KEPT) & ~within[:, 0]] = TOO_HIGH
-        if self._last < math.inf or self._ties < math.inf:
-            verdicts[(verdicts == KEPT) & (ranks > self._last)] = OVER_BUDGET
-            tied = np.flatnonzero((verdicts == KEPT) & (ranks == self._last))
-            fitting = int(min(self._ties, len(tied)))
-            verdicts[tied[fitting:]] = OVER_BUDGET
-            self._ties -= fitting
+        for name, end in self._cutoffs.budget_ends.items():
+            passing = (verdicts == KEPT) & (picks == self._models.index(name))
+            tied = np.flatnonzero(passing & (ranks == end.rank))
+            fitting = int(min(self._ties[name], len(tied)))
+            verdicts[passing & (ranks > end.rank)] = verdicts[tied[fitting:]] = OVER_BUDGET
+            self._ties[name] -= fitting
         if self._rules.buckets:
             verdicts += (verdicts == KEPT) * (~within[:, 1:]).sum(axis=1)
         return verdicts

@@ -6,77 +6,88 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hashgram._core import FormatError
-from hashgram.files.storage import Reader
+from hashgram.files.storage import FileReader
 from hashgram.runtime.lazy import Array, np
 
 NO_MODEL = -1  # marks a bad record
 
-COLUMNS = [
+Fields = list[tuple[str, str]]  # the names and types of a structured array
+
+# What the rules judge by. A measure may add fields of its own.
+ROW_FIELDS: Fields = [
     ("rank", "<f8"),  # what rows are ordered by, the best lowest. NaN for an empty row
-    ("log10", "<f8"),
     ("tokens", "<u4"),
+    ("words", "<u4"),  # the tokens without the ends of sentences
     ("oovs", "<u4"),
     ("model", "<i4"),  # an index into the job's list of models
-    ("lines", "<u4"),  # how many entries the row has in `Scores.lines`
+    ("details", "<u4"),  # how many entries the row has in `Scores.details`
 ]
-LINE_COLUMNS = [("log10", "<f8"), ("tokens", "<u4")]
 
-# A stored block starts with its numbers of rows and of lines, and the size of its list of models.
+# A stored block starts with its numbers of rows and of details, and the size of its model names.
 BLOCK_HEADER = struct.Struct("<QQQ")
 
 
 class Scores(NamedTuple):
-    rows: Array  # of COLUMNS
-    lines: Array  # of LINE_COLUMNS, row after row
+    rows: Array
+    details: Array  # such as the score of each line, row after row
 
-    @classmethod
-    def unscored(cls, count: int) -> "Scores":
-        rows = np.full(count, np.array((np.nan, np.nan, 0, 0, NO_MODEL, 0), COLUMNS))
-        return cls(rows, np.empty(0, LINE_COLUMNS))
 
-    def to_bytes(self, models: Sequence[str]) -> bytes:
+class ScoreFormat(NamedTuple):
+    """The fields of a measure's scores, and the models that they are numbered by."""
+
+    row_fields: Fields
+    detail_fields: Fields
+    models: Sequence[str]
+
+    def unscored(self, count: int) -> Scores:
+        """Rows that are all bad, with NaN for each real number."""
+        fields = [*ROW_FIELDS, *self.row_fields]
+        row = tuple(NO_MODEL if n == "model" else np.nan if "f" in t else 0 for n, t in fields)
+        return Scores(np.full(count, np.array(row, fields)), np.empty(0, self.detail_fields))
+
+    def to_bytes(self, scores: Scores) -> bytes:
         """The models' names are stored too, since their list may be another when this is read."""
-        names = json.dumps(models).encode()
-        header = BLOCK_HEADER.pack(len(self.rows), len(self.lines), len(names))
-        return b"".join([header, names, self.rows.tobytes(), self.lines.tobytes()])
+        names = json.dumps(self.models).encode()
+        header = BLOCK_HEADER.pack(len(scores.rows), len(scores.details), len(names))
+        return b"".join([header, names, scores.rows.tobytes(), scores.details.tobytes()])
 
+    def read(self, path: str) -> Iterator[Scores]:
+        """The blocks of a file that holds what `to_bytes` gave."""
+        indices = {name: index for index, name in enumerate(self.models)}
+        with FileReader(path) as file:
 
-def read_scores(path: str, models: Sequence[str]) -> Iterator[Scores]:
-    """The blocks of a file that holds what `Scores.to_bytes` gave."""
-    indices = {name: index for index, name in enumerate(models)}
-    with Reader(path) as file:
+            def read(count: int, fields: Fields) -> Array:
+                kind = np.dtype(fields)
+                content = bytearray(file.read(count * kind.itemsize) if count else b"")
+                return np.frombuffer(content, kind, count)
 
-        def read(count: int, columns: list[tuple[str, str]]) -> Array:
-            kind = np.dtype(columns)
-            content = bytearray(file.read(count * kind.itemsize) if count else b"")
-            return np.frombuffer(content, kind, count)
-
-        while header := file.read(BLOCK_HEADER.size):
-            rows, lines, size = BLOCK_HEADER.unpack(header)
-            renumbered = [indices.get(name, NO_MODEL) for name in json.loads(file.read(size))]
-            scores = Scores(read(rows, COLUMNS), read(lines, LINE_COLUMNS))
-            scores.rows["model"] = np.array([*renumbered, NO_MODEL])[scores.rows["model"]]
-            yield scores
+            while header := file.read(BLOCK_HEADER.size):
+                count, details, size = BLOCK_HEADER.unpack(header)
+                renumbered = [indices.get(name, NO_MODEL) for name in json.loads(file.read(size))]
+                rows = read(count, [*ROW_FIELDS, *self.row_fields])
+                rows["model"] = np.array([*renumbered, NO_MODEL])[rows["model"]]
+                yield Scores(rows, read(details, self.detail_fields))
 
 
 class ScoreFeed:
     """Hands out stored scores in blocks of any size, as the rows are read for a second time."""
 
-    def __init__(self, blocks: Iterable[Scores]) -> None:
-        self._blocks = (block for block in blocks if len(block.rows))
-        self._held: list[Scores] = []
+    def __init__(self, format: ScoreFormat, paths: Iterable[str]) -> None:
+        self._blocks = (block for path in paths for block in format.read(path) if len(block.rows))
+        self._held = format.unscored(0)
 
     def take(self, count: int, source: str) -> Scores:
-        while sum(len(block.rows) for block in self._held) < count:
+        parts = [self._held] if len(self._held.rows) else []
+        while sum(len(block.rows) for block in parts) < count:
             if (block := next(self._blocks, None)) is None:
                 raise FormatError(f"{source}: it has more rows than when it was scored")
-            self._held.append(block)
-        held = self._held or [Scores.unscored(0)]
-        rows, lines = held[0] if len(held) == 1 else map(np.concatenate, zip(*held, strict=True))
-        end = int(rows["lines"][:count].sum())
-        self._held = [Scores(rows[count:], lines[end:])] if len(rows) > count else []
-        return Scores(rows[:count], lines[:end])
+            parts.append(block)
+        parts = parts or [self._held]
+        rows, details = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
+        end = int(rows["details"][:count].sum())
+        self._held = Scores(rows[count:], details[end:])
+        return Scores(rows[:count], details[:end])
 
     def expect_end(self) -> None:
-        if self._held or next(self._blocks, None) is not None:
+        if len(self._held.rows) or next(self._blocks, None) is not None:
             raise FormatError("an input has fewer rows than when it was scored")

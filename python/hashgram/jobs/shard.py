@@ -1,139 +1,223 @@
-"""`process_shard`: all the work on one shard, on a thread or on a cluster's worker."""
+"""`process_shard`: all the work on one shard of a folder, on a thread or on a cluster's worker."""
 
 import json
-import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from hashgram.files import storage
+from hashgram.files.claims import ClaimedError, claiming
+from hashgram.files.drafts import OutputDraft, drafting, hide_like
 from hashgram.files.listing import Shard
-from hashgram.files.paths import Write
+from hashgram.files.paths import Write, display_name
+from hashgram.files.reading import read_chunks
 from hashgram.files.registry import JSONL, TEXT
-from hashgram.files.storage import require_shared
-from hashgram.jobs.job import Job, Outlet, Pass
-from hashgram.jobs.layout import NOTES, Layout
-from hashgram.jobs.receipts import (
-    REJECTS,
-    SCORED,
-    SCORES,
-    WRITTEN,
-    Receipt,
-    fingerprint,
-    recipe_of,
-    save_receipts,
+from hashgram.files.storage import (
+    FileReader,
+    at,
+    digest_of,
+    place_of,
+    require_shared,
+    require_unchanged,
 )
+from hashgram.jobs.clearing import StaleOutput, name_when_moved, settle
+from hashgram.jobs.job import Job, fingerprint_of
+from hashgram.jobs.layout import CLAIMS, JOB, Layout, stem_of
+from hashgram.jobs.manifest import REJECTS, SCORED, SCORES, WRITTEN, Manifest, load_manifest
+from hashgram.jobs.passes import Findings, Saving, Writer, Writing, run_pass
 from hashgram.jobs.rules import Cutoffs, Judge
-from hashgram.jobs.scores import ScoreFeed, read_scores
-from hashgram.records.reading import open_rows, stored_chunks
+from hashgram.jobs.scores import ScoreFeed
+from hashgram.records.formats import output_format, row_format
+from hashgram.records.reading import open_rows
+
+SMALL_BYTES = 1 << 16  # of outputs that are read again about as quickly as their versions are noted
 
 
 class Plan:
     """What the shards of a job have in common."""
 
-    def __init__(self, job: Job, layout: Layout) -> None:
-        self.job, self.layout, given = job, layout, job.given
-        # Whether bad records are skipped is left out: it matters only to a shard that has some.
-        reading = [given.encoding, job.field, given.input_format]
-        self.scoring_recipe = recipe_of(job.measure.settings, reading)
-        self.writing_recipe = recipe_of(
-            self.scoring_recipe,
-            job.rules,
-            job.added,
-            job.overwrite and bool(job.added),
-            list(layout.folders.values()),
+    def __init__(self, job: Job, layout: Layout, shards: Sequence[Shard]) -> None:
+        self.job, self.layout, self.shards = job, layout, shards
+        self.numbers = {shard.name: number for number, shard in enumerate(shards)}
+        folders = list(layout.folders.values())
+        self.options = fingerprint_of(
+            job.scoring_fingerprint, job.rules, job.added, job.keep, folders
         )
+        self.models = fingerprint_of(job.measure.models.stamp())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"shards": ()}  # a worker is told of one shard at a time
+
+    def job_note(self, cutoffs: Cutoffs | None) -> str:
+        """Without cutoffs, it is the start of the note."""
+        return f"{self.options}-{self.models}-{fingerprint_of(cutoffs) if cutoffs else ''}"
+
+    def settings_of(self, shard: Shard, cutoffs: Cutoffs | None = None) -> str:
+        """The fingerprint of what applies to one shard's scores or, with `cutoffs`, its outputs."""
+        used = [self.job.measure.models.field, *(self.job.keep or () if cutoffs else ())]
+        fields = {name: value for name, value in shard.fields.items() if name in used}
+        ties = cutoffs.ties_in(self.numbers[shard.name]) if cutoffs else {}
+        return fingerprint_of(fields, ties) if fields or ties else ""
 
 
-class Task(NamedTuple):
+class Order(NamedTuple):
+    """What is to be done with a shard."""
+
     shard: Shard
-    scored: Receipt | None  # if its scores are stored
+    scored: Manifest | None  # if its scores are stored
     cutoffs: Cutoffs | None  # None if it is only to be scored
-    ties: float = math.inf
-
-    @property
-    def cutoffs_recipe(self) -> str:
-        return recipe_of(self.cutoffs, self.ties)
+    needs_a_record: bool = False  # whether it must change nothing if it has no good record
+    stale: Sequence[StaleOutput] = ()
+    retired: Mapping[str, str] = {}  # where its earlier outputs have gone, by their keys
 
 
-def _opened_on_demand(path: str, stack: ExitStack) -> Write:
-    opened: list[Write] = []
+class Result(NamedTuple):
+    """Both manifests are None if the shard needed a record and had none."""
 
-    def write(content: bytes | memoryview) -> None:
-        if not opened:
-            opened.append(stack.enter_context(storage.writing_in_place(path)).write)
-        opened[0](content)
+    scored: Manifest | None
+    written: Manifest | None = None
+    retired: int = 0
+    first_error: str = ""
 
-    return write
+
+class _Notes:
+    """Drafts of a shard's scores and bad records. Each is made when it is first written to."""
+
+    def __init__(self, layout: Layout, stem: str, stack: ExitStack) -> None:
+        self._layout, self._stem, self._stack = layout, stem, stack
+        self.drafts: dict[str, OutputDraft] = {}
+
+    def writer(self, extension: str) -> Write:
+        name = self._stem + extension
+
+        def write(content: bytes | memoryview) -> None:
+            if name not in self.drafts:
+                self.drafts[name] = self._stack.enter_context(drafting(self._layout.note(name)))
+            self.drafts[name].append(content)
+
+        return write
+
+
+def _describe(drafts: Mapping[str, OutputDraft]) -> dict[str, Any]:
+    return {key: [os.path.getsize(each.path), digest_of(each.path)] for key, each in drafts.items()}
+
+
+def _place_outputs(
+    plan: Plan, order: Order, manifest: Manifest, drafts: dict[str, OutputDraft]
+) -> Manifest:
+    layout, path = plan.layout, plan.layout.note(stem_of(order.shard.name) + WRITTEN)
+    # The survey left no manifest here but the input's own, so any other is from a run beside us.
+    if (other := load_manifest(path)) and other.digest != manifest.digest:
+        raise ClaimedError
+    if at(layout.path(JOB)).read().decode() != plan.job_note(order.cutoffs):
+        raise ValueError("a different job has taken over the output folder")
+    manifest.save(path)
+    stale = {each.name: each.path for each in order.stale}
+    earlier = [order.shard.entry.path, *stale.values(), *order.retired.values()]
+    for key, draft in drafts.items():
+        hide_like(draft.path, earlier)
+        at(os.path.dirname(draft.target)).make_folder()
+        draft.place(like=stale.get(name_when_moved(key), order.retired.get(key)))
+    if sum(size for size, _ in manifest.files.values()) > SMALL_BYTES:
+        for key, written in manifest.files.items():
+            # A local file could change again within the clock's tick, unless one has passed.
+            entry = at(layout.path(key)).look()
+            if entry.version and (not entry.modified_ns or entry.modified_ns < entry.changed_ns):
+                written.append(entry.version)
+        manifest.save(path)
+    return manifest
+
+
+def _commit(
+    plan: Plan,
+    order: Order,
+    found: Findings,
+    digest: str,
+    notes: _Notes,
+    outputs: dict[str, OutputDraft],
+) -> Result:
+    job, layout, shard, stem = plan.job, plan.layout, order.shard, stem_of(order.shard.name)
+    identity = job.measure.models.identity
+    scored = order.scored or Manifest(
+        *(shard.name, "", "", digest),
+        models={name: identity(name) for name in sorted(found.models)},
+        options=job.scoring_fingerprint,
+        files=_describe(notes.drafts),
+        bad=found.bad,
+        settings=plan.settings_of(shard),
+        has_records=found.good > 0,
+    )
+    scored = scored._replace(place=place_of(shard.entry.path), version=shard.entry.version)
+    written = None
+    with claiming(layout.path(CLAIMS), stem, digest):
+        if order.cutoffs is not None:
+            written = scored._replace(
+                options=plan.options,
+                files=_describe(outputs),
+                cutoffs=fingerprint_of(order.cutoffs),
+                tally=json.dumps(found.tally, sort_keys=True, separators=(",", ":")),
+                settings=plan.settings_of(shard, order.cutoffs),
+            )
+            _place_outputs(plan, order, written, outputs)
+        for draft in notes.drafts.values():
+            hide_like(draft.path, [shard.entry.path, *map(layout.path, layout.outputs(shard.name))])
+            at(draft.target).remove()  # so that its permissions do not carry over
+            draft.place(durable=False)
+        if notes.drafts:
+            scored.save(layout.note(stem + SCORED))
+    return Result(scored, written, settle(layout, list(order.stale), digest) if written else 0)
 
 
 def process_shard(
-    plan: Plan,
-    task: Task,
-    threads: tuple[int, int] = (0, 1),
-    meter: Callable[[int], object] = lambda size: None,
-) -> tuple[Receipt, Receipt | None]:
+    plan: Plan, order: Order, threads: int = 0, meter: Callable[[int], object] = lambda size: None
+) -> Result:
     """Score a shard unless its scores are stored, and write its rows if the cutoffs are known.
 
-    Returns its receipts, for the scores and for the rows. It can be run again after a kill.
+    Nothing changes until all of it has been read, and it can be run again after a kill.
     `meter` is told how many more of the file's bytes have been read. It may raise, to stop.
     """
-    job, layout, (entry, name) = plan.job, plan.layout, task.shard
-    stem, models = layout.stem(name), job.measure.models
-    require_shared(layout.path(NOTES))
-    digest = task.scored.digest if task.scored else storage.digest_of(entry, lambda _: meter(0))
-    outputs = layout.outputs(name)
-    claim = Receipt(
-        name, entry.path, entry.version, digest, {}, plan.writing_recipe, dict.fromkeys(outputs)
-    )
-
+    job, layout, (entry, name) = plan.job, plan.layout, order.shard
+    require_shared(layout.path(CLAIMS))
     with ExitStack() as stack:
-        chunks = stored_chunks(entry.path, meter)
-        stack.callback(chunks.close)
-        format, blocks = open_rows(entry.path, job.given, whole=True, chunks=chunks)
-        transfer = job.transfer(format or (JSONL if job.added else TEXT))  # None if it is empty
-        work = Pass(job, transfer)
-        work.meter = lambda size: meter(0)
-        if task.scored:
-            work.stored = ScoreFeed(read_scores(layout.path(stem + SCORES), models.names))
-        else:
-            work.keep_rejects = _opened_on_demand(layout.path(stem + REJECTS), stack)
-            if job.rules is not None:  # so that other rules can be tried without scoring again
-                scores = storage.writing_in_place(layout.path(stem + SCORES))
-                work.keep_scores = stack.enter_context(scores).write
-        if task.cutoffs is not None:
-            save_receipts(layout.path(stem + WRITTEN), claim)
-            work.judge = Judge(job.rules, task.cutoffs, models.names, task.ties)
-            paths = list(map(layout.path, outputs))
-            for path in paths:
-                storage.make_folder(os.path.dirname(path))
-            work.outlets = [
-                Outlet(bucket, transfer, stack.enter_context(transfer.writing(path)))
-                for bucket, path in zip(layout.folders, paths, strict=True)
-            ]
-        work.run(blocks, *threads)
-        storage.require_unchanged(entry)
-
-    def fingerprints(keys: list[str]) -> dict[str, object]:
-        return {key: fingerprint(layout.path(key)) for key in keys}
-
-    if (scored := task.scored) is None:
-        kept = [stem + SCORES] * (job.rules is not None) + [stem + REJECTS] * bool(work.bad)
-        scored = claim._replace(
-            models={each: models.identity(each) for each in sorted(work.models_used)},
-            recipe=plan.scoring_recipe,
-            files=fingerprints(kept),
-            bad=work.bad,
-        )
-        save_receipts(layout.path(stem + SCORED), scored)
-    if task.cutoffs is None:
-        return scored, None
-    written = claim._replace(
-        models=scored.models,
-        files=fingerprints(outputs),
-        cutoffs=task.cutoffs_recipe,
-        tally=json.dumps(work.tally, sort_keys=True, separators=(",", ":")),
-    )
-    save_receipts(layout.path(stem + WRITTEN), claim, written)
-    return scored, written
+        file = stack.enter_context(FileReader(entry.path, meter, hashed=not order.scored))
+        chunks, fields = read_chunks(file), order.shard.fields  # type: ignore[arg-type]
+        found, blocks = open_rows(entry.path, job.given, whole=True, chunks=chunks, fields=fields)
+        job.check_output(format := output_format(found or (JSONL if job.added else TEXT)))
+        notes = _Notes(layout, stem_of(name), stack)
+        scores: ScoreFeed | Saving = Saving(None, notes.writer(REJECTS))
+        if order.scored:
+            scores = ScoreFeed(job.measure.score_format, [layout.note(stem_of(name) + SCORES)])
+        elif job.rules is not None or order.cutoffs is None:  # other rules can then use them too
+            scores = Saving(save_scores := notes.writer(SCORES), notes.writer(REJECTS))
+            save_scores(b"")
+        outputs, writing = {}, None
+        with ExitStack() as open_outputs:
+            if order.cutoffs is not None:
+                writers = []
+                for bucket, key in zip(layout.folders, layout.outputs(name), strict=True):
+                    at(os.path.dirname(path := layout.path(key))).make_folder()
+                    outputs[key] = stack.enter_context(drafting(path))
+                    write = row_format(format).writing(outputs[key], job.field)
+                    writers.append(Writer(bucket, format, open_outputs.enter_context(write)))
+                names = job.measure.models.names
+                writing = Writing(
+                    Judge(job.rules, order.cutoffs, names, plan.numbers[name]), writers
+                )
+            findings = run_pass(
+                job, format, blocks, scores, writing, threads, lambda size: meter(0)
+            )
+        if order.needs_a_record and not (
+            order.scored.has_records if order.scored else findings.good
+        ):
+            return Result(None, first_error=findings.first_error)
+        digest = order.scored.digest if order.scored else file.digest()
+        require_unchanged(entry)
+        meter(0)
+        try:
+            return _commit(plan, order, findings, digest, notes, outputs)
+        except ClaimedError:
+            shown = display_name(layout.path(layout.outputs(name)[0]))
+            raise ValueError(
+                f"a run beside this one has made {shown} from another input; name a folder that "
+                "holds both inputs, or another output folder"
+            ) from None

@@ -1,172 +1,187 @@
-"""A job whose rows all go to one file, or to standard output. It succeeds or fails as a whole."""
+"""One file, or standard output, as a job's destination. A file is replaced whole or not at all."""
 
 import functools
 import itertools
-import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
-from hashgram.files import storage
-from hashgram.files.drafts import let_others_read, shared_folder
-from hashgram.files.listing import Listing
+from hashgram.files.drafts import hide_like, let_others_read, shared_folder
 from hashgram.files.outputs import plan_output
-from hashgram.files.paths import PathLike, Write, can_be_reread, writing
-from hashgram.files.registry import JSONL, PARQUET, TEXT
-from hashgram.files.remote import is_remote
-from hashgram.files.storage import require_shared
+from hashgram.files.paths import PathLike, display_name, is_ordinary_file
+from hashgram.files.registry import JSONL, PARQUET, TEXT, Format
+from hashgram.files.storage import at, require_shared, require_unchanged
+from hashgram.jobs.destination import Destination, no_record_error
 from hashgram.jobs.inputs import Inputs
-from hashgram.jobs.job import Job, Outlet, Pass, Resources, Targets, for_each
-from hashgram.jobs.models import ONLY
-from hashgram.jobs.outcome import Outcome
-from hashgram.jobs.rules import KEPT, Cutoffs, Judge
-from hashgram.jobs.scores import ScoreFeed, Scores, read_scores
-from hashgram.jobs.tally import Tally, key
-from hashgram.jobs.transfer import Transfer
-from hashgram.models.scoring import scores_as_text
-from hashgram.records.formats import WRITABLE_FORMATS
+from hashgram.jobs.job import Job
+from hashgram.jobs.passes import DROPPED, Findings, Saving, Writer, Writing, run_pass
+from hashgram.jobs.request import Request
+from hashgram.jobs.rules import Cutoffs, Judge
+from hashgram.jobs.scores import ScoreFeed, Scores
+from hashgram.records.formats import WRITABLE_FORMATS, output_format, row_format
+from hashgram.records.reading import read_rows
 from hashgram.records.rows import Rows
-from hashgram.runtime.progress import progress_bar
+from hashgram.runtime.progress import progress_bar, running_total
 
 
-def _store_scores(
-    job: Job,
-    transfer: Transfer,
+class _Stored(NamedTuple):
+    """The files that a pass has left in the temporary folder."""
+
+    scores: str
+    rejects: str
+    findings: Findings
+
+
+def _pass_into(
     folder: str,
+    job: Job,
+    format: Format,
     blocks: Iterator[Rows],
-    threads: tuple[int, int] = (0, 1),
+    writing: Writing | None = None,
+    threads: int = 0,
     meter: Callable[[int], object] = lambda size: None,
-) -> tuple[str, int]:
-    """Returns a new file of scores, and the number of bad records in the file beside it."""
+) -> _Stored:
+    """Score rows, and keep their scores unless the rows are written too."""
     require_shared(folder)
-    path, scoring = os.path.join(folder, os.urandom(16).hex()), Pass(job, transfer)
-    with open(path, "wb") as scores, open(f"{path}.rejects", "wb") as rejects:
-        scoring.keep_scores, scoring.keep_rejects = scores.write, rejects.write
-        scoring.meter = meter
-        scoring.run(blocks, *threads)
+    stem = os.path.join(folder, os.urandom(16).hex())
+    with open(f"{stem}.scores", "wb") as scores, open(f"{stem}.rejects", "wb") as rejects:
+        saving = Saving(None if writing else scores.write, rejects.write)
+        findings = run_pass(job, format, blocks, saving, writing, threads, meter)
     for file in (scores, rejects):
         let_others_read(file.name)
-    return path, scoring.bad
+    return _Stored(scores.name, rejects.name, findings)
 
 
-class SingleOutput:
-    def __init__(
-        self,
-        job: Job,
-        listing: Listing,
-        targets: Targets,
-        resources: Resources,
-        read: list[PathLike],
-    ) -> None:
-        """`read` are all the files that the job reads."""
-        self._job, self._targets, self._resources = job, targets, resources
-        self._inputs = Inputs(listing, job.given)
-        self._threads = job.share_threads(resources.threads)
-        usual = JSONL if self._inputs.format is PARQUET else self._inputs.format
+class SingleDestination(Destination):
+    def __init__(self, job: Job, request: Request, stack: ExitStack) -> None:
+        super().__init__(job, request, stack)
+        paths = {0: request.output, DROPPED: request.dropped}
+        request.refuse_inside_inputs(filter(None, paths.values()))
+        request.plan_side_files(self.read)
+        self._inputs = Inputs(request.listing, job.given)
+        usual = output_format(self._inputs.format)
+        usual = JSONL if usual is PARQUET or (usual is TEXT and job.keep is not None) else usual
         formats = [usual, *(each for each in WRITABLE_FORMATS if each is not TEXT)]
-        self._outputs: list[tuple[int | None, Transfer, PathLike]] = []
-        for bucket, path in [(0, targets.output), (None, targets.dropped)]:
+        self._outputs: dict[int, tuple[PathLike, Format]] = {}
+        for bucket, path in paths.items():
             if path is not None:
-                others = [*targets.side_files, *(each[2] for each in self._outputs)]
-                format = plan_output(path, formats, inputs=read, outputs=others)
-                self._outputs.append((bucket, job.transfer(format), path))
-        self._transfer = self._outputs[0][1]
+                others = [*request.side_files, *(each for each, _ in self._outputs.values())]
+                job.check_output(
+                    format := plan_output(path, formats, inputs=self.read, outputs=others)
+                )
+                self._outputs[bucket] = path, format
+        self._format = self._outputs[0][1]
+        if request.dropped is not None and not request.overwrite:
+            self._refuse_a_shard_for_dropped(request.dropped)
+        self._stored: list[_Stored] = []
+
+    def _refuse_a_shard_for_dropped(self, dropped: PathLike) -> None:
+        """In `--dropped crawl/*.jsonl`, with the flag taken for a switch, the file is a shard.
+
+        It looks like earlier dropped rows, except that its rows are not among the inputs' own.
+        """
+        ours, first = (at(path).absolute() for path in (dropped, self.request.listing.paths[0]))
+        kinds = {(os.path.dirname(path), os.path.splitext(path)[1]) for path in (ours, first)}
+        if len(kinds) > 1 or ours > first or not is_ordinary_file(ours):
+            return
+        given = self.job.given._replace(lenient=True)
+        texts = (text for rows in read_rows(ours, given) for text in rows.documents.strings())
+        if (text := next(filter(str.strip, texts), None)) is not None and not any(
+            text in rows.documents.strings()
+            for rows in Inputs(self.request.listing, given).blocks()
+        ):
+            raise ValueError(
+                f"{display_name(dropped)} lies among the inputs, and does not hold rows that were "
+                "dropped from them; name another file, or ask to overwrite it"
+            )
+
+    @functools.cached_property
+    def _folder(self) -> str:
+        import tempfile
+
+        parent = os.path.abspath(self.request.spill or tempfile.gettempdir())
+        return self.stack.enter_context(shared_folder(parent))
 
     @contextmanager
     def _metering(self, label: str) -> Iterator[Callable[[int], object]]:
-        models = self._job.measure.models
-        models.meter(lambda total: None)(self._inputs.stored_bytes)  # before any row is written
-        with progress_bar(self._resources.progress, label, self._inputs.text_bytes, "B") as report:
-            yield models.meter(report)
+        with progress_bar(self.request.progress, label, self._inputs.text_bytes, "B") as report:
+            yield running_total(report)
 
-    def _score_lines(self, write: Write) -> Tally:
-        """Plain text to numbers, and nothing more. This way does not wait for numpy's import."""
-        model, tally = self._job.measure.models.get(ONLY), Tally()
+    def _blocks(self) -> Iterator[Rows]:
+        return self._inputs.blocks(self.job.measure.models.verify_before)
 
-        def finish(result: tuple[Rows, bytes]) -> None:
-            meter(result[0].nbytes)
-            write(result[1])
-            tally[key("rows", KEPT, ONLY)] += result[0].count
-
-        def work(rows: Rows) -> tuple[Rows, bytes]:
-            return rows, scores_as_text(model, rows.documents, self._threads[1])
-
-        with self._metering("scoring") as meter:
-            for_each(self._inputs.blocks(), work, finish, self._threads[0])
-        return tally
-
-    def _score_on_cluster(
-        self, store: Callable[[Iterator[Rows]], tuple[str, int]]
-    ) -> Iterator[tuple[str, int]]:
+    def _score_on_cluster(self) -> list[_Stored]:
         from hashgram.corpus.parts import FilePart, divide
         from hashgram.corpus.reading import Corpus
         from hashgram.runtime.cluster import connected, map_in_order, worker_threads
 
-        paths, given = self._inputs.paths, self._job.given
-        with connected(self._resources.client) as cluster:
-            runs_on = self._job.measure.carry_state and self._inputs.format is TEXT
-            # A part does not know its first line, nor the text before it.
-            if given.lenient or runs_on or any(map(is_remote, paths)):
-                parts = [FilePart(storage.absolute(path), given) for path in paths]
+        corpus = Corpus(self.job.given, self.request.listing.paths)
+        score = functools.partial(_pass_into, self._folder, self.job, self._format)
+        with connected(self.request.client) as cluster:
+            # A part of a file does not know its first line, nor the text before it.
+            if corpus.given.lenient or self.job.measure.runs_on or not corpus.is_shared:
+                parts = [FilePart(at(path).absolute(), corpus.given) for path in corpus.files]
             else:
-                parts = divide(Corpus(given, paths), worker_threads(cluster))
-            yield from map_in_order(
-                cluster, functools.partial(FilePart.read, use=store, whole=True), parts
-            )
+                parts = divide(corpus, worker_threads(cluster))
+            read = functools.partial(FilePart.read, use=score, whole=True)
+            return list(map_in_order(cluster, read, parts))
 
-    def _score_all(self, stack: ExitStack) -> list[tuple[str, int]]:
-        import tempfile
+    def _accept(self, findings: list[Findings]) -> None:
+        self.outcome.progress.bad = sum(each.bad for each in findings)
+        self.outcome.finished = self.request.listing.paths
+        if self.outcome.progress.bad and not any(each.good for each in findings):
+            raise no_record_error(next(each.first_error for each in findings if each.bad))
 
-        if not all(map(can_be_reread, self._inputs.paths)):
-            need = "a percentile or a budget" if self._job.needs_every_score else "a cluster"
+    def _keep(self, stored: list[_Stored]) -> None:
+        self._accept([each.findings for each in stored])
+        self.outcome.rejects = [each.rejects for each in stored if each.findings.bad]
+        for path in self.outcome.rejects:
+            hide_like(path, self.request.listing.paths)
+
+    def score(self) -> bool:
+        if any(shard.is_pipe for shard in self._inputs.shards):
+            need = "a percentile or a budget" if self.job.cutoffs is None else "a cluster"
             raise ValueError(f"{need} needs two passes, so it cannot read a pipe; name a file")
-        parent = os.path.abspath(self._resources.spill or tempfile.gettempdir())
-        folder = stack.enter_context(shared_folder(parent))
-        store = functools.partial(_store_scores, self._job, self._transfer, folder)
-        with self._metering("scoring") as meter:
-            if self._resources.client is None:
-                return [store(self._inputs.blocks(), self._threads, meter)]
-            return list(self._score_on_cluster(store))
+        if self.request.client is not None:
+            self._stored = self._score_on_cluster()
+        else:
+            with self._metering("scoring") as meter:
+                arguments = self._blocks(), None, self.request.threads, meter
+                self._stored = [_pass_into(self._folder, self.job, self._format, *arguments)]
+        self._keep(self._stored)
+        return True
 
-    def _use_stored_scores(self, final: Pass, stack: ExitStack) -> tuple[Cutoffs, float]:
-        """Score everything for the final pass. Returns what its judge needs."""
-        files, names = self._score_all(stack), self._job.measure.models.names
-        for path, bad in files:
-            final.bad += bad
-            if bad and final.keep_rejects:
-                storage.copy_into(f"{path}.rejects", final.keep_rejects)
+    def visit_scores(self, visit: Callable[[Iterable[Scores]], None]) -> None:
+        read = self.job.measure.score_format.read
+        visit(itertools.chain.from_iterable(read(each.scores) for each in self._stored))
 
-        def stored() -> Iterator[Scores]:
-            return itertools.chain.from_iterable(read_scores(path, names) for path, _ in files)
+    def _write_pass(self, writing: Writing, meter: Callable[[int], object]) -> Findings:
+        job, blocks, threads = self.job, self._blocks(), self.request.threads
+        if self._stored:
+            feed = ScoreFeed(job.measure.score_format, [each.scores for each in self._stored])
+            findings = run_pass(job, self._format, blocks, feed, writing, threads, meter)
+            for shard in self._inputs.shards:
+                require_unchanged(shard.entry)
+            return findings
+        if not job.given.lenient:  # then nothing needs a temporary folder
+            return run_pass(job, self._format, blocks, Saving(None, len), writing, threads, meter)
+        stored = _pass_into(self._folder, job, self._format, blocks, writing, threads, meter)
+        self._keep([stored])
+        return stored.findings
 
-        final.stored = ScoreFeed(stored())
-        if self._job.rules is None or not self._job.needs_every_score:
-            return Cutoffs({}), math.inf
-        from hashgram.jobs.ranking import find_cutoffs
-
-        cutoffs, [ties] = find_cutoffs(self._job.rules, names, lambda: [stored()], 1)
-        return cutoffs, ties
-
-    def run(self) -> Outcome:
-        job, targets, final = self._job, self._targets, Pass(self._job, self._transfer)
-        scores_first = job.needs_every_score or self._resources.client is not None
-        cutoffs, ties = Cutoffs({}), math.inf
+    def write(self, cutoffs: Cutoffs) -> None:
+        job = self.job
+        if self.request.client is not None and not self._stored:  # workers score, and we write
+            self.score()
         with ExitStack() as stack:
-            final.outlets = [
-                Outlet(bucket, transfer, stack.enter_context(transfer.writing(path)))
-                for bucket, transfer, path in self._outputs
+            writers = [
+                Writer(
+                    bucket, format, stack.enter_context(row_format(format).writing(path, job.field))
+                )
+                for bucket, (path, format) in self._outputs.items()
             ]
-            is_plain = job.rules is None and job.measure.models.field is None and not scores_first
-            needs_more = targets.skip_bad or targets.plot or job.measure.carry_state
-            if is_plain and self._transfer.is_text and not needs_more:
-                return Outcome(self._score_lines(final.outlets[0].write), cutoffs)
-            if targets.skip_bad is not None:
-                final.keep_rejects = stack.enter_context(writing(targets.skip_bad))
-            if scores_first:
-                cutoffs, ties = self._use_stored_scores(final, stack)
-            final.judge = Judge(job.rules, cutoffs, job.measure.models.names, ties)
-            with self._metering("writing" if scores_first else "scoring") as final.meter:
-                final.run(self._inputs.blocks(), *self._threads)
-            for entry in self._inputs.entries if scores_first else ():
-                storage.require_unchanged(entry)
-        return Outcome(final.tally, cutoffs, final.bad)
+            judge = Judge(job.rules, cutoffs, job.measure.models.names)
+            writing = Writing(judge, writers, needs_histogram=self.request.plot is not None)
+            meter = stack.enter_context(self._metering("writing" if self._stored else "scoring"))
+            self.outcome.tally = self._write_pass(writing, meter).tally

@@ -10,7 +10,8 @@ from hashgram.runtime.lazy import Array, Floats, Integers, np
 FIRST_DECADE, LAST_DECADE, BINS_PER_DECADE = -4, 8, 40
 BINS = (LAST_DECADE - FIRST_DECADE) * BINS_PER_DECADE
 
-# A key is "rows VERDICT MODEL", "tokens VERDICT MODEL", "dropped BIN" or "kept BIN".
+# A key is "UNIT VERDICT MODEL", "dropped BIN" or "kept BIN". A measure may add others.
+UNITS = ("rows", "tokens", "oovs")
 Tally = Counter[str]
 
 
@@ -21,11 +22,11 @@ def key(unit: str, verdict: int, model: str) -> str:
 def tally_of(rows: Array, verdicts: Integers, ratios: Floats, models: Sequence[str]) -> Tally:
     tally, names = Tally(), ["", *models]  # a bad record has no model
     groups = verdicts * len(names) + rows["model"] + 1
-    counts, tokens = np.bincount(groups), np.bincount(groups, rows["tokens"])
-    for group in np.flatnonzero(counts).tolist():
+    sums = [np.bincount(groups, weights) for weights in (None, rows["tokens"], rows["oovs"])]
+    for group in np.flatnonzero(sums[0]).tolist():
         verdict, model = divmod(group, len(names))
-        tally[key("rows", verdict, names[model])] = int(counts[group])
-        tally[key("tokens", verdict, names[model])] = int(tokens[group])
+        for unit, each in zip(UNITS, sums, strict=True):
+            tally[key(unit, verdict, names[model])] = int(each[group])
     shown = ratios > 0
     places = (np.log10(ratios[shown]) - FIRST_DECADE) * BINS_PER_DECADE
     bins = np.minimum(np.maximum(places, 0), BINS - 1).astype(np.int64)

@@ -20,18 +20,19 @@ PIECE_MARKS = {
 TOKEN_ID = re.compile(r"\d+$")
 
 
-def check_match(model: LanguageModel, sample: Batch, name: str = "the model") -> None:
+def check_match(model: LanguageModel, sample: Batch, name: str = "the model") -> bool:
     """Raise ValueError if scores of documents like `sample` would mean nothing.
 
-    Documents that are given as tokens or ids suit any model.
+    Returns False if the sample has no text to tell by. Tokens or ids suit any model.
     """
     texts = sample.strings(raw_only=True)
     if not any(map(str.strip, texts)):
-        return
+        return False
     if model.tokenizer.data:
         _check_lines(model, name)
     elif model.tokenizer.kind != "characters":
         _check_pieces(model, texts, name)
+    return True
 
 
 def _check_lines(model: LanguageModel, name: str) -> None:
@@ -53,10 +54,11 @@ def _was_seen(model: LanguageModel, id: int) -> bool:
 
 def _check_pieces(model: LanguageModel, texts: list[str], name: str) -> None:
     try:
-        vocabulary = model.vocabulary
+        size = model._words.size
+        known = set(map(model._words.spell, range(0, size, size // SAMPLED_WORDS + 1)))
     except FormatError:  # a KenLM file need not hold its words
         return
-    known = set(vocabulary[:: len(vocabulary) // SAMPLED_WORDS + 1]) - {START, END, UNKNOWN}
+    known -= {START, END, UNKNOWN}
     kinds = {
         kind: mark
         for kind, mark in PIECE_MARKS.items()

@@ -9,7 +9,6 @@ import itertools
 import math
 from typing import TYPE_CHECKING
 
-from hashgram import _core
 from hashgram._core import Batch
 from hashgram.models.interface import ModelInterface, SplitText, State
 from hashgram.runtime.lazy import Floats, Integers, LazyModule, np
@@ -114,15 +113,6 @@ def score_batch(
     log10 = results.sum_runs(scores.log10, scores.offsets)
     log10[batch.nulls()] = np.nan
     return log10
-
-
-def scores_as_text(
-    model: ModelInterface, batch: Batch, threads: int, state: State | None = None
-) -> bytes:
-    """`score_batch` as one number on each line. For an n-gram model, it needs no numpy."""
-    if scorer := getattr(model, "_scorer", None):
-        return bytes(scorer.scores_as_text(model.tokenizer.split_batch(batch, threads), threads))
-    return _core.format_lines(score_batch(model, batch, True, True, threads, state))
 
 
 def _passage_totals(

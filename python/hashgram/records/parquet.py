@@ -12,8 +12,8 @@ from hashgram._core import Batch, FormatError
 from hashgram.files.drafts import replacing
 from hashgram.files.paths import PathLike, display_name
 from hashgram.files.reading import is_plain_file
-from hashgram.files.remote import is_remote
-from hashgram.files.storage import open_binary
+from hashgram.files.storage import at
+from hashgram.files.urls import is_remote
 from hashgram.records.arrow import (
     arrow,
     as_arrow,
@@ -138,7 +138,7 @@ class ParquetRows(Rows):
 
 @contextmanager
 def _open(path: PathLike, **options: Any) -> Iterator[Any]:
-    with open_binary(os.fspath(path)) if is_remote(path) else nullcontext(path) as source:
+    with at(path).open() if is_remote(path) else nullcontext(path) as source:
         try:
             file = parquet.ParquetFile(source, buffer_size=BLOCK_BYTES, pre_buffer=False, **options)
         except arrow.ArrowException as error:

@@ -27,8 +27,8 @@ from hashgram.files.registry import (
     WET,
     Format,
 )
-from hashgram.files.remote import is_remote
-from hashgram.files.storage import Reader
+from hashgram.files.storage import FileReader
+from hashgram.files.urls import is_remote
 from hashgram.records.formats import row_format
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat, Source
@@ -47,7 +47,7 @@ def stored_chunks(
     path: str, meter: Callable[[int], object] | None = None
 ) -> Generator[bytes, None, None]:
     """A local or remote file's bytes, decompressed. `meter` counts them as they are stored."""
-    with Reader(path, meter) as file:
+    with FileReader(path, meter) as file:
         yield from read_chunks(file)  # type: ignore[arg-type]
 
 

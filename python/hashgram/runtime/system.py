@@ -113,8 +113,8 @@ def give_name(nameless: int, path: str) -> None:
         os.close(folder)
 
 
-def try_to_lock(descriptor: int) -> bool:
-    """Lock a file until it is closed. False if another process has locked it, or if none can."""
+def try_to_lock(descriptor: int) -> bool | None:
+    """Lock a file until it is closed. False if it is locked already, and None if it cannot be."""
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -125,8 +125,8 @@ def try_to_lock(descriptor: int) -> bool:
             import fcntl
 
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        return False
+    except OSError as error:
+        return False if isinstance(error, BlockingIOError | PermissionError) else None
     return True
 
 

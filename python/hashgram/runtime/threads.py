@@ -1,6 +1,7 @@
 """Running work on several threads while keeping its results in order."""
 
 import contextlib
+import itertools
 import threading
 import time
 from collections import deque
@@ -38,6 +39,8 @@ def in_order(
         for item in items:
             finish(work(item))
         return
+    if not (first := list(itertools.islice(rest := iter(items), 1))):
+        return
     from concurrent.futures import Future, ThreadPoolExecutor, wait
 
     failed = False
@@ -52,7 +55,7 @@ def in_order(
     pending: deque[Future[None]] = deque()
     workers, finisher = ThreadPoolExecutor(threads), ThreadPoolExecutor(1)
     try:
-        for item in items:
+        for item in itertools.chain(first, rest):
             pending.append(finisher.submit(finish_next, workers.submit(work, item)))
             while pending and (len(pending) > threads + 1 or pending[0].done()):
                 pending[0].result()
@@ -65,28 +68,6 @@ def in_order(
         # The wait is bounded, since `finish` may be writing to a pipe that nobody reads.
         wait([future for future in pending if not future.cancelled()], timeout=0.3)
         workers.shutdown()
-
-
-def map_ahead(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
-    """`map`, with the next `threads` items already being worked on."""
-    if threads == 0:
-        yield from map(work, items)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    pending: deque[Future[Result]] = deque()
-    workers = ThreadPoolExecutor(threads)
-    try:
-        for item in items:
-            pending.append(workers.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        workers.shutdown(wait=False, cancel_futures=True)
 
 
 def as_finished(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from hashgram._core import FormatError
 from hashgram.files.reading import is_plain_file
-from hashgram.files.storage import local_copy, look_for
+from hashgram.files.storage import at, local_copy
 from hashgram.runtime.lazy import Array, Integers, np
 
 NPY_SIGNATURE = b"\x93NUMPY"
@@ -42,7 +42,7 @@ def without_side_files(paths: Sequence[str]) -> list[str]:
 
 def index_beside(name: str) -> str | None:
     """The path of the index that Megatron writes beside a .bin file."""
-    if name.endswith(".bin") and look_for(index := name.removesuffix(".bin") + ".idx"):
+    if name.endswith(".bin") and at(index := name.removesuffix(".bin") + ".idx").find():
         return index
     return None
 

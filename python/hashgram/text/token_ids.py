@@ -11,7 +11,7 @@ from hashgram._core import Batch, FormatError
 from hashgram.files.listing import Listing
 from hashgram.files.paths import display_name, is_ordinary_file
 from hashgram.files.reading import read_chunks
-from hashgram.files.storage import absolute, local_copy
+from hashgram.files.storage import at, local_copy
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Array, Integers, np
 from hashgram.text import token_files
@@ -134,7 +134,7 @@ class Tokens:
         self._files: list[str] = []
         if _are_paths(source):
             paths = token_files.without_side_files(Listing(source).paths)
-            self._files = [path if path == "-" else absolute(path) for path in paths]
+            self._files = [path if path == "-" else at(path).absolute() for path in paths]
             self.name = display_name(paths[0]) if len(paths) == 1 else self.name
         else:
             self._array = np.asarray(source.detach().cpu() if hasattr(source, "cpu") else source)

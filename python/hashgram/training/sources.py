@@ -10,8 +10,8 @@ from hashgram.corpus.reading import Corpus, CorpusLike, Files
 from hashgram.files.drafts import Draft
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import COUNTS, HGM, TEXT, format_named_by
-from hashgram.files.remote import is_remote
 from hashgram.files.storage import local_copy
+from hashgram.files.urls import is_remote
 from hashgram.formats import hgm
 from hashgram.models.counts import CountTable
 from hashgram.models.storable import from_file

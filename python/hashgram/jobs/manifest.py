@@ -1,0 +1,60 @@
+"""Manifests, by which a run knows what earlier runs finished, and which files they wrote.
+
+A shard has up to two, in the output's hidden folder. One lists its stored scores and bad records.
+The other lists its outputs, and is saved before they are placed, so none is ever without an owner.
+"""
+
+import json
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from hashgram.files.drafts import write_note
+from hashgram.files.location import Entry
+from hashgram.files.storage import at, digest_of
+
+SCORED, WRITTEN = ".scored", ".written"  # the manifests' extensions
+SCORES, REJECTS = ".scores", ".rejects"
+
+
+class Manifest(NamedTuple):
+    """It is stored as a JSON list. Those of version 0.3.0 end before `settings`."""
+
+    name: str  # the shard's
+    place: str  # the input's
+    version: str
+    digest: str
+    models: dict[str, str]  # the identity of each model that its rows asked for
+    options: str  # their fingerprint
+    files: dict[str, Any]  # by key: the size, the digest and perhaps the version of each
+    cutoffs: str = ""  # their fingerprint
+    bad: int = 0
+    tally: str = "{}"  # as JSON, which takes little memory
+    settings: str = ""  # the fingerprint of what applies to this shard alone
+    has_records: bool = True
+
+    def save(self, path: str) -> None:
+        write_note(path, f"{json.dumps(self)}\n".encode())
+
+
+def load_manifest(path: str) -> Manifest | None:
+    """The last whole line counts. After a power cut there may be none, which is `UNREADABLE`."""
+    try:
+        lines = at(path).read().split(b"\n")[:-1]
+    except FileNotFoundError:
+        return None
+    for line in reversed(lines):
+        with suppress(ValueError, TypeError):
+            return Manifest(*json.loads(line))
+    return UNREADABLE
+
+
+UNREADABLE = Manifest("", "", "", "", {}, "", {})
+
+
+def is_as_written(entry: Entry | None, written: list[Any] | None) -> bool:
+    """Whether a file has the content that a manifest gives. It is read only if it was touched."""
+    if entry is None or not written or entry.size != written[0]:
+        return False
+    with suppress(OSError):
+        return entry.version in written[1:] or digest_of(entry.path) == written[1]
+    return False
