@@ -86,10 +86,6 @@ class DelimitedRows(Rows):
     def line_index(self, row: int) -> int:
         return int(self._records.first_lines[self._indices[row]]) if self.count else 0
 
-    def row_at(self, line: int) -> int | None:
-        record = np.searchsorted(self._records.first_lines, line - self.lines.first, "right") - 1
-        return next(iter(np.flatnonzero(self._indices == record).tolist()), None)
-
 
 def _read_heading(start: Lines, records: Records, field: str) -> tuple[int, list[str]]:
     """The record that is the header, or the first if the columns go by number, and their names."""
@@ -118,7 +114,7 @@ def _first_block(blocks: Iterator[Lines], field: str) -> tuple[Lines | None, byt
     first, text = None, b""
     for lines in blocks:
         first, text = first or lines, text + lines.batch.joined()
-        has_header = field.isdigit() or field.lower() in text.decode().lower()
+        has_header = field.isdigit() or field.lower() in text.decode(errors="replace").lower()
         if has_header or len(text) > SAMPLED_BYTES:
             break
     return first, text
@@ -216,7 +212,7 @@ class Delimited(NamedTuple):
         heading = Heading([], Dialect("\t" if self.format is TSV else ","), header="")
         is_own = isinstance(rows, DelimitedRows) and rows.format_name == self.format.name
         if isinstance(rows, DelimitedRows) and is_own:
-            heading, own = rows.heading, rows.lines.batch.select(chosen)
+            heading, own = rows.heading, rows.texts.select(chosen)
             if keep is None and not columns:
                 return heading, own.joined()
             if heading.dialect.delimiter == NO_DELIMITER:

@@ -104,7 +104,7 @@ def choose_dialect(sample: bytes, field: str, is_tsv: bool, delimiter: str | Non
         return Dialect(delimiter)
     records = Records.of(sample, Dialect(delimiter, is_padded=True))
     header = None if field.isdigit() else find_header(records, field)
-    text = records.texts.joined().decode() if header is None else records.text(header)
+    text = "".join(records.texts.strings()) if header is None else records.text(header)
     bare = re.sub(r'"[^"]*"', '""', text)
     return Dialect(delimiter, is_padded=0 < bare.count(delimiter) == bare.count(f"{delimiter} "))
 
@@ -145,7 +145,10 @@ class _TsvQuoting:
             or (bool(is_needless.any()) and not self._quotes_all)
             or any(_lines_are_rows(text, max(width, self._width)) for text, width in texts)
             or (is_last and bool(rest))
-            or (len(rest) > BLOCK_BYTES and _lines_are_rows(rest.decode(), self._width))
+            or (
+                len(rest) > BLOCK_BYTES
+                and _lines_are_rows(rest.decode(errors="replace"), self._width)
+            )
         )
 
     def doubt(self, records: Records) -> int | None:

@@ -106,32 +106,28 @@ class JsonRows(Rows):
     def line_index(self, row: int) -> int:
         return int(self._line_indices[row])
 
-    def row_at(self, line: int) -> int | None:
-        rows = np.flatnonzero(self._line_indices == line - self.lines.first)
-        return int(rows[0]) if len(rows) else None
-
-    def _source_texts(self, chosen: Integers) -> list[str]:
-        return super()._source_texts(self._line_indices[chosen])
+    @property
+    def texts(self) -> Batch:
+        return self.lines.batch.select(self._line_indices)
 
     @cached_property
-    def _texts(self) -> Sequence[bytes | str]:
-        batch = self.lines.batch.select(self._line_indices)
-        lines = io.BytesIO(batch.joined()).readlines()
+    def _encoded(self) -> Sequence[bytes | str]:
+        lines = io.BytesIO(self.texts.joined()).readlines()
         # Records that came as items of a list may hold line feeds.
-        return lines if len(lines) == len(batch) else batch.strings()
+        return lines if len(lines) == self.count else self.texts.strings()
 
     def _decoded_by(self, decode: Callable[[Any], Record]) -> list[Record]:
         """A record that is not valid JSON is rejected, and is empty."""
         try:
-            return list(map(decode, self._texts))
+            return list(map(decode, self._encoded))
         except DECODING_ERRORS:
             return [self._record(row, decode) for row in range(self.count)]
 
     def _record(self, row: int, decode: Callable[[Any], Record]) -> Record:
         with suppress(*DECODING_ERRORS):
-            return decode(self._texts[row])
+            return decode(self._encoded[row])
         try:
-            return _parse(self._texts[row])
+            return _parse(self._encoded[row])
         except ValueError as error:
             self.reject(row, str(error))
             return {}
@@ -181,7 +177,7 @@ class JsonRows(Rows):
         return self._clashes[names]
 
     def texts_without(self, chosen: Integers, names: Sequence[str]) -> Batch:
-        texts = self.lines.batch.select(self._line_indices[chosen])
+        texts = self.texts.select(chosen)
         if not names or not self.first_with(names):
             return texts
         return Batch(tuple(_without_members(text, names) for text in texts.strings()))
@@ -190,7 +186,7 @@ class JsonRows(Rows):
     def holds_ids(self) -> bool | None:
         """Whether the first records have more arrays than strings. None if they have neither."""
         kinds: list[type] = []
-        for text in self._texts:
+        for text in self._encoded:
             with suppress(ValueError):
                 if (kind := type(_member(_parse(text), self.field))) in (str, list):
                     kinds.append(kind)
@@ -215,7 +211,7 @@ class JsonRows(Rows):
     def _token_ids(self) -> Batch:
         # The core reads the arrays from their text, which is far quicker than making integers.
         first = self.field.partition(".")[0]
-        kind = msgspec.Raw if first == self.field and isinstance(self._texts[0], bytes) else Any
+        kind = msgspec.Raw if first == self.field and isinstance(self._encoded[0], bytes) else Any
         records = self._decoded_by(_decoder((self.field, first), kind))
         values = [_member(record, self.field) for record in records]
         ids, offsets, others = _core.read_id_lists(json_cells(values))

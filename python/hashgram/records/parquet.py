@@ -121,8 +121,6 @@ class ParquetRows(Rows):
         except (ValueError, OverflowError, arrow.ArrowException) as error:
             raise self.error(0, f"cannot read field {field!r} from here on: {error}") from None
 
-    _source_texts = Rows._json_texts  # noqa: SLF001
-
     def arrow_table(self, chosen: Integers, keep: Sequence[str] | None) -> Any:
         table = arrow.Table.from_batches([self._batch])
         if keep is not None:

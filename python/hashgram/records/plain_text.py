@@ -16,7 +16,7 @@ class TextRows(Rows):
     @property
     def documents(self) -> Batch:
         """Without the CR of a line's end, which a tokenizer of whole documents would see."""
-        return _core.opened_records(self.lines.batch, False)
+        return _core.opened_records(self.texts, False)
 
 
 def read(source: Source) -> Iterator[Rows]:
@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Rows]:
 def render(rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None) -> bytes:
     if keep is not None and list(keep) != [rows.field]:
         raise ValueError("plain text has no fields to keep; name an output that ends in .jsonl")
-    return rows.lines.batch.select(chosen).joined()
+    return rows.texts.select(chosen).joined()
 
 
 def writing(path: paths.PathLike, field: str) -> AbstractContextManager[paths.Write]:

@@ -4,7 +4,6 @@ import io
 import itertools
 import os
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import suppress
 
 from hashgram._core import Batch
 from hashgram.files.paths import can_be_reread
@@ -16,31 +15,23 @@ from hashgram.files.recognition import (
     rows_format_by_lines,
     rows_format_by_start,
 )
-from hashgram.files.registry import (
-    CSV,
-    JSONL,
-    PARQUET,
-    ROW_FORMATS,
-    TEXT,
-    TOKENS,
-    TSV,
-    WET,
-    Format,
-)
+from hashgram.files.registry import CSV, JSONL, PARQUET, ROW_FORMATS, TEXT, TOKENS, TSV, WET, Format
 from hashgram.files.storage import FileReader
 from hashgram.files.urls import is_remote
 from hashgram.records.formats import row_format
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat, Source
-from hashgram.text.lines import Lines, decode_lines, is_utf8, not_utf8, refuse_wide_text
+from hashgram.text.lines import Lines, decode_lines, is_utf8, refuse_wide_text
 from hashgram.text.token_files import index_beside
 
 __all__ = ["CorpusFormat", "format_of", "open_rows", "read_rows", "stored_chunks"]
 
+BINARY_FORMATS = (PARQUET, WET, TOKENS)  # the others are read as lines
+
 
 def _first_lines(batch: Batch) -> list[str]:
     lines = (line for line in io.BytesIO(batch.joined()) if line.strip())
-    return [line[:-1].decode() for line in itertools.islice(lines, SAMPLED_LINES)]
+    return [line[:-1].decode(errors="replace") for line in itertools.islice(lines, SAMPLED_LINES)]
 
 
 def stored_chunks(
@@ -49,28 +40,6 @@ def stored_chunks(
     """A local or remote file's bytes, decompressed. `meter` counts them as they are stored."""
     with FileReader(path, meter) as file:
         yield from read_chunks(file)  # type: ignore[arg-type]
-
-
-def _mended(lines: Lines, damaged: dict[int, str]) -> Lines:
-    """The lines with escapes for bytes that are not UTF-8. Those lines are noted in `damaged`."""
-    content = lines.batch.joined()
-    with suppress(UnicodeDecodeError):
-        if content.isascii() or content.decode():
-            return lines
-    for number, line in enumerate(io.BytesIO(content), lines.first):
-        try:
-            line.decode()
-        except UnicodeDecodeError as error:
-            damaged[number] = not_utf8(error)
-    mended = content.decode(errors="backslashreplace").encode()
-    return lines._replace(batch=Batch.from_lines(mended))
-
-
-def _rejecting_damaged(rows: Rows, damaged: dict[int, str]) -> Rows:
-    for line in list(damaged):
-        if (row := rows.row_at(line)) is not None:
-            rows.faults[row] = damaged.pop(line)
-    return rows
 
 
 def open_rows(
@@ -95,12 +64,15 @@ def open_rows(
     if (format := ROW_FORMATS.get(given.input_format or "")) is None:
         format = TOKENS if index_beside(name) else rows_format_by_start(start, name)
 
-    def read(format: Format, lines: Iterator[Lines]) -> Iterator[Rows]:
-        for rows in row_format(format).read(Source(file, name, given, whole, chunks, lines)):
-            rows.constants = fields or {}
+    def read(used: Format, lines: Iterator[Lines]) -> Iterator[Rows]:
+        is_guess = format is None and used is not TEXT and given.field is None
+        for rows in row_format(used).read(Source(file, name, given, whole, chunks, lines)):
+            rows.constants, rows.advice = fields or {}, INSIST * is_guess
+            if given.lenient and used not in BINARY_FORMATS:
+                rows.reject_damaged()
             yield rows
 
-    if format in (PARQUET, WET, TOKENS):
+    if format in BINARY_FORMATS:
         return format, read(format, iter(()))
 
     encoding = None if gives_text(file) else given.encoding
@@ -115,9 +87,6 @@ def open_rows(
         is_start=is_start,
         is_table=format in (CSV, TSV),
     )
-    damaged: dict[int, str] = {}
-    if given.lenient:
-        blocks = (_mended(lines, damaged) for lines in blocks)
     seen: list[Lines] = []
     sample: list[str] = []
     while not sample and (lines := next(blocks, None)) is not None:
@@ -125,19 +94,8 @@ def open_rows(
         sample = _first_lines(lines.batch)
     if is_start and format is JSONL:
         refuse_whole_json(sample, name)
-    is_guessed = format is None
     used = format or (rows_format_by_lines(sample, given.field, name) if sample else TEXT)
-    rows = read(used, itertools.chain(seen, blocks))
-    if given.lenient:
-        rows = (_rejecting_damaged(each, damaged) for each in rows)
-    if is_guessed and used is not TEXT and given.field is None:
-        rows = map(_advising_to_insist, rows)
-    return used if sample else format, rows
-
-
-def _advising_to_insist(rows: Rows) -> Rows:
-    rows.advice = INSIST
-    return rows
+    return used if sample else format, read(used, itertools.chain(seen, blocks))
 
 
 def read_rows(file: File, given: CorpusFormat, *, whole: bool = False) -> Iterator[Rows]:

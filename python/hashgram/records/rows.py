@@ -47,6 +47,11 @@ class Rows:
         return self.lines.batch
 
     @property
+    def texts(self) -> Batch:
+        """Each row as a file of text has it. Other files give none."""
+        return self.lines.batch
+
+    @property
     def nbytes(self) -> int:
         """About how much of the file these rows take up."""
         return self.lines.batch.nbytes
@@ -105,10 +110,6 @@ class Rows:
         """Where a row starts, counted from the first of `lines`."""
         return row
 
-    def row_at(self, line: int) -> int | None:
-        """The row that a line of the file belongs to, if it is one of these."""
-        return line - self.lines.first if 0 <= line - self.lines.first < self.count else None
-
     def error(self, row: int, cause: str) -> FormatError:
         return self.lines.error(self.line_index(row), cause + self.advice)
 
@@ -125,12 +126,18 @@ class Rows:
             self.reject(row, not_utf8(error))
             return text.decode(errors="backslashreplace")
 
-    def _source_texts(self, chosen: Integers) -> list[str]:
-        """Rows as the file has them."""
-        return self.lines.batch.select(chosen).strings()
+    def reject_damaged(self) -> None:
+        """Reject the rows whose `texts` are not UTF-8."""
+        texts = self.texts
+        try:
+            texts.joined().decode()
+        except UnicodeDecodeError:
+            for row in range(len(texts)):
+                self._decoded(row, texts.select(np.array([row])).joined())
 
-    def _json_texts(self, chosen: Integers) -> list[str]:
-        """Stands for `_source_texts` in a file that is not text."""
+    def _shown(self, chosen: Integers) -> list[str]:
+        if len(self.texts):
+            return self.texts.select(chosen).strings()
         table = {name: as_list(take(self._column(name), chosen)) for name in self.names}
         records = (dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True))
         return [json.dumps(plain_json(each), ensure_ascii=False, default=str) for each in records]
@@ -146,6 +153,6 @@ class Rows:
                 "cause": self.faults[row],
                 "record": text.rstrip("\r"),
             }
-            for row, text in zip(bad, self._source_texts(np.array(bad)), strict=True)
+            for row, text in zip(bad, self._shown(np.array(bad)), strict=True)
         )
         return "".join(f"{json.dumps(record)}\n" for record in records).encode()

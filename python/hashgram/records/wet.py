@@ -29,16 +29,26 @@ class WetRows(Rows):
     format_name = "wet"
 
     def __init__(self, pages: list[Page], first: int, source: Source) -> None:
-        super().__init__(Lines(Batch(()), source.name, first, "record"), source.field)
-        self.lenient = source.given.lenient
+        super().__init__(
+            Lines(Batch(()), source.name, first, "record"), source.field, source.given.lenient
+        )
         self._fields = dict(zip(FIELDS, map(list, zip(*pages, strict=True)), strict=True))
         self._fields["text"] = [self._decoded(row, page[0]) for row, page in enumerate(pages)]
-        self.lines = self.lines._replace(batch=Batch(tuple(self._fields[self.field])))
+
+    @property
+    def count(self) -> int:
+        return len(self._fields["text"])
+
+    @property
+    def nbytes(self) -> int:
+        return self.documents.nbytes
+
+    @property
+    def documents(self) -> Batch:
+        return Batch(tuple(self._fields[self.field]))
 
     def _own_column(self, field: str) -> list[Any] | None:
         return self._fields.get(field)
-
-    _source_texts = Rows._json_texts  # noqa: SLF001
 
     @property
     def names(self) -> list[str]:
