@@ -12,7 +12,7 @@ import click
 import hashgram
 from hashgram.files.paths import describe_error
 from hashgram.files.urls import censored
-from hashgram.runtime.terminal import show
+from hashgram.runtime.terminal import show, write_utf8
 
 INTERRUPTED = 128 + signal.SIGINT
 CLOSED_PIPE = 141
@@ -91,6 +91,7 @@ def _fail(message: object, status: int = 1) -> NoReturn:
 
 
 def main() -> None:
+    write_utf8()
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored
             signal.signal(number, _terminate)
