@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import hashgram
+import subword_cases
 from hashgram import _core
 from support import METHODS, prose, zipf_lines
 
@@ -137,6 +138,46 @@ def test_bad_arguments(arguments, message):
         hashgram.train([[1, 7]], 2).next_token_logprobs(
             **{"contexts": [[1]], "size": 9, **arguments}
         )
+
+
+@pytest.mark.parametrize("name", ["bpe", "unigram", "gpt-2", "bert"])
+@pytest.mark.parametrize("lines", [prose()[0], ["the the"]], ids=["prose", "one word"])
+def test_a_model_of_words_is_refused_even_with_a_subword_tokenizer(name, lines, tmp_path):
+    tokenizer = subword_cases.make(name, tmp_path)[0]
+    if name == "bert" and len(lines) == 1:
+        lines = [*lines, "keyword,"]  # or it would be a model of pieces
+    with pytest.raises(ValueError, match="whole words, and not the pieces"):
+        hashgram.train(lines, 2).with_tokenizer(tokenizer).next_token_logprobs([[]])
+    rows = hashgram.train(lines, 2, tokenizer=tokenizer).next_token_logprobs([[]])
+    assert np.exp(rows).sum() == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["nemo.arpa", "nemo.bin"])
+@pytest.mark.parametrize("attached", [False, True])
+def test_nemos_words_give_the_rows_of_their_ids(name, attached, tmp_path):
+    # Unicode takes the signs of 668 and 732 for equivalent, and the model lacks the second.
+    sentences, contexts = [*SENTENCES, [668, 1]], [*CONTEXTS, [668], [732]]
+    lines = [[chr(100 + id) for id in ids] for ids in sentences]
+    hashgram.train(lines, 3, normalize=None, output=tmp_path / name)
+    tokenizer = subword_cases.make("gpt-2", tmp_path)[0] if attached else None
+    rows = hashgram.load(tmp_path / name, tokenizer=tokenizer).next_token_logprobs(
+        contexts, 900, EOS
+    )
+    wanted = hashgram.train(sentences, 3).next_token_logprobs(contexts, 900, EOS)
+    np.testing.assert_allclose(rows, wanted, atol=1e-4)
+
+
+def test_nemos_words_need_a_column_each():
+    model = hashgram.train([[chr(100 + id) for id in ids] for ids in SENTENCES], 2)
+    with pytest.raises(ValueError, match="size is 550, but the model knows the token with id"):
+        model.next_token_logprobs([[1]], 550)
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", "characters"])
+def test_a_model_of_letters_is_not_taken_for_nemos(tokenizer):
+    lines = [" ".join(line) for line in prose()[0][:200]]
+    with pytest.raises(ValueError, match="not token ids"):
+        hashgram.train(lines, 2, tokenizer=tokenizer).next_token_logprobs([[1]], 20_000)
 
 
 def test_a_model_of_words_has_no_token_ids(model):

@@ -12,6 +12,7 @@ from hashgram.ctc.lexicon import Lexicon, WordTable, label_sign, listed_table, m
 from hashgram.ctc.spelling import Spelling
 from hashgram.models.base import LanguageModel
 from hashgram.models.mixture import ngram_parts
+from hashgram.models.pieces import ids_of_pieces
 from hashgram.text.ccnet import DOCUMENT_NORMALIZERS
 from hashgram.text.markers import END, SPACE, START, UNKNOWN
 from hashgram.text.normalization import nfc
@@ -22,7 +23,6 @@ SPACE_SIGNS = (SPACE, "|", "<space>", "<SPACE>", "<sp>", "<spc>", "_")
 PIECE = re.compile(f"(?:{SPACE}|##|Ġ).+|.+(?:@@|</w>)")
 LEAST_SPELLED_SHARE = 0.1
 SAMPLED_WORDS = 2000
-NEMO_OFFSET = 100  # NeMo's models of pieces write the piece with id i as chr(100 + i)
 
 # A label's tokens inside a word, at the start of a word, and at the start of the sentence.
 LabelTokens = tuple[list[int], list[int], list[int]]
@@ -48,18 +48,9 @@ def _share(words: list[str], test: Callable[[str], object]) -> float:
 
 
 def _piece_ids(model: LanguageModel, alphabet: Alphabet) -> list[int]:
-    """The model's id of each label. It may know pieces by name, by number, or as NeMo does."""
-    columns = range(len(alphabet.labels))
     lowers = model.tokenizer.lowercase or model.tokenizer.normalize in DOCUMENT_NORMALIZERS
-    namings = [
-        [label.name.lower() if lowers else label.name for label in alphabet.labels],
-        [str(column) for column in columns],
-        [chr(NEMO_OFFSET + column) if NEMO_OFFSET + column < 0xD800 else "" for column in columns],
-    ]
-    found = [
-        [0 if name in MARKERS else model._words.find(name) for name in names] for names in namings
-    ]
-    return max(found, key=lambda ids: len(set(ids)))
+    names = [label.name.lower() if lowers else label.name for label in alphabet.labels]
+    return ids_of_pieces(model._words, names)
 
 
 def guess_unit(
@@ -79,7 +70,7 @@ def guess_unit(
     of_characters = _share(words, lambda word: len(word) == 1 or word in whole) >= 0.9
     if alphabet.has_pieces and (of_characters or _share(words, str.isdigit) >= 0.9):
         ids = set(_piece_ids(model, alphabet)) - {0}
-        # A model of small letters has many of NeMo's signs too, but not the letters a to c.
+        # The letters of a character model are pieces too, and it has the letters a to c.
         if len(ids) >= 0.9 * _word_count(model) and not any(map(model._words.find, "abc")):
             return "piece"
     # A few words that are all single letters may be just that.

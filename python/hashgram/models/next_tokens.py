@@ -10,66 +10,89 @@ import numpy as np
 
 from hashgram import _core
 from hashgram.models.interface import ModelInterface
+from hashgram.models.pieces import NEMO_OFFSET, ids_of_pieces
 from hashgram.models.rows import NO_WORD, DistributionRows
 from hashgram.models.spare_memory import SpareMemory
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.lazy import Array
 from hashgram.text.batches import is_instance_of
 from hashgram.text.markers import END, START, UNKNOWN
+from hashgram.text.tokenizers import Tokenizer
 
 MOST_COLUMNS = 1 << 26
+PIECE_MARKS = ("▁", "Ġ", "##")  # two for a word's start, and one for its continuation
 SEQUENCES = (list, tuple, range)
 
 
-def _token_names(model: ModelInterface, size: int | None) -> Sequence[str]:
-    """How the model would spell each id below `size`."""
-    if not model.tokenizer.has_ids:
-        if size is None and not model.tokenizer.data:
-            raise ValueError(
-                "the model stores no subword tokenizer, so give the number of ids as size"
-            )
-        return list(map(str, range(size or len(model.tokenizer.splitter.pieces))))
-    pieces = model.tokenizer.splitter.pieces
-    if size is None:
-        return pieces
-    if beyond := [
-        piece for piece in pieces[size:] if piece not in (START, END) and model._words.find(piece)
-    ]:
-        raise ValueError(
-            f"size is {size:,}, but the model knows the token with id {pieces.index(beyond[-1]):,}"
-        )
-    return [*pieces[:size], *[UNKNOWN] * (size - len(pieces))]
+def _token_names(tokenizer: Tokenizer, size: int | None) -> Sequence[str]:
+    """The name of each id below `size`, and of any more that the tokenizer has."""
+    if size is None and not tokenizer.data:
+        raise ValueError("the model stores no subword tokenizer, so give the number of ids as size")
+    pieces = tokenizer.splitter.pieces
+    if not tokenizer.has_ids:
+        return list(map(str, range(size or len(pieces))))
+    return [*pieces, *[UNKNOWN] * ((size or 0) - len(pieces))]
 
 
-def _refuse_words_without_ids(model: ModelInterface, words: Array) -> None:
-    """Check a model that spells ids as digits."""
-    missing = np.ones(model._words.size, bool)
-    missing[[0, model._words.find(START), model._words.find(END)]] = missing[words] = False
+def _are_whole_words(known: Sequence[str], strangers: int, pieces: Sequence[str]) -> bool:
+    """Whether a model's words are not a tokenizer's, although those that are `known` look so.
+
+    Short words are often pieces too. But a model of pieces has the marked ones as well.
+    """
+    marked = sum(word.startswith(PIECE_MARKS) for word in known)
+    if strangers > 10 * marked and 50 * strangers > len(known):
+        return True
+    starters = {piece[1:] for piece in pieces if piece.startswith(PIECE_MARKS[:2])}
+    return not marked and all(word[1:] and word.isalpha() and word in starters for word in known)
+
+
+def _refuse_words_without_ids(model: ModelInterface, names: Sequence[str], ids: Array) -> None:
+    """`ids` has the model's word for each token id."""
+    words, columns = model._words, np.flatnonzero(ids).tolist()
+    lacks_id = np.arange(words.size) < words.size - words.unseen
+    lacks_id[[0, words.find(START), words.find(END)]] = lacks_id[ids] = False
+    strangers = np.flatnonzero(lacks_id)
     try:
-        names = [model._words.spell(id) for id in np.flatnonzero(missing)[:100].tolist()]
+        examples = [words.spell(id) for id in strangers[:100].tolist()]
     except _core.FormatError:  # a KenLM file need not hold its words
-        names = ["?"] * int(missing.any())
-    if names and 2 * missing.sum() > np.count_nonzero(words) and not all(map(str.isdecimal, names)):
-        word = next(name for name in names if not name.isdecimal())
-        raise ValueError(
-            f"the model's words, such as {word!r}, are not token ids; "
-            "train it on ids or with a subword tokenizer, or use distribution()"
-        )
-    if beyond := [int(name) for name in names if name.isdecimal() and int(name) >= len(words)]:
-        raise ValueError(
-            f"size is {len(words):,}, but the model knows the token with id {max(beyond):,}"
-        )
+        examples = ["?"] * len(strangers[:1])
+    advice = "train it on ids or with a subword tokenizer, or use distribution()"
+
+    by_name = all(words.find(names[column]) == ids[column] for column in columns)
+    if by_name and model.tokenizer.has_ids:
+        known = [names[column] for column in columns]
+        if (known or examples) and _are_whole_words(known, len(strangers), names):
+            raise ValueError(
+                f"the model's words, such as {[*examples, *known][0]!r}, are whole words, "
+                f"and not the pieces of its tokenizer; {advice}"
+            )
+        return
+    if not by_name and model.tokenizer.kind == "characters":
+        raise ValueError(f"the model's words are characters, and not token ids; {advice}")
+    others = [word for word in examples if not word.isdecimal()]
+    if others and 2 * len(strangers) > len(columns):
+        raise ValueError(f"the model's words, such as {others[0]!r}, are not token ids; {advice}")
+    numbers = [int(word) for word in examples if word.isdecimal() and word.isascii()]
+    numbers += [ord(word) - NEMO_OFFSET for word in others if len(word) == 1 and not by_name]
+    if max(numbers, default=0) >= len(ids):
+        raise _too_few(len(ids), max(numbers))
+
+
+def _too_few(size: int, id: int) -> ValueError:
+    return ValueError(f"size is {size:,}, but the model knows the token with id {id:,}")
 
 
 class _Columns:
     """Which of a model's words each token id is, for one `size` and `eos_id`."""
 
     def __init__(self, model: ModelInterface, size: int | None, eos_id: int | None) -> None:
-        names = _token_names(model, size)
-        self.size = len(names)
-        words = np.array([model._words.find(name) for name in names], np.uint32)
-        if not model.tokenizer.has_ids:
-            _refuse_words_without_ids(model, words)
+        names = _token_names(model.tokenizer, size)
+        words = np.array(ids_of_pieces(model._words, names), np.uint32)
+        _refuse_words_without_ids(model, names, words)
+        self.size = size or len(names)
+        if words[self.size :].any():
+            raise _too_few(self.size, np.flatnonzero(words)[-1])
+        names, words = names[: self.size], words[: self.size]
         starts, ends = ([i for i, name in enumerate(names) if name == m] for m in (START, END))
         if eos_id is None and ends:
             eos_id = ends[0]
