@@ -111,8 +111,13 @@ void CacheState::mix(std::span<double> probabilities) const {
     throw std::invalid_argument("the model's words are not those that its caches were made for");
   const ContextFeatures context = history.next_context();
   const PerCache trust = product_of(*weights, context.trust);
-  for (const auto& [word, gaps] : history.candidates())
-    probabilities[word] += (trust * counts.of(gaps, context.gaps).counts).sum();
+  const std::vector<Gaps> gaps = history.next_gaps();
+  dispatch([&, &counts = counts](auto) {
+    for (std::size_t word = 0; word < gaps.size(); ++word) {
+      if (gaps[word][kUnigram] != kForgotten)
+        probabilities[word] += (trust * counts.of(gaps[word], context.gaps).counts).sum();
+    }
+  });
   const double scale = 1 / (1.0 + (trust * counts.of(context.gaps, context.gaps).totals).sum());
   for (double& probability : probabilities) probability *= scale;
 }

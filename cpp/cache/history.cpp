@@ -206,21 +206,24 @@ std::size_t TextHistory::read(const ScoredText& stretch) {
   return std::exchange(size_, size_ + count);
 }
 
-std::vector<std::pair<WordId, Gaps>> TextHistory::candidates() const {
+std::vector<Gaps> TextHistory::next_gaps() const {
   const WordId last = words_[size_ - 1];
   const WordId second_last = words_[size_ - 2];
-  std::vector<std::pair<WordId, Gaps>> all;
-  for (std::size_t place = kBlankPlaces; place < size_; ++place) {
-    const WordId word = words_[place];
-    const auto hashes = hashes_of(word, last, second_last);
-    if (find_hash(slots_, hashes[kUnigram]).place != place) continue;
-    Gaps gaps;
-    for (const Pattern pattern : {kUnigram, kBigram, kTrigram, kSkipBigram}) {
-      gaps[pattern] = gap_between(size_, find_hash(slots_, hashes[pattern]).place, pattern, word,
-                                  last, second_last);
-    }
-    all.emplace_back(word, gaps);
+  constexpr Gaps kNever{kForgotten, kForgotten, kForgotten, kForgotten};
+  std::vector<Gaps> all(word_kinds_.size(), kNever);
+  // One pass through the text is quicker than looking up each word's n-grams.
+  const std::size_t oldest = size_ - std::min<std::size_t>(size_ - kBlankPlaces, kCacheWindow - 1);
+  for (std::size_t place = oldest; place < size_; ++place) {
+    const auto gap = static_cast<std::uint16_t>(size_ - place);
+    Gaps& gaps = all[words_[place]];
+    gaps[kUnigram] = gap;
+    const bool has_last = words_[place - 1] == last && last != kUnknown;
+    const bool has_second_last = words_[place - 2] == second_last && second_last != kUnknown;
+    if (has_last) gaps[kBigram] = gap;
+    if (has_second_last) gaps[kSkipBigram] = gap;
+    if (has_last && has_second_last) gaps[kTrigram] = gap;
   }
+  all[kUnknown] = kNever;
   return all;
 }
 

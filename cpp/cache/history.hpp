@@ -36,8 +36,8 @@ class TextHistory {
              word_rows_[place - 1] + std::uint32_t{kAsBeforeCounted}}};
   }
   [[nodiscard]] ContextFeatures next_context() const { return context_at(size_); }
-  // Lists each remembered word, with the gaps that it would have if it came next.
-  [[nodiscard]] std::vector<std::pair<WordId, Gaps>> candidates() const;
+  // Gives, for each word, the gaps that it would have if it came next.
+  [[nodiscard]] std::vector<Gaps> next_gaps() const;
 
  private:
   // For each pattern, the place where each token of a stretch last occurred, or 0.

@@ -17,6 +17,7 @@ import torch
 
 import hashgram
 from hashgram.formats import hgm as container
+from hashgram.models.interface import GrowingContext
 from hashgram.neural import learner, streams
 from hashgram.neural.passages import hold_out
 from hashgram.neural.softmax import TiedSoftmax
@@ -65,6 +66,15 @@ def test_distributions_sum_to_one_and_agree_with_scores(neural):
         assert probabilities.sum() == pytest.approx(1, abs=1e-5)
         singly = [neural.prob(word, context) for word in neural.vocabulary]
         np.testing.assert_allclose(probabilities, singly, rtol=1e-4)
+
+
+def test_a_growing_context_is_read_once(neural):
+    context = GrowingContext(["<s>", "the"])
+    for word in " ".join(TEST[:20]).split():
+        found = neural._predict(context, None)
+        np.testing.assert_allclose(found, neural.distribution(list(context)), rtol=1e-4)
+        context.append(word)
+    assert context.places[neural][0] == len(context) - 1
 
 
 def test_scores_do_not_depend_on_batching(neural):

@@ -12,7 +12,7 @@ from hashgram.formats.hgm import Stored
 from hashgram.models.base import LanguageModel
 from hashgram.models.cache_weights import CacheWeights, default_weights, tuned_weights, word_classes
 from hashgram.models.evaluation import read_documents
-from hashgram.models.interface import SplitText, State
+from hashgram.models.interface import SplitText, State, places_in
 from hashgram.models.ngram import Model
 from hashgram.models.results import DocumentScores, TokenScores
 from hashgram.models.storable import Parts
@@ -118,16 +118,29 @@ class CachedModel(LanguageModel):
             *self._caches.sentence_scores(model._scorer, tokens, text.passages, text.threads, cap)
         )
 
-    def _distribution(self, context: list[str], state: State | None) -> Floats:
-        state = state or State()
-        caches = state.value or _Caches(self._caches)
+    def _after_context(self, context: list[str], state: State) -> _Caches:
+        caches = copy.copy(state.value) if state.value else _Caches(self._caches)
         # A word is put after the context, so that a </s> at its end does not close it.
         sentence = SplitText(one_sentence([*context, UNKNOWN]), False, False)
         scores = self._model._score(sentence, state.inner().copy())
-        if count := len(scores.ids) - 1:
-            caches = copy.copy(caches)
-            caches.read(_some_tokens(scores, 0, count))
-        return caches.mix(self._model._distribution(context, state.inner()))
+        caches.read(_some_tokens(scores, 0, len(scores.ids) - 1))
+        return caches
+
+    def _distribution(self, context: list[str], state: State | None) -> Floats:
+        places, state = places_in(context), state or State()
+        if self not in places:
+            places[self] = len(context), self._after_context(context, state), None
+        length, caches, last = places[self]
+        if length < len(context):
+            # The new word's match lies in the last few words, and its probability is known.
+            end = one_sentence(context[-1 - self._traits.longest_ngram :])
+            newest = self._model._score(SplitText(end, False, False), None)
+            newest = _some_tokens(newest, len(newest.ids) - 1, len(newest.ids))
+            with np.errstate(divide="ignore"):
+                caches.read(_rescored(newest, np.log10(last[newest.ids])))
+        own = self._model._distribution(context, state.inner())
+        places[self] = len(context), caches, own
+        return np.asarray(caches.mix(own))
 
     def _masses(
         self, text: SplitText, state: State | None, places: Integers, weights: Floats

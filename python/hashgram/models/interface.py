@@ -10,7 +10,7 @@ import abc
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hashgram import _core
@@ -67,6 +67,21 @@ class State:
         return other
 
 
+class GrowingContext(list[str]):
+    """A context that gets one more word after each prediction, as in `generate`.
+
+    A model whose reach is unbounded keeps its place here, so that it reads each word only once.
+    """
+
+    def __init__(self, words: Iterable[str]) -> None:
+        super().__init__(words)
+        self.places: dict[object, Any] = {}  # by model
+
+
+def places_in(context: list[str]) -> dict[object, Any]:
+    return context.places if isinstance(context, GrowingContext) else {}
+
+
 class ModelInterface(Storable):
     def __init__(
         self, words: Words, tokenizer: Tokenizer, traits: Traits, inner: Sequence[Storable] = ()
@@ -86,7 +101,7 @@ class ModelInterface(Storable):
     def _distribution(self, context: list[str], state: State | None) -> Floats:
         """The probability of each word after some tokens, which run on from the state, if any.
 
-        It is a new array, in which the entry for <s> may be anything.
+        The state stays as it is. The result is a new array, whose entry for <s> may be anything.
         """
 
     # The rest is derived. A model may replace the next three to be faster.

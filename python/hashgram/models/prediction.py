@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from hashgram import _core
-from hashgram.models.interface import ModelInterface, SplitText, State
+from hashgram.models.interface import GrowingContext, ModelInterface, SplitText, State
 from hashgram.models.rows import DistributionRows
 from hashgram.runtime.checks import real_number, whole_number
 from hashgram.runtime.lazy import np
@@ -71,10 +71,14 @@ def generate(
     words = [word for word in model.tokenizer.split_context(prompt, True) if word != START]
     end, row = model._words.find(END), np.empty((1, model._words.size), np.float32)
     ids = [0 if id == end else id for id in map(model._words.find, words)]
+    context = GrowingContext([START, *map(model._words.spell, ids)])
     for _ in range(whole_number("max_words", max_words, 0)):
-        rows.write(model, [ids], row, 1, state)
+        if rows.are_written_by_core:
+            rows.write(model, [ids], row, 1)
+        else:
+            rows.write_distribution(model._distribution(context, state), row[0])
         if (id := _core.draw(row, temperature, top_k, top_p, random.random())) is None or id == end:
             break
         ids.append(id)
-        words.append(model._words.spell(id))
-    return model.tokenizer.join(words)
+        context.append(model._words.spell(id))
+    return model.tokenizer.join(words + context[1 + len(words) :])

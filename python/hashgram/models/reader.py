@@ -1,5 +1,6 @@
 """`Reader`: reading running text, a sentence or a batch at a time."""
 
+import os
 import threading
 from typing import Any, NoReturn
 
@@ -20,7 +21,18 @@ class Reader:
 
     def __init__(self, model: ModelInterface) -> None:
         self._model, self._state = model, scoring.running_state(model)
-        self._lock = threading.Lock()  # the core changes the state without the GIL
+        self._lock, self._process = threading.Lock(), os.getpid()
+
+    def _turn(self) -> threading.Lock:
+        """The lock to hold while the state is in use, since the core changes it without the GIL."""
+        if self._process != os.getpid():
+            if self._state is not None and not self._lock.acquire(blocking=False):
+                raise RuntimeError(
+                    "this process was forked while another thread was using the reader, "
+                    "so its place is lost; reset() it, or get a new one"
+                )
+            self._lock, self._process = threading.Lock(), os.getpid()
+        return self._lock
 
     def __repr__(self) -> str:
         return f"<hashgram.Reader of {self._model!r}>"
@@ -32,13 +44,15 @@ class Reader:
 
     def reset(self) -> None:
         """Forget the text so far, as at the start of a document."""
-        with self._lock:
+        if self._process != os.getpid():
+            self._state = None  # which frees a reader that a fork has caught in use
+        with self._turn():
             self._state = scoring.running_state(self._model)
 
     def copy(self) -> "Reader":
         """Another reader at the same place. Each reads on without changing the other."""
         other = Reader(self._model)
-        with self._lock:
+        with self._turn():
             other._state = self._state and self._state.copy()
         return other
 
@@ -52,25 +66,25 @@ class Reader:
 
     def score(self, sentence: Sentence) -> float:
         """Read a sentence, and return its log10 probability after the text so far."""
-        with self._lock:
+        with self._turn():
             return scoring.score_sentence(self._model, sentence, True, True, self._state)[0]
 
     def perplexity(self, sentence: Sentence) -> float:
         """Read a sentence, and return its perplexity."""
-        with self._lock:
+        with self._turn():
             totals = scoring.score_sentence(self._model, sentence, True, True, self._state)
         return float(perplexities(*totals))
 
     def score_batch(self, sentences: Sentences, *, threads: int | None = None) -> Floats:
         """`score` for each sentence in turn. A null gives NaN, and is not read."""
-        with self._lock:
+        with self._turn():
             return scoring.score_batch(
                 self._model, as_batch(sentences), True, True, threads, self._state
             )
 
     def token_scores(self, sentences: Sentences, *, threads: int | None = None) -> TokenScores:
         """Read sentences, and return the score of each token."""
-        with self._lock:
+        with self._turn():
             return scoring.token_scores(
                 self._model, as_batch(sentences), True, True, threads, self._state
             )
@@ -88,19 +102,19 @@ class Reader:
     def distribution(self, context: Sentence = "") -> Floats:
         """The probability of each word of the model's `vocabulary`."""
         tokens = self._model.tokenizer.split_context(self._opened(context))
-        with self._lock:
+        with self._turn():
             return self._model._predict(tokens, self._state)
 
     def next_words(self, context: Sentence = "", k: int = 10) -> list[tuple[str, float]]:
         """The `k` likeliest words, best first, with their probabilities."""
         if self._state is None:  # the model may have a faster way
             return list(self.model.next_words(self._opened(context), k))
-        with self._lock:
+        with self._turn():
             return prediction.next_words(self._model, self._opened(context), k, self._state)
 
     def generate(self, prompt: Sentence = "", **sampling: Any) -> str:
         """Sample the next sentence, with the options of `LanguageModel.generate`."""
-        with self._lock:
+        with self._turn():
             return prediction.generate(
                 self._model, prompt, prediction.Sampling(**sampling), self._state
             )

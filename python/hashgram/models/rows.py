@@ -3,8 +3,8 @@
 from weakref import WeakKeyDictionary
 
 from hashgram import _core
-from hashgram.models.interface import ModelInterface, State
-from hashgram.runtime.lazy import Array, np
+from hashgram.models.interface import ModelInterface
+from hashgram.runtime.lazy import Array, Floats, np
 from hashgram.text.markers import END, START
 
 NO_WORD = 2**32 - 1
@@ -39,13 +39,16 @@ class DistributionRows:
             _BY_WORD[model] = cls(model, words, None, index=False)
         return _BY_WORD[model]
 
+    @property
+    def are_written_by_core(self) -> bool:
+        return self._source is not None
+
+    def write_distribution(self, probabilities: Floats, row: Array) -> None:
+        with np.errstate(divide="ignore"):
+            self._rows.write_scores(np.log10(probabilities), row)
+
     def write(
-        self,
-        model: ModelInterface,
-        contexts: list[list[int]],
-        out: Array,
-        threads: int,
-        state: State | None = None,
+        self, model: ModelInterface, contexts: list[list[int]], out: Array, threads: int
     ) -> None:
         """A context has the ids of the words after <s>, or at least those that the model sees."""
         if self._source is not None:
@@ -56,5 +59,4 @@ class DistributionRows:
             return
         for context, row in zip(contexts, out, strict=True):
             words = [START, *map(model._words.spell, context)]
-            with np.errstate(divide="ignore"):
-                self._rows.write_scores(np.log10(model._distribution(words, state)), row)
+            self.write_distribution(model._distribution(words, None), row)

@@ -10,7 +10,7 @@ from hashgram._core import FormatError
 from hashgram.formats.hgm import Stored
 from hashgram.formats.ngrams import Ngrams
 from hashgram.models.base import LanguageModel
-from hashgram.models.interface import SplitText, State, Traits
+from hashgram.models.interface import SplitText, State, Traits, places_in
 from hashgram.models.ngram import Model
 from hashgram.models.results import TokenScores
 from hashgram.models.storable import Parts
@@ -154,11 +154,15 @@ class NeuralModel(LanguageModel):
         return self._measure(text, state, read, measure)[places]
 
     def _distribution(self, context: list[str], state: State | None) -> Floats:
-        # A word is put after the context, so that a </s> at its end does not close it.
-        inputs = self._ranks.read(one_sentence([*context, UNKNOWN]), False, False).inputs()
+        places = places_in(context)
+        length, memory, by_rank = places.get(self) or (None, state and state.value, None)
+        if length != len(context):
+            # A word is put after the context, so that a </s> at its end does not close it.
+            words = one_sentence([*context[length:], UNKNOWN])
+            inputs = self._ranks.read(words, False, False).inputs()[length is not None :]
+            with using_threads(1):
+                by_rank, memory = streams.distribution_after(self._network, inputs, memory)
+            places[self] = len(context), memory, by_rank
         probabilities = np.zeros(len(self._ranks) + 1)
-        with using_threads(1):
-            probabilities[self._ranks.ids] = streams.distribution_after(
-                self._network, inputs, state and state.value
-            )
+        probabilities[self._ranks.ids] = by_rank
         return probabilities

@@ -108,9 +108,11 @@ def score_running(
     return log10, state
 
 
-def distribution_after(network: Network, inputs: NDArray[np.int32], state: State = None) -> Floats:
-    """The probability of each rank."""
+def distribution_after(
+    network: Network, inputs: NDArray[np.int32], state: State
+) -> tuple[Floats, State]:
+    """The probability of each rank, and the state after the inputs."""
     with full_precision(network.device):
         for first in range(0, len(inputs), BATCH_TOKENS):
             hidden, state = _run(network, inputs[first : first + BATCH_TOKENS, None], state)
-        return np.asarray(network.words.log_distribution(hidden[-1, 0]).cpu().double().exp())
+        return np.asarray(network.words.log_distribution(hidden[-1, 0]).cpu().double().exp()), state
