@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "model/exported_values.hpp"
-#include "text/decimal.hpp"
+#include "model/log10_text.hpp"
 
 namespace hashgram {
 namespace {
@@ -54,7 +54,7 @@ void ArpaWriter::append(std::span<const WordId> ids, std::span<const Values> all
   const std::string_view* word = words.data();
   for (const Values stored : all_values) {
     const Values values = as_arpa_values(stored);
-    out = write_decimal(values.log10, out);
+    out = write_log10(values.log10, out);
     for (unsigned k = 0; k < order_; ++k, ++word) {
       *out++ = k == 0 ? '\t' : ' ';
       std::memcpy(out, word->data(), kShortWord);
@@ -63,7 +63,7 @@ void ArpaWriter::append(std::span<const WordId> ids, std::span<const Values> all
     }
     if (backoffs) {
       *out++ = '\t';
-      out = write_decimal(values.log10_backoff, out);
+      out = write_log10(values.log10_backoff, out);
     }
     *out++ = '\n';
   }
@@ -87,6 +87,7 @@ Array<char> ArpaWriter::format(std::size_t part) const {
     text.reserve(list.size() * (kDecimalBytes + 8 * order_));
     put_list();
   } else {
+    text.reserve(2 * kPartNgrams * (kDecimalBytes + 8 * order_));
     for (const Slice slice : groups_[part]) {
       list_ngrams(*table_, slice, list);
       put_list();

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "text/decimal.hpp"
+#include "model/log10_text.hpp"
 
 namespace hashgram {
 
@@ -42,10 +42,10 @@ void NgramLines::append(const NgramList& list, Array<char>& text) const {
     out[-1] = '\t';
     out = rule == Rule::Kind::kCounts
               ? std::to_chars(out, out + kDecimalBytes, as_count(values)).ptr
-              : write_decimal(values.log10, out);
+              : write_log10(values.log10, out);
     if (rule == Rule::Kind::kBackoff) {
       *out++ = '\t';
-      out = write_decimal(values.log10_backoff, out);
+      out = write_log10(values.log10_backoff, out);
     }
     *out++ = '\n';
   }

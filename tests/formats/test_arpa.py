@@ -167,3 +167,17 @@ def test_models_that_arpa_would_change_are_refused(tmp_path):
         hashgram.train(["a <UNK>"]).save_arpa(tmp_path / "m.arpa")
     with pytest.raises(ValueError, match="no sentence boundaries"):
         hashgram.train(["a b"], boundaries=False).save_arpa(tmp_path / "m.arpa")
+
+
+def test_values_are_written_in_the_fewest_digits_that_read_back(tmp_path):
+    drawn = 2 ** np.random.default_rng(0).uniform(-9.9, 6.5, 20_000)
+    round_ones = [*(2.0 ** np.arange(-9, 7)), *np.arange(1, 9000, 7) / 100, 0.002, 0.0999]
+    sizes = np.array([*drawn, *round_ones], np.float32)
+    sizes = np.concatenate([sizes, np.nextafter(sizes, np.float32(0))])
+    texts = [np.format_float_positional(size, trim="-") for size in sizes]
+    lines = [f"-{text}\tw{i}\t{text}" for i, text in enumerate(texts)]
+    head = f"\\data\\\nngram 1={len(lines) + 1}\nngram 2=1\n\n\\1-grams:\n-1\t<unk>\t0\n"
+    tail = "\n\n\\2-grams:\n-1\tw0 w1\n\n\\end\\\n"
+    (tmp_path / "in.arpa").write_text(head + "\n".join(lines) + tail)
+    hashgram.load(tmp_path / "in.arpa").save_arpa(tmp_path / "out.arpa")
+    assert set(lines) <= set((tmp_path / "out.arpa").read_text().splitlines())
