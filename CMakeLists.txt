@@ -53,7 +53,8 @@ set_target_properties(hashgram_core PROPERTIES UNITY_BUILD_MODE GROUP)
 
 # These files instantiate the scoring kernel. Each stays a unit of its own, so that how the kernel
 # is inlined does not depend on the code around it.
-set(kernels cpp/table/scorer.cpp cpp/compact/scorer.cpp cpp/kenlm/probing.cpp cpp/kenlm/trie.cpp)
+set(kernels cpp/table/scorer.cpp cpp/table/finder.cpp cpp/compact/scorer.cpp cpp/kenlm/probing.cpp
+    cpp/kenlm/trie.cpp)
 set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # Clang's `flatten` goes only one call deep, and would leave most of a kernel without AVX2.

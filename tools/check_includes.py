@@ -18,7 +18,7 @@ LAYERS = """
     merge
     bindings
 """
-PUBLIC_IN_TABLE = "children listing ngram_index predictor scorer spec table writer"
+PUBLIC_IN_TABLE = "children finder listing ngram_index predictor scorer spec table writer"
 
 height = {name: n for n, line in enumerate(LAYERS.splitlines()) for name in line.split()}
 faults = []

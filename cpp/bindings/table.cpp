@@ -49,13 +49,15 @@ void bind_predictor(py::module_& module) {
       });
 }
 
-// Each part is a table, its weight, and the id in `words` of each of its own words.
-Pages merge(const std::vector<std::tuple<const TableScorer*, double, InputArray<WordId>>>& given,
-            const std::vector<std::string>& words, unsigned threads) {
+// Each part is given as the fields of MixturePart.
+Pages merge(
+    const std::vector<std::tuple<const TableScorer*, double, InputArray<WordId>, double>>& given,
+    const std::vector<std::string>& words, unsigned threads) {
   WordList spellings;
   for (const std::string& word : words) spellings.add(word);
   std::vector<MixturePart> parts;
-  for (const auto& [model, weight, ids] : given) parts.push_back({model, weight, view(ids)});
+  for (const auto& [model, weight, ids, share] : given)
+    parts.push_back({model, weight, view(ids), share});
   return without_gil([&] { return merge_mixture(parts, spellings, threads); });
 }
 

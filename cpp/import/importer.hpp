@@ -7,6 +7,7 @@
 #include "platform/allowance.hpp"
 #include "stages/job.hpp"
 #include "table/listing.hpp"
+#include "table/ngram_index.hpp"
 #include "vocab/vocabulary.hpp"
 
 namespace hashgram {
@@ -24,6 +25,18 @@ struct Imported {
   std::uint64_t duplicates = 0;  // entries that were dropped because they repeat an earlier one
   std::uint64_t filled = 0;      // missing suffixes and contexts, added without changing any score
 };
+
+// The n-grams of one order, all at hand.
+struct ImportedLevel {
+  LinkedNgrams ngrams;        // not used for unigrams
+  PagedArray<Values> values;  // exactly as the table is to have them; if empty, all are zero
+  bool may_repeat = false;    // if so, the first entry wins
+};
+
+// Makes a table in memory from n-grams whose suffixes and contexts are all among them, several
+// times as fast as by feeding them. `levels` is indexed by order, from 1.
+Pages import_linked(const ImportOptions& options, WordList words, std::vector<ImportedLevel> levels,
+                    unsigned threads);
 
 class Importer {
  public:
@@ -75,6 +88,9 @@ class Importer {
   Imported finish(unsigned threads);
 
  private:
+  friend Pages import_linked(const ImportOptions& options, WordList words,
+                             std::vector<ImportedLevel> levels, unsigned threads);
+  Pages finish_with(std::vector<ImportedLevel> levels, unsigned threads);
   std::unique_ptr<ShuffleBuffer> borrow_buffer();
   [[nodiscard]] std::shared_ptr<Store> make_store() const;
   [[nodiscard]] std::uint64_t most_shard_rows() const;

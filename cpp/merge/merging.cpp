@@ -4,11 +4,12 @@
 #include "merge/merging.hpp"
 
 #include <cmath>
-#include <stdexcept>
+#include <optional>
 
 #include "import/importer.hpp"
+#include "merge/uniting.hpp"
 #include "prune/graph.hpp"
-#include "query/batch.hpp"
+#include "table/finder.hpp"
 
 namespace hashgram {
 namespace {
@@ -16,54 +17,6 @@ namespace {
 constexpr double kRounding = 1e-6;
 // Below this, 1 minus a sum of stored probabilities is mostly rounding error.
 constexpr double kLeastReliableRemainder = 1e-4;
-
-// Makes a table of the n-grams of all parts, with dummy values.
-Pages unite(std::span<const MixturePart> parts, const WordList& words, unsigned threads) {
-  struct Task {
-    const MixturePart* part;
-    unsigned order;
-    std::vector<Slice> slices;
-  };
-  std::vector<Task> tasks;
-  std::uint64_t expected = 0;
-  unsigned top = 1;
-  for (const MixturePart& part : parts) {
-    const Table& table = part.model->table();
-    if (part.union_ids.size() != table.spec().words ||
-        std::ranges::max(part.union_ids) >= words.size())
-      throw std::invalid_argument("each word of a model needs an id in the mixture");
-    top = std::max(top, table.order());
-    for (unsigned order = 2; order <= table.order(); ++order) {
-      expected += table.ngram_counts()[order - 1];
-      for (auto& slices : slice_groups(table, order, Importer::kFeedSize))
-        tasks.push_back({&part, order, std::move(slices)});
-    }
-  }
-  // The importer plans its work from the unigrams, so they should be about right.
-  Array<Values> unigrams(words.size(), {-99, 0});
-  for (const MixturePart& part : parts) {
-    for (WordId id = 0; id < part.union_ids.size(); ++id) {
-      float& log10 = unigrams[part.union_ids[id]].log10;
-      log10 = std::max(log10, part.model->table().unigrams()[id].log10);
-    }
-  }
-  Importer importer({.order = top,
-                     .expected_ngrams = expected,
-                     .closes_sentences = parts[0].model->table().spec().closes_sentences},
-                    words, std::move(unigrams));
-  parallel_for(tasks.size(), threads, [&](std::size_t index) {
-    const auto& [part, order, slices] = tasks[index];
-    Importer::Feed feed(importer, {0, index}, order);
-    NgramList list;
-    for (const Slice slice : slices) {
-      list_ngrams(part->model->table(), slice, list);
-      for (WordId& word : list.words) word = part->union_ids[word];
-      for (std::size_t i = 0; i < list.size(); ++i) feed.add(list[i], {0, 0});
-    }
-    feed.close();
-  });
-  return importer.finish(threads).image;
-}
 
 bool has_unknown_in_bigrams(const Table& table) {
   if (table.order() == 1) return false;
@@ -73,122 +26,198 @@ bool has_unknown_in_bigrams(const Table& table) {
   return found;
 }
 
-// The sums over all parts, for the n-grams of one order.
+// The weighted sums over all parts, for one context.
 struct Mixed {
-  explicit Mixed(std::size_t size)
-      : probability(size, 0), left(size, 0), unlisted(size, 0), backoff(size, 0) {}
-  Array<double> probability;
-  Array<double> left;
-  Array<double> unlisted;
-  Array<double> backoff;
+  double left = 0;
+  double unlisted = 0;
+  double backoff = 0;
 };
 
 // Scores the n-grams of all parts under one of them, one order at a time.
 class PartView {
  public:
-  PartView(const MixturePart& part, const Table& united, const Graph& graph, unsigned threads)
-      : part_(&part), graph_(&graph), threads_(threads), own_ids_(united.spec().words, kUnknown) {
+  PartView(const MixturePart& part, const Graph& graph, WordId start)
+      : part_(&part),
+        table_(&part.model->table()),
+        finder_(*table_),
+        graph_(&graph),
+        own_ids_(graph[1].size(), kUnknown),
+        lists_more_words_(part.unknown_share < 1 && has_unknown_in_bigrams(*table_)) {
     for (WordId id = 0; id < part.union_ids.size(); ++id) own_ids_[part.union_ids[id]] = id;
-    const WordId start = united.vocabulary().boundaries().start;
-    const auto sharing = std::ranges::count(own_ids_, kUnknown) -
-                         (start != kNoWord && own_ids_[start] == kUnknown ? 1 : 0);
-    unknown_share_ = 1 / static_cast<double>(sharing);
-    lists_more_words_ = sharing > 1 && has_unknown_in_bigrams(part.model->table());
-    read(1, probability_, backoff_);
-    if (start != kNoWord) probability_[start] = 0;
-    unlisted_ = std::make_unique<UnlistedMass>(probability_);
+    own_ = Level(graph[1].size(), table_->order() > 1);
+    for (WordId word = 0; word < own_ids_.size(); ++word) {
+      const Values values = table_->unigrams()[own_ids_[word]];
+      own_.log10[word] = values.log10;
+      own_.probability[word] =
+          word == start ? 0 : probability(values.log10, own_ids_[word] == kUnknown);
+      own_.is_unknown[word] = own_ids_[word] == kUnknown;
+      if (table_->order() == 1) continue;
+      own_.backoff[word] = values.log10_backoff;
+      own_.place[word] = Place::of_word(own_ids_[word]);
+    }
+    unlisted_.emplace(own_.probability);
   }
 
-  // Call it for each order in turn.
-  void add_to(unsigned order, Mixed& mixed) {
-    const double weight = part_->weight;
-    for (std::size_t i = 0; i < probability_.size(); ++i)
-      mixed.probability[i] += weight * probability_[i];
-    if (order == graph_->order()) return;
+  [[nodiscard]] double weighted_unigram(WordId word) const {
+    return part_->weight * own_.probability[word];
+  }
 
-    Array<double> longer;
-    Array<double> longer_backoff;
-    read(order + 1, longer, longer_backoff);
-    const Array<double> masses = unlisted_->next(*graph_, probability_, longer);
-    for_each_index(masses.size(), [&](std::size_t h) {
-      const double remainder = 1 - unlisted_->listed(h);
-      const double left = lists_more_words_ && remainder > kLeastReliableRemainder
-                              ? remainder
-                              : backoff_[h] * masses[h];
-      unlisted_->set_left(h, left);
-      mixed.left[h] += weight * left;
-      mixed.unlisted[h] += weight * masses[h];
-      mixed.backoff[h] += weight * backoff_[h];
-    });
-    probability_ = std::move(longer);
-    backoff_ = std::move(longer_backoff);
+  // Call it for each order in turn, from 2. Then mix each run, and then each context.
+  void start_order(unsigned order) {
+    order_ = order;
+    lower_ = std::exchange(own_, {});
+    unlisted_->start_order(lower_.log10.size());
+    if (order < graph_->order()) own_ = Level((*graph_)[order].size(), order < table_->order());
+  }
+
+  // Adds this part's share to the probability of each n-gram of a run.
+  void mix_run(const NgramRun& run, std::span<double> mixed) const {
+    const GraphLevel& level = (*graph_)[order_];
+    const Array<float> log10 = score_run(run);
+    const auto mix = [&](std::size_t i) {
+      const std::size_t k = i - run.begin;
+      // Most n-grams that a part lacks have their suffix's probability, which saves a power.
+      const double lower = level.of_suffix(lower_.probability, i);
+      const bool is_unknown = level.of_suffix(lower_.is_unknown, i);
+      const double own = log10[k] == lower_.log10[level.suffix[i]] && lower > 0
+                             ? lower
+                             : probability(log10[k], is_unknown);
+      mixed[k] += part_->weight * own;
+      (*unlisted_)[level.context[i]].add(own, lower);
+      if (order_ == graph_->order()) return;
+      own_.log10[i] = log10[k];
+      own_.probability[i] = own;
+      own_.is_unknown[i] = is_unknown;
+    };
+    level.for_each(run, mix, *unlisted_);
+  }
+
+  // Takes an n-gram one order down. Returns whether any word is listed after it.
+  bool mix_context(std::size_t h, Mixed& mixed) const {
+    const double mass = unlisted_->mass((*graph_)[order_ - 1], h);
+    const float log10 = order_ <= table_->order() ? lower_.backoff[h] : 0;
+    const double backoff = log10 == 0 ? 1 : std::pow(10.0, log10);
+    UnlistedMass::Context& context = (*unlisted_)[h];
+    const double remainder = 1 - context.listed;
+    context.left =
+        lists_more_words_ && remainder > kLeastReliableRemainder ? remainder : backoff * mass;
+    mixed.left += part_->weight * context.left;
+    mixed.unlisted += part_->weight * mass;
+    mixed.backoff += part_->weight * backoff;
+    return context.words > 0;
   }
 
  private:
-  void read(unsigned order, Array<double>& probability, Array<double>& backoff) const {
-    const Table& table = part_->model->table();
-    probability.resize((*graph_)[order].size());
-    backoff.assign(probability.size(), 1);
-    graph_->for_each_list(order, threads_, [&](const NgramList& list, auto indices) {
-      Array<WordId> ngrams = list.words;
-      for (WordId& word : ngrams) word = own_ids_[word];
-      const Array<float> log10 = score_ngrams(*part_->model, ngrams, order);
-      for (std::size_t i = 0; i < list.size(); ++i) {
-        const bool unknown = ngrams[i * order + order - 1] == kUnknown;
-        probability[indices[i]] = std::pow(10.0, log10[i]) * (unknown ? unknown_share_ : 1);
-      }
-      if (order >= table.order()) return;
-      const auto found = table.find_all(ngrams, order);
-      for (std::size_t i = 0; i < list.size(); ++i) {
-        if (const auto& values = found[i])
-          backoff[indices[i]] = std::pow(10.0, values->log10_backoff);
-      }
-    });
+  // What the part says of each n-gram of one order.
+  struct Level {
+    Level() = default;
+    Level(std::size_t size, bool has_longer)
+        : log10(size),
+          probability(size),
+          is_unknown(size),
+          backoff(has_longer ? size : 0),
+          place(backoff.size()) {}
+
+    PagedArray<float> log10;
+    PagedArray<double> probability;
+    PagedArray<bool> is_unknown;  // its last word
+    PagedArray<float> backoff;    // as a log10
+    PagedArray<Place> place;
+  };
+
+  // Gives the log10 of each n-gram of a run, and notes the backoffs and places of those below the
+  // part's highest order.
+  [[nodiscard]] Array<float> score_run(const NgramRun& run) const {
+    const GraphLevel& level = (*graph_)[order_];
+    Array<float> log10(run.size());
+    for (std::size_t k = 0; k < run.size(); ++k)
+      log10[k] = lower_.log10[level.suffix[run.begin + k]];
+    if (order_ > table_->order()) return log10;
+
+    Array<Place> places = level.suffix_places(run, lower_.place);
+    Array<WordId> words(run.size());
+    for (std::size_t k = 0; k < run.size(); ++k) words[k] = own_ids_[level.word[run.begin + k]];
+    const Array<Values> stored = finder_.extend_all(order_, places, words.data());
+    for (std::size_t k = 0, i = run.begin; k < run.size(); ++k, ++i) {
+      log10[k] =
+          places[k].is_found() ? stored[k].log10 : log10[k] + lower_.backoff[level.context[i]];
+      if (order_ == table_->order()) continue;
+      own_.backoff[i] = stored[k].log10_backoff;
+      own_.place[i] = places[k];
+    }
+    return log10;
+  }
+
+  [[nodiscard]] double probability(float log10, bool is_unknown) const {
+    return std::pow(10.0, log10) * (is_unknown ? part_->unknown_share : 1);
   }
 
   const MixturePart* part_;
+  const Table* table_;
+  NgramFinder finder_;
   const Graph* graph_;
-  unsigned threads_;
   Array<WordId> own_ids_;
-  double unknown_share_;
   // An n-gram with <unk> also stands for n-grams with the words that this model lacks. Those are
   // not in the united table, so the mass that a context leaves can then only be found by
   // subtraction.
   bool lists_more_words_;
-  Array<double> probability_;
-  Array<double> backoff_;
-  std::unique_ptr<UnlistedMass> unlisted_;
+  unsigned order_ = 1;
+  Level lower_;
+  Level own_;
+  std::optional<UnlistedMass> unlisted_;
 };
 
 float rounded_log10(double value) {
   return std::fabs(value - 1) < kRounding ? 0 : static_cast<float>(std::log10(value));
 }
 
+// The result is indexed by order, from 1.
+std::vector<ImportedLevel> mix_levels(std::span<const MixturePart> parts, const Graph& graph,
+                                      WordId start) {
+  std::vector<PartView> views;
+  for (const MixturePart& part : parts) views.emplace_back(part, graph, start);
+  std::vector<ImportedLevel> levels{{}, {{}, PagedArray<Values>(graph[1].size())}};
+  for (WordId word = 0; word < graph[1].size(); ++word) {
+    double mixed = 0;
+    for (const PartView& view : views) mixed += view.weighted_unigram(word);
+    levels[1].values[word] = {word == start ? -99 : rounded_log10(mixed), kNoContext};
+  }
+  for (unsigned order = 2; order <= graph.order(); ++order) {
+    for (PartView& view : views) view.start_order(order);
+    levels.push_back({graph[order], PagedArray<Values>(graph[order].size())});
+    graph.for_each_run(order, [&](const NgramRun& run) {
+      Array<double> mixed(run.size(), 0);
+      for (const PartView& view : views) view.mix_run(run, mixed);
+      for (std::size_t k = 0; k < run.size(); ++k)
+        levels[order].values[run.begin + k].log10 = rounded_log10(mixed[k]);
+    });
+    graph.by_context(order - 1, [&](std::size_t h) {
+      Mixed mixed;
+      bool is_context = false;
+      for (const PartView& view : views) is_context = view.mix_context(h, mixed);
+      const double backoff = mixed.unlisted > 0 ? mixed.left / mixed.unlisted : mixed.backoff;
+      levels[order - 1].values[h].log10_backoff =
+          marked_backoff(rounded_log10(backoff), is_context);
+    });
+  }
+  return levels;
+}
+
 }  // namespace
 
 Pages merge_mixture(std::span<const MixturePart> parts, const WordList& words, unsigned threads) {
-  const Pages image = unite(parts, words, threads);
+  Pages image = unite(parts, words, threads);
   const Table united(image.bytes());
-  const Graph graph(united, united.order(), threads);
-  std::vector<PartView> views;
-  for (const MixturePart& part : parts) views.emplace_back(part, united, graph, threads);
-
-  const auto values_of = [&](unsigned order) {
-    Mixed mixed(graph[order].size());
-    for (PartView& view : views) view.add_to(order, mixed);
-    Array<Values> values(graph[order].size());
-    for_each_index(values.size(), [&](std::size_t i) {
-      const double backoff =
-          mixed.unlisted[i] > 0 ? mixed.left[i] / mixed.unlisted[i] : mixed.backoff[i];
-      values[i] = {rounded_log10(mixed.probability[i]),
-                   order < graph.order() ? rounded_log10(backoff) : 0};
-    });
-    if (const WordId start = united.vocabulary().boundaries().start; order == 1 && start != kNoWord)
-      values[start].log10 = -99;
-    return values;
-  };
   const auto counts = united.ngram_counts();
-  return with_values(united, graph, std::reduce(counts.begin(), counts.end()), values_of, threads);
+  const ImportOptions options{.order = united.order(),
+                              .expected_ngrams = std::reduce(counts.begin(), counts.end()),
+                              .closes_sentences = united.spec().closes_sentences};
+  const WordId start = united.vocabulary().boundaries().start;
+  std::optional<Graph> graph(std::in_place, united, united.order(), threads);
+  image = {};
+  auto levels = mix_levels(parts, *graph, start);
+  graph.reset();
+  return import_linked(options, words, std::move(levels), threads);
 }
 
 }  // namespace hashgram

@@ -11,49 +11,56 @@
 namespace hashgram {
 namespace {
 
-// Returns the rise in entropy, in nats, if each n-gram alone were dropped. A suffix or a context
-// gets at least the loss of the n-grams that need it. The result is indexed by order, from 2.
-std::vector<Array<float>> losses(const Graph& graph, const Boundaries& boundaries,
-                                 unsigned threads) {
-  const auto history = history_probabilities(graph, boundaries);
-  std::vector<Array<float>> loss(graph.order() + 1);
-  UnlistedMass unlisted(graph[1].probability);
+using Losses = std::vector<PagedArray<float>>;  // indexed by order, from 2
+
+// Returns the rise in entropy, in nats, if each n-gram alone were dropped.
+Losses losses(const Graph& graph, std::span<const LevelWeights> weights,
+              const Boundaries& boundaries) {
+  const auto history = history_probabilities(graph, weights, boundaries);
+  Losses loss(2);
   for (unsigned order = 2; order <= graph.order(); ++order) {
     const GraphLevel& level = graph[order];
-    const Array<double> masses = next_masses(unlisted, graph, order - 1);
-    loss[order].resize(level.size());
-    parallel_runs(
-        level.size(), 1 << 16, threads, [&](std::size_t first, std::size_t end, unsigned) {
-          for (std::size_t i = first; i < end; ++i) {
-            const double backoff = graph[order - 1].backoff[level.context[i]];
-            const double lower = masses[level.context[i]];
-            const double own = backoff * lower;
-            const double p = level.probability[i];
-            const double q = graph[order - 1].probability[level.suffix[i]];
-            const double new_backoff = (own + p) / (lower + q);
-            const double change = (p > 0 ? p * std::log(p / (q * new_backoff)) : 0) +
-                                  (own > 0 ? own * std::log(backoff / new_backoff) : 0);
-            const double weighted = history[order - 1][level.context[i]] * change;
-            loss[order][i] = std::isnan(weighted) ? std::numeric_limits<float>::max()
-                                                  : static_cast<float>(std::max(weighted, 0.0));
-          }
-        });
-  }
-  for (unsigned order = graph.order(); order > 2; --order) {
-    for (std::size_t i = 0; i < graph[order].size(); ++i) {
-      for (const std::uint32_t needed : {graph[order].suffix[i], graph[order].context[i]}) {
-        loss[order - 1][needed] = std::max(loss[order - 1][needed], loss[order][i]);
-      }
-      if (i % (1 << 20) == 0) poll_interrupt();
-    }
+    const LevelWeights& below = weights[order - 1];
+    loss.emplace_back(level.size());
+    const auto weigh = [&](std::size_t i) {
+      const double backoff = below.backoff[level.context[i]];
+      const double lower = below.unlisted[level.context[i]];
+      const double own = backoff * lower;
+      const double p = weights[order].probability[i];
+      const double q = level.of_suffix(below.probability, i);
+      const double new_backoff = (own + p) / (lower + q);
+      const double change = (p > 0 ? p * std::log(p / (q * new_backoff)) : 0) +
+                            (own > 0 ? own * std::log(backoff / new_backoff) : 0);
+      const double weighted = history[order - 1][level.context[i]] * change;
+      loss[order][i] = std::isnan(weighted) ? std::numeric_limits<float>::max()
+                                            : static_cast<float>(std::max(weighted, 0.0));
+    };
+    graph.by_context(order, weigh, below.backoff, below.unlisted, history[order - 1]);
   }
   return loss;
 }
 
-KeptNgrams choose(const std::vector<Array<float>>& loss, float least_loss, std::uint64_t room) {
+// Gives a suffix or a context at least the loss of each n-gram that needs it and may be kept.
+void protect_needed(const Graph& graph, const Losses& loss, float least_loss) {
+  for (unsigned order = graph.order(); order > 2; --order) {
+    const auto raise = [&](const PagedArray<std::uint32_t>& needed) {
+      return [&](std::size_t i) {
+        if (loss[order][i] < least_loss) return;
+        float& lower = loss[order - 1][needed[i]];
+        lower = std::max(lower, loss[order][i]);
+      };
+    };
+    graph.by_suffix(order, raise(graph[order].suffix));
+    graph.by_context(order, raise(graph[order].context));
+  }
+}
+
+KeptNgrams choose(const Losses& loss, float least_loss, std::uint64_t room) {
+  std::uint64_t all = 0;
+  for (const PagedArray<float>& level : loss) all += level.size();
   Array<float> eligible;
-  for (const Array<float>& level : loss)
-    std::ranges::copy_if(level, std::back_inserter(eligible),
+  for (std::size_t order = 2; all > room && order < loss.size(); ++order)
+    std::ranges::copy_if(loss[order], std::back_inserter(eligible),
                          [&](float x) { return x >= least_loss; });
   std::uint64_t ties = UINT64_MAX;
   if (eligible.size() > room) {
@@ -81,9 +88,13 @@ Pages prune_by_entropy(const Table& table, double threshold, std::uint64_t max_n
                        unsigned threads) {
   const Graph graph(table, table.order(), threads);
   const std::uint64_t room = max_ngrams - std::min<std::uint64_t>(max_ngrams, table.spec().words);
-  const KeptNgrams kept = choose(losses(graph, table.vocabulary().boundaries(), threads),
-                                 static_cast<float>(std::log1p(threshold)), room);
-  return keep_only(table, graph, kept, threads);
+  const Boundaries boundaries = table.vocabulary().boundaries();
+  const auto weights = read_weights(graph, boundaries);
+  const auto least_loss = static_cast<float>(std::log1p(threshold));
+  Losses loss = losses(graph, weights, boundaries);
+  protect_needed(graph, loss, least_loss);
+  const KeptNgrams kept = choose(std::exchange(loss, {}), least_loss, room);
+  return keep_only(table, graph, weights, kept);
 }
 
 }  // namespace hashgram

@@ -12,7 +12,7 @@ Pages restrict_table(const Table& table, std::span<const std::uint8_t> kept_word
     throw std::invalid_argument("restricting needs a flag for each word, and one of the orders");
   const Graph graph(table, order, threads);
   KeptNgrams kept(order + 1);
-  kept[1].append(kept_words.begin(), kept_words.end());
+  for (const std::uint8_t flag : kept_words) kept[1].push_back(flag != 0 ? 1 : 0);
   const Boundaries boundaries = table.vocabulary().boundaries();
   for (const WordId special : {kUnknown, boundaries.start, boundaries.end}) {
     if (special < kept[1].size()) kept[1][special] = 1;
@@ -20,11 +20,11 @@ Pages restrict_table(const Table& table, std::span<const std::uint8_t> kept_word
   for (unsigned n = 2; n <= order; ++n) {
     const GraphLevel& level = graph[n];
     kept[n].resize(level.size());
-    for_each_index(level.size(), [&](std::size_t i) {
+    graph.by_context(n, [&](std::size_t i) {
       kept[n][i] = kept[n - 1][level.suffix[i]] & kept[n - 1][level.context[i]];
     });
   }
-  return keep_only(table, graph, kept, threads);
+  return keep_only(table, graph, read_weights(graph, boundaries), kept);
 }
 
 }  // namespace hashgram

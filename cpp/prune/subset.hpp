@@ -1,7 +1,7 @@
 // Making a model of some of another model's n-grams, as pruning and restricting both do.
 #pragma once
 
-#include "prune/graph.hpp"
+#include "prune/weights.hpp"
 
 namespace hashgram {
 
@@ -9,13 +9,11 @@ namespace hashgram {
 // stay.
 using KeptNgrams = std::vector<Array<std::uint8_t>>;
 
-// Returns the unlisted mass of each context of this order, in the model as it is.
-Array<double> next_masses(UnlistedMass& unlisted, const Graph& graph, unsigned order);
-
 // Makes a table of the graph's kept n-grams, whose suffixes and contexts must be kept too. They
 // keep their probabilities, and the backoffs change so that each context's probabilities keep their
 // sum. <unk> gets the mass of the dropped words, as a unigram and after any context that lists all
 // the words that are left.
-Pages keep_only(const Table& table, const Graph& graph, const KeptNgrams& kept, unsigned threads);
+Pages keep_only(const Table& table, const Graph& graph, std::span<const LevelWeights> weights,
+                const KeptNgrams& kept);
 
 }  // namespace hashgram

@@ -253,30 +253,6 @@ SentenceScore score_sentence(const Scorer& scorer, std::string_view sentence,
   return score;
 }
 
-Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams,
-                          std::size_t length) {
-  if (length == 0) throw std::invalid_argument("an n-gram needs a word");
-  const std::array<std::int64_t, 2> all{0, static_cast<std::int64_t>(ngrams.size())};
-  check_ids({ngrams, all}, scorer.word_map().size());
-  Array<float> scores(ngrams.size() / length);
-  Array<Token> tokens;
-  Matches matches;
-  constexpr std::size_t kRun = 4096;
-  for (std::size_t first = 0; first < scores.size(); first += kRun) {
-    const std::size_t count = std::min(kRun, scores.size() - first);
-    tokens.clear();
-    for (std::size_t i = first; i < first + count; ++i) {
-      tokens.push_back(kNoWord);
-      tokens.append(&ngrams[i * length], &ngrams[i * length] + length);
-    }
-    scorer.score(tokens, matches);
-    for (std::size_t i = 0; i < count; ++i)
-      scores[first + i] = matches.log10[i * (length + 1) + length];
-    poll_interrupt();
-  }
-  return scores;
-}
-
 Framed frame_sentences(const WordMap& word_map, const Sentences& sentences,
                        const BatchOptions& options) {
   const std::vector<std::size_t> cuts = divide(sentences);

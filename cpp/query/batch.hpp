@@ -54,10 +54,6 @@ SentenceScore score_sentence(const Scorer& scorer, std::string_view sentence,
 void visit_sentence(const Scorer& scorer, std::string_view sentence, const Framing& framing,
                     const std::function<void(std::span<const Token>, const Matches&)>& visit);
 
-// Scores the last word of each n-gram. The n-grams have `length` ids each, and no boundaries are
-// added.
-Array<float> score_ngrams(const Scorer& scorer, std::span<const WordId> ngrams, std::size_t length);
-
 // The tokens that a model would predict, and whether each sentence starts with <s>.
 struct Framed {
   Encoded predicted;

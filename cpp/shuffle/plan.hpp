@@ -57,6 +57,11 @@ class ShardPlan {
   [[nodiscard]] std::uint32_t shard_of(std::span<const Token> row) const {
     return walk(row, [](std::uint32_t) {});
   }
+  // Gives the shard of an n-gram from that of its suffix, and its oldest word.
+  [[nodiscard]] std::uint32_t shard_of_extension(std::uint32_t suffix, WordId word) const {
+    const Shard& shard = shards_[suffix];
+    return shard.first_child == 0 ? suffix : shard.first_child + (word & shard.child_mask);
+  }
   // Does the work of shard_of() for many rows, whose last tokens lie `stride` apart. It never
   // branches on a token. Each row must reach back as far as the model's order, or to a token that
   // stops its n-gram.

@@ -122,11 +122,12 @@ class TableLayout {
     lookups.probe_each<Simd>(left, 1);
   }
 
- private:
+  // Gives the high half of the cursor of any n-gram in a segment.
   static std::uint32_t children_of(const Segment& segment) {
     return segment.first_child << 5 | segment.child_bits;
   }
 
+ private:
   // The lookups of all candidates of one order.
   struct Lookups {
     const TableLayout& layout;

@@ -5,15 +5,9 @@
 #include <span>
 
 #include "table/image.hpp"
-#include "vocab/vocabulary.hpp"
+#include "table/table.hpp"
 
 namespace hashgram {
-
-// Where an n-gram is stored. An absent n-gram has the node kNoNode.
-struct Place {
-  std::uint32_t segment;
-  Node node;
-};
 
 // The constructor checks the header and the segments. That is enough to keep every later read
 // inside the image, however damaged the rest may be.

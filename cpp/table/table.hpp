@@ -16,6 +16,15 @@ namespace hashgram {
 class TableReader;
 struct Allowance;
 
+// Where an n-gram is stored, if it is. Only table/ interprets the fields.
+struct Place {
+  static Place of_word(WordId word) { return {0, word}; }
+  [[nodiscard]] bool is_found() const { return node != ~std::uint32_t{0}; }
+
+  std::uint32_t segment;
+  std::uint32_t node;
+};
+
 // A read-only view of a table's bytes, which are called its image. Threads may share it.
 class Table {
  public:

@@ -319,7 +319,7 @@ class CtcStream:
 
 def check_logits(logits: NDArray[Any], is_padded: bool, /) -> int: ...
 def merge_mixture(
-    parts: Sequence[tuple[Table, float, NDArray[Any]]], words: Sequence[str], threads: int, /
+    parts: Sequence[tuple[Table, float, NDArray[Any], float]], words: Sequence[str], threads: int, /
 ) -> Pages: ...
 
 class State:

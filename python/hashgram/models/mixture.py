@@ -86,7 +86,7 @@ class _Union(Words):
         self._spellings, self.size = tuple(spellings), len(spellings)
         self.closes_sentences = self._parts[0].closes_sentences
         self.has_other_forms = any(part.has_other_forms for part in self._parts)
-        self._unknown_shares = [
+        self.unknown_shares = [
             1 / (1 + len(ids) - len(np.unique(own)) - (START in ids and START not in model))
             for model, own in zip(models, self.union_ids, strict=True)
         ]
@@ -109,7 +109,7 @@ class _Union(Words):
 
     def shared(self, index: int, probabilities: Floats, own_ids: Array) -> Floats:
         """A model's probabilities within the union, for tokens that it knows as `own_ids`."""
-        return probabilities * np.where(own_ids == 0, self._unknown_shares[index], 1)
+        return probabilities * np.where(own_ids == 0, self.unknown_shares[index], 1)
 
     def shared_scores(self, parts: Sequence[TokenScores]) -> list[Floats]:
         """The same, for the scores that each model gave to a text."""
@@ -230,7 +230,7 @@ class Mixture(LanguageModel):
             ids if len(ids) == table.size else np.array(list(map(self._words.find, table.words())))
             for table, ids in zip(tables, self._words.union_ids, strict=True)
         ]
-        parts = list(zip(tables, weights, union_ids, strict=True))
+        parts = list(zip(tables, weights, union_ids, self._words.unknown_shares, strict=True))
         image = _core.merge_mixture(parts, self.vocabulary, threads)
         return Model(
             Ngrams(memoryview(image), notes=WordNotes(self._words.has_other_forms)), self._tokenizer
