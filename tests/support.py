@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import strategies as st
 
@@ -118,3 +119,10 @@ def peak_memory_growth(setup, work):
     done = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=True)
     before, after = map(int, done.stdout.split())
     return after - before
+
+
+def assert_same(model, expected, lines):
+    assert model.ngram_counts == expected.ngram_counts
+    np.testing.assert_allclose(
+        model.score_batch(lines), expected.score_batch(lines), atol=1e-5, rtol=0
+    )

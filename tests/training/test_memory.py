@@ -13,7 +13,7 @@ import sentencepiece
 
 import hashgram
 from hashgram.runtime.memory import MemoryBound
-from support import prose, write_lines
+from support import assert_same, prose, run, write_lines
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
 
@@ -168,3 +168,32 @@ def test_writing_arpa_keeps_to_the_budget(corpus, monkeypatch):
     hashgram.train(corpus, 3, memory="64G", spill=".", output="m.arpa")
     assert len(bounds) > 1
     assert set(bounds) == {("64G", ".")}
+
+
+def test_a_budget_from_standard_input(model, corpus, held_out, tmp_path):
+    run(
+        "train",
+        "-",
+        "-n",
+        4,
+        "--memory",
+        "256M",
+        "-o",
+        tmp_path / "m.hgm",
+        input=corpus.read_text(),
+    )
+    assert_same(hashgram.load(tmp_path / "m.hgm"), model, held_out)
+
+
+def test_budgets_that_cannot_work_are_refused(corpus, tmp_path):
+    assert (
+        "the least that would do is 256M"
+        in run("train", corpus, "--memory", "100M", "-o", tmp_path / "m.hgm", ok=False).stderr
+    )
+    with pytest.raises(ValueError, match="such as 512M"):
+        hashgram.train(corpus, memory="lots")
+    wide = write_lines(tmp_path / "wide", (f"{i}" for i in range(3_000_000)))
+    assert (
+        "vocabulary"
+        in run("train", wide, "--memory", "256M", "-o", tmp_path / "m.hgm", ok=False).stderr
+    )
