@@ -94,6 +94,25 @@ def test_the_commands(shards, model, tmp_path):
     assert figures["perplexity"] == pytest.approx(model.evaluate(DOCUMENTS).perplexity)
 
 
+def test_jobs(shards, model, tmp_path):
+    folder, options = shards
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    model.save(saved := tmp_path / "m.hgm")
+    expected = model.score_documents(DOCUMENTS)
+    printed = run("score", saved, folder, *flags).stdout.split()
+    assert list(map(float, printed)) == pytest.approx(expected.log10, abs=1e-4)
+
+    def records(output):
+        files = sorted(output.glob("*.jsonl"))
+        return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+    hashgram.score_files(model, Tokens(folder, **options), f"{tmp_path}/scored/", keep=["log10"])
+    assert [r["log10"] for r in records(tmp_path / "scored")] == pytest.approx(expected.log10)
+    hashgram.filter_files(model, folder, tmp_path / "kept", percentile=50, **options)
+    best = np.sort(np.argsort(expected.perplexity)[:60])
+    assert records(tmp_path / "kept") == [{"input_ids": DOCUMENTS[row]} for row in best]
+
+
 @given(st.lists(st.lists(st.sampled_from([1, 2, END]), max_size=6), min_size=1), st.integers(1, 9))
 def test_documents_and_separators_both_end_sentences(folder, documents, chunk_bytes):
     expected = []
@@ -143,7 +162,8 @@ def test_a_token_file_is_never_taken_for_text(model, tmp_path):
         hashgram.train(tmp_path / "a.bin")
     megatron(tmp_path / "b", DOCUMENTS, end=())
     assert hashgram.train(tmp_path / "b.bin", 3).content_id == model.content_id
-    assert rows_of(Tokens(tmp_path / "b.idx").batches()) == DOCUMENTS
+    with pytest.raises(FormatError, match=r"name the \.bin file"):
+        Tokens(tmp_path / "b.idx")
 
 
 def test_a_damaged_index_is_refused(tmp_path):

@@ -27,7 +27,7 @@ writing = options.together(
         help="Replace fields that have those names, and retire files that are in a folder's way.",
     ),
     click.option("--keep", metavar="id,url", help="Write only these fields, and the added ones."),
-    click.option("--skip-bad", metavar="FILE", help="Carry on after bad records; list them here."),
+    options.skip_bad,
     click.option(
         "--report", metavar="FILE", help="Write the report as JSON, or as text to a .txt."
     ),
@@ -63,7 +63,12 @@ keeping = options.together(
     click.option("--add-scores", is_flag=True, help="Add the scores to each row."),
 )
 running = options.together(
-    options.reading, options.tokenizing, options.threads, options.scheduler, options.spill
+    options.reading,
+    options.token_ids,
+    options.tokenizing,
+    options.threads,
+    options.scheduler,
+    options.spill,
 )
 
 

@@ -103,6 +103,9 @@ memory = click.option(
 spill = click.option(
     "--spill", metavar="FOLDER", help="For temporary files. On a cluster, workers must share it."
 )
+skip_bad = click.option(
+    "--skip-bad", metavar="FILE", help="Carry on after bad records; list them here."
+)
 keep_empty = click.option("--keep-empty", is_flag=True, help="Count blank lines as sentences.")
 carry_state = click.option(
     "--carry-state",
@@ -192,6 +195,7 @@ building = together(
     ),
     threads,
     token_ids,
+    skip_bad,
     keep_empty,
     memory,
     spill,

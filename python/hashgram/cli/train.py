@@ -16,6 +16,7 @@ NGRAM_OPTIONS = (
     "tune_on",
     "prune",
     "weights",
+    "skip_bad",
     "compact",
     "boundaries",
     "memory",

@@ -61,7 +61,7 @@ class ItemReader:
             return Rows(lines)
         from hashgram.records.jsonl import JsonRows
 
-        return JsonRows(lines, self._given.field or DEFAULT_FIELD)
+        return JsonRows(lines, self._given.field or DEFAULT_FIELD, self._given.lenient)
 
     @staticmethod
     def _raw_texts(batch: Batch) -> list[str]:

@@ -71,7 +71,8 @@ def divide(corpus: Corpus, threads: int) -> list[FilePart]:
     step = min(max(total // (PARTS_PER_THREAD * threads) + 1, 1 << 16), LARGEST_PART)
     parts = []
     for path in map(os.path.abspath, paths):
-        can_be_cut = is_utf8(given.encoding) and is_plain_file(path)
+        # A part does not know its first line, which the list of bad records needs.
+        can_be_cut = is_utf8(given.encoding) and is_plain_file(path) and not given.lenient
         if can_be_cut and (format := format_of(path, given)) in (TEXT, JSONL) and format:
             settled = given._replace(input_format=format.name)
             parts += [FilePart(path, settled, span) for span in _cut(path, step)]

@@ -13,9 +13,10 @@ from hashgram.files.compression import compression_named_by
 from hashgram.files.listing import Listing
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
 from hashgram.files.reading import name_of
-from hashgram.files.registry import PARQUET, TEXT, TOKENS, format_named_by
+from hashgram.files.registry import PARQUET, TEXT, format_named_by
 from hashgram.records.reading import CorpusFormat, read_rows
 from hashgram.records.rows import Rows
+from hashgram.runtime.lazy import np
 from hashgram.text.batches import Sentence, as_batch, is_column
 from hashgram.text.lines import MAX_LINE_BYTES, Lines, LongLineError
 from hashgram.text.token_files import without_side_files
@@ -46,8 +47,7 @@ class Corpus:
             paths = Listing(source).paths if source != [] else []
             return cls(given, without_side_files(paths) if given.are_tokens else paths)
         if isinstance(source, Tokens) and source.files:
-            ids = CorpusFormat.checked(None, None, TOKENS.name, source.dtype, source.separator)
-            return cls(ids, source.files)
+            return cls(given.of_tokens(source), source.files)
         if isinstance(source, Tokens):
             return cls(given, (), partial(_token_blocks, source), source.name, is_held=True)
         if hasattr(source, "read") and hasattr(source, "closed") and not is_column(source):
@@ -169,9 +169,12 @@ def longest_block(blocks: Iterable[Rows]) -> int:
 
 
 def sentences_of(rows: Rows, whole_documents: bool, keep_empty: bool) -> Batch:
-    if whole_documents:
-        return rows.documents.lines(keep_empty, whole=True)[0]
-    return rows.sentences(keep_empty)
+    """Bad records have none."""
+    documents = rows.documents
+    if rows.faults:
+        documents = documents.select(np.delete(np.arange(rows.count), list(rows.faults)))
+    keep_empty = keep_empty and (whole_documents or rows.format_name == TEXT.name)
+    return documents.lines(keep_empty, whole_documents)[0]
 
 
 def split_rows(rows: Rows, tokenizer: Tokenizer, keep_empty: bool, threads: int = 1) -> Batch:

@@ -16,7 +16,7 @@ from hashgram.files.urls import split_query
 NOTES = ".hashgram"  # the folder in which a job keeps its notes
 WILDCARD = r"[*?[]"
 SIDE_FILE = (
-    r"(?i)(readme|licen[cs]e)(\.(md|txt|rst))?|.*\.(crc|md5|sha\d+)|(md5|sha\d+)sums(\.txt)?"
+    r"(?i)(readme|licen[cs]e)(\.(md|txt|rst))?|.*\.(crc|md5|sha\d+|idx)|(md5|sha\d+)sums(\.txt)?"
 )
 
 
@@ -119,6 +119,11 @@ class Listing:
     @property
     def paths(self) -> list[str]:
         return [shard.entry.path for shard in self.shards]
+
+    def keep_only(self, paths: Iterable[str]) -> None:
+        kept = set(paths)
+        self.passed_over += [display_name(path) for path in self.paths if path not in kept]
+        self.shards = [shard for shard in self.shards if shard.entry.path in kept]
 
     def _add(self, path: str) -> None:
         bare = split_query(path)[0]

@@ -19,6 +19,7 @@ from hashgram.jobs.request import JobOptions, Request
 from hashgram.jobs.rules import Rules
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.checks import real_number
+from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def run_job(
 
 def score_files(
     model: LanguageModel | PathLike,
-    inputs: PathLike | Iterable[PathLike],
+    inputs: PathLike | Iterable[PathLike] | Tokens,
     output: PathLike = STANDARD_STREAM,
     *,
     by_line: bool = False,
@@ -82,6 +83,7 @@ def score_files(
             a cache reads records so in any case.
         field: The field that holds the text. Dots lead into nested objects.
         encoding, input_format: As for `train`.
+        dtype, separator: For files of token ids, as for `Tokens`, which may itself be the inputs.
         tokenizer, lowercase, normalize, whole_documents, verify: As for `load`, if `model` is a
             path. The tokenizer's path may have the same field in braces.
         prefix: It is put before the names of the added fields.
@@ -107,7 +109,7 @@ def score_files(
 
 def filter_files(
     model: LanguageModel | PathLike,
-    inputs: PathLike | Iterable[PathLike],
+    inputs: PathLike | Iterable[PathLike] | Tokens,
     output: PathLike = STANDARD_STREAM,
     *,
     max_perplexity: float | None = None,
@@ -154,7 +156,7 @@ def filter_files(
 
 def select_files(
     like: CorpusLike,
-    inputs: PathLike | Iterable[PathLike],
+    inputs: PathLike | Iterable[PathLike] | Tokens,
     output: PathLike = STANDARD_STREAM,
     *,
     max_difference: float | None = None,

@@ -15,6 +15,8 @@ from hashgram.files.urls import split_query
 from hashgram.records.rejects import plan_rejects
 from hashgram.records.source import CorpusFormat
 from hashgram.runtime.threads import thread_count
+from hashgram.text.token_files import without_side_files
+from hashgram.text.token_ids import Tokens
 
 # How the files start that an earlier run may have written.
 REPORT_START = rb'\{\s*"rows": \d+,\s*"bad": \d+,\s*"shards"|(scored|kept) [\d,]+ (of|row)|no rows '
@@ -27,6 +29,8 @@ class JobOptions(TypedDict, total=False):
     field: str | int | None
     encoding: str | None
     input_format: str | None
+    dtype: Any
+    separator: int | None
     tokenizer: Any
     lowercase: bool
     normalize: str | None
@@ -98,7 +102,7 @@ def _kept_fields(keep: Any) -> list[str] | None:
 class Request:
     def __init__(
         self,
-        inputs: PathLike | Iterable[PathLike],
+        inputs: PathLike | Iterable[PathLike] | Tokens,
         output: PathLike,
         options: JobOptions,
         *,
@@ -124,9 +128,17 @@ class Request:
             if (value := options.get(name, default)) != default
         }
         self.given = CorpusFormat.checked(
-            options.get("encoding"), options.get("field"), options.get("input_format")
+            options.get("encoding"),
+            options.get("field"),
+            options.get("input_format"),
+            options.get("dtype"),
+            options.get("separator"),
         )._replace(lenient=self.rejects is not None)
+        if isinstance(inputs, Tokens):
+            self.given, inputs = self.given.of_tokens(inputs), inputs.files
         self.listing = Listing(inputs)
+        if self.given.are_tokens:
+            self.listing.keep_only(without_side_files(self.listing.paths))
         self.to_folder = self._goes_to_folder(has_buckets)
 
     def _own(self, path: PathLike | None) -> PathLike | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hashgram.files.drafts import hide_like, let_others_read, shared_folder
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
-from hashgram.files.registry import JSONL, PARQUET, TEXT, Format
+from hashgram.files.registry import JSONL, PARQUET, TEXT, TOKENS, Format
 from hashgram.files.storage import at, require_shared, require_unchanged
 from hashgram.jobs.destination import Destination, no_record_error
 from hashgram.jobs.inputs import Inputs
@@ -61,6 +61,8 @@ class SingleDestination(Destination):
         request.plan_side_files(self.read)
         self._inputs = Inputs(request.listing, job.given)
         usual = output_format(self._inputs.format)
+        if self._inputs.format is TOKENS and job.rules is None and not job.measure.has_details:
+            usual = TEXT  # a number for each sentence, without its ids
         usual = JSONL if usual is PARQUET or (usual is TEXT and job.keep is not None) else usual
         formats = [usual, *(each for each in WRITABLE_FORMATS if each is not TEXT)]
         self._outputs: dict[int, tuple[PathLike, Format]] = {}

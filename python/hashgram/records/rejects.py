@@ -6,12 +6,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 from hashgram._core import FormatError
 from hashgram.files.drafts import drafting, hide_like
 from hashgram.files.outputs import plan_output, refuse_other_kind
-from hashgram.files.paths import PathLike, is_standard_stream, is_stream, writing
+from hashgram.files.paths import PathLike, Write, is_standard_stream, is_stream, writing
 from hashgram.files.registry import JSONL
 from hashgram.files.storage import at, place_of
 from hashgram.records.reading import stored_chunks
@@ -89,3 +89,14 @@ def write_rejects(path: PathLike, parts: Sequence[str], inputs: Sequence[str]) -
                     write(chunk)
         if draft:
             draft.place()
+
+
+@contextmanager
+def collecting_rejects(path: PathLike, inputs: Sequence[PathLike], folder: str) -> Iterator[Write]:
+    """The records wait in a temporary file in `folder`, and are written if the block succeeds."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(dir=folder) as private:
+        with open(part := os.path.join(private, "rejects"), "wb") as file:
+            yield file.write
+        write_rejects(path, [part], [os.fspath(each) for each in inputs])

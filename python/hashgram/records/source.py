@@ -7,7 +7,7 @@ from hashgram.files.reading import File
 from hashgram.files.registry import DEFAULT_FIELD, ROW_FORMATS, TOKENS
 from hashgram.runtime.checks import one_of
 from hashgram.text.lines import MAX_LINE_BYTES, Lines, is_utf8
-from hashgram.text.token_ids import checked_separator, checked_type
+from hashgram.text.token_ids import Tokens, checked_separator, checked_type
 
 
 class CorpusFormat(NamedTuple):
@@ -39,6 +39,11 @@ class CorpusFormat(NamedTuple):
             input_format = TOKENS.name
         given = cls(encoding, None if field is None else str(field), input_format)
         return given._replace(dtype=checked_type(dtype), separator=checked_separator(separator))
+
+    def of_tokens(self, tokens: Tokens) -> "CorpusFormat":
+        return self._replace(
+            input_format=TOKENS.name, dtype=tokens.dtype, separator=tokens.separator
+        )
 
     @property
     def are_tokens(self) -> bool:

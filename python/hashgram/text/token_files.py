@@ -35,9 +35,8 @@ class Ids(NamedTuple):
 
 
 def without_side_files(paths: Sequence[str]) -> list[str]:
-    """If all are such files, they stay, but an index stands for its token file."""
-    kept = [path for path in paths if not re.fullmatch(SIDE_FILE, path)]
-    return kept or [re.sub(r"\.idx$", ".bin", path) for path in paths]
+    """If all are such files, they stay."""
+    return [path for path in paths if not re.fullmatch(SIDE_FILE, path)] or list(paths)
 
 
 def index_beside(name: str) -> str | None:
@@ -152,6 +151,8 @@ def open_ids(name: str, chunks: Iterator[bytes], dtype: Any) -> Ids:
     elif start[:4] in LLM_C_TYPES and len(start) >= LLM_C_HEADER.size:
         signature, _, size = LLM_C_HEADER.unpack_from(start)
         held, header = np.dtype(LLM_C_TYPES[signature]), LLM_C_HEADER.size
+    elif start.startswith(INDEX_SIGNATURE):
+        raise FormatError(f"{name}: this is Megatron's index; name the .bin file beside it")
     elif name.endswith((".npz", ".pt")):
         raise FormatError(f"{name}: expected a .npy file, or raw integers")
     elif dtype is None:

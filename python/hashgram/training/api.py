@@ -84,6 +84,7 @@ def train(
     encoding: str | None = None,
     field: str | int | None = None,
     input_format: str | None = None,
+    skip_bad: PathLike | None = None,
     memory: int | str | None = None,
     spill: PathLike | None = None,
     output: PathLike | None = None,
@@ -115,6 +116,7 @@ def train(
         field: The field or column that holds the text, in files of records.
         input_format: "text", "jsonl", "csv", "tsv" or "parquet". By default it is recognised.
             With "counts", the files are count files, as for `Counts.from_text`.
+        skip_bad: Carry on after bad records, and write them to this file as JSON Lines.
         memory: A bound on the process's resident memory, such as "2G". By default, what is free.
         spill: The folder for what does not fit in memory. On a cluster, all workers must share it.
         output: A file to build the model into, in the format that its extension names.
@@ -123,7 +125,7 @@ def train(
         threads: By default, every core that the process may use.
         progress: Draw progress bars on standard error.
     """
-    sources = Sources(corpus, weights, encoding, field, input_format)
+    sources = Sources(corpus, weights, encoding, field, input_format, skip_bad)
     options = TrainingOptions(
         order,
         as_smoothing(smoothing),
@@ -155,6 +157,7 @@ def count(
     encoding: str | None = None,
     field: str | int | None = None,
     input_format: str | None = None,
+    skip_bad: PathLike | None = None,
     memory: int | str | None = None,
     spill: PathLike | None = None,
     output: PathLike | None = None,
@@ -163,7 +166,7 @@ def count(
     progress: bool = False,
 ) -> Counts:
     """Count the n-grams of every order up to `order`. The arguments are those of `train`."""
-    sources = Sources(corpus, weights, encoding, field, input_format)
+    sources = Sources(corpus, weights, encoding, field, input_format, skip_bad)
     infers_order = sources.are_count_files and order is None
     options = TrainingOptions(
         _core.MAX_ORDER if infers_order else order,

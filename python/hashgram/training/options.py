@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from hashgram import _core
 from hashgram.corpus.reading import Corpus
-from hashgram.files.paths import PathLike
+from hashgram.files.paths import PathLike, Write
 from hashgram.records.rows import Rows
 from hashgram.runtime.checks import whole_number
 from hashgram.runtime.memory import DEFAULT_BOUND, MIB, Budget, MemoryBound, Need
@@ -48,6 +48,7 @@ class ReadingOptions:
     unpruned_words: Sequence[bytes] | None = None
     # Makes a block's sentences in place of its lines, given the store, the part and the block.
     sentences: Callable[[Rows, _core.Store, int, int], _core.Batch] | None = None
+    keep_rejects: Write | None = None  # takes the bad records, if the corpus is lenient
 
     @property
     def files(self) -> list[PathLike]:
@@ -55,7 +56,7 @@ class ReadingOptions:
 
     def for_workers(self: Options) -> Options:
         """Without what only a cluster's driver needs."""
-        return dataclasses.replace(self, vocabulary=Vocabulary())
+        return dataclasses.replace(self, vocabulary=Vocabulary(), keep_rejects=None)
 
     @property
     def normalizer(self) -> Callable[[bytes], bytes] | None:

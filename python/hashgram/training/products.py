@@ -1,6 +1,8 @@
 """From a corpus and saved counts to a model or to counts, in memory or in a file."""
 
+import dataclasses
 import math
+from contextlib import ExitStack
 from typing import Any
 
 from hashgram.files.paths import PathLike
@@ -11,6 +13,7 @@ from hashgram.formats.export import check_exportable, plan_model_output
 from hashgram.models.counts import CountTable, plan_counts_output
 from hashgram.models.ngram import Model
 from hashgram.models.storable import Parts, Storable, labelled, open_hgm
+from hashgram.records.rejects import collecting_rejects, plan_rejects
 from hashgram.runtime.system import return_freed_memory
 from hashgram.runtime.threads import thread_count
 from hashgram.training.options import Resources, TrainingOptions
@@ -51,12 +54,31 @@ def build_product(
     compact: bool = False,
 ) -> Any:
     """Carry out `train` or `count`."""
-    format = _plan_output(output, [*sources.files, *options.files], options, compact)
+    format = _plan_output(output, inputs := [*sources.files, *options.files], options, compact)
     if format is KENLM and resources.bound.memory is not None:
         raise ValueError(
             "a file for KenLM is laid out in memory, and its size is not known at the start, so "
             "training cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
+    with ExitStack() as stack:
+        if (rejects := sources.skip_bad) is not None:
+            plan_rejects(rejects, inputs, [output])
+            keep = stack.enter_context(
+                collecting_rejects(rejects, sources.files, resources.bound.folder)
+            )
+            options = dataclasses.replace(options, keep_rejects=keep)
+        return _build(kind, sources, options, resources, output, format, compact)
+
+
+def _build(
+    kind: type[Storable],
+    sources: Sources,
+    options: TrainingOptions,
+    resources: Resources,
+    output: PathLike | None,
+    format: Format | None,
+    compact: bool,
+) -> Any:
     options, counts = sources.open(options, resources)
     _check_export(format, options)  # again, since the counts may lack boundaries
 

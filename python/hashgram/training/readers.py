@@ -9,6 +9,8 @@ from typing import NamedTuple
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.reading import longest_block, sentences_of
+from hashgram.files.paths import Write
+from hashgram.records.rejects import BadRecords
 from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import np
 from hashgram.runtime.memory import MIB, Budget
@@ -68,6 +70,28 @@ def _halved(sentences: Batch) -> Iterator[Batch]:
         yield from _halved(sentences.select(half))
 
 
+class _Rejects:
+    """Passes on the bad records, and refuses a file that has no others."""
+
+    def __init__(self, keep: Write | None) -> None:
+        self._keep, self._bad = keep, BadRecords()
+        self._last: tuple[str, int] | None = None
+
+    def add(self, rows: Rows) -> None:
+        place = rows.lines.source, rows.lines.first
+        if self._keep is None or place == self._last:  # large rows come in several blocks
+            return
+        if self._last and self._last[0] != place[0]:
+            self.end_file()
+        self._last = place
+        self._bad.add(rows, sorted(rows.faults))
+        self._keep(rows.rejects())
+
+    def end_file(self) -> None:
+        self._bad.refuse_unreadable_files()
+        self._bad = BadRecords()
+
+
 class Readers:
     """Reads one part of a corpus on threads. Each reader has its own word ids."""
 
@@ -88,11 +112,13 @@ class Readers:
 
     def read(self, corpus: Iterable[Rows], report: Callable[[int], object]) -> ReadText:
         tokens, advance = 0, running_total(report)
+        rejects = _Rejects(self._options.keep_rejects)
 
-        def finish(result: tuple[int, int]) -> None:
+        def finish(result: tuple[int, _Block]) -> None:
             nonlocal tokens
             tokens += result[0]
-            advance(result[1])
+            advance(result[1].nbytes)
+            rejects.add(result[1].rows)
 
         # A line that is too long for a thread's share of memory is read while nothing else is.
         in_flight = line_memory(self._tokenizer, 1) * (self._budget.threads + 2)
@@ -106,6 +132,7 @@ class Readers:
                     in_order(run, self._add, finish, 0 if are_long else self._budget.threads)
         except LongLineError as error:
             raise error.among(longest_block(corpus)) from None
+        rejects.end_file()
         self._finish()
         return ReadText(self._store, self._ids, tokens, self._has_ids)
 
@@ -159,8 +186,8 @@ class Readers:
             self._ids.append(reader.id)
             return reader
 
-    def _add(self, numbered: tuple[int, _Block]) -> tuple[int, int]:
-        """Returns the block's numbers of tokens and of bytes."""
+    def _add(self, numbered: tuple[int, _Block]) -> tuple[int, _Block]:
+        """Returns the block after its number of tokens."""
         number, block = numbered
         sentences = self._split(number, block)
         tokens = (reader := self._take()).add(number, sentences)
@@ -170,7 +197,7 @@ class Readers:
             reader.finish()
         else:
             self._idle.put(reader)
-        return tokens, block.nbytes
+        return tokens, block
 
     def _finish(self) -> None:
         while not self._idle.empty():

@@ -1,5 +1,7 @@
 """A `Workspace` in a folder that the workers of a Dask cluster share."""
 
+import dataclasses
+import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -48,17 +50,26 @@ class WorkerView(NamedTuple):
         return (store := self.open()), begin_file(store, self.folder, number)
 
 
+class _ReadPart(NamedTuple):
+    attempt: Attempt
+    readers: list[int]
+    tokens: int
+    has_ids: bool
+    rejects: bytes
+
+
 @reusing_freed_memory()
 def _read_part(
     task: tuple[int, int, FilePart], view: WorkerView, options: ReadingOptions
-) -> tuple[Attempt, list[int], int, bool]:
+) -> _ReadPart:
     """`task` has the number of the file to write, and the part with its position."""
     number, position, part = task
 
-    def use(blocks: Iterator[Rows]) -> tuple[Attempt, list[int], int, bool]:
-        store, finish = view.begin(number)
-        text = Readers(store, options, view.budget, position).read(blocks, lambda done: None)
-        return finish(), text.readers, text.tokens, text.has_ids
+    def use(blocks: Iterator[Rows]) -> _ReadPart:
+        (store, finish), rejects = view.begin(number), io.BytesIO()
+        own = dataclasses.replace(options, keep_rejects=rejects.write)
+        text = Readers(store, own, view.budget, position).read(blocks, lambda done: None)
+        return _ReadPart(finish(), text.readers, text.tokens, text.has_ids, rejects.getvalue())
 
     limit = line_limit(view.budget, options.tokenizer)
     return part._replace(given=part.given._replace(line_limit=limit)).read(use)
@@ -94,13 +105,13 @@ class SharedWorkspace(Workspace):
         read = partial(_read_part, view=view, options=options.for_workers())
         readers, tokens, has_ids, done = [], 0, False, 0
         results = map_in_order(self.client, read, tasks)
-        for (attempt, part_readers, part_tokens, part_has_ids), part in zip(
-            results, parts, strict=True
-        ):
-            self.read_files.append(self.files.keep(attempt))
-            readers += part_readers
-            tokens += part_tokens
-            has_ids |= part_has_ids
+        for result, part in zip(results, parts, strict=True):
+            self.read_files.append(self.files.keep(result.attempt))
+            readers += result.readers
+            tokens += result.tokens
+            has_ids |= result.has_ids
+            if options.keep_rejects is not None:
+                options.keep_rejects(result.rejects)
             report(done := done + (part.span[1] - part.span[0] if part.span else 0))
         self.files.publish(self.read_files)
         return ReadText(self.store, readers, tokens, has_ids)

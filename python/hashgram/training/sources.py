@@ -8,9 +8,9 @@ from typing import Any
 from hashgram import _core
 from hashgram.corpus.reading import Corpus, CorpusLike, Files
 from hashgram.files.drafts import Draft
-from hashgram.files.paths import PathLike
+from hashgram.files.paths import PathLike, is_stream
 from hashgram.files.registry import COUNTS, HGM, TEXT, format_named_by
-from hashgram.files.storage import local_copy
+from hashgram.files.storage import at, local_copy
 from hashgram.files.urls import is_remote
 from hashgram.formats import hgm
 from hashgram.models.counts import CountTable
@@ -56,6 +56,8 @@ def _separate_counts(source: Any, given: CorpusFormat) -> tuple[Corpus | None, l
             raise ValueError(f"{path} holds a model; only text and counts can be trained on")
         loaded.append(from_file(saved, [CountTable]))
     files = [path for path in text.files if path not in stored]
+    if given.lenient:  # a list of bad records names each file by its whole path
+        files = [path if is_stream(path) else at(path).absolute() for path in files]
     return Corpus(text.given, files) if files else None, loaded
 
 
@@ -87,7 +89,13 @@ class Sources:
     """It is cheap to make. `open` does the work, once the output has been planned."""
 
     def __init__(
-        self, corpus: Any, weights: Any, encoding: str | None, field: Any, input_format: str | None
+        self,
+        corpus: Any,
+        weights: Any,
+        encoding: str | None,
+        field: Any,
+        input_format: str | None,
+        skip_bad: PathLike | None,
     ) -> None:
         self.are_count_files = input_format == COUNTS.name
         if self.are_count_files and field is not None:
@@ -95,6 +103,11 @@ class Sources:
         self.given = CorpusFormat.checked(
             encoding, field, TEXT.name if self.are_count_files else input_format
         )
+        if self.are_count_files and skip_bad is not None:
+            raise ValueError(
+                "the lines of count files depend on each other, so none can be skipped"
+            )
+        self.skip_bad, self.given = skip_bad, self.given._replace(lenient=skip_bad is not None)
         self._tables: list[tuple[CountTable, int]] = []
         texts = []
         for item, weight in _with_weights(corpus, weights):
@@ -142,7 +155,7 @@ class Sources:
     def held_out(self, corpus: CorpusLike | None) -> Corpus | None:
         """A tuning text is read as the corpus is, unless that is count files."""
         given = CorpusFormat(self.given.encoding) if self.are_count_files else self.given
-        return None if corpus is None else Corpus.of(corpus, given)
+        return None if corpus is None else Corpus.of(corpus, given._replace(lenient=False))
 
     def open(
         self, options: TrainingOptions, resources: Resources
