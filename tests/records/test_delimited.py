@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hashgram
-from hashgram.records.reading import CorpusFormat, open_rows
+from hashgram.records.reading import open_rows
+from hashgram.records.source import CorpusFormat
 
 
 def blocks(name, content, step=1 << 20, **given):

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 import hashgram
 from hashgram.files.registry import ROW_FORMATS
 from hashgram.records.formats import row_format
-from hashgram.records.reading import CorpusFormat, open_rows
+from hashgram.records.reading import open_rows
+from hashgram.records.source import CorpusFormat
 from support import write_lines
 
 KINDS = ["jsonl", "csv", "parquet"]

@@ -7,7 +7,8 @@ import pytest
 
 import hashgram
 from hashgram.records.formats import output_name
-from hashgram.records.reading import CorpusFormat, read_rows
+from hashgram.records.reading import read_rows
+from hashgram.records.source import CorpusFormat
 
 PAGES = [
     {"text": "Rain falls\nThe river rises\n", "url": "https://example.org/a", "language": "eng"},

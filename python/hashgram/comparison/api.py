@@ -16,7 +16,7 @@ from hashgram.models.evaluation import evaluate_corpus
 from hashgram.models.ngram import Model
 from hashgram.models.results import BITS_PER_LOG10, Evaluation, perplexities
 from hashgram.models.scoring import running_state
-from hashgram.records.reading import CorpusFormat
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import Floats
 from hashgram.smoothing.methods import METHODS, AddK, Smoothing, as_smoothing
 from hashgram.text.normalization import nfc

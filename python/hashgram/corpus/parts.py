@@ -10,8 +10,9 @@ from hashgram.corpus.reading import Corpus
 from hashgram.files.reading import is_plain_file
 from hashgram.files.registry import JSONL, TEXT
 from hashgram.files.storage import require_shared
-from hashgram.records.reading import CorpusFormat, format_of, open_rows
+from hashgram.records.reading import format_of, open_rows
 from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.cluster import connected, map_in_order, worker_threads
 from hashgram.text.lines import BLOCK_BYTES, is_utf8
 

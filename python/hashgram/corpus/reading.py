@@ -14,8 +14,9 @@ from hashgram.files.listing import Listing
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
 from hashgram.files.reading import name_of
 from hashgram.files.registry import PARQUET, TEXT, format_named_by
-from hashgram.records.reading import CorpusFormat, read_rows
+from hashgram.records.reading import read_rows
 from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import np
 from hashgram.text.batches import Sentence, as_batch, is_column
 from hashgram.text.lines import MAX_LINE_BYTES, Lines, LongLineError
@@ -173,7 +174,7 @@ def sentences_of(rows: Rows, whole_documents: bool, keep_empty: bool) -> Batch:
     documents = rows.documents
     if rows.faults:
         documents = documents.select(np.delete(np.arange(rows.count), list(rows.faults)))
-    keep_empty = keep_empty and (whole_documents or rows.format_name == TEXT.name)
+    keep_empty = keep_empty and (whole_documents or rows.format is TEXT)
     return documents.lines(keep_empty, whole_documents)[0]
 
 

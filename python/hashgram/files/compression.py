@@ -38,7 +38,9 @@ def compressing(file: BinaryIO, compression: str) -> BinaryIO:
     return xopen(file, "wb", format=compression, threads=0)
 
 
-class _ChunkReader(io.RawIOBase):
+class ChunkReader(io.RawIOBase):
+    """Chunks as a file, for a library that wants one."""
+
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks, self._rest = chunks, memoryview(b"")
 
@@ -83,6 +85,6 @@ def decompressed(chunks: Iterator[bytes], compression: str) -> Iterator[bytes]:
     else:
         from xopen import xopen
 
-        source = io.BufferedReader(_ChunkReader(chunks))
+        source = io.BufferedReader(ChunkReader(chunks))
         with xopen(source, "rb", format=compression, threads=0) as file:
             yield from iter(lambda: file.read(CHUNK_BYTES), b"")

@@ -29,8 +29,9 @@ from hashgram.jobs.scores import Scores
 from hashgram.models.ngram import Model
 from hashgram.models.results import DocumentScores
 from hashgram.records.columns import Columns
-from hashgram.records.reading import CorpusFormat, open_rows, stored_chunks
+from hashgram.records.reading import open_rows, stored_chunks
 from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import Array, Floats
 from hashgram.runtime.progress import progress_bar, running_total
 from hashgram.text.lines import Lines

@@ -94,7 +94,7 @@ def run_pass(
     measure, names = job.measure, job.measure.models.names
     findings, bad_records = Findings(), BadRecords()
     first = list(itertools.islice(blocks, 1))
-    runs_on = measure.runs_on and any(rows.format_name == TEXT.name for rows in first)
+    runs_on = measure.runs_on and any(rows.format is TEXT for rows in first)
     is_serial = measure.models.is_slow or runs_on
     reading = Reading(max(threads, 1) if is_serial else 1, job.writes_numbers(format))
     needs_scores = job.given.lenient or runs_on or not writing or writing.needs_histogram

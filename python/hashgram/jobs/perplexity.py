@@ -127,7 +127,7 @@ class Perplexity(Measure):
         return results.DocumentScores(*sums), lengths, lines
 
     def score(self, rows: Rows, picks: Integers, scores: Scores, reading: Reading) -> Scores:
-        if self.runs_on and rows.format_name == TEXT.name and rows.lines.first == 1:
+        if self.runs_on and rows.format is TEXT and rows.lines.first == 1:
             reading.state = running_state(self.models.get(ONLY))
         everything, table, lines, owners = rows.documents, scores.rows, [], []
         for index in np.flatnonzero(np.bincount(picks - NO_MODEL)[1:]):

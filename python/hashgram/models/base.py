@@ -152,7 +152,7 @@ class LanguageModel(ModelInterface):
         either way. Without it, each record or line is scored as by `score_documents`.
         """
         from hashgram.models.evaluation import evaluate_corpus
-        from hashgram.records.reading import CorpusFormat
+        from hashgram.records.source import CorpusFormat
 
         state = scoring.running_state(self, carry_state)
         if client is not None and state:

@@ -16,7 +16,7 @@ from hashgram.models.interface import SplitText, State, places_in
 from hashgram.models.ngram import Model
 from hashgram.models.results import DocumentScores, TokenScores
 from hashgram.models.storable import Parts
-from hashgram.records.reading import CorpusFormat
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import Floats, Integers
 from hashgram.runtime.threads import thread_count
 from hashgram.text.batches import one_sentence

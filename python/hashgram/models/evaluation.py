@@ -16,8 +16,8 @@ from hashgram.models.interface import ModelInterface, SplitText, State
 from hashgram.models.results import Evaluation, sum_runs
 from hashgram.models.scoring import share_threads
 from hashgram.models.storable import mapped_files
-from hashgram.records.reading import CorpusFormat
 from hashgram.records.rows import Rows
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import Floats, Integers, np
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
@@ -51,7 +51,7 @@ def job_meter(
 def _document_offsets(rows: Rows, tokenizer: Tokenizer, keep_empty: bool) -> Integers:
     """Where each row's sentences start among those that `split_rows` gives."""
     whole = tokenizer.whole_documents
-    return rows.documents.lines(keep_empty and (whole or rows.format_name == TEXT.name), whole)[1]
+    return rows.documents.lines(keep_empty and (whole or rows.format is TEXT), whole)[1]
 
 
 def read_documents(
@@ -65,7 +65,7 @@ def read_documents(
             break
     tokens = read_held_out(Corpus.of_blocks(blocks, corpus.name), tokenizer, False)
     lengths = np.concatenate([np.diff(_document_offsets(b, tokenizer, False)) for b in blocks])
-    are_lines = lengths.max() == 1 and all(rows.format_name == TEXT.name for rows in blocks)
+    are_lines = lengths.max() == 1 and all(rows.format is TEXT for rows in blocks)
     return tokens, np.concatenate([[0], np.cumsum(lengths)]), bool(are_lines)
 
 
@@ -83,7 +83,7 @@ def _evaluate(
 
     def evaluate(rows: Rows) -> tuple[Evaluation, int, list[Floats]]:
         tokens = split_rows(rows, model.tokenizer, keep_empty, each)
-        lines, line_offsets = rows.documents.lines(keep_empty and rows.format_name == TEXT.name)
+        lines, line_offsets = rows.documents.lines(keep_empty and rows.format is TEXT)
         sizes, offsets = _core.line_sizes(lines), line_offsets
         if model.tokenizer.whole_documents:
             offsets = _document_offsets(rows, model.tokenizer, keep_empty)

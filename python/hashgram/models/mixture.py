@@ -16,7 +16,7 @@ from hashgram.models.ngram import Model
 from hashgram.models.results import TokenScores, probabilities_of
 from hashgram.models.storable import Parts
 from hashgram.models.words import Words
-from hashgram.records.reading import CorpusFormat
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.checks import shares
 from hashgram.runtime.lazy import Array, Floats, Integers, cached_property
 from hashgram.runtime.threads import thread_count

@@ -23,7 +23,7 @@ from hashgram.neural.passages import Ranks, hold_out
 from hashgram.neural.run import DivergenceError, Run
 from hashgram.neural.settings import choose_settings
 from hashgram.neural.word_ranks import WordRanks
-from hashgram.records.reading import CorpusFormat
+from hashgram.records.source import CorpusFormat
 from hashgram.runtime.checks import real_number
 from hashgram.runtime.threads import thread_count
 from hashgram.text.tokenizers import Tokenizer

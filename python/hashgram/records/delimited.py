@@ -202,7 +202,7 @@ class Delimited(NamedTuple):
                 heading = Heading(names, used, header, preamble, end)
                 first += header is not None
             rows = DelimitedRows(at, records, first, heading._replace(dialect=used), source)
-            rows.format_name = self.format.name
+            rows.format = self.format
             yield rows
 
     def render(
@@ -210,7 +210,7 @@ class Delimited(NamedTuple):
     ) -> Block:
         added = list(map(_cells, columns.values()))
         heading = Heading([], Dialect("\t" if self.format is TSV else ","), header="")
-        is_own = isinstance(rows, DelimitedRows) and rows.format_name == self.format.name
+        is_own = rows.format == self.format
         if isinstance(rows, DelimitedRows) and is_own:
             heading, own = rows.heading, rows.texts.select(chosen)
             if keep is None and not columns:

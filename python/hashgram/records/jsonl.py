@@ -13,6 +13,7 @@ import msgspec
 
 from hashgram import _core
 from hashgram._core import Batch
+from hashgram.files.registry import JSONL
 from hashgram.records.columns import MISSING, Column, Columns, as_list, plain_json
 from hashgram.records.plain_text import writing
 from hashgram.records.rows import Rows, no_such_field
@@ -93,7 +94,7 @@ def json_cells(column: Column) -> Batch:
 
 
 class JsonRows(Rows):
-    format_name = "jsonl"
+    format = JSONL
 
     @cached_property
     def _line_indices(self) -> Integers:

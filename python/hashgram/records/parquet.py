@@ -12,6 +12,7 @@ from hashgram._core import Batch, FormatError
 from hashgram.files.drafts import replacing
 from hashgram.files.paths import PathLike, display_name
 from hashgram.files.reading import is_plain_file
+from hashgram.files.registry import PARQUET
 from hashgram.files.storage import at
 from hashgram.files.urls import is_remote
 from hashgram.records.arrow import (
@@ -62,7 +63,7 @@ def _array(batch: Any, field: str) -> Any:
 
 
 class ParquetRows(Rows):
-    format_name = "parquet"
+    format = PARQUET
 
     def __init__(self, batch: Any, first: int, source: Source, options: dict[str, Any]) -> None:
         super().__init__(Lines(Batch(()), source.name, first, "row"), source.field)

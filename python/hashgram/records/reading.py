@@ -24,8 +24,6 @@ from hashgram.records.source import CorpusFormat, Source
 from hashgram.text.lines import Lines, decode_lines, is_utf8, refuse_wide_text
 from hashgram.text.token_files import index_beside
 
-__all__ = ["CorpusFormat", "format_of", "open_rows", "read_rows", "stored_chunks"]
-
 BINARY_FORMATS = (PARQUET, WET, TOKENS)  # the others are read as lines
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from hashgram._core import Batch, FormatError
-from hashgram.files.registry import DEFAULT_FIELD
+from hashgram.files.registry import DEFAULT_FIELD, TEXT
 from hashgram.records.columns import MISSING, Column, as_list, plain_json, take
 from hashgram.runtime.lazy import Integers, np
 from hashgram.text.lines import Lines, not_utf8
@@ -28,7 +28,7 @@ class Rows:
     Work that can wait is left until `documents` is used, so that it happens on a worker thread.
     """
 
-    format_name = "text"
+    format = TEXT
     advice = ""  # added to errors
 
     def __init__(self, lines: Lines, field: str = DEFAULT_FIELD, lenient: bool = False) -> None:
@@ -58,7 +58,7 @@ class Rows:
 
     def sentences(self, keep_empty: bool) -> Batch:
         """Each non-blank line of each document. Only plain text can have empty sentences."""
-        return self.documents.lines(keep_empty and self.format_name == "text")[0]
+        return self.documents.lines(keep_empty and self.format is TEXT)[0]
 
     # Fields
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from hashgram._core import Batch, FormatError
+from hashgram.files.compression import ChunkReader
+from hashgram.files.registry import WET
 from hashgram.records.jsonl import render, writing
 from hashgram.records.rows import Rows, no_such_field
 from hashgram.records.source import Source
@@ -26,7 +28,7 @@ Page = tuple[Any, ...]  # the bytes of its text, and then its headers
 
 
 class WetRows(Rows):
-    format_name = "wet"
+    format = WET
 
     def __init__(self, pages: list[Page], first: int, source: Source) -> None:
         super().__init__(
@@ -55,25 +57,18 @@ class WetRows(Rows):
         return list(FIELDS)
 
 
-class _Stream:
-    """Chunks as a file. FastWARC would hide the cause of a failed read, so that is kept."""
+class _Stream(ChunkReader):
+    failure: BaseException | None = None  # of a read, which FastWARC would hide
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._rest, self._position = chunks, memoryview(b""), 0
-        self.failure: BaseException | None = None
-
-    def read(self, size: int) -> bytes:
+    def readinto(self, buffer: Any) -> int:
         try:
-            rest = self._rest or memoryview(next(self._chunks, b""))
+            return super().readinto(buffer)
         except BaseException as error:
             self.failure = error
             raise
-        taken, self._rest = bytes(rest[:size]), rest[size:]
-        self._position += len(taken)
-        return taken
 
     def tell(self) -> int:
-        return self._position
+        return 0  # FastWARC asks where it starts
 
 
 def _pages(source: Source) -> Iterator[Page]:
