@@ -1,9 +1,8 @@
 """What a file is, by its first bytes and its first lines. Only clear evidence refuses a file."""
 
-import itertools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from hashgram._core import FormatError
@@ -56,7 +55,7 @@ FOREIGN = {
 }
 
 
-def _are_counts(ngrams: list[str], counts: list[str]) -> bool:
+def _are_counts(ngrams: Sequence[str], counts: Sequence[str]) -> bool:
     """Sentences may end in numbers too, so they must be listed as n-grams are."""
     words, numbers = [tuple(ngram.split()) for ngram in ngrams], list(map(float, counts))
     if len(listed := dict(zip(words, numbers, strict=True))) < len(words) or all(
@@ -73,7 +72,7 @@ def _are_counts(ngrams: list[str], counts: list[str]) -> bool:
     )
 
 
-def _are_ids(ids: list[str], texts: list[str | None]) -> bool:
+def _are_ids(ids: Sequence[str], texts: Sequence[str | None]) -> bool:
     """They differ, but have the same punctuation. In a short file, each must be plainly an id."""
     sign = r"utt|spk|^(?=.{6}).*\d{3}" + r"|^(?=.{4}).*(?<![.\d])\d+$" * (len(ids) >= 10)
     return (
@@ -90,6 +89,14 @@ class Lookalike(NamedTuple):
     least_lines: int
     advice: str
     confirm: Callable[..., bool] = lambda *columns: True  # is given each group, for all lines
+
+    def fits(self, lines: list[str]) -> bool:
+        groups = []
+        for line in lines:
+            if not (match := re.fullmatch(self.line, line)):
+                return False
+            groups.append(match.groups())
+        return len(lines) >= self.least_lines and self.confirm(*zip(*groups, strict=True))
 
 
 COUNTS_ADVICE = (
@@ -216,11 +223,8 @@ def _advice_on_lookalike(lines: list[str], source: str) -> str | None:
         line[-1:].isdigit() for line in lines[1:] or lines
     ):
         return COUNTS_ADVICE
-    for kind, body in itertools.product(LOOKALIKES, (lines, lines[1:])):
-        matches = list(itertools.takewhile(bool, map(re.compile(kind.line).fullmatch, body)))
-        if len(matches) == len(body) >= kind.least_lines and kind.confirm(
-            *map(list, zip(*(match.groups() for match in matches if match), strict=True))
-        ):
+    for kind in LOOKALIKES:
+        if kind.fits(lines) or kind.fits(lines[1:]):
             return kind.advice
     return None
 
