@@ -176,7 +176,8 @@ def test_values_are_written_in_the_fewest_digits_that_read_back(tmp_path):
     sizes = np.concatenate([sizes, np.nextafter(sizes, np.float32(0))])
     texts = [np.format_float_positional(size, trim="-") for size in sizes]
     lines = [f"-{text}\tw{i}\t{text}" for i, text in enumerate(texts)]
-    head = f"\\data\\\nngram 1={len(lines) + 1}\nngram 2=1\n\n\\1-grams:\n-1\t<unk>\t0\n"
+    lines += [f"-1\t{marker}\t0" for marker in ("<unk>", "<s>", "</s>")]
+    head = f"\\data\\\nngram 1={len(lines)}\nngram 2=1\n\n\\1-grams:\n"
     tail = "\n\n\\2-grams:\n-1\tw0 w1\n\n\\end\\\n"
     (tmp_path / "in.arpa").write_text(head + "\n".join(lines) + tail)
     hashgram.load(tmp_path / "in.arpa").save_arpa(tmp_path / "out.arpa")
