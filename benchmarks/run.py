@@ -30,7 +30,7 @@ def parse_arguments():
         action="append",
         default=[],
         metavar=("NAME", "TRAIN", "TEST"),
-        help="one more corpus for the versions, texts, orders and cache suites",
+        help="one more corpus for the versions, deriving, texts, orders and cache suites",
     )
     parser.add_argument("--no-save", action="store_true", help="only print the tables")
     arguments = parser.parse_args()

@@ -18,6 +18,7 @@ from results import row, table
 
 RELEASE = f"release {release.COMMIT}"
 COLUMNS = [RELEASE, "hashgram", "against the release", "against KenLM"]
+TWO_WORDS = "order 5, `score` on two words"
 LOOP = 0  # in place of a number of threads
 
 
@@ -28,9 +29,9 @@ def released_model(workspace, corpus, order, tokenizer="whitespace"):
     return path
 
 
-def converted(model, suffix):
+def converted(model, suffix, *flags):
     if not (path := model.with_suffix(suffix)).exists():
-        process("hashgram", "convert", model, path)
+        process("hashgram", "convert", model, path, *flags)
     return path
 
 
@@ -40,12 +41,19 @@ def text_file(workspace, name, lines):
     return path
 
 
-def scoring(label, old, text, threads=1, *, new=None, peer=None, rounds=7):
-    """One row. Both versions open `old`, unless there is a `new` file. KenLM opens `peer`."""
+def two_words(workspace, corpus):
+    words = " ".join(corpus.test_lines[:25_000]).split()
+    return text_file(
+        workspace, "two", (" ".join(words[i : i + 2]) for i in range(0, len(words), 2))
+    )
+
+
+def scoring(label, path, text, threads=1, *, peer=None, rounds=7):
+    """One row. Both versions open `path`, and KenLM opens `peer`."""
     lines = text.read_text(encoding="utf-8").split("\n")[:-1]
     with (
-        release.serving(old, text) as released,
-        release.serving(new or old, text, released=False) as current,
+        release.serving(path, text) as released,
+        release.serving(path, text, released=False) as current,
     ):
         if (totals := released(threads)) != current(threads):
             sys.exit(f"{label}: the scores differ from the release's")
@@ -64,16 +72,13 @@ def english(workspace):
     corpus = corpora.english()
     table("Scoring against the release, English", *COLUMNS)
     old = released_model(workspace, corpus, 5)
-    files = {"new": converted(old, ".new.hgm"), "peer": converted(old, ".bin")}
-    scoring("order 5, 1 thread", old, corpus.test, **files)
-    scoring("order 5, 2 threads", old, corpus.test, 2, **files)
-    scoring("order 5, in the release's file", old, corpus.test)
-    scoring("order 5, in KenLM's probing file", files["peer"], corpus.test, peer=files["peer"])
-    words = " ".join(corpus.test_lines[:25_000]).split()
-    pairs = (" ".join(words[i : i + 2]) for i in range(0, len(words), 2))
-    scoring("order 5, `score` on two words", old, text_file(workspace, "two", pairs), LOOP, **files)
-    for order in (3, 6):
-        scoring(f"order {order}", released_model(workspace, corpus, order), corpus.test)
+    peer = converted(old, ".bin")
+    scoring("order 5, 1 thread", old, corpus.test, peer=peer)
+    scoring("order 5, 2 threads", old, corpus.test, 2, peer=peer, rounds=5)
+    scoring("order 5, in KenLM's probing file", peer, corpus.test, peer=peer, rounds=5)
+    scoring("order 5, compact", converted(old, ".compact.hgm", "--compact"), corpus.test, rounds=5)
+    scoring(TWO_WORDS, old, two_words(workspace, corpus), LOOP, peer=peer)
+    scoring("order 3", released_model(workspace, corpus, 3), corpus.test)
 
     small, lines = corpora.derived(corpus, "English (5%)", str, 20), corpus.test_lines[:30_000]
     old = released_model(workspace, small, 5, "characters")
@@ -109,7 +114,10 @@ def reading_arpa(workspace):
 def run_on(workspace, corpus):
     table(f"Scoring against the release, {corpus.name}", *COLUMNS)
     old = released_model(workspace, corpus, 5)
-    scoring("order 5, 1 thread", old, corpus.test, peer=converted(old, ".bin"), rounds=41)
+    peer = converted(old, ".bin")
+    scoring("order 5, 1 thread", old, corpus.test, peer=peer, rounds=41)
+    scoring("order 5, compact", converted(old, ".compact.hgm", "--compact"), corpus.test, rounds=11)
+    scoring(TWO_WORDS, old, two_words(workspace, corpus), LOOP, peer=peer)
 
 
 def run(workspace):
