@@ -29,11 +29,24 @@ Array<float> Scorer::score_every_word(std::span<const WordId> context) const {
   Array<float> log10(word_map().size());
   State state;
   for (const WordId word : context) step(state, word < log10.size() ? word : kUnknown, state);
+  // Most words never follow the context's last word. The kernel finds those, from a sentence of two
+  // words for each, and only the others need a step.
+  const std::span<const float> backoffs(state.backoffs.data(), state.length);
+  const bool backs_off = rule().kind == Rule::Kind::kBackoff;
+  const std::size_t paid = std::min<std::size_t>(state.length, 1);  // backoffs, by the kernel
+  Array<Token> pairs;
+  Matches matches;
   State next;
-  for (WordId word = 0; word < log10.size(); ++word) {
-    log10[word] = step(state, word, next).log10;
-    if (word % 4096 == 4095) poll_interrupt();
-  }
+  parallel_runs(log10.size(), 2048, 1, [&](WordId first, WordId end, unsigned) {
+    pairs.assign(2 * std::size_t{end - first}, paid > 0 ? state.words[0] | kOpens : kNoWord);
+    for (WordId word = first; word < end; ++word) pairs[2 * (word - first) + 1] = word;
+    score(pairs, matches);
+    for (WordId word = first, at = 1; word < end; ++word, at += 2) {
+      log10[word] = backs_off && matches.length[at] == 1
+                        ? Rule{}.score(matches.log10[at], paid, state.length, backoffs)
+                        : step(state, word, next).log10;
+    }
+  });
   return log10;
 }
 

@@ -97,16 +97,17 @@ void adjust_backoffs(const Graph& graph, std::span<const LevelWeights> weights, 
 
 void copy_kept(const Graph& graph, std::span<const LevelWeights> weights, unsigned order,
                std::span<const Subset> subsets) {
-  const auto& [flags, numbers, kept, gains] = subsets[order];
+  const Subset& subset = subsets[order];
+  const ImportedLevel& kept = subset.level;
   graph.for_each_run(order, [&](const NgramRun& run) {
     const Array<Values> values = graph.values(run);
     for (std::size_t i = run.begin; i < run.end; ++i) {
-      const std::uint32_t number = numbers[i];
+      const std::uint32_t number = subset.numbers[i];
       if (number == kDropped) continue;
       Values& own = kept.values[number] = values[i - run.begin];
-      if (gains[number] > 0) {
+      if (subset.gains[number] > 0) {
         own.log10 = static_cast<float>(
-            std::log10(std::min(weights[order].probability[i] + gains[number], 1.0)));
+            std::log10(std::min(weights[order].probability[i] + subset.gains[number], 1.0)));
       }
       if (order == graph.order()) own.log10_backoff = kNoContext;
       if (order == 1) continue;

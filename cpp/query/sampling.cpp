@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/falling_rank.hpp"
 #include "platform/cpu.hpp"
 #include "platform/exp.hpp"
 #include "platform/memory.hpp"
@@ -26,6 +27,19 @@ std::size_t walk_to(double& target, std::span<const Weight> weights) {
   }
   target = std::numeric_limits<double>::infinity();
   return last;
+}
+
+// Ties keep their order. This is a radix sort, because `top_p` often leaves thousands of words.
+void sort_best_first(std::span<const float> row, Array<std::uint32_t>& indices) {
+  Array<std::uint32_t> sorted(indices.size());
+  for (unsigned shift = 0; shift < 32; shift += 8) {
+    const auto digit = [&](std::uint32_t i) { return falling_rank(row[i]) >> shift & 0xFF; };
+    std::array<std::uint32_t, 256> starts{};
+    for (const std::uint32_t i : indices) ++starts[digit(i)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
+    for (const std::uint32_t i : indices) sorted[starts[digit(i)]++] = i;
+    std::swap(indices, sorted);
+  }
 }
 
 // Gives the indices of the heaviest weights, best first: at least `count` of them, or enough to
@@ -60,7 +74,7 @@ Array<std::uint32_t> heaviest(std::span<const float> row, std::span<const float>
   indices.resize(std::remove_if(indices.begin(), indices.end(),
                                 [&](std::uint32_t i) { return bin_of(weights[i]) < needed; }) -
                  indices.begin());
-  std::ranges::sort(indices, {}, [&](std::uint32_t i) { return std::pair(-row[i], i); });
+  sort_best_first(row, indices);
   indices.resize(std::min(count, indices.size()));
   return indices;
 }

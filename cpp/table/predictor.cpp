@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "model/falling_rank.hpp"
 #include "platform/parallel.hpp"
 #include "table/nodes.hpp"
 
@@ -20,13 +21,6 @@ std::uint32_t hash_of(std::span<const WordId> words) {
 
 std::size_t bin_of(std::uint32_t hash, std::size_t bins) {
   return std::uint64_t{hash} * bins >> 32;
-}
-
-// Returns an integer that rises as the value falls. Unlike floats, these can be sorted even if a
-// damaged file holds NaN.
-std::uint32_t falling_rank(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value + 0.0F);
-  return (bits >> 31) != 0 ? bits : bits ^ 0x7FFFFFFF;
 }
 
 bool better(const Prediction& a, const Prediction& b) {
