@@ -124,6 +124,7 @@ Pages shard_image(std::span<const Symbol> symbols, std::span<const std::uint32_t
                   for (; first < end; ++first)
                     samples[first] = load_key(shard.text(shard.position(first * kSampling)));
                 });
+  SampleTree(header.samples()).complete(samples, header.samples());
   return pages;
 }
 

@@ -2,6 +2,7 @@
 
 #include "platform/cpu.hpp"
 #include "platform/parallel.hpp"
+#include "platform/pipeline.hpp"
 
 namespace hashgram::index {
 namespace {
@@ -11,102 +12,102 @@ std::uint64_t key_mask(std::size_t bytes) {
   return ~std::uint64_t{0} << 8 * (kKeyBytes - std::min(bytes, kKeyBytes));
 }
 
-// A search for both edges of a range. Each probe tells something about both, so the second edge
-// is often known by the time that the first is.
-struct Edges {
-  SuffixRange low, high;    // the places where each edge may still be, the end among them
-  std::uint64_t key, mask;  // the pattern's first bytes that are not known to match
-  SuffixSearch* search;
-  std::uint32_t probe, position;
+// Chooses without a branch, which would be mispredicted every second time.
+std::uint32_t choose(bool condition, std::uint32_t yes, std::uint32_t no) {
+  return no ^ ((yes ^ no) & (0U - condition));
+}
+
+// A search for both edges of the keys that match. Each probe tells something about both, so the
+// second edge is often known by the time that the first is.
+struct alignas(kCacheLine) Edges {
+  std::uint64_t key, mask;
+  const SuffixSearch* search;
+  std::uint32_t known;
+  bool is_long;  // whether more than a key of the pattern is left to compare
+  // The keys before `less` are less, and those from `greater` on are greater. Those from `equal` to
+  // `equal_end` match. Until one has, `equal` is `greater` and `equal_end` is 0.
+  std::uint32_t less, equal, equal_end, greater;
+  std::uint32_t probe;
 
   // Chooses the next probe. Returns false if none is needed.
   bool advance() {
-    const SuffixRange open = low.size() > 0 ? low : high;
-    probe = open.first + open.size() / 2;
-    return open.size() > 0;
+    const bool is_low = less < equal;
+    const std::uint32_t first = choose(is_low, less, std::max(less, equal_end));
+    const std::uint32_t end = choose(is_low, equal, greater);
+    probe = (first + end) / 2;
+    return first < end;
   }
-  // Takes note of how the probed suffix compares with the pattern.
-  void learn(bool less, bool greater) {
-    const std::uint32_t after = probe + 1;
-    const std::uint32_t if_less = 0U - less, if_greater = 0U - greater;
-    low = {std::max(low.first, after & if_less), std::min(low.end, probe | if_less)};
-    high = {std::max(high.first, after & ~if_greater), std::min(high.end, probe | ~if_greater)};
-    low.first = std::min(low.first, low.end);
-    high.first = std::min(high.first, high.end);
+  // Takes note of how the probed key compares with the wanted one.
+  void learn(std::uint64_t probed, std::uint64_t wanted) {
+    less = choose(probed < wanted, probe + 1, less);
+    equal = std::min(equal, probe | (0U - (probed < wanted)));
+    equal_end = std::max(equal_end, (probe + 1) & (0U - (probed == wanted)));
+    greater = choose(probed > wanted, probe, greater);
   }
+  [[nodiscard]] SuffixRange found() const { return {less, std::max(less, greater)}; }
 };
 
-// Bisects runs of samples, all in step. Each `first` moves past the samples for which below(i, key)
-// holds.
-template <class Below>
-void bisect_samples(const std::uint64_t* samples, std::uint32_t* firsts, std::uint32_t* sizes,
-                    std::span<std::uint32_t> open, const Below& below) {
-  while (!open.empty()) {
-    std::size_t count = 0;
-    for (const std::uint32_t i : open) {
-      const std::uint32_t half = sizes[i] / 2;
-      const std::uint32_t passed = below(i, samples[firsts[i] + half]);
-      firsts[i] += (half + 1) & (0U - passed);
-      sizes[i] = (sizes[i] - passed) / 2;
-      prefetch(samples + firsts[i] + sizes[i] / 2);
-      open[count] = i;
-      count += sizes[i] > 0 ? 1 : 0;
-    }
-    open = open.first(count);
+// The searches that have a probe to make.
+class OpenSearches {
+ public:
+  void offer(Edges& edges) {
+    open_[count_] = &edges;
+    count_ += edges.advance() ? 1 : 0;
   }
+  // Each that is taken may be offered again, in the same order.
+  std::span<Edges* const> take() { return {open_.data(), std::exchange(count_, 0)}; }
+
+ private:
+  std::array<Edges*, kSuffixSearches> open_;
+  std::size_t count_ = 0;
+};
+
+// Starts a search among all the suffixes of its range.
+void start(const SuffixSearch& search, Edges& each) {
+  const auto rest = search.pattern.subspan(search.known);
+  each.mask = key_mask(rest.size());
+  each.key = load_key(rest.data()) & each.mask;
+  each.search = &search;
+  each.known = search.known;
+  each.is_long = rest.size() > kKeyBytes;
+  each.less = search.range.first;
+  each.equal = each.greater = search.range.end;
+  each.equal_end = 0;
 }
 
-// Starts each search between the samples that its pattern's first key lies between.
-void consult_samples(const Shard& shard, std::span<SuffixSearch> searches, Edges* edges) {
-  const std::uint64_t* samples = shard.samples().data();
-  std::array<std::uint64_t, kSuffixSearches> keys, masks;
-  std::array<std::uint32_t, kSuffixSearches> lows, highs, ends, sizes, open;
+// Confines each search of a wide range to the suffixes around the samples that match its first key.
+void consult_samples(const Shard& shard, std::span<Edges> edges) {
+  std::array<Edges*, kSuffixSearches> wide;
+  std::array<std::uint64_t, 2 * kSuffixSearches>
+      keys;  // the lowest that matches, and the next above
+  std::array<std::uint32_t, 2 * kSuffixSearches> ranks;
   std::size_t count = 0;
-  for (std::uint32_t i = 0; i < searches.size(); ++i) {
-    const auto& [pattern, known, range] = searches[i];
-    masks[i] = key_mask(pattern.size());
-    keys[i] = load_key(pattern.data()) & masks[i];
-    lows[i] = (range.first + kSampling - 1) / kSampling;
-    ends[i] = (range.end + kSampling - 1) / kSampling;
-    sizes[i] = ends[i] - lows[i];
-    open[count] = i;
-    count += (sizes[i] > 0) & (known < kKeyBytes);
+  for (Edges& each : edges) {
+    const std::uint64_t mask = key_mask(each.search->pattern.size());
+    keys[2 * count] = load_key(each.search->pattern.data()) & mask;
+    keys[2 * count + 1] = (keys[2 * count] | ~mask) + 1;
+    wide[count] = &each;
+    count += (each.greater - each.less > kSampling) & (each.known < kKeyBytes);
   }
-  bisect_samples(samples, lows.data(), sizes.data(), {open.data(), count},
-                 [&](std::uint32_t i, std::uint64_t key) { return key < keys[i]; });
-  const auto matches = [&](std::uint32_t i, std::uint64_t key) {
-    return (key & masks[i]) == keys[i];
-  };
-  count = 0;
-  for (std::uint32_t i = 0; i < searches.size(); ++i) {
-    const bool is_known = searches[i].known >= kKeyBytes;
-    highs[i] = is_known ? ends[i] : lows[i];
-    sizes[i] = ends[i] - highs[i];
-    open[count] = i;
-    count += (sizes[i] > 0) & matches(i, samples[lows[i]]);
-  }
-  bisect_samples(samples, highs.data(), sizes.data(), {open.data(), count}, matches);
-
-  for (std::uint32_t i = 0; i < searches.size(); ++i) {
-    const auto& [pattern, known, range] = searches[i];
-    const std::uint32_t first =
-        std::max(range.first + kSampling, lows[i] * kSampling + 1) - kSampling;
-    const std::uint32_t end = std::min(range.end, highs[i] * kSampling);
-    const bool is_exact = (pattern.size() <= kKeyBytes) & (lows[i] < highs[i]);
-    const std::uint64_t mask = key_mask(pattern.size() - known);
-    edges[i] = {.low = {first, is_exact ? lows[i] * kSampling : end},
-                .high = {is_exact ? (highs[i] - 1) * kSampling + 1 : first, end},
-                .key = load_key(&pattern[known]) & mask,
-                .mask = mask,
-                .search = &searches[i],
-                .probe = 0,
-                .position = 0};
+  shard.rank_samples({keys.data(), 2 * count}, ranks.data());
+  for (std::size_t i = 0; i < count; ++i) {
+    Edges& each = *wide[i];
+    const auto within = [range = each.search->range](std::uint32_t suffix) {
+      return std::min(std::max(suffix, range.first), range.end);
+    };
+    const std::uint32_t first = ranks[2 * i] * kSampling, end = ranks[2 * i + 1] * kSampling;
+    const bool is_exact = (each.search->pattern.size() <= kKeyBytes) & (first < end);
+    each.less = within(std::max(first + 1, kSampling) - kSampling);
+    each.greater = within(end);
+    each.equal = choose(is_exact, within(first), each.greater);
+    each.equal_end = choose(is_exact, within(end - kSampling + 1), 0);
   }
 }
 
 // Compares the rest of a long pattern, and returns the first keys that differ, or the last ones.
 std::pair<std::uint64_t, std::uint64_t> compare_rest(const Shard& shard, std::uint64_t position,
-                                                     std::span<const std::byte> rest) {
+                                                     const Edges& each) {
+  const auto rest = each.search->pattern.subspan(each.known);
   for (std::size_t at = kKeyBytes;; at += kKeyBytes) {
     const std::uint64_t mask = key_mask(rest.size() - at);
     const std::pair keys(load_key(shard.text(position + at)) & mask, load_key(&rest[at]) & mask);
@@ -114,34 +115,32 @@ std::pair<std::uint64_t, std::uint64_t> compare_rest(const Shard& shard, std::ui
   }
 }
 
-void narrow_together(const Shard& shard, std::span<SuffixSearch> searches) {
+// The shard is a copy, so that its fields stay in registers.
+void narrow_together(const Shard shard,
+                     std::span<SuffixSearch> searches) {  // NOLINT(performance-*)
   std::array<Edges, kSuffixSearches> edges;
-  std::array<Edges*, kSuffixSearches> open;
-  std::size_t count = 0;
-  const auto go_on = [&](Edges& each) {
-    open[count] = &each;
-    count += each.advance() ? 1 : 0;
-    prefetch(shard.entry(each.probe));
-  };
-  consult_samples(shard, searches, edges.data());
-  for (Edges& each : std::span(edges.data(), searches.size())) go_on(each);
-  while (count > 0) {
-    const std::span probing(open.data(), std::exchange(count, 0));
-    for (Edges* each : probing) {
-      each->position = shard.position(each->probe) + each->search->known;
-      prefetch(shard.text(each->position));
-    }
-    for (Edges* each : probing) {
-      std::pair keys(load_key(shard.text(each->position)) & each->mask, each->key);
-      const auto rest = each->search->pattern.subspan(each->search->known);
-      if ((rest.size() > kKeyBytes) & (keys.first == keys.second))
-        keys = compare_rest(shard, each->position, rest);
-      each->learn(keys.first<keys.second, keys.first> keys.second);
-      go_on(*each);
+  std::array<std::uint64_t, kSuffixSearches> positions, probed;
+  for (std::size_t i = 0; i < searches.size(); ++i) start(searches[i], edges[i]);
+  consult_samples(shard, {edges.data(), searches.size()});
+  OpenSearches open;
+  for (Edges& each : std::span(edges.data(), searches.size())) open.offer(each);
+  for (auto round = open.take(); !round.empty(); round = open.take()) {
+    // Each kind of read has a tight loop of its own, so that many misses are under way at once.
+    for (const Edges* each : round) prefetch(shard.entry(each->probe));
+    for (std::size_t i = 0; i < round.size(); ++i)
+      positions[i] = shard.position(round[i]->probe) + round[i]->known;
+    for (std::size_t i = 0; i < round.size(); ++i) prefetch(shard.text(positions[i]));
+    for (std::size_t i = 0; i < round.size(); ++i) probed[i] = load_key(shard.text(positions[i]));
+    for (std::size_t i = 0; i < round.size(); ++i) {
+      Edges& each = *round[i];
+      std::pair keys(probed[i] & each.mask, each.key);
+      if (((keys.first ^ keys.second) | !each.is_long) == 0)
+        keys = compare_rest(shard, positions[i], each);
+      each.learn(keys.first, keys.second);
+      open.offer(each);
     }
   }
-  for (const Edges& each : std::span(edges.data(), searches.size()))
-    each.search->range = {each.low.first, std::max(each.low.first, each.high.first)};
+  for (std::size_t i = 0; i < searches.size(); ++i) searches[i].range = edges[i].found();
 }
 
 }  // namespace

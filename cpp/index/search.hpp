@@ -6,7 +6,7 @@
 namespace hashgram::index {
 
 // So many searches take their steps in turn, which lets their cache misses overlap.
-inline constexpr std::size_t kSuffixSearches = 128;
+inline constexpr std::size_t kSuffixSearches = 256;
 
 struct SuffixSearch {
   std::span<const std::byte> pattern;  // part of a CodedText

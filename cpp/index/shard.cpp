@@ -7,7 +7,7 @@ namespace hashgram::index {
 ShardOffsets::ShardOffsets(const ShardHeader& header) : size(kCacheLine) {
   boundaries = append_lines(size, (header.documents + std::size_t{1}) * sizeof(std::uint32_t));
   line_ends = append_lines(size, header.line_ends * sizeof(std::uint32_t));
-  samples = append_lines(size, header.samples() * sizeof(std::uint64_t));
+  samples = append_lines(size, SampleTree(header.samples()).size() * sizeof(std::uint64_t));
   text = append_lines(size, header.text_bytes + kKeyBytes);
   suffixes =
       append_lines(size, (header.samples() * kSampling * header.position_bits()) / 8 + kKeyBytes);
@@ -26,7 +26,8 @@ Shard::Shard(std::span<const std::byte> image) {
                  header_.documents + std::size_t{1}};
   line_ends_ = {reinterpret_cast<const std::uint32_t*>(&image[offsets.line_ends]),
                 header_.line_ends};
-  samples_ = {reinterpret_cast<const std::uint64_t*>(&image[offsets.samples]), header_.samples()};
+  tree_ = SampleTree(header_.samples());
+  samples_ = reinterpret_cast<const std::uint64_t*>(&image[offsets.samples]);
   text_ = &image[offsets.text];
   suffixes_ = &image[offsets.suffixes];
 }

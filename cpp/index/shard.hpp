@@ -5,11 +5,10 @@
 #include <bit>
 
 #include "index/code.hpp"
+#include "index/samples.hpp"
 
 namespace hashgram::index {
 
-// The key of one suffix in so many is stored, so that most of a search stays in the cache.
-inline constexpr std::uint32_t kSampling = 64;
 // With at most four bytes for each, a position fits 32 bits.
 inline constexpr std::size_t kMostShardSymbols = (std::size_t{1} << 30) - 64;
 
@@ -50,7 +49,10 @@ class Shard {
   [[nodiscard]] std::span<const std::uint32_t> boundaries() const { return boundaries_; }
   // The position of the first token of each line that follows another line of its document.
   [[nodiscard]] std::span<const std::uint32_t> line_ends() const { return line_ends_; }
-  [[nodiscard]] std::span<const std::uint64_t> samples() const { return samples_; }
+  // Tells how many samples are below each key.
+  void rank_samples(std::span<const std::uint64_t> keys, std::uint32_t* ranks) const {
+    tree_.rank(samples_, keys, ranks);
+  }
 
   [[nodiscard]] const std::byte* entry(std::uint32_t suffix) const {
     return suffixes_ + std::uint64_t{suffix} * position_bits_ / 8;
@@ -81,7 +83,8 @@ class Shard {
   ShardHeader header_{};
   unsigned position_bits_;
   std::span<const std::uint32_t> boundaries_, line_ends_;
-  std::span<const std::uint64_t> samples_;
+  SampleTree tree_;
+  const std::uint64_t* samples_;
   const std::byte* text_;
   const std::byte* suffixes_;
 };

@@ -10,7 +10,7 @@ namespace hashgram::index {
 namespace {
 
 // A matcher's pieces are then long enough that mending their starts costs little.
-constexpr std::int64_t kTokensInTask = 1 << 17;
+constexpr std::int64_t kTokensInTask = 1 << 18;
 
 // Matches the texts. Calls visit(text, first, matcher), where the text's first token has the index
 // `first` in the matcher's results.
