@@ -169,6 +169,12 @@ void bind_index(py::module_& module) {
              return to_numpy(
                  without_gil([&] { return documents_with(held.index, view(ids), length); }));
            })
+      .def(
+          "short_documents",
+          [](const HeldIndex& held, std::uint64_t length) {
+            return held.index.short_documents(length);
+          },
+          WithoutGil())
       .def("followers",
            [](const HeldIndex& held, const IdArray& phrase) {
              auto found = without_gil([&] { return followers(held.index, view(phrase)); });
@@ -195,10 +201,10 @@ void bind_index(py::module_& module) {
            })
       .def("count_ratios",
            [](const HeldIndex& held, const IdArray& ids, const OffsetArray& offsets,
-              const InputArray<bool>& oov, const InputArray<bool>& lacking, unsigned threads) {
-             if (oov.size() != ids.size()) throw py::value_error("each token needs a mark");
+              const InputArray<bool>& marked, const InputArray<double>& values, unsigned threads) {
+             if (marked.size() != ids.size()) throw py::value_error("each token needs a mark");
              auto found = ask(ids, offsets, [&](auto texts) {
-               return count_ratios(held.index, texts, view(oov), view(lacking), threads);
+               return count_ratios(held.index, texts, view(marked), view(values), threads);
              });
              return py::make_tuple(to_numpy(std::move(found.lengths)),
                                    to_numpy(std::move(found.counts)),

@@ -79,7 +79,7 @@ void write_suffixes(std::span<const std::uint32_t> order, const CodePositions& p
   std::uint64_t held = 0;
   unsigned filled = 0;
   dispatch([&](auto) {
-    stream(
+    pipeline(
         order.size(), [&](std::size_t i) { return positions.address(order[i]); },
         [&](std::size_t i) {
           held |= std::uint64_t{positions[order[i]]} << filled;

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "platform/error.hpp"
+#include "platform/parallel.hpp"
 
 namespace hashgram::index {
 namespace {
@@ -59,6 +60,21 @@ CorpusIndex::CorpusIndex(std::span<const std::byte> vocabulary,
     first_documents_.push_back(first_documents_.back() + shard.header().documents);
     tokens_ += shard.header().symbols - shard.header().documents - 1;
   }
+}
+
+std::uint64_t CorpusIndex::short_documents(std::uint64_t length) const {
+  std::uint64_t count = 0;
+  for (const Shard& shard : shards_) {
+    const auto ends = shard.boundaries();
+    for (std::size_t i = 0; i + 1 < ends.size(); ++i) {
+      if (i % (1 << 16) == 0) poll_interrupt();
+      if ((ends[i + 1] - ends[i] - 1) / sizeof(WordId) >= length) continue;
+      std::uint64_t tokens = 0;
+      shard.for_each_token(ends[i] + 1, ends[i + 1], [&](std::uint32_t, WordId) { ++tokens; });
+      count += tokens < length ? 1 : 0;
+    }
+  }
+  return count;
 }
 
 Array<WordId> CorpusIndex::document(std::uint64_t number) const {

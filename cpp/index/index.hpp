@@ -30,6 +30,8 @@ class CorpusIndex {
     return std::ranges::any_of(
         shards_, [](const Shard& shard) { return shard.token(shard.position(0)) == kUnknown; });
   }
+  // Counts the documents that have fewer than `length` tokens.
+  [[nodiscard]] std::uint64_t short_documents(std::uint64_t length) const;
   // Throws std::out_of_range if there is no such document.
   [[nodiscard]] Array<WordId> document(std::uint64_t number) const;
 

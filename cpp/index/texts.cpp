@@ -61,29 +61,28 @@ LongestMatches longest_matches(const CorpusIndex& index, const EncodedView& text
 }
 
 CountRatios count_ratios(const CorpusIndex& index, const EncodedView& texts,
-                         std::span<const bool> oov, std::span<const bool> lacking,
+                         std::span<const bool> marked, std::span<const double> values,
                          unsigned threads) {
   CountRatios all{longest_matches(index, texts, threads), Array<double>(texts.ids.size())};
-  std::vector<std::map<std::vector<WordId>, std::int64_t>> lacking_after(threads);
+  std::vector<std::map<std::vector<WordId>, double>> sums(threads);
   TextTasks(texts).run(
       threads, [&](std::size_t, std::size_t, const EncodedView& some, unsigned worker) {
-        const auto count_lacking = [&](std::span<const WordId> context) {
-          const auto [entry, is_new] =
-              lacking_after[worker].try_emplace({context.begin(), context.end()});
+        const auto sum_after = [&](std::span<const WordId> context) {
+          const auto [entry, is_new] = sums[worker].try_emplace({context.begin(), context.end()});
           if (!is_new) return entry->second;
           const auto [ids, counts] = followers(index, context);
           for (std::size_t i = 0; i < ids.size(); ++i)
-            entry->second += ids[i] < lacking.size() && lacking[ids[i]] ? counts[i] : 0;
+            entry->second += ids[i] < values.size() ? values[ids[i]] * counts[i] : 0;
           return entry->second;
         };
         // Each token's match is replaced with that of the token before it.
         for (std::size_t text = 0; text < some.sentences(); ++text) {
           std::int64_t length = 0, count = 0;
           for (auto i = some.offsets[text]; i < some.offsets[text + 1]; ++i) {
-            std::int64_t follows = all.lengths[i] > length ? all.counts[i] : 0;
-            if (oov[i] && length > 0)
-              follows = lacking.empty() ? 0 : count_lacking(texts.ids.subspan(i - length, length));
-            all.ratios[i] = static_cast<double>(follows) / std::max<std::int64_t>(count, 1);
+            double follows = all.lengths[i] > length ? all.counts[i] : 0;
+            if (marked[i] && length > 0)
+              follows = values.empty() ? 0 : sum_after(texts.ids.subspan(i - length, length));
+            all.ratios[i] = follows / std::max<std::int64_t>(count, 1);
             std::swap(length, all.lengths[i]);
             std::swap(count, all.counts[i]);
             if (texts.ids[i] == kBoundary) length = count = 0;

@@ -34,11 +34,10 @@ struct CountRatios : LongestMatches {
   Array<double> ratios;
 };
 
-// A text may start and end with kBoundary. A model has one token for all the words that it lacks,
-// so a token that is marked in `oov` gets the share of all the followers that are marked in
-// `lacking`. That has an entry for each word, or is empty if the corpus has no such word.
+// A text may start and end with kBoundary. A token that is `marked` gets the mean of `values` over
+// its context's followers instead. That has an entry for each word, or is empty if all are 0.
 CountRatios count_ratios(const CorpusIndex& index, const EncodedView& texts,
-                         std::span<const bool> oov, std::span<const bool> lacking,
+                         std::span<const bool> marked, std::span<const double> values,
                          unsigned threads);
 
 }  // namespace hashgram::index

@@ -8,7 +8,8 @@ from hashgram.index.building import build_index
 from hashgram.index.corpus_index import CorpusIndex
 from hashgram.index.model import IndexedModel, with_index
 from hashgram.index.results import Hit, Matches, Overlap
-from hashgram.jobs.api import filter_files, score_files, select_files
+from hashgram.jobs.api import filter_files, overlap_files, score_files, select_files
+from hashgram.jobs.overlap import OverlapReport
 from hashgram.jobs.report import FilterReport, Report, ShardError
 from hashgram.loading import load, verify
 from hashgram.models.base import LanguageModel
@@ -60,6 +61,7 @@ __all__ = [
     "Mixture",
     "Model",
     "Overlap",
+    "OverlapReport",
     "Reader",
     "RepairWarning",
     "Report",
@@ -80,6 +82,7 @@ __all__ = [
     "kenlm",
     "load",
     "mix",
+    "overlap_files",
     "score_files",
     "select_files",
     "train",

@@ -10,10 +10,14 @@ import hashgram
 LINES = ["a b c a b d", "c c b a a-rather-long-word", "a b c"]
 LAYOUTS = ["probing", "trie", "-q 3 trie", "-a 9 trie", "-a 2 -q 2 -b 3 trie"]
 
-folders = [Path(sys.argv[1], name) for name in ("arpa", "kenlm", "table", "compact", "counts")]
-arpa, kenlm, table, compact, counts = folders
+names = ("arpa", "kenlm", "table", "compact", "counts", "index")
+arpa, kenlm, table, compact, counts, index = folders = [Path(sys.argv[1], name) for name in names]
 for folder in folders:
     folder.mkdir(parents=True, exist_ok=True)
+for copies in (1, 3, 40):
+    sections = hashgram.build_index([*LINES, "", "a\nb " * copies] * copies)._to_parts().sections
+    words, shard = bytes(sections["vocabulary"]), bytes(sections["shard.0"])
+    (index / str(copies)).write_bytes(words + shard + bytes([len(words) // 64]))
 for order in (1, 2, 4):
     model = hashgram.train(LINES, order, output=arpa / f"{order}.arpa")
     for boundaries in (False, True):
@@ -29,11 +33,11 @@ for order in (1, 2, 4):
     model.save_kenlm(kenlm / f"{order}.bin")
     if not shutil.which("build_binary"):
         sys.exit("the trie seeds need KenLM's build_binary; `make peer` installs it")
-    for index, flags in enumerate(LAYOUTS + [f"-v {flags}" for flags in LAYOUTS]):
+    for number, flags in enumerate(LAYOUTS + [f"-v {flags}" for flags in LAYOUTS]):
         command = [
             "build_binary",
             *flags.split(),
             arpa / f"{order}.arpa",
-            kenlm / f"{order}-{index}",
+            kenlm / f"{order}-{number}",
         ]
         subprocess.run(command, check=True, capture_output=True)

@@ -8,6 +8,8 @@ import pytest
 
 import hashgram
 from hashgram.index import shards, weights
+from hashgram.models.interface import ModelInterface, SplitText
+from hashgram.text.batches import as_batch
 from reference.index import PlainIndex
 from subword_cases import library_of
 from support import prose
@@ -106,3 +108,14 @@ def test_another_tokenizer_is_refused(model):
         hashgram.with_index(model, hashgram.build_index(["a b"], tokenizer="words"))
     with pytest.raises(TypeError, match="expected a model and an index"):
         hashgram.with_index(model, model)
+
+
+def test_masses_are_those_of_the_distributions(model, corpus, held_out):
+    mixed = hashgram.with_index(model, hashgram.build_index([corpus, "the value of a zebra"]))
+    text = SplitText(as_batch(["the value of a", held_out[0]]))
+    places, values = (
+        np.array([0, 2, 3, 4, 7]),
+        np.random.default_rng(0).random(len(model.vocabulary)),
+    )
+    expected = ModelInterface._masses(mixed, text, None, places, values)
+    assert mixed._masses(text, None, places, values) == pytest.approx(expected, rel=1e-4)

@@ -24,6 +24,7 @@ COMMANDS = {
         "train": "train count",
         "score": "score perplexity filter",
         "select": "select",
+        "overlap": "overlap",
         "predict": "predict generate",
         "decode": "decode",
         "compare": "compare",

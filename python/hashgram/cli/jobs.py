@@ -1,4 +1,4 @@
-"""What `score`, `filter` and `select` share: their options, and how their reports are shown."""
+"""What the commands that run jobs share: their options, and how their reports are shown."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from hashgram.jobs.report import Report, ShardError, plural
 from hashgram.runtime.terminal import has_terminal, show
 
 files = click.argument("files", nargs=-1)
-writing = options.together(
+any_writing = options.together(
     click.option(
         "-o",
         "--output",
@@ -19,7 +19,6 @@ writing = options.together(
         metavar="FILE|FOLDER/",
         help="A folder mirrors the inputs, and a rerun resumes it. By default, standard output.",
     ),
-    click.option("--by-line", is_flag=True, help="Add line_log10 and line_tokens, two lists."),
     click.option("--prefix", default="", help="Put this before the names of added fields."),
     click.option(
         "--overwrite",
@@ -36,6 +35,14 @@ writing = options.together(
     click.option(
         "--score-only", is_flag=True, help="Store the scores in the folder, and write no rows yet."
     ),
+)
+writing = options.together(
+    any_writing,
+    click.option("--by-line", is_flag=True, help="Add line_log10 and line_tokens, two lists."),
+)
+dropping = options.together(
+    click.option("--dropped", metavar="FILE|FOLDER/", help="Write the other rows here."),
+    click.option("--add-scores", is_flag=True, help="Add the scores to each row."),
 )
 keeping = options.together(
     click.option("--percentile", type=float, help="Keep this percentage, lowest first."),
@@ -59,8 +66,7 @@ keeping = options.together(
         metavar="REPORT",
         help="Cut where an earlier job's percentiles fell, in one pass.",
     ),
-    click.option("--dropped", metavar="FILE|FOLDER/", help="Write the other rows here."),
-    click.option("--add-scores", is_flag=True, help="Add the scores to each row."),
+    dropping,
 )
 running = options.together(
     options.reading,

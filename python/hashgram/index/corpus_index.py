@@ -1,6 +1,7 @@
 """`CorpusIndex`: exact queries about a corpus, for phrases of any length."""
 
 import functools
+import itertools
 import json
 import operator
 import sys
@@ -186,6 +187,17 @@ class CorpusIndex(Storable):
         shared, longest, runs = self._core.overlaps(ids, offsets, min_length, threads)
         share = shared / np.maximum(np.diff(offsets), 1)
         return SharedRuns(texts, tokens, ids, offsets, share, longest, runs)
+
+    def _documents_sharing(self, shared: SharedRuns, min_length: int) -> dict[int, Integers]:
+        """For each text that has runs, all the documents that share `min_length` tokens with it."""
+        found = {}
+        for text, runs in itertools.groupby(shared.runs.tolist(), operator.itemgetter(0)):
+            ids = shared.ids[shared.offsets[text] : shared.offsets[text + 1]]
+            known = np.zeros_like(ids)  # the rest is left unknown, and is not searched for
+            for _, start, length, _ in runs:
+                known[start : start + length] = ids[start : start + length]
+            found[text] = self._core.documents_with(known, min_length)
+        return found
 
     def _spans(self, shared: SharedRuns, threads: int) -> Spans:
         text, first, length, count = shared.runs.T

@@ -91,40 +91,58 @@ class IndexedModel(LanguageModel):
         return np.fromiter(map(self._words.find, words), np.int64, len(words))
 
     @cached_property
-    def _lacking(self) -> Array:
-        """Whether the model lacks each word of the index. It is empty if the corpus has none."""
-        lacking: Array = self._model_ids == 0
-        lacking[1] = False  # <s> follows nothing
+    def _lacking(self) -> Floats:
+        """1 for each word of the index that the model lacks. It is empty if the corpus has none."""
+        lacking = np.equal(self._model_ids, 0).astype(float)
+        lacking[1] = 0  # <s> follows nothing
         return lacking if lacking[1:].any() or self._sentences.has_unknown else lacking[:0]
 
-    def _evidence(self, text: SplitText, scores: TokenScores) -> _Evidence:
+    def _evidence(
+        self, text: SplitText, scores: TokenScores, marked: Array, values: Floats
+    ) -> _Evidence:
+        """In place of its count ratio, a marked token gets the mean value of all the followers."""
         ids, offsets, opened = self._sentences.frame(text.tokens, text.bos, True, text.threads)
         # The model scores neither a sentence's start nor, perhaps, its end.
         is_scored = np.ones(len(ids), bool)
         is_scored[offsets[:-1][opened > 0]] = False
         is_scored[offsets[1:][np.diff(offsets) - opened > np.diff(scores.offsets)] - 1] = False
-        oov = np.zeros(len(ids), bool)
-        oov[is_scored] = scores.oov
-        lacking = self._lacking if oov.any() else oov[:0]
+        marks = np.zeros(len(ids), bool)
+        marks[is_scored] = marked
         lengths, counts, ratios = self._sentences.count_ratios(
-            ids, offsets, oov, lacking, text.threads
+            ids, offsets, marks, values, text.threads
         )
         return _Evidence(table.cells(lengths, counts)[is_scored], ratios[is_scored])
 
+    def _count_ratios(self, text: SplitText, scores: TokenScores) -> _Evidence:
+        """<unk> stands for all the followers that the model lacks."""
+        oov = scores.oov
+        return self._evidence(text, scores, oov, self._lacking if oov.any() else np.zeros(0))
+
     def _score(self, text: SplitText, state: State | None) -> TokenScores:
         scores = self._model._score(text, state and state.inner())
-        cells, ratios = self._evidence(text, scores)
+        cells, ratios = self._count_ratios(text, scores)
         weights = self._weights[cells]
         with np.errstate(divide="ignore"):
-            log10 = np.log10((1 - weights) * probabilities_of(scores.log10) + weights * ratios)
-        return TokenScores(log10, scores.ngram_length, scores.ids, scores.offsets)
+            mixed = np.log10((1 - weights) * probabilities_of(scores.log10) + weights * ratios)
+        return TokenScores(mixed, scores.ngram_length, scores.ids, scores.offsets)
+
+    def _masses(
+        self, text: SplitText, state: State | None, places: Integers, weights: Floats
+    ) -> Floats:
+        inner = state and state.inner()
+        masses = self._model._masses(text, inner and inner.copy(), places, weights)
+        scores = self._model._score(text, inner)
+        (marked := np.zeros(len(scores.ids), bool))[places] = True
+        cells, means = self._evidence(text, scores, marked, weights[self._model_ids])
+        own = self._weights[cells[places]]
+        return (1 - own) * masses + own * means[places]
 
     def _distribution(self, context: list[str], state: State | None) -> Floats:
         probabilities = self._model._distribution(context, state and state.inner())
         # A word is put after the context, so that a </s> at its end does not close it.
         ids, offsets, _ = self._sentences.frame(one_sentence([*context, UNKNOWN]), False, False, 1)
         unmarked = np.zeros(len(ids), bool)
-        lengths, counts, _ = self._sentences.count_ratios(ids, offsets, unmarked, unmarked[:0], 1)
+        lengths, counts, _ = self._sentences.count_ratios(ids, offsets, unmarked, np.zeros(0), 1)
         if weight := self._weights[table.cells(lengths, counts)[-1]]:
             followers, seen = self._sentences.followers(ids[-1 - lengths[-1] : -1])
             probabilities *= 1 - weight
@@ -200,6 +218,6 @@ def with_index(
     tokens, offsets, _ = held_out
     passages = offsets if model._traits.remembers_in_documents else None
     scores = model._score(text := SplitText(tokens, threads=threads, passages=passages), None)
-    cells, ratios = untuned._evidence(text, scores)
+    cells, ratios = untuned._count_ratios(text, scores)
     weights = table.tuned_weights(prior, cells, probabilities_of(scores.log10), ratios)
     return IndexedModel(model, indexes, weights, len(cells))

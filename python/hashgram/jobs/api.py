@@ -1,8 +1,9 @@
-"""`score_files`, `filter_files` and `select_files`. docs/filtering.md walks through a job."""
+"""The kinds of job, such as `score_files`. docs/filtering.md walks through one."""
 
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -18,7 +19,7 @@ from hashgram.jobs.reporting import earlier_cutoffs
 from hashgram.jobs.request import JobOptions, Request
 from hashgram.jobs.rules import Rules
 from hashgram.models.base import LanguageModel
-from hashgram.runtime.checks import real_number
+from hashgram.runtime.checks import real_number, whole_number
 from hashgram.text.token_ids import Tokens
 from hashgram.text.tokenizers import Tokenizer
 
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from hashgram.corpus.reading import CorpusLike
+    from hashgram.index.corpus_index import CorpusIndex
+    from hashgram.jobs.overlap import OverlapReport
 
 
 def _bound(name: str, value: float | None, default: float, least: float = 0) -> float:
@@ -200,3 +203,47 @@ def select_files(
         like, like_field, request, tokenizer, order=order, min_count=min_count, by_line=by_line
     )
     return cast(FilterReport, run_job(request, measure, rules, add_scores or by_line, cutoffs))
+
+
+def overlap_files(
+    reference: CorpusIndex | CorpusLike,
+    inputs: PathLike | Iterable[PathLike] | Tokens,
+    output: PathLike = STANDARD_STREAM,
+    *,
+    max_overlap: float | None = None,
+    min_length: int = 13,
+    with_field: str | int | None = None,
+    spans: bool = False,
+    dropped: PathLike | None = None,
+    add_scores: bool = False,
+    verify: bool = True,
+    **options: Unpack[JobOptions],
+) -> OverlapReport:
+    """Find the runs of tokens that rows share with a reference, such as a benchmark.
+
+    Plain text gives one share for each line. Records get the fields "overlap" and "longest_match",
+    which are the `share` and `longest` of `CorpusIndex.overlap`. The arguments that are not listed
+    here are those of `filter_files`.
+
+    Args:
+        reference: An index, its path, or a corpus to index in memory. The words of such a corpus
+            are lower-cased runs of letters and digits, unless a tokenizer is given.
+        max_overlap: Copy only the rows with at most this share. 0 keeps those that share no run.
+        min_length: The fewest tokens of a run that counts.
+        with_field: The field of `reference` that holds the text, if it is not `field`.
+        spans: Also add "spans", a list of each row's shared runs. It implies `add_scores`.
+    """
+    from hashgram.jobs.overlap import SharedTokens, reference_of
+
+    min_length = whole_number("min_length", min_length, 1, sys.maxsize)
+    rules = (
+        None if max_overlap is None else Rules(most=real_number("max_overlap", max_overlap, 0, 1))
+    )
+    if rules is None and dropped is not None:
+        raise ValueError("no row is dropped unless a highest overlap is given")
+    request = Request(inputs, output, options, dropped=dropped)
+    measure = SharedTokens(
+        reference_of(reference, with_field, request, verify), min_length, bool(spans)
+    )
+    adds_scores = bool(rules is None or add_scores or spans)
+    return cast("OverlapReport", run_job(request, measure, rules, adds_scores))

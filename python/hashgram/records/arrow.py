@@ -113,5 +113,7 @@ def as_arrow(column: Column) -> Any:
         offsets = _core.cell_offsets(column).astype(np.int32)
         text = _core.join_cells([("", column)], "", len(column))
         return _from_buffers(arrow.string(), is_valid, offsets, text)
+    if names := column.dtype.names:
+        return arrow.StructArray.from_arrays([as_arrow(column[name]) for name in names], names)
     values = np.packbits(column, bitorder="little") if column.dtype == bool else column.copy()
     return _from_buffers(arrow.from_numpy_dtype(column.dtype), column == column, values)

@@ -13,7 +13,7 @@ MISSING: Any = object()  # the value of a field that a record lacks
 
 
 class Lists:
-    """A list of numbers for each row. Row i has `values[offsets[i]:offsets[i + 1]]`."""
+    """Numbers or structures for each row. Row i has `values[offsets[i]:offsets[i + 1]]`."""
 
     def __init__(self, values: Array, lengths: Array) -> None:
         self.values, self.lengths = values, lengths
@@ -29,6 +29,8 @@ class Lists:
 
     def tolist(self) -> list[list[Any]]:
         values = self.values.tolist()
+        if names := self.values.dtype.names:
+            values = [dict(zip(names, each, strict=True)) for each in values]
         return [values[start:end] for start, end in itertools.pairwise(self.offsets.tolist())]
 
 

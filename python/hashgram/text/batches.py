@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Union
 
 from hashgram._core import Batch
-from hashgram.runtime.lazy import Array
-from hashgram.text.token_ids import Tokens
+from hashgram.runtime.lazy import Array, np
+from hashgram.text.token_ids import Tokens, batch_of
 
 Sentence = Union[str, Sequence[str], Sequence[int], Array]  # noqa: UP007
 Sentences = Iterable[Sentence | None] | Batch | Tokens
@@ -53,6 +53,9 @@ def as_batch(sentences: Any) -> Batch:
             return as_batch(sentences.to_numpy(dtype=object, na_value=None))
         sentences = sentences.array.__arrow_array__()
     if is_instance_of(sentences, "numpy", "ndarray"):
+        is_ids = sentences.ndim == 2 and sentences.dtype.kind in "iu" and sentences.size
+        if is_ids and sentences.min() >= 0 and sentences.max() < 1 << 32:
+            return batch_of(sentences.ravel(), np.full(len(sentences), sentences.shape[1]))
         return Batch(tuple(sentences.tolist()))
     if is_column(sentences):
         return Batch.from_arrow(sentences)

@@ -1,0 +1,45 @@
+"""`overlap`."""
+
+from typing import Any
+
+import click
+
+import hashgram
+from hashgram.cli import jobs, options
+from hashgram.runtime.terminal import show
+
+
+@click.command()
+@jobs.files
+@click.option(
+    "--with",
+    "reference",
+    multiple=True,
+    required=True,
+    metavar="INDEX|FILE",
+    help="An index, or text to index in memory, such as a benchmark.",
+)
+@click.option("--with-field", metavar="NAME", help="Its field, if that is not --field.")
+@click.option(
+    "--min-length", default=13, show_default=True, metavar="N", help="The shortest run that counts."
+)
+@click.option(
+    "--max-overlap",
+    type=float,
+    metavar="SHARE",
+    help="Keep the rows with at most this share of their tokens in shared runs, such as 0.",
+)
+@click.option("--spans", is_flag=True, help="Add each shared run's place, and its document.")
+@jobs.dropping
+@jobs.any_writing
+@jobs.running
+@options.verify
+def overlap(files: tuple[str, ...], reference: tuple[str, ...], **rest: Any) -> None:
+    """Find the runs of words that rows share with a reference.
+
+    Records get the fields overlap and longest_match. With --max-overlap, rows are kept or dropped
+    instead. Unless the reference is an index or a tokenizer is named, words are lower-cased runs of
+    letters and digits.
+    """
+    values = rest | {"verify": options.verifies()}
+    show(jobs.run_job(hashgram.overlap_files, options.paths(reference), files, values), err=True)
