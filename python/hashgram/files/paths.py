@@ -13,6 +13,7 @@ from hashgram import _core
 from hashgram.files.compression import compressing, compression_named_by
 from hashgram.files.drafts import OutputDraft, replacing
 from hashgram.files.urls import censored, is_remote, without_secrets
+from hashgram.runtime.system import drop_written_pages
 from hashgram.runtime.terminal import escaped
 
 PathLike = str | os.PathLike[str]
@@ -97,8 +98,12 @@ def _open_output(path: PathLike, stack: ExitStack) -> BinaryIO:
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[Write]:
-    """Yield a function that writes bytes, compressed if the name says so. "-" is stdout."""
+def writing(path: PathLike, *, cached: bool = True) -> Iterator[Write]:
+    """Yield a function that writes bytes, compressed if the name says so. "-" is stdout.
+
+    Unless it is `cached`, a large file passes through a few of the system's pages, which is quicker
+    than filling new ones and leaves the cache to other files.
+    """
     with ExitStack() as stack:
         file = _open_output(path, stack)
         if compression := compression_named_by(path):
@@ -114,6 +119,8 @@ def writing(path: PathLike) -> Iterator[Write]:
             file.flush()
             if unsent > WRITEBACK_BYTES and not is_standard_stream(path):
                 _core.start_writeback(file.fileno())
+                if not cached:
+                    drop_written_pages(file.fileno())
                 unsent = 0
 
         yield write

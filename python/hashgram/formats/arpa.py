@@ -86,7 +86,10 @@ def write(
     per_word = BYTES_PER_WORD_TO_SORT if sort else BYTES_PER_WORD_TO_WRITE
     table, allowance = ngrams.opened("write ARPA format", per_word, threads, bound)
     writer, counts = _core.ArpaWriter(table, sort, allowance), table.ngram_counts
-    with writing(path) as put, progress_bar(progress, "writing", sum(counts)) as report:
+    with (
+        writing(path, cached=False) as put,
+        progress_bar(progress, "writing", sum(counts)) as report,
+    ):
         advance, share = running_total(report), 0
 
         def finish(text: memoryview) -> None:

@@ -94,6 +94,13 @@ def map_file(path: str | os.PathLike[str]) -> memoryview:
     return memoryview(mapping)
 
 
+def drop_written_pages(descriptor: int) -> None:
+    """Let the system's cache forget those pages of a file that have reached the disk."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def open_nameless(folder: str) -> int | None:
     """A new file that vanishes with the process unless it is given a name, if the system has such.
 
