@@ -33,7 +33,7 @@ def within(memory, program, *arguments):
     """Runs a program, and checks its peak resident memory. Returns its error, if it fails."""
     command = [sys.executable, "-c", REPORT_PEAK + program, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
-    assert int(done.stdout) * 1024 <= memory * MIB, done.stderr
+    assert int(done.stdout.split()[-1]) * 1024 <= memory * MIB, done.stderr
     return done.stderr if done.returncode else None
 
 
@@ -197,3 +197,27 @@ def test_budgets_that_cannot_work_are_refused(corpus, tmp_path):
         "vocabulary"
         in run("train", wide, "--memory", "256M", "-o", tmp_path / "m.hgm", ok=False).stderr
     )
+
+
+@pytest.fixture(scope="module")
+def large_model(tmp_path_factory):
+    rows = np.random.default_rng(0).integers(0, 5000, (60_000, 20))
+    return hashgram.train(rows, 4, output=tmp_path_factory.mktemp("large") / "m.hgm")
+
+
+@pytest.mark.parametrize(
+    "command", ["prune {} --threshold 1e-12", "restrict {} -n 4", "mix {0} {0} --merge"]
+)
+def test_work_that_cannot_spill_is_refused_at_the_start(command, large_model):
+    def attempt(memory):
+        flags = [*command.format(large_model.path).split(), "-o", "m.hgm", "--memory", f"{memory}M"]
+        return within(memory, "from hashgram.cli import main; main()", *flags)
+
+    assert attempt(int(re.search(r"would do is (\d+)M", attempt(256))[1])) is None
+
+
+def test_by_default_such_work_must_fit_the_free_memory(large_model, monkeypatch):
+    monkeypatch.setattr("hashgram.runtime.memory.free_memory", lambda: 1 << 20)
+    monkeypatch.setattr("hashgram.runtime.memory.LEAST_BUDGET", 0)
+    with pytest.raises(ValueError, match=r"cannot prune the model: it takes \d+ MiB"):
+        large_model.prune(threshold=1e-8)

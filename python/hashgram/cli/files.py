@@ -46,6 +46,7 @@ def _save(
 @click.option("--weights", metavar="NUMBERS", help="One for each model: 0.7,0.3.  [default: equal]")
 @click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the weights.")
 @click.option("--merge", is_flag=True, help="Write one backoff model, as decoders need.")
+@options.memory
 @options.carry_state
 @options.reading
 @options.verify
@@ -55,13 +56,16 @@ def mix(
     compact: bool,
     weights: str | None,
     merge: bool,
+    memory: str | None,
     **tuning: Any,
 ) -> None:
     """Mix models, and report their weights."""
     format = plan_model_output(output, compact, [*models, *filter(None, [tuning["tune_on"]])])
     given = None if weights is None else options.numbers(weights)
     mixture = hashgram.mix([options.load_model(path, tuning) for path in models], given, **tuning)
-    _save(mixture.merge() if merge else mixture, output, format, compact)
+    _save(
+        mixture.merge(memory=memory) if merge else mixture, output, format, compact, memory=memory
+    )
     for path, weight in zip(models, mixture.weights, strict=True):
         show(f"{weight:.6f}\t{path}", err=output == "-")
 
@@ -75,6 +79,7 @@ def mix(
 )
 @click.option("--max-ngrams", type=int, help="Keep at most this many, over all orders.")
 @options.encoding
+@options.memory
 @options.threads
 def prune(model: str, output: str, compact: bool, encoding: str | None, **limits: Any) -> None:
     """Shrink a model by relative entropy. A compact one stays compact."""
@@ -82,7 +87,7 @@ def prune(model: str, output: str, compact: bool, encoding: str | None, **limits
     if not isinstance(loaded := options.load_model(model, {"encoding": encoding}), hashgram.Model):
         raise _needs_one_model(loaded, f"{model}: only a single n-gram model can be pruned")
     compact |= loaded.compact and format is HGM
-    _save(pruned := loaded.prune(**limits), output, format, compact)
+    _save(pruned := loaded.prune(**limits), output, format, compact, memory=limits["memory"])
     show(f"kept {sum(pruned.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams", err=True)
 
 

@@ -41,6 +41,7 @@ def ngrams(
 @click.option("--vocabulary", metavar="FILE", help="Keep only the words in this file.")
 @click.option("-n", "--order", type=int, help="Keep only the n-grams up to this length.")
 @options.encoding
+@options.memory
 @options.threads
 def restrict(
     model: str,
@@ -49,6 +50,7 @@ def restrict(
     vocabulary: str | None,
     order: int | None,
     encoding: str | None,
+    memory: str | None,
     threads: int | None,
 ) -> None:
     """Cut a model down to fewer words or a lower order. A compact one stays compact."""
@@ -57,9 +59,9 @@ def restrict(
     format = plan_model_output(output, compact, [model, *filter(None, [vocabulary])])
     if not isinstance(loaded := options.load_model(model, {"encoding": encoding}), hashgram.Model):
         raise ValueError(f"{model}: only a single n-gram model can be restricted")
-    smaller = loaded.restrict(vocabulary, order, encoding=encoding, threads=threads)
+    smaller = loaded.restrict(vocabulary, order, encoding=encoding, memory=memory, threads=threads)
     compact |= loaded.compact and format is HGM
-    smaller.save(output, compact=compact, threads=threads, progress=has_terminal())
+    smaller.save(output, compact=compact, memory=memory, threads=threads, progress=has_terminal())
     (words, *_), (had, *_) = smaller.ngram_counts, loaded.ngram_counts
     kept = f"{sum(smaller.ngram_counts):,} of {sum(loaded.ngram_counts):,} n-grams"
     show(f"kept {words:,} of {had:,} words, and {kept}", err=True)

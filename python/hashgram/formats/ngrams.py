@@ -16,6 +16,7 @@ from hashgram.text.normalization import nfc_bytes
 
 # What a conversion holds for each word, besides copies of its spelling.
 BYTES_PER_WORD_TO_IMPORT = 200
+BYTES_PER_STORED_NGRAM, BYTES_PER_LINKED_NGRAM = 16, 64  # the second includes the result
 BYTES_PER_WORD_TO_COMPACT = 120
 
 # Each layout, by the name of the section that holds it in a .hgm file.
@@ -24,6 +25,12 @@ LAYOUTS: dict[str, Callable[[memoryview], _core.Scorer]] = {
     "compact": _core.CompactTrie,
     "kenlm": _core.open_kenlm,
 }
+
+
+def require_room_to_link(step: str, listed: int, linked: int, memory: int | str | None) -> None:
+    """Pruning, restricting and merging read `listed` n-grams, and hold `linked` of them at once."""
+    mapped = 0 if memory is None else listed * BYTES_PER_STORED_NGRAM  # only a bound counts these
+    MemoryBound(memory).budget(Need(step, mapped + linked * BYTES_PER_LINKED_NGRAM))
 
 
 class WordNotes(NamedTuple):

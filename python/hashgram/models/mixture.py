@@ -8,7 +8,7 @@ import numpy as np
 from hashgram import _core
 from hashgram.corpus.reading import CorpusLike
 from hashgram.formats.hgm import Stored
-from hashgram.formats.ngrams import Ngrams, WordNotes
+from hashgram.formats.ngrams import Ngrams, WordNotes, require_room_to_link
 from hashgram.models.base import LanguageModel
 from hashgram.models.evaluation import read_documents
 from hashgram.models.interface import SplitText, State, Traits
@@ -210,14 +210,19 @@ class Mixture(LanguageModel):
             )
         return self._weighted(parts)
 
-    def merge(self, *, threads: int | None = None) -> Model:
+    def merge(self, *, memory: int | str | None = None, threads: int | None = None) -> Model:
         """One backoff model, as decoders need.
 
         It has every n-gram of every model, at the mixture's probability. For other n-grams it backs
-        off, and so only comes near the mixture.
+        off, and so only comes near the mixture. `memory` is as for `Model.prune`.
         """
         threads = thread_count(threads)
-        models = [m.merge(threads=threads) if isinstance(m, Mixture) else m for m in self._models]
+        models = [
+            m.merge(memory=memory, threads=threads) if isinstance(m, Mixture) else m
+            for m in self._models
+        ]
+        total = sum(sum(m.ngram_counts) for m in models if isinstance(m, Model))
+        require_room_to_link("merge the mixture", total, total, memory)
         tables = [
             m._backoff_table("merge the mixture", threads) for m in models if isinstance(m, Model)
         ]

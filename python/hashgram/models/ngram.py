@@ -11,7 +11,7 @@ from hashgram.files.paths import PathLike
 from hashgram.files.registry import ARPA, HGM, KENLM, Format
 from hashgram.formats import hgm
 from hashgram.formats.hgm import Stored
-from hashgram.formats.ngrams import Ngrams
+from hashgram.formats.ngrams import Ngrams, require_room_to_link
 from hashgram.models.base import LanguageModel
 from hashgram.models.interface import SplitText, State, Traits
 from hashgram.models.storable import Parts
@@ -204,6 +204,7 @@ class Model(_core.Shortcuts, LanguageModel):
         *,
         threshold: float | None = None,
         max_ngrams: int | None = None,
+        memory: int | str | None = None,
         threads: int | None = None,
     ) -> Model:
         """A smaller model, pruned by relative entropy. Every word stays.
@@ -212,6 +213,7 @@ class Model(_core.Shortcuts, LanguageModel):
             threshold: Drop each n-gram whose loss raises perplexity by less than this fraction.
                 1e-8 is a usual value.
             max_ngrams: Keep at most this many n-grams, over all orders.
+            memory: As for `train`. Nothing is spilled, so a model that does not fit is refused.
         """
         if threshold is None and max_ngrams is None:
             raise ValueError("pruning needs a threshold or max_ngrams")
@@ -219,6 +221,7 @@ class Model(_core.Shortcuts, LanguageModel):
         if max_ngrams is not None and whole_number("max_ngrams", max_ngrams, 0) < words:
             raise ValueError(f"max_ngrams must be at least {words:,}, since every unigram stays")
         least_loss = real_number("threshold", threshold or 0, 0)
+        require_room_to_link("prune the model", total := sum(self.ngram_counts), total, memory)
         table = self._backoff_table("prune the model", threads)
         pruned = table.prune(least_loss, min(int(max_ngrams or 1 << 62), 1 << 62), threads)
         return Model(self._storage.derived(pruned), self._tokenizer)
@@ -229,6 +232,7 @@ class Model(_core.Shortcuts, LanguageModel):
         order: int | None = None,
         *,
         encoding: str | None = None,
+        memory: int | str | None = None,
         threads: int | None = None,
     ) -> Model:
         """A model with fewer words or a lower order, which still sums to 1.
@@ -239,6 +243,7 @@ class Model(_core.Shortcuts, LanguageModel):
             vocabulary: A list or file of the words to keep, besides <s>, </s> and <unk>.
             order: The length of the longest n-grams to keep.
             encoding: The encoding of the vocabulary's file, if it is not UTF-8.
+            memory: As for `prune`.
         """
         from hashgram.text.word_lists import listed_words
 
@@ -246,6 +251,8 @@ class Model(_core.Shortcuts, LanguageModel):
             raise ValueError("restricting needs a vocabulary or an order")
         order = self.order if order is None else whole_number("order", order, 1, self.order)
         listed = None if vocabulary is None else listed_words(vocabulary, encoding)
+        counts = self.ngram_counts
+        require_room_to_link("restrict the model", sum(counts), sum(counts[:order]), memory)
         table = self._backoff_table("restrict the model", threads := thread_count(threads))
         kept = subsets.restricted(self._storage, table, self._tokenizer, listed, order, threads)
         return Model(kept, self._tokenizer)
