@@ -37,6 +37,7 @@ lint: .venv/.lint .venv/.test
 	.venv/bin/mypy
 	.venv/bin/python -m mypy.stubtest hashgram._core --allowlist tests/stubtest-allowlist.txt
 	.venv/bin/lint-imports --no-cache
+	.venv/bin/python tools/check_imports.py
 	.venv/bin/python tools/check_includes.py
 	.venv/bin/python benchmarks/report.py --check
 	.venv/bin/clang-format --dry-run --Werror $(CPP_FILES)

@@ -13,7 +13,7 @@ import numpy as np
 import corpora
 import hashgram
 from hashgram.models import cache_weights
-from hashgram.models.cache_weights import LIFETIMES, PARAMETERS, Design, HeldOut
+from hashgram.models.cache_weights import LIFETIMES, PARAMETERS, Design, TuningText
 
 STEPS = 80
 PRIOR = 4.0
@@ -24,7 +24,7 @@ def held_out(model, lines, lines_per_document):
     scores = model.token_scores(lines)
     offsets = np.r_[scores.offsets[:-1:lines_per_document], scores.offsets[-1]]
     classes = cache_weights.word_classes(model.distribution(), model._words.find("</s>"))
-    return HeldOut(scores, offsets, classes)
+    return TuningText(scores, offsets, classes)
 
 
 def as_from_a_network(text):

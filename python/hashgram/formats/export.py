@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 
 from hashgram import _core
 from hashgram.files.outputs import plan_output
@@ -12,8 +12,14 @@ from hashgram.formats.foreign import foreign_format
 from hashgram.formats.ngrams import Ngrams
 from hashgram.text.tokenizers import Tokenizer
 
-if TYPE_CHECKING:
-    from hashgram.smoothing.methods import Smoothing
+
+class Method(Protocol):
+    """What an export must know of a smoothing method."""
+
+    name: ClassVar[str]
+
+    @property
+    def no_backoff_form(self) -> str | None: ...
 
 
 def plan_model_output(
@@ -33,7 +39,7 @@ def plan_model_output(
 
 def check_exportable(
     format: Format,
-    smoothing: "Smoothing | None",
+    smoothing: Method | None,
     boundaries: bool,
     order: int,
     words: _core.Scorer | None = None,
@@ -50,7 +56,7 @@ def check_exportable(
 
 def export(
     ngrams: Ngrams,
-    smoothing: "Smoothing | None",
+    smoothing: Method | None,
     tokenizer: Tokenizer,
     format: Format,
     path: PathLike,

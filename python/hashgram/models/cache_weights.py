@@ -54,7 +54,7 @@ class CacheWeights(NamedTuple):
     word_kinds: Array  # for each word, its class, or CLASSES and up if it has its own parameters
 
 
-class HeldOut(NamedTuple):
+class TuningText(NamedTuple):
     """Documents to learn from, as a model scored them."""
 
     scores: TokenScores
@@ -103,7 +103,7 @@ class Design:
         rows[self._counted + len(WORD_ROLES) * END_CLASS, BLIND_TO_ENDS] = 0
         return rows
 
-    def gradient(self, parameters: Floats, texts: Sequence[HeldOut]) -> Floats:
+    def gradient(self, parameters: Floats, texts: Sequence[TuningText]) -> Floats:
         """Of the texts' natural log-likelihood."""
         rows, by_row = self.rows(parameters), np.zeros(1)
         for scores, offsets, kinds in texts:
@@ -112,7 +112,7 @@ class Design:
         sums = [np.bincount(self._terms.ravel(), each, self.size + 1) for each in columns]
         return np.array(sums, np.float64).T[:-1]
 
-    def fit(self, start: Floats, prior: Floats, texts: Sequence[HeldOut], steps: int) -> Floats:
+    def fit(self, start: Floats, prior: Floats, texts: Sequence[TuningText], steps: int) -> Floats:
         """The likeliest parameters near `start`.
 
         This is Rprop, which heeds only the sign of each derivative. It suits features whose counts
@@ -148,5 +148,5 @@ def tuned_weights(classes: Array, scores: TokenScores, offsets: Integers) -> Cac
     added = design.size - len(PARAMETERS)
     start = np.pad(_default_parameters(), ((0, added), (0, 0)))
     prior = np.repeat([TRUST_PRIOR, SHARED_PRIOR, OWN_PRIOR], [1, len(PARAMETERS) - 1, added])
-    parameters = design.fit(start, prior, [HeldOut(scores, offsets, kinds)], STEPS)
+    parameters = design.fit(start, prior, [TuningText(scores, offsets, kinds)], STEPS)
     return CacheWeights(LIFETIMES, design.rows(parameters), kinds)

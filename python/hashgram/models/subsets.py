@@ -10,11 +10,11 @@ from hashgram.runtime.lazy import Array, np
 from hashgram.text.normalization import nfc
 from hashgram.text.tokenizers import Tokenizer
 
-Entry = tuple[tuple[str, ...], float, float]
+ListedNgram = tuple[tuple[str, ...], float, float]
 ENTRIES_AT_ONCE = 1 << 12
 
 
-def entries(table: _core.Table, n: int, has_backoffs: bool, name: str) -> Iterator[Entry]:
+def entries(table: _core.Table, n: int, has_backoffs: bool, name: str) -> Iterator[ListedNgram]:
     words = np.array(table.words(), dtype=object)
     for group in table.slice_groups(n):
         with blaming(name):
