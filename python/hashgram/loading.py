@@ -136,7 +136,7 @@ def load(
     *,
     tokenizer: Any = None,
     lowercase: bool = False,
-    normalize: str | None = "nfc",
+    normalize: str | None = "auto",
     whole_documents: bool | None = None,
     encoding: str | None = None,
     verify: bool = True,
@@ -172,7 +172,8 @@ def load(
         wanted = Tokenizer(stored, whole_documents=wanted.whole_documents or None)
     elif not stored.is_default:
         raise ValueError(f"{path} already has a tokenizer ({stored}), which is not {wanted}")
-    normalize = stored.normalize if normalize == "nfc" else normalize
+    if normalize == "auto" and stored.normalize is None:
+        normalize = None  # the words of such a model were kept byte for byte
     wanted = Tokenizer(wanted, normalize=normalize, whole_documents=whole_documents)
     if wanted == stored:
         return loaded

@@ -49,6 +49,7 @@ def _save(
 @options.memory
 @options.carry_state
 @options.reading
+@options.threads
 @options.verify
 def mix(
     models: tuple[str, ...],
@@ -63,9 +64,9 @@ def mix(
     format = plan_model_output(output, compact, [*models, *filter(None, [tuning["tune_on"]])])
     given = None if weights is None else options.numbers(weights)
     mixture = hashgram.mix([options.load_model(path, tuning) for path in models], given, **tuning)
-    _save(
-        mixture.merge(memory=memory) if merge else mixture, output, format, compact, memory=memory
-    )
+    threads = tuning["threads"]
+    result = mixture.merge(threads=threads, memory=memory) if merge else mixture
+    _save(result, output, format, compact, threads=threads, memory=memory)
     for path, weight in zip(models, mixture.weights, strict=True):
         show(f"{weight:.6f}\t{path}", err=output == "-")
 

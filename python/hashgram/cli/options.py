@@ -150,10 +150,10 @@ tokenizing = together(
     click.option(
         "--normalize",
         metavar="NAME",
-        default="nfc",
-        show_default=True,
+        default="auto",
         callback=lambda context, option, name: None if name == "none" else name,
-        help="nfc, ccnet, datatrove, or none to take the text byte for byte.",
+        help="nfc, ccnet, datatrove, or none to take the text byte for byte. "
+        "By default, as the model says, or else nfc.",
     ),
     click.option(
         "--whole-documents/--no-whole-documents",

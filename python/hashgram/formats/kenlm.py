@@ -10,6 +10,7 @@ from hashgram.files.reading import blaming
 from hashgram.formats.hgm import CHUNK_BYTES
 from hashgram.formats.ngrams import BYTES_PER_WORD_TO_IMPORT, Ngrams
 from hashgram.runtime.memory import MemoryBound, Need, release
+from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.system import map_file
 
 TABLE_BYTES, TABLE_WORD_BYTES = 18, 100  # for each n-gram and each word, generously
@@ -52,9 +53,10 @@ def write(
         table = listed.table("write KenLM format", threads, read_once=True)
         with blaming(ngrams.name):
             content = memoryview(_core.write_kenlm(table, threads))
-    with replacing(path) as draft:
+    with replacing(path) as draft, progress_bar(progress, "writing", len(content), "B") as report:
         sink = _core.FileSink(os.fsencode(draft), 0)
         for start in range(0, len(content), CHUNK_BYTES):
             sink.write(start, chunk := content[start : start + CHUNK_BYTES])
             release(chunk)
+            report(start + len(chunk))
         sink.close()

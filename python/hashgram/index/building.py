@@ -106,7 +106,7 @@ def build_index(
     *,
     tokenizer: Any = None,
     lowercase: bool = False,
-    normalize: str | None = "nfc",
+    normalize: str | None = "auto",
     whole_documents: bool | None = None,
     encoding: str | None = None,
     field: str | int | None = None,

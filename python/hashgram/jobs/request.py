@@ -52,7 +52,7 @@ class JobOptions(TypedDict, total=False):
 TOKENIZING_DEFAULTS = {
     "tokenizer": None,
     "lowercase": False,
-    "normalize": "nfc",
+    "normalize": "auto",
     "whole_documents": None,
 }
 

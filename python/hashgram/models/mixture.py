@@ -251,6 +251,7 @@ def mix(
     encoding: str | None = None,
     field: str | int | None = None,
     input_format: str | None = None,
+    threads: int | None = None,
 ) -> Mixture:
     """A linear mixture: with the given weights, those that suit `tune_on` best, or equal ones.
 
@@ -258,7 +259,7 @@ def mix(
     """
     if weights is not None and tune_on is not None:
         raise ValueError("give either weights or a text to learn them on, not both")
-    mixture = Mixture(models, weights)
+    mixture, threads = Mixture(models, weights), thread_count(threads)
     if tune_on is None:
         return mixture
     given = CorpusFormat.checked(encoding, field, input_format)
@@ -267,7 +268,7 @@ def mix(
         passages = passages[[0, -1]]
     elif not mixture._traits.remembers_in_documents:
         passages = np.arange(len(tokens) + 1)
-    text = SplitText(tokens, threads=thread_count(None), passages=passages)
+    text = SplitText(tokens, threads=threads, passages=passages)
     rows = np.stack(
         mixture._words.shared_scores([model._score(text, None) for model in mixture.models])
     )

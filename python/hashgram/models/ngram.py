@@ -181,7 +181,7 @@ class Model(_core.Shortcuts, LanguageModel):
         tokenizer: Any,
         *,
         lowercase: bool = False,
-        normalize: str | None = "nfc",
+        normalize: str | None = "auto",
         whole_documents: bool | None = None,
     ) -> Model:
         """The same n-grams, for raw text that `tokenizer` splits as their corpus was split."""
@@ -347,6 +347,7 @@ class Model(_core.Shortcuts, LanguageModel):
         threads: int | None = None,
         memory: int | str | None = None,
         spill: PathLike | None = None,
+        progress: bool = False,
     ) -> None:
         """Write a file in KenLM's probing format, for programs that link KenLM.
 
@@ -354,7 +355,7 @@ class Model(_core.Shortcuts, LanguageModel):
         """
         bound = MemoryBound(memory, spill).checked()
         format = export.plan_model_output(path, formats=[KENLM])
-        self._export(format, path, threads, False, bound=bound)
+        self._export(format, path, threads, progress, bound=bound)
 
     def _export(
         self, format: Format, path: PathLike, threads: int | None, progress: bool, **options: Any

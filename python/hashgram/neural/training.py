@@ -98,7 +98,7 @@ def train(
     weight_decay: float | None = None,
     tokenizer: Any = None,
     lowercase: bool = False,
-    normalize: str | None = "nfc",
+    normalize: str | None = "auto",
     whole_documents: bool | None = None,
     vocabulary: Vocabulary | Iterable[str] | PathLike | int | None = None,
     keep_empty: bool = False,

@@ -50,7 +50,8 @@ class Tokenizer:
         lowercase: Lower-case the text before it is split.
         normalize: With "nfc", Unicode's equivalent spellings of a word are one word. With None,
             text is taken byte for byte. With "ccnet" or "datatrove", a document is prepared as
-            that tool prepares it, and is one sentence.
+            that tool prepares it, and is one sentence. "auto" is "nfc", unless `source` is a
+            `Tokenizer` that says otherwise.
         whole_documents: A text is one sentence, and is split exactly as it is: with its line feeds
             and its spaces at either end, and with no special words.
     """
@@ -63,7 +64,7 @@ class Tokenizer:
         source: Any = "whitespace",
         *,
         lowercase: bool = False,
-        normalize: str | None = "nfc",
+        normalize: str | None = "auto",
         whole_documents: bool | None = None,
     ) -> None:
         self.files: tuple[str, ...]  # where the subword model was read from
@@ -78,7 +79,7 @@ class Tokenizer:
         self._adopt(
             settings._replace(
                 lowercase=bool(lowercase) or settings.lowercase,
-                normalize=settings.normalize if normalize == "nfc" else normalize,
+                normalize=settings.normalize if normalize == "auto" else normalize,
             )
         )
         if self.data and not isinstance(source, Tokenizer):
