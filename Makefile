@@ -9,7 +9,7 @@ CPP_FILES := $(wildcard cpp/*/*pp tests/cpp/*pp)
 PIP := .venv/bin/python -m pip install --quiet
 EXTRAS := cluster,neural,parquet,plot,sentencepiece,tokenizers,wet
 
-.PHONY: demo test test-lowest test-pythons lint tidy format sanitize arm64 windows fuzz peer bench check-install clean
+.PHONY: demo test test-lowest test-pythons lint tidy format sanitize sanitize-python arm64 windows fuzz peer bench check-install clean
 
 demo: .venv/.core
 	.venv/bin/python examples/demo.py
@@ -63,6 +63,14 @@ sanitize: .venv/.build
 	build/address/tests/cpp/core_tests
 	$(call build,thread,thread)
 	setarch -R build/thread/tests/cpp/core_tests
+
+# The Python tests against an extension that has AddressSanitizer and UBSan. It shares the core that
+# `make sanitize` builds. The tests that are left out measure memory, or exercise PyTorch.
+TESTS ?= tests --ignore tests/neural --ignore tests/test_docs.py --ignore tests/training/test_memory.py
+sanitize-python: .venv/.test
+	$(call build,address,address$(comma)undefined,-DHASHGRAM_EXTENSION=ON \
+		-DPython_EXECUTABLE=$(VENV)/bin/python -Dpybind11_DIR=$$(.venv/bin/python -m pybind11 --cmakedir))
+	tools/test-sanitized build/address -n $(JOBS) --dist worksteal $(TESTS)
 
 # $(call cross,FOLDER,SYSTEM,COMPILER)
 cross = .venv/bin/cmake -G Ninja -B build/$(1) -DCMAKE_SYSTEM_NAME=$(2) -DCMAKE_CXX_COMPILER=$(3) \
