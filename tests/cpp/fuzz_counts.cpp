@@ -52,7 +52,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     CountText counts(std::make_shared<LocalStore>(), 4, 1, size % 2 * SIZE_MAX);
     counts.add(0, std::span(lines).first(lines.size() / 2), 1);
     counts.add(1, std::span(lines).subspan(lines.size() / 2), 1 + lines.size() / 2);
-    auto options = options_for(counts.finish());
+    counts.finish();
+    auto options = options_for(counts.summary());
     if (!options) return 0;
     options->continuation_counts = true;
     image = build(counts, *options);
