@@ -79,3 +79,24 @@ def tiny_shards(monkeypatch):
         monkeypatch.setattr("hashgram.training.runner.shard_limits", lambda *_: (200, 1 << 16))
 
     return start
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """An S3 server on loopback. The client is told everything, so it looks for no other host."""
+    pytest.importorskip("s3fs")
+    import fsspec
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, False)
+        server.start()
+        settings = {
+            "key": "testing",
+            "secret": "testing",
+            "endpoint_url": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+            "client_kwargs": {"region_name": "eu-west-1"},
+        }
+        patch.setitem(fsspec.config.conf, "s3", settings)
+        yield settings
+        server.stop()

@@ -1,6 +1,10 @@
 """Inputs, outputs and models behind URLs: in fsspec's memory, and on an S3 server on loopback."""
 
+import functools
+import http.server
 import io
+import threading
+import traceback
 import uuid
 
 import fsspec
@@ -9,26 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import hashgram
-from crawls import encoded, files_in, make_crawl
-
-
-@pytest.fixture(scope="module")
-def s3():
-    """The client is told everything, so that it looks for no other host."""
-    pytest.importorskip("s3fs")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        server = pytest.importorskip("moto.server").ThreadedMotoServer("127.0.0.1", 0, False)
-        server.start()
-        settings = {
-            "key": "testing",
-            "secret": "testing",
-            "endpoint_url": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
-            "client_kwargs": {"region_name": "eu-west-1"},
-        }
-        patch.setitem(fsspec.config.conf, "s3", settings)
-        yield
-        server.stop()
+from crawls import encoded, files_in, make_crawl, read_shard, write_shard
+from support import run
 
 
 @pytest.fixture(params=["memory", "s3"])
@@ -89,3 +75,90 @@ def test_single_remote_files(store, model, model_file):
         hashgram.score_files(model, root, f"{root}/out/")
     with pytest.raises(FileNotFoundError, match="none"):
         hashgram.score_files(model, f"{root}/none.jsonl", output)
+
+
+def test_keys_lead_nowhere_else_and_markers_hide_nothing(store, model, tmp_path):
+    system, root = store
+    if "s3" not in root:
+        pytest.skip("only object storage has such keys")
+    record, bucket = encoded([{"text": "the"}]), root.removeprefix("s3://")
+    keys = {f"ds/{tmp_path}/x/a.jsonl": record, "ds/sub/b.jsonl": record, "ds/../c.jsonl": record}
+    for key, body in (keys | dict.fromkeys(["ds", "ds/sub", "ds/sub_$folder$"], b"")).items():
+        system.call_s3("put_object", Bucket=bucket, Key=key, Body=body)
+    report = hashgram.score_files(model, f"{root}/ds", tmp_path / "out")
+    inside = f"{tmp_path.relative_to('/')}/x/a.jsonl"
+    assert set(files_in(tmp_path)) == {"out/sub/b.jsonl", f"out/{inside}"}
+    assert report.passed_over == [f"{root}/ds/../"]
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """It gives no parts of files. A path such as /403/a.jsonl is answered with that status."""
+
+    def send_head(self):
+        if (status := self.path.split("/")[1]).isdigit():
+            return self.send_error(int(status))
+        return super().send_head()
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A folder, and its address on a web server, with a login."""
+    pytest.importorskip("aiohttp")
+    handler = functools.partial(Handler, directory=tmp_path / "site")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield tmp_path / "site", f"http://user:SECRET@127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_a_urls_secrets_are_neither_stored_nor_shown(
+    site, model, model_file, tmp_path, monkeypatch
+):
+    (folder, url), out = site, tmp_path / "out"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(out / ".cache"))
+    write_shard(folder / "a.jsonl.gz", [{"text": "the"}, b"{"])
+    model.save(folder / "m.hgm")
+    arguments = [f"{url}/m.hgm?Signature=SECRET", f"{url}/a.jsonl.gz?Signature=SECRET", f"{out}/"]
+    with pytest.raises(hashgram.ShardError, match="line 2") as failure:
+        hashgram.score_files(*arguments)
+    shown = "".join(traceback.format_exception(failure.value))
+    options = {"skip_bad": out / "bad.jsonl", "report": out / "r.json"}
+    hashgram.score_files(*arguments, **options)
+    arguments[1] += "-renewed"
+    assert hashgram.score_files(*arguments, **options).skipped == 1
+    assert len(read_shard(out / "a.jsonl.gz")) == len(read_shard(out / "bad.jsonl")) == 1
+    shown += run("score", model_file, f"{url}/none.jsonl?Signature=SECRET", ok=False).stderr
+    assert "SECRET" not in shown + repr(files_in(out, hidden=True))
+
+
+def test_a_query_tells_inputs_apart(site, model, tmp_path):
+    folder, url = site
+    write_shard(folder / "a.jsonl", [{"text": "the"}])
+    hashgram.score_files(model, f"{url}/a.jsonl?part=1", f"{tmp_path}/out/")
+    write_shard(folder / "a.jsonl", [{"text": "is a"}])
+    with pytest.raises(ValueError, match="from another input"):
+        hashgram.score_files(model, f"{url}/a.jsonl?part=2", f"{tmp_path}/out/")
+
+
+def test_a_web_server_need_not_give_parts_of_files(site, model, tmp_path):
+    folder, url = site
+    records = [{"text": "the " * 250}] * 20_000
+    write_shard(folder / "a.jsonl", records)
+    pq.write_table(pa.Table.from_pylist(records), folder / "b.parquet", compression="none")
+    inputs = [f"{url}/a.jsonl", f"{url}/b.parquet"]
+    assert hashgram.score_files(model, inputs, f"{tmp_path}/out/", keep=[]).rows == 40_000
+
+
+@pytest.mark.parametrize("status", [401, 403, 500])
+def test_a_servers_refusal_is_named(site, model, status):
+    with pytest.raises(OSError, match=f"status {status}") as failure:
+        model.evaluate(f"{site[1]}/{status}/a.txt?key=SECRET")
+    assert "key=SECRET" not in "".join(traceback.format_exception(failure.value)[-1:])
+
+
+def test_a_chain_of_urls_is_refused_by_name(model):
+    with pytest.raises(ValueError, match=r"zip://a\.txt::b\.zip: a chain of URLs"):
+        model.evaluate("zip://a.txt::b.zip")

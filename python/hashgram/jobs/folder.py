@@ -124,6 +124,8 @@ class FolderDestination(Destination):
     # The destination's steps
 
     def score(self) -> bool:
+        if not self._own:  # there are more tasks than shards
+            return False
         self._tenancy.enter()
         self._tenancy.refuse_obstacles(None)
         self._look_for_scores(self._own)
@@ -172,6 +174,8 @@ class FolderDestination(Destination):
             moved.save(self._layout.note(stem_of(shard.name) + WRITTEN))
 
     def write(self, cutoffs: Cutoffs) -> None:
+        if not self._own:
+            return
         self._tenancy.enter()
         if (findings := self._tenancy.take_over(cutoffs, self._may_move)) is not None:
             self._note_current(findings)
