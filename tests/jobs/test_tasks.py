@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import subprocess
 import sys
 from pathlib import Path
@@ -149,7 +148,7 @@ print(killed)
 @pytest.mark.parametrize("kind", ["disk", "s3"])
 def test_twelve_tasks_at_once_give_the_rows_of_one_run(model_file, request, kind):
     make_crawl(Path("many"), shards=14, rows=10)
-    root, environment, rng = os.getcwd(), dict(os.environ), random.Random(0)
+    root, environment = os.getcwd(), dict(os.environ)
     if kind == "s3":
         settings = request.getfixturevalue("s3")
         system, root = pytest.importorskip("fsspec").filesystem("s3"), "s3://twelve"
@@ -158,7 +157,7 @@ def test_twelve_tasks_at_once_give_the_rows_of_one_run(model_file, request, kind
         environment["FSSPEC_S3"] = json.dumps(settings)
 
     def twelve(**options):
-        moments = [rng.randrange(1, 6) if task % 3 == 0 else None for task in range(12)]
+        moments = [task % 4 if task % 3 == 0 else None for task in range(12)]
         job = json.dumps([str(model_file), f"{root}/many", f"{root}/out/", options, moments])
         done = subprocess.run(
             [sys.executable, "-c", TWELVE, job], env=environment, capture_output=True

@@ -13,7 +13,8 @@ from hashgram.files.storage import require_shared
 from hashgram.records.reading import format_of, open_rows
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat
-from hashgram.runtime.cluster import connected, map_in_order, worker_threads
+from hashgram.runtime.cluster import Cluster, connected, worker_threads
+from hashgram.runtime.executors import map_in_order
 from hashgram.text.lines import BLOCK_BYTES, is_utf8
 
 LARGEST_PART = 256 << 20
@@ -92,5 +93,5 @@ def map_parts(
     with connected(client) as cluster:
         parts = divide(corpus, worker_threads(cluster))
         yield from map_in_order(
-            cluster, functools.partial(FilePart.read, use=use, whole=whole), parts
+            Cluster(cluster), functools.partial(FilePart.read, use=use, whole=whole), parts
         )

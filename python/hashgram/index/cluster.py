@@ -8,7 +8,8 @@ from contextlib import suppress
 from hashgram.files.drafts import let_others_read
 from hashgram.files.storage import require_shared
 from hashgram.index.shards import build_shard, divide, largest_shard
-from hashgram.runtime.cluster import least_memory_per_thread, map_in_order, worker_threads
+from hashgram.runtime.cluster import Cluster, least_memory_per_thread, worker_threads
+from hashgram.runtime.executors import map_in_order
 from hashgram.runtime.system import map_file
 from hashgram.training.shared_workspace import SharedWorkspace, WorkerView, task_budget
 
@@ -40,4 +41,4 @@ def shards_on_cluster(
     share = max(sum(sizes) // worker_threads(client) + max(sizes), LEAST_SHARE)
     shards = divide(sizes, min(largest_shard(budget, words), share))
     build = functools.partial(_build_into_file, workspace.view(), words)
-    return len(shards), _images(map_in_order(client, build, shards))
+    return len(shards), _images(map_in_order(Cluster(client), build, shards))

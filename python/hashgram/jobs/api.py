@@ -16,7 +16,7 @@ from hashgram.jobs.models import models_of
 from hashgram.jobs.perplexity import Perplexity
 from hashgram.jobs.report import FilterReport, Report
 from hashgram.jobs.reporting import earlier_cutoffs
-from hashgram.jobs.request import JobOptions, Request
+from hashgram.jobs.request import BUCKETS_ARE_FOLDERS, JobOptions, Request, folder_error
 from hashgram.jobs.rules import Rules
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.checks import real_number, whole_number
@@ -46,6 +46,8 @@ def run_job(
     earlier = None
     if rules is not None and cutoffs is not None:
         rules, earlier = earlier_cutoffs(cutoffs, measure, rules)
+        if rules.buckets and not request.to_folder:
+            raise folder_error(BUCKETS_ARE_FOLDERS)
     job = Job(
         measure,
         rules,

@@ -2,22 +2,40 @@
 
 import functools
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
 from typing import Any
 
 from hashgram.files.paths import describe_error, display_name
 from hashgram.files.storage import at
 from hashgram.jobs.request import Request
 from hashgram.jobs.shard import Order, Plan, Result, process_shard
-from hashgram.runtime import cluster
+from hashgram.runtime.cluster import Cluster
+from hashgram.runtime.executors import as_finished
 from hashgram.runtime.progress import progress_bar, running_total
-from hashgram.runtime.threads import as_finished
+from hashgram.runtime.threads import Threads
 
 TINY_BYTES = 4096
 
 
-class _Stopped(BaseException):
-    """Ends the work on a shard when the job is interrupted."""
+class _Watch:
+    """Adds up how far the shards have been read, and ends their work if the job is interrupted."""
+
+    def __init__(self, report: Callable[[int], object]) -> None:
+        self._add, self._lock, self.stop = (
+            running_total(report),
+            threading.Lock(),
+            threading.Event(),
+        )
+        self._read: dict[str, int] = {}
+
+    def advance(self, order: Order, size: int) -> None:
+        if self.stop.is_set():
+            raise InterruptedError
+        with self._lock:
+            before = self._read.get(name := order.shard.name, 0)
+            self._read[name] = min(before + size, order.shard.entry.size)
+            self._add(self._read[name] - before)
 
 
 def _failure(order: Order, error: BaseException) -> str:
@@ -46,31 +64,6 @@ def _share_threads(plan: Plan, orders: list[Order], request: Request) -> tuple[i
     return request.threads + spare, within if within > 1 else 0
 
 
-def _on_threads(
-    plan: Plan, orders: list[Order], request: Request, advance: Callable[[int], object]
-) -> Iterator[tuple[Order, Result | str]]:
-    side_by_side, each = _share_threads(plan, orders, request)
-    stop, lock = threading.Event(), threading.Lock()
-
-    def work(order: Order) -> Result | str:
-        left = order.shard.entry.size
-
-        def meter(size: int) -> None:
-            nonlocal left
-            if stop.is_set():
-                raise _Stopped
-            if size := min(size, left):
-                left -= size
-                with lock:
-                    advance(size)
-
-        result = _attempt(plan, order, each, meter)
-        meter(left)
-        return result
-
-    return as_finished(orders, work, side_by_side, stop)
-
-
 def carry_out(
     plan: Plan, orders: list[Order], request: Request, client: Any
 ) -> Generator[tuple[Order, Result | str], None, None]:
@@ -80,12 +73,22 @@ def carry_out(
     orders = sorted(orders, key=lambda order: -order.shard.entry.size)
     verb = "writing" if all(order.scored for order in orders) else "scoring"
     size = sum(order.shard.entry.size for order in orders)
-    with progress_bar(request.progress, f"{verb} {len(orders):,} shards", size, "B") as report:
-        advance = running_total(report)
+    with ExitStack() as stack:
+        bar = progress_bar(request.progress, f"{verb} {len(orders):,} shards", size, "B")
+        watch = _Watch(stack.enter_context(bar))
         if client is None:
-            yield from _on_threads(plan, orders, request, advance)
-            return
-        work = functools.partial(_attempt, plan)
-        for order, result in cluster.as_finished(client, work, orders, _failure):
-            advance(order.shard.entry.size)
-            yield order, result
+            side_by_side, each = _share_threads(plan, orders, request)
+
+            def work(order: Order) -> Result | str:
+                return _attempt(plan, order, each, functools.partial(watch.advance, order))
+
+            results = as_finished(Threads(side_by_side, 4 * side_by_side), work, orders)
+        else:
+            cluster = Cluster(client, is_large=True)
+            results = as_finished(cluster, functools.partial(_attempt, plan), orders)
+        stack.callback(results.close)
+        stack.callback(watch.stop.set)
+        for order, future in results:
+            watch.advance(order, order.shard.entry.size)
+            error = future.exception()  # as when a shard kills worker after worker
+            yield order, _failure(order, error) if error else future.result()

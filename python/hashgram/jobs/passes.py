@@ -150,7 +150,9 @@ def run_pass(
                 findings.first_error = str(rows.error(*min(rows.faults.items())))
 
     in_order(map(with_stored, first), work, finish, 0)  # threads take longer to start than this
-    in_order(map(with_stored, blocks), work, finish, 0 if is_serial else threads)
+    if second := list(itertools.islice(blocks, 1)):
+        rest = map(with_stored, itertools.chain(second, blocks))
+        in_order(rest, work, finish, 0 if is_serial else threads)
     if isinstance(scores, ScoreFeed):
         scores.expect_end()
     bad_records.refuse_unreadable_files()

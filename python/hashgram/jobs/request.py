@@ -18,6 +18,8 @@ from hashgram.runtime.threads import thread_count
 from hashgram.text.token_files import without_side_files
 from hashgram.text.token_ids import Tokens
 
+BUCKETS_ARE_FOLDERS = "each bucket is a folder"
+
 # How the files start that an earlier run may have written.
 REPORT_START = rb'\{\s*"rows": \d+,\s*"bad": \d+,\s*"shards"|(scored|kept) [\d,]+ (of|row)|no rows '
 PICTURE_START = rb"(?s)\x89PNG|%PDF|.{0,1000}<svg"
@@ -92,6 +94,10 @@ def _names_a_folder(path: PathLike, is_likely: bool) -> bool:
     return is_likely and not (format_named_by(name) or compression_named_by(name))
 
 
+def folder_error(reason: str) -> ValueError:
+    return ValueError(f"{reason}, so name a folder as the output, such as out/")
+
+
 def _kept_fields(keep: Any) -> list[str] | None:
     if keep is None:
         return None
@@ -149,14 +155,14 @@ class Request:
 
     def _goes_to_folder(self, has_buckets: bool) -> bool:
         reasons = {
-            "each bucket is a folder": has_buckets,
+            BUCKETS_ARE_FOLDERS: has_buckets,
             "tasks share a folder": self.task,
             "the scores are kept in a folder": self.score_only,
         }
         reason = next((reason for reason, applies in reasons.items() if applies), None)
         to_folder = _names_a_folder(self.output, bool(reason or self.listing.trees))
         if reason and not to_folder:
-            raise ValueError(f"{reason}, so name a folder as the output, such as out/")
+            raise folder_error(reason)
         if self.dropped is not None and to_folder != _names_a_folder(self.dropped, to_folder):
             kind, shown = "a folder" if to_folder else "a file", display_name(self.dropped)
             raise ValueError(f"{shown}: the kept rows go to {kind}, so the dropped rows must too")

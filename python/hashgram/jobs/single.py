@@ -116,7 +116,8 @@ class SingleDestination(Destination):
     def _score_on_cluster(self) -> list[_Stored]:
         from hashgram.corpus.parts import FilePart, divide
         from hashgram.corpus.reading import Corpus
-        from hashgram.runtime.cluster import connected, map_in_order, worker_threads
+        from hashgram.runtime.cluster import Cluster, connected, worker_threads
+        from hashgram.runtime.executors import map_in_order
 
         corpus = Corpus(self.job.given, self.request.listing.paths)
         score = functools.partial(_pass_into, self._folder, self.job, self._format)
@@ -127,7 +128,7 @@ class SingleDestination(Destination):
             else:
                 parts = divide(corpus, worker_threads(cluster))
             read = functools.partial(FilePart.read, use=score, whole=True)
-            return list(map_in_order(cluster, read, parts))
+            return list(map_in_order(Cluster(cluster), read, parts))
 
     def _accept(self, findings: list[Findings]) -> None:
         self.outcome.progress.bad = sum(each.bad for each in findings)

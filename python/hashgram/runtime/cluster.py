@@ -1,16 +1,12 @@
 """Running tasks on Dask, which does the scheduling, retries and transfers."""
 
-import functools
-import itertools
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple
 
+from hashgram.runtime.executors import Future
 from hashgram.runtime.extras import require
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 LEAST_AHEAD = 1000  # tasks, so that workers which join later find some waiting
 PATIENCE = 120  # seconds to wait for the first worker
@@ -58,37 +54,6 @@ def least_memory_per_thread(client: Any) -> int | None:
     return min(shares, default=None)
 
 
-def map_in_order(
-    client: Any,
-    work: Callable[[Item], Result],
-    items: Iterable[Item],
-    workers: Sequence[str] | None = None,
-) -> Iterator[Result]:
-    """`work(item)` for each item, on the workers. Tasks that are left over are cancelled.
-
-    `workers` are the addresses of those to prefer.
-    """
-    ahead = max(8 * worker_threads(client), LEAST_AHEAD)
-    where = {"workers": workers, "allow_other_workers": True} if workers else {}
-    pending: deque[Any] = deque()
-    try:
-        for number, item in enumerate(items):
-            pending.append(client.submit(work, item, pure=False, priority=-number, **where))
-            if len(pending) > ahead:
-                yield _result(pending)
-        while pending:
-            yield _result(pending)
-    finally:
-        if pending:
-            client.cancel(list(pending))
-
-
-def _result(pending: deque[Any]) -> Any:
-    result = pending[0].result()
-    pending.popleft()
-    return result
-
-
 def _call_with(item: Any, work: Callable[[Any], Any]) -> Any:
     return work(item)
 
@@ -97,41 +62,26 @@ def _itself(value: Any) -> Any:
     return value
 
 
-def as_finished(
-    client: Any,
-    work: Callable[[Item], Result],
-    items: Iterable[Item],
-    given_up: Callable[[Item, BaseException], Result],
-) -> Iterator[tuple[Item, Result]]:
-    """Each item with `work(item)`, as they finish. `work` is sent to each worker only once.
+class Cluster:
+    """An executor for one loop. Dask runs a lost worker's tasks again."""
 
-    Dask runs a lost worker's tasks again. One that kills worker after worker is `given_up`.
-    """
-    distributed, waiting = require("distributed", "cluster"), iter(items)
-    # The result of a task, unlike scattered data, can be made again when its holders are lost.
-    shared = client.submit(functools.partial(_itself, work), pure=False)
-    pending: dict[Any, Item] = {}
-    finished = distributed.as_completed(loop=client.loop)
-    numbers = itertools.count()
+    def __init__(
+        self, client: Any, workers: Sequence[str] | None = None, is_large: bool = False
+    ) -> None:
+        """`workers` are the addresses of those to prefer. Work that `is_large` is sent once."""
+        self._client, self._is_large, self._submitted = client, is_large, 0
+        self._where = {"workers": workers, "allow_other_workers": True} if workers else {}
+        self._work: list[Future] = []
+        self.ahead = max(8 * worker_threads(client), LEAST_AHEAD)
 
-    def fill() -> None:
-        for item in itertools.islice(waiting, max(ahead - len(pending), 0)):
-            call = functools.partial(_call_with, item)
-            pending[future := client.submit(call, shared, pure=False, priority=-next(numbers))] = (
-                item
-            )
-            finished.add(future)
+    def submit(self, work: Callable[[Any], Any], item: Any) -> Future:
+        if self._is_large:
+            # A task's result, unlike scattered data, can be made again if its holders are lost.
+            self._work = self._work or [self._client.submit(partial(_itself, work), pure=False)]
+            work, item = partial(_call_with, item), self._work[0]
+        self._submitted += 1
+        return self._client.submit(work, item, pure=False, priority=-self._submitted, **self._where)
 
-    try:
-        ahead = max(8 * worker_threads(client), LEAST_AHEAD)
-        fill()
-        for future in finished:
-            item = pending.pop(future)
-            try:
-                result = future.result()
-            except distributed.KilledWorker as error:
-                result = given_up(item, error)
-            fill()
-            yield item, result
-    finally:
-        client.cancel([*pending, shared])
+    def cancel(self, futures: Collection[Future]) -> None:
+        if left := [*futures, *self._work]:
+            self._client.cancel(left)

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from hashgram import _core
 from hashgram.files.drafts import let_others_read
 from hashgram.files.storage import require_shared
-from hashgram.runtime.cluster import map_in_order
+from hashgram.runtime.cluster import Cluster
+from hashgram.runtime.executors import map_in_order
 
 # No merge reads more catalogs than this, or writes many more chunks than that, so a large wave
 # takes several rounds.
@@ -126,6 +127,6 @@ class SharedFiles:
         if len(merges) == 1:  # doing it takes less time than sending it
             self.keep(merges[0].run())
         else:
-            for attempt in map_in_order(self._client, _Merge.run, merges):
+            for attempt in map_in_order(Cluster(self._client), _Merge.run, merges):
                 self.keep(attempt)
         return merged

@@ -14,11 +14,12 @@ from hashgram.files.drafts import letting_others_write
 from hashgram.files.storage import require_shared
 from hashgram.formats import hgm
 from hashgram.runtime.cluster import (
+    Cluster,
     least_memory_per_thread,
-    map_in_order,
     this_worker,
     worker_threads,
 )
+from hashgram.runtime.executors import map_in_order
 from hashgram.runtime.system import reusing_freed_memory
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.catalogs import Attempt, Catalog
@@ -162,7 +163,7 @@ class ClusterRunner(LocalRunner):
         workers: list[str] | None = None
         while groups and workers != []:
             sent = [_Task(self._files.new_number(), g, self._least_room(g)) for g in groups]
-            results = map_in_order(self._client, job.run, sent, workers)
+            results = map_in_order(Cluster(self._client, workers), job.run, sent)
             groups, before = [], (len(files), len(unable))
             for task, result in zip(sent, results, strict=True):
                 if isinstance(result, _Declined):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from hashgram import _core
 from hashgram.formats import hgm
 from hashgram.models.counts import CountTable
-from hashgram.runtime.cluster import connected, map_in_order
+from hashgram.runtime.cluster import Cluster, connected
+from hashgram.runtime.executors import map_in_order
 
 BYTES_PER_CHECK = 256 * hgm.BLOCK_BYTES
 
@@ -47,7 +48,9 @@ def share_counts(counts: CountTable, weight: int, client: Any) -> SavedCounts | 
         check = functools.partial(saved.check, size=BYTES_PER_CHECK)
         starts = range(start, end, BYTES_PER_CHECK)
         with connected(client) as cluster:
-            for first, done in zip(starts, map_in_order(cluster, check, starts), strict=True):
+            for first, done in zip(
+                starts, map_in_order(Cluster(cluster), check, starts), strict=True
+            ):
                 if not done:
                     file.verify_blocks(first, BYTES_PER_CHECK)
 

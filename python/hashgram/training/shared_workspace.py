@@ -13,7 +13,8 @@ from hashgram.corpus.parts import FilePart, divide
 from hashgram.corpus.reading import Corpus
 from hashgram.files.drafts import Draft, shared_folder
 from hashgram.records.rows import Rows
-from hashgram.runtime.cluster import connected, map_in_order, this_worker, worker_threads
+from hashgram.runtime.cluster import Cluster, connected, this_worker, worker_threads
+from hashgram.runtime.executors import map_in_order
 from hashgram.runtime.memory import Budget
 from hashgram.runtime.system import reusing_freed_memory
 from hashgram.training.catalogs import Attempt, Catalog, SharedFiles, begin_file
@@ -104,7 +105,7 @@ class SharedWorkspace(Workspace):
         view = WorkerView(self.budget.folder, self.budget.room)
         read = partial(_read_part, view=view, options=options.for_workers())
         readers, tokens, has_ids, done = [], 0, False, 0
-        results = map_in_order(self.client, read, tasks)
+        results = map_in_order(Cluster(self.client), read, tasks)
         for result, part in zip(results, parts, strict=True):
             self.read_files.append(self.files.keep(result.attempt))
             readers += result.readers
