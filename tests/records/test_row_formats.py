@@ -93,3 +93,9 @@ def test_values_pass_from_one_format_into_another(values, folder):
     for cell, value in zip(cells, values, strict=True):
         read = json.loads if isinstance(value, int | float | list) else str
         assert read(cell.lower()) == ("" if value is None else value)
+
+
+def test_each_line_is_one_record_even_if_their_number_is_right(tmp_path):
+    lines = ['{"text": "a"}', '{"text": "b"}{"text": "c"}', '{"text":', '"d"}']
+    with pytest.raises(hashgram.FormatError, match="line 2: not a JSON record"):
+        hashgram.train(write_lines(tmp_path / "a.jsonl", lines))

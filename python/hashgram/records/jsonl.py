@@ -4,6 +4,7 @@ import functools
 import io
 import itertools
 import json
+import operator
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -31,7 +32,7 @@ SHORT_RECORD_BYTES = 400  # up to here, decoding all members once beats decoding
 Record = dict[str, Any]
 
 _decode = json.JSONDecoder().raw_decode
-_whole_records = msgspec.json.Decoder(dict)
+_whole_record = msgspec.json.Decoder(dict).decode
 _encoder = msgspec.json.Encoder(enc_hook=str)
 
 
@@ -40,6 +41,16 @@ def _decoder(names: tuple[str, ...], kind: Any = Any) -> Callable[[Any], Record]
     """Decodes an object. Members other than those named are checked, but no values are built."""
     members = TypedDict("members", dict.fromkeys(names, kind), total=False)  # type: ignore[misc]
     return msgspec.json.Decoder(members).decode  # type: ignore[return-value]
+
+
+@functools.lru_cache(maxsize=32)
+def _struct_decoder(names: tuple[str, ...]) -> Callable[[bytes], list[Any]]:
+    """Decodes lines that have just these members, in half the time that dictionaries take."""
+    fields = {f"field{index}": name for index, name in enumerate(names)}
+    struct = msgspec.defstruct(
+        "record", fields, rename=fields, forbid_unknown_fields=True, gc=False
+    )
+    return msgspec.json.Decoder(struct).decode_lines
 
 
 def _parse(line: bytes | str) -> Record:
@@ -135,20 +146,35 @@ class JsonRows(Rows):
 
     @cached_property
     def _records(self) -> list[Record]:
-        # One call for all is quicker, but heeds no line ends. No object can go on across "}\n{".
-        text = self.lines.batch.joined()
-        if text.count(b"}\n{") == self.count - 1 == len(self.lines.batch) - 1:
-            with suppress(*DECODING_ERRORS):
-                if len(records := _whole_records.decode_lines(text)) == self.count:
-                    return records
-        return self._decoded_by(_whole_records.decode)
+        return self._decoded_by(_whole_record)
 
     def _records_with(self, names: Sequence[str]) -> list[Record]:
         """Each record, with at least these members."""
-        is_short = self.nbytes <= SHORT_RECORD_BYTES * self.count and not self.holds_ids
-        if is_short or "_records" in vars(self):
+        if self._are_short or "_records" in vars(self):
             return self._records
         return self._decoded_by(_decoder(tuple(names)))
+
+    @property
+    def _are_short(self) -> bool:
+        return self.nbytes <= SHORT_RECORD_BYTES * self.count and not self.holds_ids
+
+    @cached_property
+    def _uniform(self) -> dict[str, list[Any]]:
+        """The columns, if the records are short and all have the same members. Otherwise empty."""
+        if not self._are_short:
+            return {}
+        text = self.texts.joined()
+        first = text[: text.find(b"\n")]
+        # The decoder heeds no line ends, but no object can go on across these characters.
+        if text.count(b"}\r\n{" if first.endswith(b"\r") else b"}\n{") == self.count - 1:
+            with suppress(*DECODING_ERRORS):
+                names = tuple(_whole_record(first))
+                if len(records := _struct_decoder(names)(text)) == self.count:
+                    getters = map(operator.attrgetter, records[0].__struct_fields__)
+                    return {
+                        n: list(map(get, records)) for n, get in zip(names, getters, strict=True)
+                    }
+        return {}
 
     @cached_property
     def _names(self) -> list[str]:
@@ -156,9 +182,11 @@ class JsonRows(Rows):
 
     @property
     def names(self) -> list[str]:
-        return self._names
+        return list(self._uniform) or self._names
 
     def _own_column(self, field: str) -> list[Any]:
+        if field in self._uniform:
+            return self._uniform[field]
         records = self._records_with([field, field.partition(".")[0]])
         if "." in field:
             return [_member(record, field) for record in records]
@@ -169,6 +197,8 @@ class JsonRows(Rows):
         return {}
 
     def first_with(self, names: Sequence[str]) -> tuple[int, str] | None:
+        if self._uniform:
+            return super().first_with(names)
         if (names := tuple(names)) not in self._clashes:
             records = self._records_with(names)
             if set(names).isdisjoint(set().union(*records)):
