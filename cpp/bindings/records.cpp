@@ -68,7 +68,7 @@ Batch real_cells(const InputArray<double>& values, bool for_json) {
 }
 
 // A row of one empty cell needs quotes too, or it would be a blank line.
-Batch quoted_cells(const Batch& cells, char delimiter, bool is_alone) {
+Batch quoted_cells(const Batch& cells, std::string_view delimiter, bool is_alone) {
   return written_cells(cells.size(), [&, texts = cells.texts()](std::size_t row, std::string& out) {
     if (needs_quotes(texts[row], delimiter) || (is_alone && texts[row].empty())) {
       append_quoted(texts[row], out);

@@ -7,11 +7,10 @@
 
 namespace hashgram {
 
-bool needs_quotes(std::string_view cell, char delimiter) {
-  unsigned char found = 0;  // with no early exit, the loop is vectorized
-  for (const char each : cell)
-    found |= (each == delimiter) | (each == '"') | (each == '\n') | (each == '\r');
-  return found != 0;
+bool needs_quotes(std::string_view cell, std::string_view delimiters) {
+  // A search for each character is quicker than find_first_of, or one vectorized loop for all.
+  const auto occurs = [&](char each) { return cell.find(each) != std::string_view::npos; };
+  return std::ranges::any_of(delimiters, occurs) || occurs('"') || occurs('\n') || occurs('\r');
 }
 
 void append_quoted(std::string_view cell, std::string& out) {

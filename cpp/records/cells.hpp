@@ -9,8 +9,8 @@
 
 namespace hashgram {
 
-// Whether a cell of CSV holds a quote, a line break or the delimiter.
-bool needs_quotes(std::string_view cell, char delimiter);
+// Whether a cell of CSV holds a quote, a line break or one of the delimiters.
+bool needs_quotes(std::string_view cell, std::string_view delimiters);
 void append_quoted(std::string_view cell, std::string& out);
 
 void append_number(std::int64_t value, std::string& out);

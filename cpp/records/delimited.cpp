@@ -56,8 +56,7 @@ class RecordCutter {
     if (unescaped_->size() > kept) {
       cell = std::string_view(unescaped_->append(cell)).substr(kept);
       signs_ |= kDoubledQuote;
-    } else if (!cell.empty() && !needs_quotes(cell, ',') && !needs_quotes(cell, ';') &&
-               !needs_quotes(cell, '\t')) {
+    } else if (!cell.empty() && !needs_quotes(cell, ",;\t")) {
       signs_ |= kNeedlessQuotes;
     }
     add_cell(cell);
