@@ -61,6 +61,11 @@ def english():
     return prepared("English", folder / "train.txt", folder / "test.txt")
 
 
+def chinese():
+    folder = fetched("chinese", "make_chinese.py")
+    return prepared("Chinese", folder / "train.txt", folder / "test.txt")
+
+
 def treebank_folder():
     return fetched("ptb", "get_ptb.py")
 

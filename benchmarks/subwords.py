@@ -1,4 +1,4 @@
-"""The tokenizers, texts and KenLM models of the raw_text suite, prepared once into the cache.
+"""The tokenizers, texts and KenLM models of raw text, prepared once, and how a side is timed.
 
 `python benchmarks/subwords.py` prepares them all ahead of a run.
 """
@@ -21,6 +21,8 @@ from huggingface_hub import hf_hub_download
 
 import corpora
 import hashgram
+from measure import cached_in_memory, duration, one_core, program, python, ratio
+from results import Figure, row
 
 FOLDER = corpora.CACHE / "subwords"
 PIECES = 32_000
@@ -28,6 +30,11 @@ SAMPLE_EVERY = 16  # SentencePiece learns from one line in so many
 SCORED_WORDS = 10_000_000
 DOCUMENT_LINES = 20
 GPT2_END = 50_256
+PUBLISHED = {
+    "gpt2.json": ("openai-community/gpt2", "tokenizer.json"),
+    "smollm2.json": ("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"),
+    "xlm-r.model": ("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model"),
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,10 @@ def cached(name, write):
         write(draft := path.with_name(f"draft-{name}"))
         draft.rename(path)
     return path
+
+
+def published(name):
+    return cached(name, lambda path: shutil.copy(hf_hub_download(*PUBLISHED[name]), path))
 
 
 def cached_text(name, lines):
@@ -67,11 +78,11 @@ def batches(lines, size):
         yield batch
 
 
-def sentencepiece_model(name, kind, text, pieces=PIECES):
+def sentencepiece_model(name, kind, text, pieces=PIECES, every=SAMPLE_EVERY):
     def write(path):
         with open(path, "wb") as file:
             sentencepiece.SentencePieceTrainer.train(
-                sentence_iterator=itertools.islice(lines_of(text), 0, None, SAMPLE_EVERY),
+                sentence_iterator=itertools.islice(lines_of(text), 0, None, every),
                 model_writer=file,
                 model_type=kind,
                 vocab_size=pieces,
@@ -92,8 +103,9 @@ def with_probing_file(name, tokenizer, split_lines):
 
 def with_sentencepiece(name, kind, text):
     tokenizer = sentencepiece_model(name, kind, text)
-    encode = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer)).encode_as_pieces
-    return with_probing_file(name, tokenizer, (" ".join(encode(line)) for line in lines_of(text)))
+    model = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer))
+    split = (" ".join(model.id_to_piece(model.encode(line))) for line in lines_of(text))
+    return with_probing_file(name, tokenizer, split)
 
 
 def unigram():
@@ -112,10 +124,7 @@ def huggingface(path):
 
 
 def gpt2():
-    path = cached(
-        "gpt2.json",
-        lambda path: shutil.copy(hf_hub_download("openai-community/gpt2", "tokenizer.json"), path),
-    )
+    path = published("gpt2.json")
 
     def split_lines():
         tokenizer, pieces = huggingface(path)
@@ -205,29 +214,24 @@ def normalized():
     return with_sentencepiece("normalized", "unigram", cached_text("normalized.txt", lines))
 
 
-def without_spaces():
-    """A SentencePiece model, a training text and a text to score, all shaped like Chinese.
+def timed_scoring(workspace, side, model, text, *more):
+    """A side's seconds without and with loading, and its scores."""
+    result = workspace.folder / "scores.npz"
+    with one_core():
+        python(program("score_raw_text"), side, cached_in_memory(model), text, result, *more)
+    with np.load(result) as saved:
+        return saved["seconds"], saved["scores"]
 
-    Words of one to three Han characters are drawn by Zipf's law, and run together in clauses.
-    """
 
-    def zipf(random, kinds, size):
-        weights = 1 / np.arange(2, kinds + 2)
-        return random.choice(kinds, size, p=weights / weights.sum())
-
-    def lines(seed, size):
-        random = np.random.default_rng(0)
-        letters = (chr(0x4E00 + index) for index in zipf(random, 5000, 150_000))
-        lengths = random.choice([1, 2, 2, 2, 3], 50_000)
-        words = np.array(["".join(itertools.islice(letters, n)) for n in lengths], dtype=object)
-        random = np.random.default_rng(seed)
-        for sentence in words[zipf(random, len(words), (size // 20, 20))]:
-            comma = random.integers(4, 16)
-            yield f"{''.join(sentence[:comma])}，{''.join(sentence[comma:])}。"
-
-    train = cached_text("unspaced.train.txt", lines(1, SCORED_WORDS // 2))
-    scored = cached_text("unspaced.scored.txt", lines(2, SCORED_WORDS))
-    return sentencepiece_model("unspaced", "unigram", train, PIECES // 2), train, scored
+def scoring_row(label, theirs, ours):
+    """Each side is a list of `timed_scoring`'s results. KenLM adds up a sentence in float32."""
+    their_times, our_times = (np.median([t for t, _ in side], axis=0) for side in (theirs, ours))
+    expected, found = theirs[0][1], ours[0][1]
+    gap = Figure(np.abs(found - expected).max(), "log10")
+    times = duration(their_times[0]), duration(our_times[0])
+    row(label, *times, *map(ratio, their_times, our_times), gap)
+    if wrong := np.count_nonzero(~np.isclose(found, expected, rtol=1e-5, atol=1e-3)):
+        sys.exit(f"{label}: {wrong:,} of {len(expected):,} scores differ from the peer's")
 
 
 if __name__ == "__main__":
@@ -239,6 +243,5 @@ if __name__ == "__main__":
         raw_documents,
         normalized,
         gpt2_token_file,
-        without_spaces,
     ):
         prepare()

@@ -11,7 +11,6 @@ import numpy as np
 
 import corpora
 import hashgram
-import release
 import subwords
 from measure import (
     cached_in_memory,
@@ -24,27 +23,8 @@ from measure import (
     ratio,
     share,
 )
-from results import Figure, row, table
-
-
-def timed_scoring(workspace, side, model, text, *more, run=python):
-    """A side's seconds without and with loading, and its scores."""
-    result = workspace.folder / "scores.npz"
-    with one_core():
-        run(program("score_raw_text"), side, cached_in_memory(model), text, result, *more)
-    with np.load(result) as saved:
-        return saved["seconds"], saved["scores"]
-
-
-def scoring_row(label, theirs, ours):
-    """Each side is a list of `timed_scoring`'s results. KenLM adds up a sentence in float32."""
-    their_times, our_times = (np.median([t for t, _ in side], axis=0) for side in (theirs, ours))
-    expected, found = theirs[0][1], ours[0][1]
-    gap = Figure(np.abs(found - expected).max(), "log10")
-    times = duration(their_times[0]), duration(our_times[0])
-    row(label, *times, *map(ratio, their_times, our_times), gap)
-    if wrong := np.count_nonzero(~np.isclose(found, expected, rtol=1e-5, atol=1e-3)):
-        sys.exit(f"{label}: {wrong:,} of {len(expected):,} scores differ from the peer's")
+from results import row, table
+from subwords import scoring_row, timed_scoring
 
 
 def against_loop(label, prepare, loop, workspace):
@@ -57,27 +37,12 @@ def against_loop(label, prepare, loop, workspace):
     scoring_row(label, theirs, ours)
 
 
-def without_spaces(workspace):
-    tokenizer, train, text = subwords.without_spaces()
-    path, _ = workspace.train(train, "unspaced.hgm", "--tokenizer", tokenizer)
-    release.train(train, old := workspace.folder / "unspaced-release.hgm", "--tokenizer", tokenizer)
-    rounds = [
-        (
-            timed_scoring(workspace, "hashgram", old, text, run=release.python),
-            timed_scoring(workspace, "hashgram", path, text),
-        )
-        for _ in range(2)
-    ]
-    scoring_row("text without spaces, against the release", *zip(*rounds, strict=True))
-
-
 def scoring(workspace):
     columns = "peer", "`score_batch`", "ratio", "ratio with loading", "largest gap in log10"
     table("Scoring raw text, English, order 5, one thread", *columns)
     against_loop("SentencePiece, unigram", subwords.unigram, "sentencepiece", workspace)
     against_loop("SentencePiece, BPE", subwords.bpe, "sentencepiece", workspace)
     against_loop("GPT-2's tokenizer", subwords.gpt2, "huggingface", workspace)
-    without_spaces(workspace)
 
 
 def perplexities(path):
