@@ -11,6 +11,12 @@ namespace hashgram {
 namespace {
 
 constexpr std::uint32_t kNever = UINT32_MAX;
+constexpr BytePairs::Rule kNoRule{kNoWord, kNoWord, kNever, kNoWord};
+
+constexpr std::uint64_t hash_of(std::uint64_t left, WordId right) {
+  return (left << 21 ^ right) * kGoldenRatio >> 32;
+}
+constexpr std::uint64_t bit_of(std::uint64_t hash) { return std::uint64_t{1} << (hash >> 26); }
 
 // A piece's neighbours, and what it would make with the next one.
 struct Link {
@@ -29,7 +35,9 @@ struct FewPairs {
   explicit FewPairs(std::size_t count) : size(count) {}
   void set(std::uint32_t at, std::uint32_t rank) { pairs[at] = ranked(at, rank); }
   [[nodiscard]] std::uint64_t best() const {
-    return std::ranges::min(std::span(pairs).first(size));
+    std::uint64_t least = UINT64_MAX;
+    for (std::size_t at = 0; at < size; ++at) least = std::min(least, pairs[at]);
+    return least;
   }
 
   std::size_t size;
@@ -57,13 +65,24 @@ struct ManyPairs {
 
 }  // namespace
 
-BytePairs::BytePairs(std::span<const Rule> rules) : rules_(std::bit_ceil(2 * rules.size() + 64)) {
-  std::ranges::fill(rules_, Rule{kNoWord, kNoWord, kNever, kNoWord});
-  for (const Rule& rule : rules) rules_[slot_of(rule.left, rule.right)] = rule;
+BytePairs::BytePairs(std::span<const Rule> rules)
+    : rules_(std::bit_ceil(2 * rules.size() + 64)), filter_(rules_.size() / 8, 0) {
+  std::ranges::fill(rules_, kNoRule);
+  for (const Rule& rule : rules) {
+    rules_[slot_of(rule.left, rule.right)] = rule;
+    const std::uint64_t hash = hash_of(rule.left, rule.right);
+    filter_[hash & (filter_.size() - 1)] |= bit_of(hash);
+  }
 }
 
-std::size_t BytePairs::slot_of(WordId left, WordId right) const {
-  for (std::size_t at = (std::uint64_t{left} << 21 ^ right) * kGoldenRatio >> 32;; ++at) {
+inline const BytePairs::Rule& BytePairs::rule_for(WordId left, WordId right) const {
+  const std::uint64_t hash = hash_of(left, right);
+  return (filter_[hash & (filter_.size() - 1)] & bit_of(hash)) == 0 ? kNoRule
+                                                                    : rules_[slot_of(left, right)];
+}
+
+inline std::size_t BytePairs::slot_of(WordId left, WordId right) const {
+  for (std::size_t at = hash_of(left, right);; ++at) {
     const Rule& rule = rules_[at &= rules_.size() - 1];
     if ((rule.left == left && rule.right == right) || rule.rank == kNever) return at;
   }
@@ -84,7 +103,7 @@ std::size_t BytePairs::merge(std::span<WordId> pieces) const {
   Link* links = pairs.links.data();
   const auto look_up = [&](std::uint32_t at) {
     const std::uint32_t next = links[at].next;
-    const Rule& rule = rules_[slot_of(pieces[at], next < size ? pieces[next] : kNoWord)];
+    const Rule& rule = next < size ? rule_for(pieces[at], pieces[next]) : kNoRule;
     links[at].merged = rule.merged;
     pairs.set(at, rule.rank);
   };

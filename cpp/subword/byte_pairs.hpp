@@ -28,10 +28,13 @@ class BytePairs {
  private:
   // A pair without a rule finds an empty slot, whose rank is kNever.
   [[nodiscard]] std::size_t slot_of(WordId left, WordId right) const;
+  [[nodiscard]] const Rule& rule_for(WordId left, WordId right) const;
   template <class Pairs>
   std::size_t merge(std::span<WordId> pieces) const;
 
   PagedArray<Rule> rules_;
+  // A bit for each hash of a pair that has a rule. It is small, so most other pairs miss no cache.
+  Array<std::uint64_t> filter_;
 };
 
 }  // namespace hashgram

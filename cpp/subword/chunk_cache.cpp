@@ -10,7 +10,6 @@ namespace hashgram {
 namespace {
 
 constexpr std::size_t kKeyBytes = 24;
-constexpr std::size_t kWindow = 64;  // so many chunks are prefetched before the first is read
 constexpr std::size_t kLongestKeptText = 1 << 16;
 
 // For each length, the bytes that fill up a key. A chunk that is too long gets a key of only those.
@@ -30,32 +29,47 @@ ChunkCache::ChunkCache(const SubwordModel& model, std::size_t bytes, std::size_t
       entries_(std::bit_floor(std::max<std::size_t>(bytes / sizeof(Entry), 64))),
       longest_chunk_(longest_chunk) {}
 
-bool ChunkCache::encode(std::string_view text, Array<WordId>& pieces) {
-  const std::size_t before = pieces.size();
-  const bool is_done = model_->cut(text, chunks_) && encode_chunks(pieces);
-  if (!is_done) pieces.resize(before);
-  if (text.size() > kLongestKeptText) chunks_ = {};
-  return is_done;
+// A text's entries arrive from memory while the text before it is encoded.
+void ChunkCache::encode(std::span<const std::string_view> texts, Encoded& out,
+                        Array<std::size_t>& declined) {
+  for (std::size_t i = 0; i <= texts.size(); ++i) {
+    if (Text& next = texts_[i % 2]; i < texts.size()) {
+      next.is_cut = model_->cut(texts[i], next.chunks);
+      if (next.is_cut) prefetch_window(next, 0);
+    }
+    if (i == 0) continue;
+    Text& text = texts_[(i - 1) % 2];
+    if (!text.is_cut || !encode_chunks(text, out.ids)) {
+      out.ids.resize(out.offsets.back());
+      declined.push_back(i - 1);
+    }
+    out.offsets.push_back(static_cast<std::int64_t>(out.ids.size()));
+    if (texts[i - 1].size() > kLongestKeptText) text.chunks = {};
+  }
 }
 
-bool ChunkCache::encode_chunks(Array<WordId>& pieces) {
-  const char* text = chunks_.text.data();
+void ChunkCache::prefetch_window(Text& text, std::size_t first) const {
   Entry* const table = entries_.data();
   const int shift = std::countl_zero(entries_.size()) + 1;
+  const char* bytes = text.chunks.text.data();
+  const std::uint32_t* edges = &text.chunks.edges[first];
+  for (std::size_t i = 0, count = std::min(Text::kWindow, text.chunks.count - first); i < count;
+       ++i) {
+    const auto& filler = kFillers[std::min<std::size_t>(edges[i + 1] - edges[i], kKeyBytes + 1)];
+    const auto part = [&](std::size_t k) {
+      return text.keys[i][k] = load_unaligned<std::uint64_t>(bytes + edges[i] + 8 * k) | filler[k];
+    };
+    const std::uint64_t mixed = part(0) * kGoldenRatio + std::rotl(part(1), 7) + part(2) * 31;
+    prefetch(text.entries[i] = &table[(mixed ^ mixed >> 32) * kGoldenRatio >> shift]);
+  }
+}
+
+bool ChunkCache::encode_chunks(Text& text, Array<WordId>& pieces) const {
+  const auto& [chunks, is_cut, keys, entries] = text;
   Running running{0, pieces.size(), 0};
-  std::array<Key, kWindow> keys;
-  std::array<Entry*, kWindow> entries;
-  for (std::size_t first = 0; first < chunks_.count; first += kWindow) {
-    const std::size_t count = std::min(kWindow, chunks_.count - first);
-    const std::uint32_t* edges = &chunks_.edges[first];
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto& filler = kFillers[std::min<std::size_t>(edges[i + 1] - edges[i], kKeyBytes + 1)];
-      const auto part = [&](std::size_t k) {
-        return keys[i][k] = load_unaligned<std::uint64_t>(text + edges[i] + 8 * k) | filler[k];
-      };
-      const std::uint64_t mixed = part(0) * kGoldenRatio + std::rotl(part(1), 7) + part(2) * 31;
-      prefetch(entries[i] = &table[(mixed ^ mixed >> 32) * kGoldenRatio >> shift]);
-    }
+  for (std::size_t first = 0; first < chunks.count; first += Text::kWindow) {
+    if (first > 0) prefetch_window(text, first);
+    const std::size_t count = std::min(Text::kWindow, chunks.count - first);
     for (std::size_t i = 0; i < count; ++i) {
       const std::size_t before = pieces.size();
       pieces.resize(before + (count - i) * sizeof(Entry::pieces) / sizeof(WordId));
@@ -73,10 +87,10 @@ bool ChunkCache::encode_chunks(Array<WordId>& pieces) {
       }
       running.bound = bound;
       pieces.resize(out - pieces.data());
-      if (i < count && !encode_slowly(chunks_[first + i], keys[i], *entries[i], running, pieces))
+      if (i < count && !encode_slowly(chunks[first + i], keys[i], *entries[i], running, pieces))
         return false;
     }
-    if (first % (64 * kWindow) == 63 * kWindow) poll_interrupt();
+    if (first % 4096 == 4096 - Text::kWindow) poll_interrupt();
   }
   return true;
 }

@@ -101,11 +101,9 @@ class SliceSplitter {
     }
     encode(texts_, encoded_);
     for (std::size_t i = 0; i < parts_.size(); ++i) {
-      const std::span<const WordId> pieces = row(encoded_, i);
-      if (parts_[i].is_inside)
-        append_inside(texts_[i], pieces, out.ids);
-      else
-        out.ids.append(pieces.begin(), pieces.end());
+      const std::size_t first = out.ids.size();
+      append(row(encoded_, i), out.ids);
+      if (parts_[i].is_inside) drop_any_word(texts_[i], out.ids, first);
       if (!parts_[i].words.empty()) extras_.add_words(parts_[i].words, out.ids);
       if (parts_[i].ends_sentence) out.offsets.push_back(static_cast<std::int64_t>(out.ids.size()));
     }
@@ -133,39 +131,38 @@ class SliceSplitter {
     }
   }
 
-  void append_inside(std::string_view text, std::span<const WordId> pieces, Array<WordId>& out) {
-    if (any_word_.offsets.empty()) encode({&kAnyWord, 1}, any_word_);
+  // Takes the pieces of kAnyWord off those of `text`, which start at `first`. If they have merged
+  // with what follows, the rest of the text is split alone.
+  void drop_any_word(std::string_view text, Array<WordId>& out, std::size_t first) {
+    if (any_word_.empty()) append_alone(kAnyWord, any_word_);
+    WordId* const start = out.begin() + first;
+    const auto [end, rest] = std::mismatch(any_word_.begin(), any_word_.end(), start, out.end());
+    if (end == any_word_.end())
+      return out.resize(std::shift_left(start, out.end(), rest - start) - out.begin());
+    out.resize(first);
+    append_alone(trim(text.substr(kAnyWord.size())), out);
+  }
+
+  void append_alone(std::string_view text, Array<WordId>& out) {
     Encoded alone;
-    const std::size_t skipped = any_word_.ids.size();
-    if (pieces.size() >= skipped && std::ranges::equal(pieces.first(skipped), any_word_.ids)) {
-      pieces = pieces.subspan(skipped);
-    } else {
-      text = trim(text.substr(kAnyWord.size()));
-      encode({&text, 1}, alone);
-      pieces = alone.ids;
-    }
-    out.append(pieces.begin(), pieces.end());
+    encode({&text, 1}, alone);
+    append(alone.ids, out);
   }
 
   static std::span<const WordId> row(const Encoded& rows, std::size_t i) {
     return {rows.ids.data() + rows.offsets[i], rows.ids.data() + rows.offsets[i + 1]};
   }
 
+  // Row i of the result has the pieces of text i, which may still have unknown characters.
   void encode(std::span<const std::string_view> texts, Encoded& out) {
     out.ids.clear();
     out.offsets.assign(1, 0);
-    Array<std::string_view> declined;
+    if (cache_ == nullptr) return host_->encode(texts, extras_, out);
     Array<std::size_t> places;
-    for (const std::string_view text : texts) {
-      if (const std::size_t before = out.ids.size(); cache_ && cache_->encode(text, out.ids)) {
-        settle_unknown(out.ids, before);
-      } else if (!text.empty()) {
-        declined.push_back(text);
-        places.push_back(out.offsets.size() - 1);
-      }
-      out.offsets.push_back(static_cast<std::int64_t>(out.ids.size()));
-    }
-    if (declined.empty()) return;
+    cache_->encode(texts, out, places);
+    if (places.empty()) return;
+    Array<std::string_view> declined;
+    for (const std::size_t i : places) declined.push_back(texts[i]);
     Encoded answers{{}, {0}}, all{{}, {0}};
     host_->encode(declined, extras_, answers);
     for (std::size_t i = 0, next = 0; i < texts.size(); ++i) {
@@ -178,28 +175,22 @@ class SliceSplitter {
   }
 
   // Makes each run of unknown characters one token, or else its bytes, as SentencePiece does.
-  void settle_unknown(Array<WordId>& ids, std::size_t first) {
-    if (subwords_->unknown_piece == kNoWord) return;
-    while (first < ids.size() && ids[first] < kUnknownCharacter) ++first;
-    unsettled_.clear();
-    unsettled_.append(ids.begin() + first, ids.end());
-    ids.resize(first);
-    for (std::size_t i = 0; i < unsettled_.size();) {
-      if (unsettled_[i] < kUnknownCharacter) {
-        ids.push_back(unsettled_[i++]);
-        continue;
-      }
+  void append(std::span<const WordId> pieces, Array<WordId>& out) {
+    if (subwords_->unknown_piece == kNoWord) return out.append(pieces.begin(), pieces.end());
+    const auto is_unknown = [](WordId piece) { return piece >= kUnknownCharacter; };
+    for (auto at = pieces.begin();;) {
+      const auto unknown = std::find_if(at, pieces.end(), is_unknown);
+      out.append(at, unknown);
+      if (unknown == pieces.end()) return;
       std::string run;
-      for (; i < unsettled_.size() && unsettled_[i] >= kUnknownCharacter; ++i) {
-        const char32_t code = unsettled_[i] - kUnknownCharacter;
-        append_utf8(code == ' ' ? U'▁' : code, run);
-      }
+      for (at = unknown; at != pieces.end() && is_unknown(*at); ++at)
+        append_utf8(*at == (kUnknownCharacter | ' ') ? U'▁' : *at - kUnknownCharacter, run);
       if (!subwords_->byte_pieces.empty()) {
-        for (const unsigned char byte : run) ids.push_back(subwords_->byte_pieces[byte]);
+        for (const unsigned char byte : run) out.push_back(subwords_->byte_pieces[byte]);
       } else if (options_->spells_unknown) {
-        extras_.add_words(options_->keeps_spaces ? with_whitespace_named(run) : run, ids);
+        extras_.add_words(options_->keeps_spaces ? with_whitespace_named(run) : run, out);
       } else {
-        ids.push_back(subwords_->unknown_piece);
+        out.push_back(subwords_->unknown_piece);
       }
     }
   }
@@ -212,8 +203,8 @@ class SliceSplitter {
   Array<Part> parts_;
   Array<std::string_view> texts_;  // of the parts
   std::deque<std::string> own_texts_;
-  Encoded encoded_, any_word_;
-  Array<WordId> unsettled_;
+  Encoded encoded_;
+  Array<WordId> any_word_;  // its pieces
 };
 
 }  // namespace

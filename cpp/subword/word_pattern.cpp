@@ -54,7 +54,7 @@ class Matcher {
     PatternClass type;
   };
 
-  [[nodiscard]] Character read(std::size_t at) const {
+  [[nodiscard, gnu::always_inline]] Character read(std::size_t at) const {
     if (at >= size_) return {0, kEnd};
     const auto [bytes, code] = first_utf8_character({text_ + at, size_ - at});
     return {bytes, code < pattern_->classes.size() ? pattern_->classes[code] : kDoubtful};

@@ -11,6 +11,7 @@ namespace {
 
 using Bytes = std::uint8_t __attribute__((vector_size(16)));
 constexpr std::size_t kRead = sizeof(Bytes) + 2;
+constexpr std::uint8_t kLastLatin = 0xCB;  // the continuation bytes are below it too
 
 Bytes within(Bytes bytes, std::uint8_t low, std::uint8_t high) {
   return reinterpret_cast<Bytes>(bytes - low <= static_cast<std::uint8_t>(high - low));
@@ -26,7 +27,7 @@ bool all_set(Bytes mask) {
 bool are_inert(std::string_view bytes) {
   const char* text = bytes.data();
   const auto a = load_unaligned<Bytes>(text);
-  const Bytes latin = within(a, 0x00, 0xCB);  // includes continuation bytes
+  const Bytes latin = within(a, 0x00, kLastLatin);
   const auto b = load_unaligned<Bytes>(text + 1);
   const Bytes below_hangul = within(a, 0xEA, 0xEA) & within(b, 0x80, 0xAF);
   const Bytes han_or_hangul = within(a, 0xE4, 0xED) & ~below_hangul;
@@ -49,9 +50,13 @@ bool are_inert(std::string_view bytes) {
 }  // namespace
 
 bool is_surely_nfc(std::string_view text) {
+  const std::string_view whole = text;
   for (; text.size() >= kRead; text.remove_prefix(sizeof(Bytes))) {
     if (!are_inert(text)) return false;
   }
+  // Reading some bytes again is quicker than copying the rest.
+  if (whole.size() >= kRead && static_cast<std::uint8_t>(whole[whole.size() - 2]) <= kLastLatin)
+    return are_inert(whole.substr(whole.size() - kRead));
   std::array<char, kRead> rest{};
   text.copy(rest.data(), text.size());
   return are_inert({rest.data(), rest.size()});

@@ -14,7 +14,7 @@ struct Utf8Character {
 };
 
 // Decodes the first character of a text that is not empty. Any bytes are safe to pass.
-inline Utf8Character first_utf8_character(std::string_view text) {
+[[gnu::always_inline]] inline Utf8Character first_utf8_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   const auto tail = [&](std::size_t i) { return static_cast<char32_t>(text[i] & 0x3F); };
   if (lead < 0x80) return {1, lead};

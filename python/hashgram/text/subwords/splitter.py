@@ -120,8 +120,7 @@ class SubwordSplitter(Splitter):
     def _ask_library(self, texts: list[str]) -> list[Row]:
         most = self._bounds.sentence_bytes // self.library_cost
         share = most // (2 * self._bounds.threads)
-        longest = max(texts, key=len)
-        if len(longest) <= min(LONG_TEXT, share // 4):
+        if max(map(len, texts)) <= min(LONG_TEXT, share // 4):
             return self._library.encode(texts, self._spells_unknown)
         if (size := max(len(text.encode()) for text in texts)) > most:
             raise OverflowError("a sentence is too long for the tokenizer's library")
