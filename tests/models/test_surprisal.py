@@ -370,6 +370,33 @@ def test_records_have_offsets_into_their_text(model, model_file, tmp_path):
     assert frame["bits"].to_numpy() == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("name", ["in.jsonl", "in.csv"])
+def test_kept_fields_and_numbered_words(model, model_file, tmp_path, name):
+    items = pandas.DataFrame(
+        {"id": [7, 8, 9], "word": ['a,"b"', "", "=1"], "text": ["the value\nof", "", "a list"]}
+    )
+    text = items.to_csv() if "csv" in name else items.to_json(orient="records", lines=True)
+    flags = ["--keep", "id,word", "--prefix", "lm_", "--eos"]
+    frame = csv_for(model_file, text, tmp_path, *flags, name=name)
+    assert frame[["id", "word", "lm_word", "lm_word_number"]].to_numpy().tolist() == [
+        *([7, 'a,"b"', word, n] for n, word in [(0, "the"), (1, "value"), (2, "</s>"), (2, "of")]),
+        [7, 'a,"b"', "</s>", 3],
+        *([9, "'=1", word, n] for n, word in enumerate(["a", "list", "</s>"])),
+    ]
+    expected = model.surprisal(["the value", "of", "a list"], eos=True)["bits"]
+    assert frame["lm_bits"].to_numpy() == pytest.approx(expected, abs=1e-6)
+    with pytest.raises(ValueError, match="its own column 'word'"):
+        csv_for(model_file, text, tmp_path, "--keep", "word", name=name)
+    with pytest.raises(ValueError, match="no field 'di'"):
+        csv_for(model_file, text, tmp_path, "--keep", "di", name=name)
+
+
+def test_words_that_share_a_row_are_numbered_one_by_one(tmp_path):
+    hashgram.train(["a b"], normalize="ccnet", output=tmp_path / "m.hgm")
+    frame = csv_for(tmp_path / "m.hgm", '{"text": "a b\\nc d"}\n', tmp_path, "--keep", "")
+    assert frame[["word", "word_number"]].to_numpy().tolist() == [["a", 0], ["b\nc", 1], ["d", 3]]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -27,7 +27,8 @@ def _model_for_job(path: str, values: dict[str, Any]) -> Any:
 
 def _printout_request(flag: str, files: tuple[str, ...], values: dict[str, Any]) -> Request:
     """For a flag that prints something other than the rows, to one output."""
-    unused = "by_line prefix keep skip_bad report plot task score_only client"
+    unused = "by_line skip_bad report plot task score_only client"
+    unused += " prefix keep" * (flag == "explain")
     for name in filter(values.get, unused.split()):
         other = "scheduler" if name == "client" else name.replace("_", "-")
         raise ValueError(f"--{flag} cannot go with --{other}")

@@ -9,7 +9,7 @@ from typing import Any
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.parts import map_parts
-from hashgram.corpus.reading import Corpus, CorpusLike, read_held_out, split_rows
+from hashgram.corpus.reading import Corpus, CorpusLike, read_held_out
 from hashgram.files.paths import is_ordinary_file
 from hashgram.files.registry import TEXT
 from hashgram.models.interface import ModelInterface, SplitText, State
@@ -48,12 +48,6 @@ def job_meter(
     return add
 
 
-def _document_offsets(rows: Rows, tokenizer: Tokenizer, keep_empty: bool) -> Integers:
-    """Where each row's sentences start among those that `split_rows` gives."""
-    whole = tokenizer.whole_documents
-    return rows.documents.lines(keep_empty and (whole or rows.format is TEXT), whole)[1]
-
-
 def read_documents(
     source: CorpusLike, given: CorpusFormat, tokenizer: Tokenizer, enough_bytes: float = math.inf
 ) -> tuple[Batch, Integers, bool]:
@@ -64,7 +58,8 @@ def read_documents(
         if (enough_bytes := enough_bytes - rows.nbytes) <= 0:
             break
     tokens = read_held_out(Corpus.of_blocks(blocks, corpus.name), tokenizer, False)
-    lengths = np.concatenate([np.diff(_document_offsets(b, tokenizer, False)) for b in blocks])
+    whole = tokenizer.whole_documents
+    lengths = np.concatenate([np.diff(rows.documents.lines(False, whole)[1]) for rows in blocks])
     are_lines = lengths.max() == 1 and all(rows.format is TEXT for rows in blocks)
     return tokens, np.concatenate([[0], np.cumsum(lengths)]), bool(are_lines)
 
@@ -82,11 +77,11 @@ def _evaluate(
     workers, each = share_threads(model, threads, state)
 
     def evaluate(rows: Rows) -> tuple[Evaluation, int, list[Floats]]:
-        tokens = split_rows(rows, model.tokenizer, keep_empty, each)
         lines, line_offsets = rows.documents.lines(keep_empty and rows.format is TEXT)
-        sizes, offsets = _core.line_sizes(lines), line_offsets
+        sentences, offsets = lines, line_offsets
         if model.tokenizer.whole_documents:
-            offsets = _document_offsets(rows, model.tokenizer, keep_empty)
+            sentences, offsets = rows.documents.lines(keep_empty, whole=True)
+        sizes, tokens = _core.line_sizes(lines), model.tokenizer.split_batch(sentences, each)
         passages = offsets if model._traits.remembers_in_documents and not state else None
         scores = model._score(SplitText(tokens, threads=each, passages=passages), state)
         sums = []

@@ -8,20 +8,17 @@ import numpy as np
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.reading import in_blocks
-from hashgram.files.paths import Write
 from hashgram.models.interface import ModelInterface, SplitText, State
 from hashgram.models.results import Surprisal
-from hashgram.models.scoring import reads_documents_on, running_state, share_threads
+from hashgram.models.scoring import running_state, share_threads
 from hashgram.models.word_ends import score_with_word_ends
-from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Array
-from hashgram.runtime.tables import csv_cell
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.blanks import blank_signs
 from hashgram.text.lines import BLOCK_BYTES
 from hashgram.text.tokenizers import Tokenizer
 
-COLUMNS = ("sentence", "word", "start", "end", "bits", "oov")
+COLUMNS = {"sentence": "i8", "word": "O", "start": "i8", "end": "i8", "bits": "f8", "oov": "?"}
 
 
 class WordRows(NamedTuple):
@@ -92,56 +89,30 @@ def surprisal(
     blocks: Iterable[Batch] = (rows.documents for rows in in_blocks(batch))
     if batch.nbytes <= BLOCK_BYTES:
         blocks, workers, each = [batch], 0, thread_count(threads)
-    parts: list[dict[str, Array]] = []
-    done = 0
+    result = Surprisal({name: np.empty(0, dtype) for name, dtype in COLUMNS.items()})
+    done = read = filled = 0  # texts, bytes and rows
 
-    def work(block: Batch) -> tuple[WordRows, int]:
-        return word_rows(model, block, bos, eos, each, state), len(block)
+    def work(block: Batch) -> tuple[WordRows, Batch]:
+        return word_rows(model, block, bos, eos, each, state), block
 
-    def add(result: tuple[WordRows, int]) -> None:
-        nonlocal done
-        (columns, texts, words), count = result
-        spelled = np.array(words, object)[columns["word"]]
-        parts.append(columns | {"sentence": texts + done, "word": spelled})
-        done += count
+    def add(part: tuple[WordRows, Batch]) -> None:
+        nonlocal done, read, filled
+        (columns, texts, words), block = part
+        columns["sentence"] = texts + done
+        done, read = done + len(block), read + block.nbytes
+        first, filled = filled, filled + len(texts)
+        for name, dtype in COLUMNS.items():
+            # Joining the parts at the end would take longer than scoring, so room is guessed.
+            if filled > len(old := result[name]):
+                room = filled * (1 + 1.1 * max(batch.nbytes / max(read, 1) - 1, 0))
+                result[name] = np.empty(int(max(room, 1.2 * first)), dtype)
+                result[name][:first] = old[:first]
+            if name == "word":
+                np.array(words, object).take(columns[name], 0, result[name][first:filled], "clip")
+            else:
+                result[name][first:filled] = columns[name]
 
     in_order(blocks, work, add, workers)
-    return Surprisal({name: np.concatenate([part.pop(name) for part in parts]) for name in COLUMNS})
-
-
-def write_surprisal(
-    model: ModelInterface,
-    blocks: Iterable[Rows],
-    write: Write,
-    are_records: bool,
-    eos: bool,
-    carry_state: bool,
-    threads: int | None,
-) -> None:
-    """Write CSV for lines, or for records. Each record starts afresh, and has its own sentences."""
-    state = running_state(model, carry_state and not are_records)
-    workers, each = share_threads(model, threads, state)
-    by_line = are_records and not model.tokenizer.whole_documents
-    running = are_records and reads_documents_on(model, carry_state)
-
-    def as_csv(item: tuple[Rows, int]) -> bytes:
-        rows, first = item
-        columns, owners, words = word_rows(
-            model, rows.documents, True, eos, each, state, by_line=by_line, running=running
-        )
-        labels = {
-            "word": tuple([word if word.isalnum() else csv_cell(word) for word in words]),
-            "oov": ("False", "True"),
-        }
-        numbers = {"record" if are_records else "sentence": owners + first}
-        columns = numbers | columns if are_records else columns | numbers
-        return _core.format_csv([(values, labels.get(k, ())) for k, values in columns.items()])
-
-    def numbered() -> Iterable[tuple[Rows, int]]:
-        first = 0
-        for rows in blocks:
-            yield rows, first
-            first += rows.count
-
-    write(f"{'record,' * are_records}{','.join(COLUMNS)}\n".encode())
-    in_order(numbered(), as_csv, write, workers)
+    for column in result.values():
+        column.resize(filled, refcheck=False)
+    return result

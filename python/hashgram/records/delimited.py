@@ -130,7 +130,7 @@ def _cell(value: Any) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _cells(column: Column) -> Batch:
+def cells_of(column: Column) -> Batch:
     """Values from another format, as cells that a spreadsheet shows and does not run."""
     if isinstance(column := packed(column), Batch):
         return _core.changed_cells(column, FORMULA_INITIALS, inert)
@@ -155,7 +155,7 @@ def _with_names(heading: Heading, names: list[str], own: list[str] | None = None
     """The heading with other columns, or with more after its `own`."""
     if heading.header is not None:
         before = None if own is None else Batch((heading.header,))
-        line = _joined([_cells([name]) for name in names], heading, before)
+        line = _joined([cells_of([name]) for name in names], heading, before)
         heading = heading._replace(header=line.decode().removesuffix(heading.line_end))
     return heading._replace(names=[*(own or ()), *names])
 
@@ -208,7 +208,7 @@ class Delimited(NamedTuple):
     def render(
         self, rows: Rows, chosen: Integers, columns: Columns, keep: Sequence[str] | None
     ) -> Block:
-        added = list(map(_cells, columns.values()))
+        added = list(map(cells_of, columns.values()))
         heading = Heading([], Dialect("\t" if self.format is TSV else ","), header="")
         is_own = rows.format == self.format
         if isinstance(rows, DelimitedRows) and is_own:
@@ -222,7 +222,7 @@ class Delimited(NamedTuple):
         elif not rows.count:
             return None
         table = rows.table(chosen, keep, without=columns)
-        cells = [c if is_own and isinstance(c, Batch) else _cells(c) for c in table.values()]
+        cells = [c if is_own and isinstance(c, Batch) else cells_of(c) for c in table.values()]
         return _with_names(heading, [*table, *columns]), _joined([*cells, *added], heading)
 
     @contextmanager
