@@ -7,7 +7,7 @@ require("safetensors", "neural")
 
 from hashgram.neural.history import History, Validation  # noqa: E402
 from hashgram.neural.model import NeuralModel  # noqa: E402
-from hashgram.neural.run import DivergenceError  # noqa: E402
+from hashgram.neural.trainer import DivergenceError  # noqa: E402
 from hashgram.neural.training import TrainingInterrupted, train  # noqa: E402
 
 __all__ = [

@@ -20,8 +20,8 @@ from hashgram.models.storable import set_origin
 from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks, hold_out
-from hashgram.neural.run import DivergenceError, Run
 from hashgram.neural.settings import choose_settings
+from hashgram.neural.trainer import DivergenceError, Run
 from hashgram.neural.word_ranks import WordRanks
 from hashgram.records.source import CorpusFormat
 from hashgram.runtime.checks import real_number
