@@ -66,7 +66,7 @@ def test_running_scores_are_the_plain_ones_wherever_the_text_is_cut(network, cut
     ranks, state, parts = text(400), None, []
     for first, end in itertools.pairwise([0, *cuts, len(ranks)]):
         opener = np.array([ranks[first - 1] if first else END_RANK], np.int32)
-        piece = streams.Sentences(ranks[first:end], np.array([0, end - first]), opener)
+        piece = streams.RankedText(ranks[first:end], np.array([0, end - first]), opener)
         streams.score_running(network, piece, state)  # a state can be used again
         log10, state = streams.score_running(network, piece, state)
         parts.append(log10)
@@ -75,7 +75,7 @@ def test_running_scores_are_the_plain_ones_wherever_the_text_is_cut(network, cut
 
 def test_sentences_of_many_lengths_are_scored_apart(network):
     sentences = [np.append(text(length), END_RANK) for length in (0, 700, 3, 500, 130, 400, 9)]
-    log10 = streams.score_apart(network, streams.Sentences.closed(np.concatenate(sentences)))
+    log10 = streams.score_apart(network, streams.RankedText.closed(np.concatenate(sentences)))
     expected = [plain_log10(network, sentence) for sentence in sentences]
     np.testing.assert_allclose(log10, np.concatenate(expected), atol=2e-6)
 

@@ -116,9 +116,6 @@ class Comparison(Tabular):
         alignment = f"<{'>' * (len(rows[0]) - 2)}<"
         return Table(list(rows[0]), [list(row.values()) for row in rows], alignment, caption)
 
-    def __str__(self) -> str:
-        return self._table().as_text()
-
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (entry.as_dict(self.has_intervals) for entry in self.entries)
 

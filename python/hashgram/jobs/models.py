@@ -15,7 +15,7 @@ from hashgram.files.urls import is_remote
 from hashgram.jobs.scores import NO_MODEL
 from hashgram.loading import load
 from hashgram.models.base import LanguageModel
-from hashgram.models.storable import Storable, mapped_files, source_paths
+from hashgram.models.storable import Storable, mapped_files, source_paths, verify_before
 from hashgram.records.columns import MISSING
 from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Integers, np
@@ -61,10 +61,8 @@ class Models(abc.ABC, Generic[Scorer]):
         return isinstance(model, LanguageModel) and model._traits.slow
 
     def verify_before(self, size: int) -> None:
-        """Check the files that are smaller than a job's input, since that then costs little."""
-        for file in () if self.field else mapped_files(self.get(ONLY)):
-            if len(file.content) <= size:
-                file.verify()
+        if not self.field:
+            verify_before(self.get(ONLY), size)
 
 
 class OneModel(Models[Scorer]):

@@ -15,37 +15,13 @@ from hashgram.files.registry import TEXT
 from hashgram.models.interface import ModelInterface, SplitText, State
 from hashgram.models.results import Evaluation, sum_runs
 from hashgram.models.scoring import share_threads
-from hashgram.models.storable import mapped_files
+from hashgram.models.storable import verify_before
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import Floats, Integers, np
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.threads import in_order
 from hashgram.text.tokenizers import Tokenizer
-
-
-def job_meter(
-    model: ModelInterface, corpus: Corpus, report: Callable[[int], object]
-) -> Callable[[int], None]:
-    """A function that is told the size of each block of a corpus, and reports the total.
-
-    A model's file is verified once a job is larger than it, since that then costs little. For files
-    of known size, that happens here, before any result is written.
-    """
-    total, files = 0, mapped_files(model)
-
-    def verify_smaller_than(size: int) -> None:
-        for file in files:
-            if len(file.content) <= size:
-                file.verify()
-
-    def add(size: int) -> None:
-        nonlocal total
-        verify_smaller_than(total := total + size)
-        report(total)
-
-    verify_smaller_than(sum(map(os.path.getsize, filter(is_ordinary_file, corpus.files))))
-    return add
 
 
 def read_documents(
@@ -116,7 +92,14 @@ def evaluate_corpus(
     """`by_row` gets an array for each block: its rows' log10, tokens, characters and lines."""
     corpus = Corpus.of(source, given)
     with progress_bar(progress and client is None, "scoring", corpus.nbytes, "B") as report:
-        meter = job_meter(model, corpus, report)
+        read = 0
+
+        def meter(size: int) -> None:
+            nonlocal read
+            verify_before(model, read := read + size)
+            report(read)
+
+        verify_before(model, sum(map(os.path.getsize, filter(is_ordinary_file, corpus.files))))
         if client is None:
             total = _evaluate(model, keep_empty, state, threads, corpus.blocks(), meter, by_row)
         else:

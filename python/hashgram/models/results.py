@@ -66,9 +66,6 @@ class Explanations(Tabular, list[Explanation]):
         }
         return table_of(columns, f"total log10: {sum(step.log10 for step in self):,.4f}")
 
-    def __str__(self) -> str:
-        return self._table().as_text()
-
 
 class Surprisal(Tabular, dict[str, Array]):
     """A row for each word, as a dict of arrays, which `pandas.DataFrame` takes as it is.
@@ -79,9 +76,6 @@ class Surprisal(Tabular, dict[str, Array]):
 
     def _table(self) -> Table:
         return table_of(self)
-
-    def __str__(self) -> str:
-        return self._table().as_text()
 
 
 @dataclass(frozen=True)

@@ -120,6 +120,13 @@ def mapped_files(outer: Storable) -> list[MappedFile]:
     return [each._file for each in _with_inner(outer) if each._file]
 
 
+def verify_before(outer: Storable, size: int) -> None:
+    """Check the files that are smaller than a job's input, since that then costs little."""
+    for file in mapped_files(outer):
+        if len(file.content) <= size:
+            file.verify()
+
+
 def source_paths(outer: Storable) -> list[PathLike]:
     """The files that an object was read from, which no output may replace."""
     paths = [each.path for each in _with_inner(outer) if each.path]

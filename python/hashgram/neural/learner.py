@@ -9,7 +9,7 @@ import torch
 
 from hashgram.neural import streams
 from hashgram.neural.hardware import gains_from_bfloat16, seed_generators
-from hashgram.neural.networks import State, make_network
+from hashgram.neural.networks import NetworkState, make_network
 from hashgram.neural.passages import WINDOW, Passages, Ranks
 from hashgram.neural.settings import NetworkSettings, TrainingSettings
 from hashgram.neural.tensors import Tensors
@@ -86,7 +86,7 @@ class Learner:
         for group in self._optimizer.param_groups:
             group["lr"] = self.learning_rate * pace
         losses: list[float] = []
-        state: State = None
+        state: NetworkState = None
         for part in self._parts(self.passages.batch(self.batches)):
             text = streams.as_tensor(part, self._network)
             with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bfloat16):

@@ -126,13 +126,13 @@ class NeuralModel(LanguageModel):
         self,
         text: SplitText,
         state: State | None,
-        read: streams.Sentences,
+        read: streams.RankedText,
         measure: streams.Measure,
     ) -> Floats:
         if self._traits.remembers and text.passages is not None:
             # The end of a sentence opens the next, so a passage reads as one long sentence.
             openers = np.full(len(text.passages) - 1, END_RANK, np.int32)
-            read = streams.Sentences(read.ranks, read.offsets[text.passages], openers)
+            read = streams.RankedText(read.ranks, read.offsets[text.passages], openers)
         with using_threads(text.threads):
             if not self._traits.remembers or state is None:
                 return streams.score_apart(self._network, read, measure)

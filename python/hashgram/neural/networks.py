@@ -16,7 +16,7 @@ from hashgram.neural.softmax import TiedSoftmax
 END_RANK = 0
 NO_WORD = -1  # the input where there is no context
 
-State = Any  # what a network keeps of the steps so far; None before the first
+NetworkState = Any  # what a network keeps of the steps so far; None before the first
 
 
 class Dropout(nn.Dropout):
@@ -45,7 +45,7 @@ class Network(nn.Module):
     def _embed(self, ranks: Tensor) -> Tensor:
         return self.dropout.forward(self.words.embed(ranks) * self._input_scale)
 
-    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+    def forward(self, ranks: Tensor, state: NetworkState) -> tuple[Tensor, NetworkState]:
         """`ranks` is steps by rows. The state that is returned is cut off from the gradient."""
         raise NotImplementedError
 
@@ -63,7 +63,7 @@ class FeedForward(Network):
             width = shape.hidden
         self.layers.append(nn.Linear(width, shape.embedding))
 
-    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+    def forward(self, ranks: Tensor, state: NetworkState) -> tuple[Tensor, NetworkState]:
         steps = len(ranks)
         if state is None:
             state = ranks.new_full((self._context - 1, ranks.shape[1]), NO_WORD)
@@ -77,7 +77,7 @@ class FeedForward(Network):
         return self.layers(torch.cat(newest_first, -1)), ranks[steps:]
 
 
-def _cut_off(state: State) -> State:
+def _cut_off(state: NetworkState) -> NetworkState:
     return tuple(map(_cut_off, state)) if isinstance(state, tuple) else state.detach().float()
 
 
@@ -89,7 +89,7 @@ class Recurrent(Network):
         )
         self.output = nn.Linear(shape.hidden, shape.embedding)
 
-    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+    def forward(self, ranks: Tensor, state: NetworkState) -> tuple[Tensor, NetworkState]:
         vectors = self._embed(ranks)
         # Asked for bfloat16, cuDNN's layers may use float16, in which gradients vanish.
         with torch.autocast("cuda", enabled=False) if ranks.is_cuda else nullcontext():
@@ -111,7 +111,7 @@ class Transformer(Network):
         self.norm = nn.LayerNorm(width)
         self.output = nn.Linear(width, width)
 
-    def forward(self, ranks: Tensor, state: State) -> tuple[Tensor, State]:
+    def forward(self, ranks: Tensor, state: NetworkState) -> tuple[Tensor, NetworkState]:
         values = torch.where(ranks[..., None] == NO_WORD, self.no_word, self._embed(ranks))
         queries = min(len(ranks), transformer.SPAN)
         bias = transformer.distance_bias(self._heads, queries, ranks.device)

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from hashgram.neural.hardware import full_precision, using_threads
-from hashgram.neural.networks import END_RANK, Network, State
+from hashgram.neural.networks import END_RANK, Network, NetworkState
 from hashgram.runtime.lazy import Floats, Integers
 
 BATCH_TOKENS = 2048
@@ -17,7 +17,7 @@ LEAST_SHARED_ROWS = 17
 
 
 @dataclass(frozen=True)
-class Sentences:
+class RankedText:
     """Sentence i has the words `ranks[offsets[i]:offsets[i + 1]]`, after the input `openers[i]`."""
 
     ranks: NDArray[np.int32]
@@ -25,7 +25,7 @@ class Sentences:
     openers: NDArray[np.int32]
 
     @classmethod
-    def closed(cls, ranks: NDArray[np.int32]) -> "Sentences":
+    def closed(cls, ranks: NDArray[np.int32]) -> "RankedText":
         """From a run of sentences, each with its end, which the last may lack."""
         offsets = np.r_[0, np.flatnonzero(ranks[:-1] == END_RANK) + 1, len(ranks)]
         return cls(ranks, offsets, np.full(len(offsets) - 1, END_RANK, np.int32))
@@ -39,14 +39,16 @@ class Sentences:
 
 
 # A number for each of the words at some places, given the network's output before each.
-Measure = Callable[[Network, Sentences, torch.Tensor, Integers], Floats]
+Measure = Callable[[Network, RankedText, torch.Tensor, Integers], Floats]
 
 
 def as_tensor(ranks: NDArray[np.integer], network: Network) -> torch.Tensor:
     return torch.tensor(ranks, dtype=torch.int64, device=network.device)
 
 
-def _run(network: Network, inputs: NDArray[np.int32], state: State) -> tuple[torch.Tensor, State]:
+def _run(
+    network: Network, inputs: NDArray[np.int32], state: NetworkState
+) -> tuple[torch.Tensor, NetworkState]:
     # Threads meet after each step. With few rows that costs more than they save, and on a busy
     # machine a hundred times more.
     with using_threads(1) if inputs.shape[1] < LEAST_SHARED_ROWS else nullcontext():
@@ -54,7 +56,7 @@ def _run(network: Network, inputs: NDArray[np.int32], state: State) -> tuple[tor
 
 
 def log10_of_words(
-    network: Network, sentences: Sentences, hidden: torch.Tensor, at: Integers
+    network: Network, sentences: RankedText, hidden: torch.Tensor, at: Integers
 ) -> Floats:
     natural = network.words.log_probabilities(hidden, as_tensor(sentences.ranks[at], network))
     return np.asarray(natural.cpu().double().numpy() / np.log(10))
@@ -63,7 +65,7 @@ def log10_of_words(
 def masses_at(wanted: NDArray[np.bool_], weights: Floats) -> Measure:
     """Gives `weights` times the distribution over ranks, in the place of each wanted word."""
 
-    def measure(network: Network, _: Sentences, hidden: torch.Tensor, at: Integers) -> Floats:
+    def measure(network: Network, _: RankedText, hidden: torch.Tensor, at: Integers) -> Floats:
         masses, rows = np.zeros(len(at)), hidden[torch.from_numpy(wanted[at])]
         masses[wanted[at]] = network.words.masses(rows, rows.new_tensor(weights)).cpu().numpy()
         return masses
@@ -72,7 +74,7 @@ def masses_at(wanted: NDArray[np.bool_], weights: Floats) -> Measure:
 
 
 def score_apart(
-    network: Network, sentences: Sentences, measure: Measure = log10_of_words
+    network: Network, sentences: RankedText, measure: Measure = log10_of_words
 ) -> Floats:
     """The log10 probability of each word, given the words before it in its own sentence."""
     inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
@@ -96,8 +98,8 @@ def score_apart(
 
 
 def score_running(
-    network: Network, sentences: Sentences, state: State, measure: Measure = log10_of_words
-) -> tuple[Floats, State]:
+    network: Network, sentences: RankedText, state: NetworkState, measure: Measure = log10_of_words
+) -> tuple[Floats, NetworkState]:
     """The same, given all the sentences before it, and those that led to `state`."""
     inputs, log10 = sentences.inputs(), np.empty(len(sentences.ranks))
     with full_precision(network.device):
@@ -109,8 +111,8 @@ def score_running(
 
 
 def distribution_after(
-    network: Network, inputs: NDArray[np.int32], state: State
-) -> tuple[Floats, State]:
+    network: Network, inputs: NDArray[np.int32], state: NetworkState
+) -> tuple[Floats, NetworkState]:
     """The probability of each rank, and the state after the inputs."""
     with full_precision(network.device):
         for first in range(0, len(inputs), BATCH_TOKENS):

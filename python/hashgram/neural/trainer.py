@@ -74,14 +74,14 @@ def _fingerprint(
     return digest.hexdigest()
 
 
-def _in_pieces(ranks: Ranks) -> list[streams.Sentences]:
+def _in_pieces(ranks: Ranks) -> list[streams.RankedText]:
     """Runs of whole sentences, of about PIECE_TOKENS each."""
-    starts = streams.Sentences.closed(ranks).offsets[:-1]
+    starts = streams.RankedText.closed(ranks).offsets[:-1]
     cuts = starts[1:][np.diff(starts // PIECE_TOKENS) > 0]
-    return list(map(streams.Sentences.closed, np.split(ranks, cuts)))
+    return list(map(streams.RankedText.closed, np.split(ranks, cuts)))
 
 
-class Run:
+class Trainer:
     def __init__(
         self,
         shape: NetworkSettings,

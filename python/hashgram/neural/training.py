@@ -21,7 +21,7 @@ from hashgram.neural.hardware import choose_device, using_threads
 from hashgram.neural.model import NeuralModel
 from hashgram.neural.passages import Ranks, hold_out
 from hashgram.neural.settings import choose_settings
-from hashgram.neural.trainer import DivergenceError, Run
+from hashgram.neural.trainer import DivergenceError, Trainer
 from hashgram.neural.word_ranks import WordRanks
 from hashgram.records.source import CorpusFormat
 from hashgram.runtime.checks import real_number
@@ -183,25 +183,27 @@ def train(
 
     gpus = [place] if place.type == "cuda" else []
     with using_threads(threads), torch.random.fork_rng(gpus), torch.enable_grad():
-        run = Run(shape, settings, words, texts, place)
+        trainer = Trainer(shape, settings, words, texts, place)
         temporary = None
         if checkpoint is None and output is not None:
-            checkpoint = temporary = Path(f"{os.fspath(output)}.{run.fingerprint[:8]}.checkpoint")
+            checkpoint = temporary = Path(
+                f"{os.fspath(output)}.{trainer.fingerprint[:8]}.checkpoint"
+            )
         if checkpoint is not None and os.path.exists(checkpoint):
-            run.resume(checkpoint)
+            trainer.resume(checkpoint)
             if progress:
                 print(f"resuming from {checkpoint}", file=sys.stderr)
         try:
-            model = run.train(started, minutes, epochs, checkpoint, progress)
+            model = trainer.train(started, minutes, epochs, checkpoint, progress)
         except (DivergenceError, KeyboardInterrupt) as cause:
-            run.save(checkpoint)  # in case that is what was interrupted
-            kept = _salvage(run.model, checkpoint, output)
+            trainer.save(checkpoint)  # in case that is what was interrupted
+            kept = _salvage(trainer.model, checkpoint, output)
             stop = (
                 DivergenceError(f"{cause}; {kept}")
                 if isinstance(cause, DivergenceError)
                 else TrainingInterrupted(kept)
             )
-            stop.model = run.model
+            stop.model = trainer.model
             raise stop from None
 
     if output is not None:

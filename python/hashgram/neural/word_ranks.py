@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hashgram._core import Batch, FormatError
 from hashgram.models.ngram import Model
 from hashgram.neural.networks import END_RANK, NO_WORD
-from hashgram.neural.streams import Sentences
+from hashgram.neural.streams import RankedText
 
 
 class WordRanks:
@@ -31,7 +31,7 @@ class WordRanks:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def read(self, tokens: Batch, bos: bool, eos: bool) -> Sentences:
+    def read(self, tokens: Batch, bos: bool, eos: bool) -> RankedText:
         ids, offsets, opened = self.unigrams._scorer.frame(tokens, bool(bos), bool(eos))
         openers = np.where(opened, END_RANK, NO_WORD).astype(np.int32)
-        return Sentences(self.ranks[ids], offsets, openers)
+        return RankedText(self.ranks[ids], offsets, openers)

@@ -112,13 +112,16 @@ def table_of_figures(figures: Mapping[str, Any]) -> Table:
 
 
 class Tabular:
-    """A result that a notebook shows as a table."""
+    """A result that a notebook shows, and `print` prints, as a table."""
 
     def _table(self) -> Table:
         raise NotImplementedError
 
     def _repr_html_(self) -> str:
         return self._table().as_html()
+
+    def __str__(self) -> str:
+        return self._table().as_text()
 
 
 class TabularFigures(Tabular):
@@ -132,6 +135,9 @@ class TabularFigures(Tabular):
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         yield self.as_dict()
+
+    def __str__(self) -> str:
+        return repr(self)
 
 
 class TabularColumns(Tabular):
@@ -148,6 +154,3 @@ class TabularColumns(Tabular):
         columns = self.as_dict()
         row = collections.namedtuple("Row", columns)  # type: ignore[misc]
         return map(row._make, zip(*map(_plain, columns.values()), strict=True))
-
-    def __str__(self) -> str:
-        return self._table().as_text()
