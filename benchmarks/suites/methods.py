@@ -135,16 +135,6 @@ def treebank_figures(workspace):
     row("`hashgram compare`, nine methods at orders 1 to 5", duration(usage.seconds))
 
 
-def surprisal(corpus):
-    table("Surprisal, English, order 5, one thread", "`token_scores`", "`surprisal`", "share")
-    lines = corpus.test_lines[1::2]
-    for tokenizer in ("whitespace", "words", "characters"):
-        model = hashgram.train(corpus.test_lines[::2], tokenizer=tokenizer)
-        calls = (model.token_scores, model.surprisal)
-        times = race(*(functools.partial(call, lines, threads=1) for call in calls))
-        row(f"`{tokenizer}`", *map(duration, times), share(*times))
-
-
 def count_files(workspace, corpus):
     table("Count files, English (10%), order 5", "hashgram", "share of the time of `train`")
     text = corpora.derived(corpus, "English-tenth", str, every=10).train
@@ -168,5 +158,4 @@ def run(workspace):
     against_python(corpora.treebank())
     prediction(workspace, corpora.english())
     against_kneser_ney(corpora.english())
-    surprisal(corpora.english())
     count_files(workspace, corpora.english())
