@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <numbers>
 
 #include "prune/history.hpp"
 #include "prune/subset.hpp"
@@ -13,9 +14,17 @@ namespace {
 
 using Losses = std::vector<PagedArray<float>>;  // indexed by order, from 2
 
-// Returns the rise in entropy, in nats, if each n-gram alone were dropped.
+// Gives a little more than the natural logarithm, cheaply. The bits of a double are
+// nearly a straight line through its log2.
+double log_or_more(double x) {
+  const auto bits = static_cast<double>(std::bit_cast<std::int64_t>(x));
+  return std::min(x - 1, (bits * 0x1p-52 - 1022.9) * std::numbers::ln2) + 1e-9;
+}
+
+// Returns the rise in entropy, in nats, if each n-gram alone were dropped. Where that is surely
+// below `least_loss`, it gives 0.
 Losses losses(const Graph& graph, std::span<const LevelWeights> weights,
-              const Boundaries& boundaries) {
+              const Boundaries& boundaries, float least_loss) {
   const auto history = history_probabilities(graph, weights, boundaries);
   Losses loss(2);
   for (unsigned order = 2; order <= graph.order(); ++order) {
@@ -29,9 +38,14 @@ Losses losses(const Graph& graph, std::span<const LevelWeights> weights,
       const double p = weights[order].probability[i];
       const double q = level.of_suffix(below.probability, i);
       const double new_backoff = (own + p) / (lower + q);
-      const double change = (p > 0 ? p * std::log(p / (q * new_backoff)) : 0) +
-                            (own > 0 ? own * std::log(backoff / new_backoff) : 0);
-      const double weighted = history[order - 1][level.context[i]] * change;
+      const double gain = p / (q * new_backoff);
+      const double shrink = backoff / new_backoff;
+      const auto rise = [&](const auto& log) {
+        return history[order - 1][level.context[i]] *
+               ((p > 0 ? p * log(gain) : 0) + (own > 0 ? own * log(shrink) : 0));
+      };
+      if (std::isfinite(gain + shrink) && rise(log_or_more) < 0.99 * least_loss) return;
+      const double weighted = rise([](double x) { return std::log(x); });
       loss[order][i] = std::isnan(weighted) ? std::numeric_limits<float>::max()
                                             : static_cast<float>(std::max(weighted, 0.0));
     };
@@ -91,7 +105,7 @@ Pages prune_by_entropy(const Table& table, double threshold, std::uint64_t max_n
   const Boundaries boundaries = table.vocabulary().boundaries();
   const auto weights = read_weights(graph, boundaries);
   const auto least_loss = static_cast<float>(std::log1p(threshold));
-  Losses loss = losses(graph, weights, boundaries);
+  Losses loss = losses(graph, weights, boundaries, least_loss);
   protect_needed(graph, loss, least_loss);
   const KeptNgrams kept = choose(std::exchange(loss, {}), least_loss, room);
   return keep_only(table, graph, weights, kept);
