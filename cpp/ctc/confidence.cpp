@@ -10,8 +10,8 @@ namespace hashgram::ctc {
 namespace {
 
 // Platt's scaling of the acoustic chance. docs/decoding.md says what it was fitted to.
-constexpr double kIntercept = 0.8;
-constexpr double kSlope = 1.1;
+constexpr double kIntercept = 1.1;
+constexpr double kSlope = 0.85;
 constexpr double kLeastDoubt = 1e-5;  // float32 logits can tell no less
 
 // The forward algorithm of CTC, for one word.

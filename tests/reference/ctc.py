@@ -67,4 +67,4 @@ def word_scores(log_probabilities, labels, lexicon):
 
 def confidence(doubt, margin):
     """From -ln of a word's acoustic probability, and its lead over its closest rival."""
-    return 1 / (1 + math.exp(1.1 * math.log(doubt) - 0.8)) / (1 + math.exp(-margin))
+    return 1 / (1 + math.exp(0.85 * math.log(doubt) - 1.1)) / (1 + math.exp(-margin))
