@@ -31,6 +31,7 @@ struct Beam {
   std::uint32_t end_frame = 0;  // the frame after the text's last label ended
   float credit = 0;             // the part of `bonus` that an unfinished hotword may yet lose
   bool has_text = false;
+  bool last_has_text = false;
   bool at_edge = true;  // whether the next label with text must start a word
 
   // Beams with the same last label are the same beam if this is equal.

@@ -66,7 +66,10 @@ class Fusion {
     Debt debt;
     if (way != kGoesOn) debt.first = end_word(beam, way);
     if (label.characters > 0) {
-      if (lexicon_ != nullptr) beam.word = lexicon_->trie().walk(beam.word, label.word_codes);
+      if (lexicon_ != nullptr) {
+        beam.word = lexicon_->trie().walk(beam.word, label.word_codes);
+        lexicon_->trie().prefetch_node(beam.word);
+      }
       if (scores_tokens_) debt = charge_tokens(beam, label);
       beam.word_hash = beam.word_hash * label.multiplier + label.addend;
       beam.word_length += label.characters;
@@ -83,8 +86,9 @@ class Fusion {
       beam.credit = static_cast<float>(estimate);
       expected = expected || (closed_ == nullptr && beam.phrase != Trie::kNowhere);
     }
-    if (!expected) estimate += unknown_estimate_ * std::max(1.0, beam.word_length * (1 / 6.0));
-    beam.bonus = beam.earned + estimate;
+    // Whether a word is expected cannot be predicted, so it takes no branch.
+    const std::array unknown{unknown_estimate_ * (std::max(beam.word_length, 6U) * (1 / 6.0)), 0.0};
+    beam.bonus = beam.earned + estimate + unknown[expected ? 1 : 0];
     return debt;
   }
 

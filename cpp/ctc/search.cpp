@@ -96,16 +96,22 @@ double Search::lexicon_handicap(LabelId likeliest) const {
 }
 
 void Search::advance(std::span<const Emission> emissions) {
-  // In half of all frames only the blank is likely, and that changes no beam's rank.
-  if (emissions.size() == 1 && emissions[0].label == alphabet_.blank()) {
-    if (std::exchange(all_end_in_blank_, true)) return;
+  // In half of all frames only the blank is likely, and in others only the label before. Neither
+  // changes any beam's rank.
+  const LabelId sole = emissions.size() == 1 ? emissions[0].label : kNoLabel;
+  const bool repeats = std::exchange(sole_label_, sole) == sole && sole != kNoLabel;
+  if (sole == alphabet_.blank()) {
+    if (repeats) return;
     for (Beam& beam : beams_) {
       beam.blank = beam.acoustic;
       beam.nonblank = kImpossible;
     }
     return;
   }
-  all_end_in_blank_ = false;
+  if (repeats) {
+    for (Beam& beam : beams_) beam.end_frame += beam.last_has_text ? 1 : 0;
+    return;
+  }
 
   stay(emissions);
   for (const Emission emission : emissions) {
@@ -167,6 +173,7 @@ void Search::extend(Emission emission) {
     promising +=
         logp + sources_[i].acoustic + fusion_.bonus_bound(beams_[i], label) >= least ? 1 : 0;
   }
+  std::size_t size = beams_.size();
   for (const std::uint32_t i : std::span(listed, promising)) {
     const Source& source = sources_[i];
     // The same label twice in a row needs a blank between.
@@ -175,7 +182,8 @@ void Search::extend(Emission emission) {
 
     for (Fusion::Way way = fusion_.first_way(beams_[i], label); way != Fusion::kNoWay;
          way = fusion_.next_way(beams_[i], label, way)) {
-      Beam beam = beams_[i];
+      Beam& beam = beams_.room_for(size + 1)[size];
+      beam = beams_[i];
       const bool ends_word = way != Fusion::kGoesOn;
       const auto kind =
           ends_word || beam.word_length == 0 ? Trail::kOpensWord : Trail::kContinuesWord;
@@ -205,18 +213,19 @@ void Search::extend(Emission emission) {
       beam.blank = kImpossible;
       beam.nonblank = beam.acoustic = acoustic;
       beam.last = id;
+      beam.last_has_text = has_text;
       beam.tip = mark();
       beam.end_frame = source.end_frame;
       histories_changed_ |= ends_word || !debt.empty() || beam.word == Trie::kNowhere;
-      same = static_cast<std::uint32_t>(beams_.size());
+      same = static_cast<std::uint32_t>(size++);
       if (debt.empty()) {
         threshold_ = std::max(threshold_, beam.sure_score() + settings_.beam_prune_logp);
       } else {
         fusion_.owe(same, debt);
       }
-      beams_.push_back(beam);
     }
   }
+  beams_.resize(size);
 }
 
 // Raises the threshold to the score that a beam needs in order to be among the best `beam_width`.
@@ -284,10 +293,12 @@ void Search::select() {
     }
   }
   for (std::size_t i = 0; i < size; ++i) {
-    Beam& beam = beams_[i] = beams_[living[i]];
+    const Beam& beam = beams_[living[i]];
     const auto is_speaking = static_cast<std::uint32_t>(beam.nonblank >= beam.blank) &
-                             static_cast<std::uint32_t>(alphabet_[beam.last].characters > 0);
-    beam.end_frame += is_speaking * (static_cast<std::uint32_t>(frame_ + 1) - beam.end_frame);
+                             static_cast<std::uint32_t>(beam.last_has_text);
+    const std::uint32_t end_frame =
+        beam.end_frame + is_speaking * (static_cast<std::uint32_t>(frame_ + 1) - beam.end_frame);
+    (beams_[i] = beam).end_frame = end_frame;
   }
   beams_.resize(size);
 }
@@ -295,6 +306,7 @@ void Search::select() {
 // For a frame that gives no probability to any label that the lexicon allows. The beams skip it,
 // and drop their unfinished words.
 void Search::restart_words() {
+  sole_label_ = kNoLabel;
   shared_acoustic_ += kLeastLog10 * std::numbers::ln10;
   beams_.resize(sources_.size());
   for (std::size_t i = 0; i < beams_.size(); ++i) {

@@ -33,6 +33,8 @@ class Search {
   std::vector<Hypothesis> results(Detail detail);
 
  private:
+  static constexpr LabelId kNoLabel = ~LabelId{0};
+
   // The parts of a beam that a frame changes, as they were before it.
   struct Source {
     double blank;
@@ -63,8 +65,8 @@ class Search {
 
   Array<Beam> beams_;
   std::size_t frame_ = 0;
-  double shared_acoustic_ = 0;  // a part of every beam's score that is not stored in it
-  bool all_end_in_blank_ = true;
+  double shared_acoustic_ = 0;     // a part of every beam's score that is not stored in it
+  LabelId sole_label_ = kNoLabel;  // the label of the frame before, if it had only one
   bool has_probabilities_ = false;
   bool is_feeding_ = false;
   std::size_t garbage_limit_ = 0;

@@ -65,6 +65,7 @@ class Trie {
     for (const char code : codes) node = child(node, code);
     return node;
   }
+  void prefetch_node(Node node) const { prefetch(&cells_[node]); }
 
  private:
   struct Cell {
