@@ -52,12 +52,12 @@ def train(text, path, *flags):
 
 
 @contextlib.contextmanager
-def serving(*arguments, released=True):
-    """Gives a function that has programs/serve.py repeat its call, and returns the answer.
+def serving(*arguments, released=True, server="serve"):
+    """Gives a function that has the program `server` repeat its call, and returns the answer.
 
     The current version is timed this way too, so that both sides pay for the pipe alike.
     """
-    command = [sys.executable, *(["-S"] if released else []), program("serve"), *arguments]
+    command = [sys.executable, *(["-S"] if released else []), program(server), *arguments]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=environment() if released else None, **pipes) as child:
 
