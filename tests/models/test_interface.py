@@ -13,7 +13,7 @@ import pytest
 import hashgram
 from hashgram.formats.hgm import Stored
 from hashgram.models.interface import Traits
-from hashgram.models.words import ListedWords
+from hashgram.models.words import Words
 from hashgram.text.batches import words_of
 
 
@@ -23,7 +23,7 @@ class Echo(hashgram.LanguageModel):
     _KIND = "echo"
 
     def __init__(self, words):
-        super().__init__(ListedWords(words), hashgram.Tokenizer(), Traits(order=2))
+        super().__init__(Words(words), hashgram.Tokenizer(), Traits(order=2))
 
     def _distribution(self, context, state):
         uniform = np.full(self._words.size, 1 / self._words.size)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hashgram.models import prediction, scoring
 from hashgram.models.interface import ModelInterface
-from hashgram.runtime.lazy import Array, Floats, LazyModule, cached_property
+from hashgram.runtime.lazy import Array, Floats, LazyModule
 from hashgram.runtime.threads import thread_count
 from hashgram.text.batches import Sentence, Sentences, as_batch, is_instance_of
 
@@ -67,7 +67,7 @@ class LanguageModel(ModelInterface):
     ) -> Floats:
         """`score` for each sentence. A null gives NaN. See `evaluate` for `carry_state`."""
         state = scoring.running_state(self, carry_state)
-        return scoring.score_batch(self, as_batch(sentences), bos, eos, threads, state)
+        return scoring.sentence_totals(self, as_batch(sentences), bos, eos, threads, state).log10
 
     def perplexity(self, sentence: Sentence) -> float:
         """The perplexity of a sentence, with </s> counted as one of its tokens."""
@@ -203,10 +203,6 @@ class LanguageModel(ModelInterface):
         sampling = prediction.Sampling(max_words, temperature, top_k, top_p, seed)
         return prediction.generate(self, prompt, sampling, None)
 
-    @cached_property
-    def _next_tokens(self) -> next_tokens.NextTokens:
-        return next_tokens.NextTokens(self)
-
     def next_token_logprobs(
         self,
         contexts: Iterable[Any],
@@ -227,4 +223,5 @@ class LanguageModel(ModelInterface):
             eos_id: The id that ends a sentence. In a context, it starts a new one.
             out: An array to fill and return.
         """
-        return self._next_tokens.logprobs(contexts, size, eos_id, out, thread_count(threads))
+        columns = next_tokens.columns_of(self, size, eos_id)
+        return columns.logprobs(self, contexts, out, thread_count(threads))

@@ -82,12 +82,24 @@ def places_in(context: list[str]) -> dict[object, Any]:
     return context.places if isinstance(context, GrowingContext) else {}
 
 
+def totals_of(scores: results.TokenScores, cap: float) -> results.DocumentScores:
+    log10, unknown = scores.log10, np.flatnonzero(scores.oov)
+    if cap < math.inf:
+        log10 = log10.copy()
+        log10[unknown] = np.minimum(log10[unknown], cap)
+    oovs = np.diff(np.searchsorted(unknown, scores.offsets))
+    return results.DocumentScores(
+        results.sum_runs(log10, scores.offsets), np.diff(scores.offsets), oovs
+    )
+
+
 class ModelInterface(Storable):
     def __init__(
         self, words: Words, tokenizer: Tokenizer, traits: Traits, inner: Sequence[Storable] = ()
     ) -> None:
         """`inner` are the objects that it is made of. They are stored with it."""
         self._words, self._tokenizer, self._traits, self._inner = words, tokenizer, traits, inner
+        self._kept_rows: dict[object, Any] = {}  # see rows.py
 
     @abc.abstractmethod
     def _score(self, text: SplitText, state: State | None) -> results.TokenScores:
@@ -108,15 +120,7 @@ class ModelInterface(Storable):
 
     def _totals(self, text: SplitText, state: State | None, cap: float) -> results.DocumentScores:
         """A total for each sentence, in which no unknown word has a log10 above `cap`."""
-        scores = self._score(text, state)
-        log10, unknown = scores.log10, np.flatnonzero(scores.oov)
-        if cap < math.inf:
-            log10 = log10.copy()
-            log10[unknown] = np.minimum(log10[unknown], cap)
-        oovs = np.diff(np.searchsorted(unknown, scores.offsets))
-        return results.DocumentScores(
-            results.sum_runs(log10, scores.offsets), np.diff(scores.offsets), oovs
-        )
+        return totals_of(self._score(text, state), cap)
 
     def _masses(
         self, text: SplitText, state: State | None, places: Integers, weights: Floats

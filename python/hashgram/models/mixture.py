@@ -68,10 +68,7 @@ def _union_keys(model: LanguageModel) -> Sequence[str]:
 
 
 class _Union(Words):
-    """All the words of several models.
-
-    Each model shares its <unk> probability equally among <unk> and the words that only others know.
-    """
+    """All the words of several models, and how each shares its <unk>. See `Mixture`."""
 
     def __init__(self, models: Sequence[LanguageModel]) -> None:
         self._parts = [model._words for model in models]
@@ -83,17 +80,13 @@ class _Union(Words):
                 if ids.setdefault(key, len(spellings)) == len(spellings):
                     spellings.append(word)
             self.union_ids.append(np.array([0, *map(ids.__getitem__, keys[1:])], np.uint32))
-        self._spellings, self.size = tuple(spellings), len(spellings)
+        super().__init__(spellings)
         self.closes_sentences = self._parts[0].closes_sentences
         self.has_other_forms = any(part.has_other_forms for part in self._parts)
         self.unknown_shares = [
             1 / (1 + len(ids) - len(np.unique(own)) - (START in ids and START not in model))
             for model, own in zip(models, self.union_ids, strict=True)
         ]
-
-    @property
-    def spellings(self) -> Sequence[str]:
-        return self._spellings
 
     def find(self, word: str) -> int:
         found = zip(self._parts, self.union_ids, strict=True)

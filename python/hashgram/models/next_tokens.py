@@ -1,8 +1,6 @@
 """Whole distributions over the next token, by a tokenizer's ids."""
 
-import functools
 import numbers
-import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -82,7 +80,7 @@ def _too_few(size: int, id: int) -> ValueError:
     return ValueError(f"size is {size:,}, but the model knows the token with id {id:,}")
 
 
-class _Columns:
+class Columns:
     """Which of a model's words each token id is, for one `size` and `eos_id`."""
 
     def __init__(self, model: ModelInterface, size: int | None, eos_id: int | None) -> None:
@@ -110,7 +108,7 @@ class _Columns:
             self._separators.add(eos_id)
         words[starts + ends] = NO_WORD
         self._memory = SpareMemory()
-        self._model, self._rows = model, DistributionRows(model, words, eos_id, index=True)
+        self._rows = DistributionRows(model, words, eos_id, index=True)
 
     def _context(self, context: Any, index: int) -> list[int]:
         if getattr(context, "ndim", None) == 1:
@@ -148,28 +146,23 @@ class _Columns:
             raise ValueError("out must be writable and contiguous, row by row")
         return array
 
-    def logprobs(self, contexts: Iterable[Any], out: Any, threads: int) -> Any:
+    def logprobs(
+        self, model: ModelInterface, contexts: Iterable[Any], out: Any, threads: int
+    ) -> Array:
         if getattr(contexts, "ndim", None) == 2:  # one transfer, if it is on a GPU
             table: Any = contexts
             contexts = table[:, self._tail].tolist()
         words = [self._context(context, index) for index, context in enumerate(contexts)]
         array = self._output(out, len(words))
-        self._rows.write(self._model, words, array, threads)
+        self._rows.write(model, words, array, threads)
         return array if out is None else out
 
 
-class NextTokens:
-    """`LanguageModel.next_token_logprobs`. It keeps the columns of the last few calls."""
-
-    def __init__(self, model: ModelInterface) -> None:
-        # The model keeps this object, which must not keep the model and its file alive in turn.
-        columns = functools.partial(_Columns, weakref.proxy(model))
-        self._columns = functools.lru_cache(maxsize=2)(columns)
-
-    def logprobs(
-        self, contexts: Iterable[Any], size: int | None, eos_id: int | None, out: Any, threads: int
-    ) -> Array:
-        size = None if size is None else whole_number("size", size, 1, MOST_COLUMNS)
-        eos_id = None if eos_id is None else whole_number("eos_id", eos_id, 0)
-        rows: Array = self._columns(size, eos_id).logprobs(contexts, out, threads)
-        return rows
+def columns_of(model: ModelInterface, size: int | None, eos_id: int | None) -> Columns:
+    size = None if size is None else whole_number("size", size, 1, MOST_COLUMNS)
+    eos_id = None if eos_id is None else whole_number("eos_id", eos_id, 0)
+    if (columns := model._kept_rows.get((size, eos_id))) is None:
+        if len(model._kept_rows) > 2:
+            model._kept_rows.clear()
+        columns = model._kept_rows[size, eos_id] = Columns(model, size, eos_id)
+    return columns

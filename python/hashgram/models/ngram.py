@@ -49,6 +49,7 @@ class Model(_core.Shortcuts, LanguageModel):
     """An n-gram model. Get one from `hashgram.train` or `hashgram.load`."""
 
     _KIND = "ngram"
+    order: int
 
     def __init__(
         self, ngrams: Ngrams, tokenizer: Tokenizer, method: dict[str, Any] | None = None
@@ -84,10 +85,6 @@ class Model(_core.Shortcuts, LanguageModel):
     def _describe(self) -> dict[str, Any]:
         counts = {"words": self.ngram_counts[0], "ngram_counts": self.ngram_counts}
         return {**super()._describe(), **counts, "compact": self.compact, "smoothing": self._method}
-
-    @property
-    def order(self) -> int:
-        return self._scorer.order
 
     @property
     def ngram_counts(self) -> list[int]:
@@ -360,14 +357,5 @@ class Model(_core.Shortcuts, LanguageModel):
     def _export(
         self, format: Format, path: PathLike, threads: int | None, progress: bool, **options: Any
     ) -> None:
-        threads = thread_count(threads)
-        export.export(
-            self._storage,
-            self.smoothing,
-            self._tokenizer,
-            format,
-            path,
-            threads,
-            progress,
-            **options,
-        )
+        model = self._storage, self.smoothing, self._tokenizer
+        export.export(*model, format, path, thread_count(threads), progress, **options)

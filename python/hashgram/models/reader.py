@@ -78,9 +78,10 @@ class Reader:
     def score_batch(self, sentences: Sentences, *, threads: int | None = None) -> Floats:
         """`score` for each sentence in turn. A null gives NaN, and is not read."""
         with self._turn():
-            return scoring.score_batch(
-                self._model, as_batch(sentences), True, True, threads, self._state
-            )
+            batch = as_batch(sentences)
+            return scoring.sentence_totals(
+                self._model, batch, True, True, threads, self._state
+            ).log10
 
     def token_scores(self, sentences: Sentences, *, threads: int | None = None) -> TokenScores:
         """Read sentences, and return the score of each token."""

@@ -1,20 +1,17 @@
 """A model's distributions as rows of natural logarithms, with a chosen word in each column."""
 
-from weakref import WeakKeyDictionary
-
 from hashgram import _core
 from hashgram.models.interface import ModelInterface
 from hashgram.runtime.lazy import Array, Floats, np
 from hashgram.text.markers import END, START
 
 NO_WORD = 2**32 - 1
-_BY_WORD: "WeakKeyDictionary[ModelInterface, DistributionRows]" = WeakKeyDictionary()
 
 
 class DistributionRows:
     """See TokenRows in cpp/query/token_rows.hpp for the meaning of `words` and `end_column`.
 
-    It lasts as long as its model, so it must not keep the model and its file alive in turn.
+    A model keeps those of its last few calls, so they must not keep it and its file alive in turn.
     """
 
     def __init__(
@@ -33,11 +30,11 @@ class DistributionRows:
     @classmethod
     def by_word(cls, model: ModelInterface) -> "DistributionRows":
         """Column i is the model's word i, but neither <unk> nor <s> has any probability."""
-        if model not in _BY_WORD:
+        if (rows := model._kept_rows.get("by word")) is None:
             words = np.arange(model._words.size, dtype=np.uint32)
             words[[0, model._words.find(START)]] = NO_WORD
-            _BY_WORD[model] = cls(model, words, None, index=False)
-        return _BY_WORD[model]
+            rows = model._kept_rows["by word"] = cls(model, words, None, index=False)
+        return rows
 
     @property
     def are_written_by_core(self) -> bool:

@@ -10,8 +10,8 @@ import math
 from typing import TYPE_CHECKING
 
 from hashgram._core import Batch
-from hashgram.models.interface import ModelInterface, SplitText, State
-from hashgram.runtime.lazy import Floats, Integers, LazyModule, np
+from hashgram.models.interface import ModelInterface, SplitText, State, totals_of
+from hashgram.runtime.lazy import Integers, LazyModule, np
 from hashgram.runtime.threads import in_order, thread_count
 from hashgram.text.batches import Sentence, one_sentence
 
@@ -82,6 +82,8 @@ def sentence_totals(
     cap: float = math.inf,
 ) -> results.DocumentScores:
     def score(part: Batch, threads: int) -> results.DocumentScores:
+        if state is not None and len(part.nulls()):  # they must not be read as empty sentences
+            return totals_of(token_scores(model, part, bos, eos, threads, state), cap)
         tokens = model.tokenizer.split_batch(part, threads)
         return model._totals(SplitText(tokens, bos, eos, threads), state, cap)
 
@@ -97,22 +99,6 @@ def sentence_totals(
     if len(nulls := batch.nulls()):
         scores.log10[nulls], scores.tokens[nulls], scores.oovs[nulls] = np.nan, 0, 0
     return scores
-
-
-def score_batch(
-    model: ModelInterface,
-    batch: Batch,
-    bos: bool,
-    eos: bool,
-    threads: int | None,
-    state: State | None,
-) -> Floats:
-    if state is None:
-        return sentence_totals(model, batch, bos, eos, threads).log10
-    scores = token_scores(model, batch, bos, eos, threads, state)
-    log10 = results.sum_runs(scores.log10, scores.offsets)
-    log10[batch.nulls()] = np.nan
-    return log10
 
 
 def _passage_totals(

@@ -1,6 +1,5 @@
 """A model's words, by id. <unk> is 0."""
 
-import abc
 from collections.abc import Iterable, Sequence
 
 from hashgram import _core
@@ -8,35 +7,25 @@ from hashgram.runtime.lazy import cached_property
 from hashgram.text.markers import END
 
 
-class Words(abc.ABC):
-    size: int
-    closes_sentences: bool  # whether the end of a sentence is a token
+class Words:
     has_other_forms = False  # whether some are not in NFC, and are found by their NFC too
     unseen = 0  # how many, the last by id, were listed for training but never seen
 
-    @property
-    @abc.abstractmethod
-    def spellings(self) -> Sequence[str]: ...
+    def __init__(self, spellings: Iterable[str]) -> None:
+        self.spellings: Sequence[str] = tuple(spellings)
+        self.size = len(self.spellings)
+        self.closes_sentences = END in self.spellings  # whether a sentence's end is a token
 
-    @abc.abstractmethod
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {word: id for id, word in enumerate(self.spellings)}
+
     def find(self, word: str) -> int:
         """The id of one token, or 0 if it is unknown."""
+        return self._ids.get(word, 0)
 
     def spell(self, id: int) -> str:
         return self.spellings[id]
-
-
-class ListedWords(Words):
-    def __init__(self, spellings: Iterable[str]) -> None:
-        self._ids = {word: id for id, word in enumerate(spellings)}
-        self.size, self.closes_sentences = len(self._ids), END in self._ids
-
-    @cached_property
-    def spellings(self) -> Sequence[str]:
-        return tuple(self._ids)
-
-    def find(self, word: str) -> int:
-        return self._ids.get(word, 0)
 
 
 class CoreWords(Words):
