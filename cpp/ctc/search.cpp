@@ -146,7 +146,8 @@ void Search::stay(std::span<const Emission> emissions) {
 
 // Appends one label to each of the beams that the frame began with.
 void Search::extend(Emission emission) {
-  const auto [id, logp] = emission;
+  const LabelId id = emission.label;
+  const double logp = emission.logp;
   const Label& label = alphabet_[id];
   const bool has_text = label.characters > 0;
   const LogAdder& log_add = log_adder();

@@ -81,6 +81,14 @@ def test_the_models_words_decide_a_labels_lower_case(trained, heard, tokenizer):
         assert build_ctcdecoder(labels, model, lexicon=True).decode(logits) == heard
 
 
+def test_a_turkish_model_of_many_characters():
+    others = "".join(map(chr, range(0x4E00, 0x4E80)))
+    model = hashgram.train(["ığdır", others], 2, tokenizer="characters", lowercase=True)
+    labels = ["", *" IĞDR"]
+    (beam,) = build_ctcdecoder(labels, model).decode_beams(certain("IĞDIR", labels))
+    assert beam.lm_score == pytest.approx(reference.language_score(model, "ığdır", 0.5, 1.5))
+
+
 def test_labels_without_a_sharp_s_spell_its_words():
     model, labels = hashgram.train(["die straße"], 2, lowercase=True), ["", *" DIESTRA"]
     (beam,) = build_ctcdecoder(labels, model).decode_beams(certain("DIE STRASSE", labels))

@@ -37,20 +37,22 @@ class Spelling:
         self._decomposes = self._normalizes and any(map(_joins_the_label_before, texts))
 
         letters = set("".join(texts))
-        if words:
-            dotless = sum(DOTLESS in word or DOTTED in word for word in words)
-            self._is_turkish = dotless > LEAST_DOTLESS_SHARE * len(words)
+        turkish = [word for word in words if DOTLESS in word or DOTTED in word]
+        if sum(map(len, words)) < 2 * len(words) and letters & set("Ğğ"):
+            self._is_turkish = bool(turkish)  # a model of characters lists each just once
+        elif words:
+            self._is_turkish = len(turkish) > LEAST_DOTLESS_SHARE * len(words)
         else:
             self._is_turkish = bool(letters & {DOTLESS, DOTTED})
-        self.lowers = self.as_trained("A") != "A"
+        lowers = self.as_trained("A") != "A"
 
         # Capitals cannot tell some small letters apart, so the model's words must not either.
         self._folds: dict[str, str] = {}
-        if self.lowers and "Σ" in letters:
+        if lowers and "Σ" in letters:
             self._folds["ς"] = "σ"
-        if self.lowers and "S" in letters and not letters & {"ß", "ẞ"}:
+        if lowers and "S" in letters and not letters & {"ß", "ẞ"}:
             self._folds["ß"] = "ss"
-        if self.lowers and self._is_turkish:
+        if lowers and self._is_turkish:
             self._folds[DOTTED.lower()] = "i"
             if not letters & {DOTTED, "i"}:
                 self._folds["i"] = DOTLESS
