@@ -95,6 +95,11 @@ py::tuple overlaps_of(HeldIndex& held, const IdArray& ids, const OffsetArray& of
 }
 
 void bind_index_building(py::module_& module) {
+  py::class_<index::ShardImage>(module, "ShardImage", py::buffer_protocol())
+      .def_buffer([](const index::ShardImage& image) {
+        return py::buffer_info(reinterpret_cast<const std::uint8_t*>(image.bytes.data()),
+                               std::ssize(image.bytes));
+      });
   module.attr("SHARD_BUILDING_BYTES") = index::kShardBuildingBytes;
   module.attr("MOST_SHARD_SYMBOLS") = index::kMostShardSymbols;
   module.def(

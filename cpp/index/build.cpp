@@ -73,38 +73,39 @@ void write_text(std::span<const Symbol> symbols, std::byte* text) {
     text = std::copy(code.data(), write_code(symbol, code.data()), text);
 }
 
-// Packs the positions of some suffixes into `bits` bits each. They must start on a 32-bit word.
-void write_suffixes(std::span<const std::uint32_t> order, const CodePositions& positions,
-                    unsigned bits, std::byte* out) {
+// Packs numbers into `bits` bits each, in their own memory, and zeroes the rest of that.
+void pack(std::span<std::uint32_t> numbers, unsigned bits) {
+  std::uint32_t* out = numbers.data();
   std::uint64_t held = 0;
   unsigned filled = 0;
-  dispatch([&](auto) {
-    pipeline(
-        order.size(), [&](std::size_t i) { return positions.address(order[i]); },
-        [&](std::size_t i) {
-          held |= std::uint64_t{positions[order[i]]} << filled;
-          std::memcpy(out, &held, sizeof(std::uint32_t));
-          filled += bits;
-          out += filled / 32 * sizeof(std::uint32_t);
-          held >>= filled & 32;
-          filled %= 32;
-        });
-  });
-  if (filled > 0) std::memcpy(out, &held, sizeof(std::uint32_t));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (i % (1 << 24) == 0) poll_interrupt();
+    held |= std::uint64_t{numbers[i]} << filled;
+    *out = held;
+    filled += bits;
+    out += filled / 32;
+    held >>= filled & 32;
+    filled %= 32;
+  }
+  if (filled > 0) *out++ = held;
+  std::fill(out, std::to_address(numbers.end()), 0);
 }
 
 // `boundaries` and `line_ends` count symbols.
 template <class Symbol>
-Pages shard_image(std::span<const Symbol> symbols, std::span<const std::uint32_t> boundaries,
-                  std::span<const std::uint32_t> line_ends, WordId words, unsigned threads) {
-  const PagedArray<std::uint32_t> order = sort_suffixes(symbols, words, threads);
+ShardImage shard_image(std::span<const Symbol> symbols, std::span<const std::uint32_t> boundaries,
+                       std::span<const std::uint32_t> line_ends, WordId words, unsigned threads) {
   const CodePositions positions(symbols, threads);
   const ShardHeader header{static_cast<std::uint32_t>(symbols.size()), positions[symbols.size()],
                            static_cast<std::uint32_t>(boundaries.size() - 1),
                            static_cast<std::uint32_t>(line_ends.size())};
   const ShardOffsets offsets(header);
-  Pages pages(offsets.size);
+  // The suffixes are sorted where they will lie, since fresh memory is slow to get.
+  const Pages pages(
+      std::max(offsets.size, offsets.suffixes + symbols.size() * sizeof(std::uint32_t)));
   std::byte* image = pages.bytes().data();
+  const std::span order(reinterpret_cast<std::uint32_t*>(image + offsets.suffixes), symbols.size());
+  sort_suffixes(symbols, words, order.data(), threads);
   std::memcpy(image, &header, sizeof header);
   const auto position = [&](std::uint32_t symbol) { return positions[symbol]; };
   std::ranges::transform(boundaries, reinterpret_cast<std::uint32_t*>(image + offsets.boundaries),
@@ -114,10 +115,14 @@ Pages shard_image(std::span<const Symbol> symbols, std::span<const std::uint32_t
   parallel_runs(
       symbols.size(), kSymbolsInTask, threads, [&](std::size_t first, std::size_t end, unsigned) {
         write_text(symbols.subspan(first, end - first), image + offsets.text + positions[first]);
-        write_suffixes({&order[first], end - first}, positions, header.position_bits(),
-                       image + offsets.suffixes + first / 8 * header.position_bits());
+        dispatch([&](auto) {
+          pipeline(
+              end - first, [&](std::size_t i) { return positions.address(order[first + i]); },
+              [&](std::size_t i) { order[first + i] = positions[order[first + i]]; });
+        });
       });
-  const Shard shard(pages.bytes());
+  pack(order, header.position_bits());
+  const Shard shard({image, offsets.size});
   auto* samples = reinterpret_cast<std::uint64_t*>(image + offsets.samples);
   parallel_runs(header.samples(), kSymbolsInTask, threads,
                 [&](std::size_t first, std::size_t end, unsigned) {
@@ -125,15 +130,16 @@ Pages shard_image(std::span<const Symbol> symbols, std::span<const std::uint32_t
                     samples[first] = load_key(shard.text(shard.position(first * kSampling)));
                 });
   SampleTree(header.samples()).complete(samples, header.samples());
-  return pages;
+  return {pages, {image, offsets.size}};
 }
 
 // The chunk of a block's tokens. It is empty if all the block's documents are.
 Chunk tokens_of(const Chunk& block, std::span<const Chunk> all_tokens) {
   const auto found =
-      std::ranges::equal_range(all_tokens, block.label.sequence, {},
+      std::ranges::lower_bound(all_tokens, block.label.sequence, {},
                                [](const Chunk& chunk) { return chunk.label.sequence; });
-  return found.empty() ? Chunk{} : found.front();
+  return found != all_tokens.end() && found->label.sequence == block.label.sequence ? *found
+                                                                                    : Chunk{};
 }
 
 // Where a block's symbols, documents and line ends start in its shard.
@@ -142,7 +148,8 @@ struct BlockPlace {
 };
 
 template <class Symbol>
-Pages shard_of_blocks(Store& store, std::span<const Chunk> blocks, WordId words, unsigned threads) {
+ShardImage shard_of_blocks(Store& store, std::span<const Chunk> blocks, WordId words,
+                           unsigned threads) {
   const std::vector<Chunk> all_tokens = store.chunks(channels::kTokens[0]);
   std::vector<Chunk> tokens;
   std::vector<Array<std::uint32_t>> sentences(blocks.size());
@@ -183,8 +190,8 @@ Pages shard_of_blocks(Store& store, std::span<const Chunk> blocks, WordId words,
 }
 
 template <class Symbol>
-Pages lines_as_documents(const Shard& shard, const std::vector<bool>& ends_line, WordId space,
-                         unsigned threads) {
+ShardImage lines_as_documents(const Shard& shard, const std::vector<bool>& ends_line, WordId space,
+                              unsigned threads) {
   const PagedArray<Symbol> symbols(std::size_t{shard.header().symbols} + shard.line_ends().size() +
                                    3);
   Array<std::uint32_t> boundaries;
@@ -237,8 +244,8 @@ std::vector<BlockOfDocuments> list_blocks(Store& store) {
   return blocks;
 }
 
-Pages build_shard(Store& store, std::size_t first, std::size_t end, WordId words,
-                  unsigned threads) {
+ShardImage build_shard(Store& store, std::size_t first, std::size_t end, WordId words,
+                       unsigned threads) {
   const std::vector<Chunk> all = store.chunks(kDocuments[0]);
   if (first >= end || end > all.size()) throw std::out_of_range("the corpus has no such blocks");
   const std::span blocks(&all[first], end - first);
@@ -246,8 +253,8 @@ Pages build_shard(Store& store, std::size_t first, std::size_t end, WordId words
                               : shard_of_blocks<std::uint32_t>(store, blocks, words, threads);
 }
 
-Pages shard_of_lines(const Shard& shard, std::span<const WordId> feeds, WordId space, WordId words,
-                     unsigned threads) {
+ShardImage shard_of_lines(const Shard& shard, std::span<const WordId> feeds, WordId space,
+                          WordId words, unsigned threads) {
   std::vector<bool> ends_line(words);
   ends_line.at(kBoundary) = true;
   for (const WordId id : feeds) ends_line.at(id) = true;

@@ -9,7 +9,12 @@
 namespace hashgram::index {
 
 // The most memory that building a shard takes, for each token, line and document.
-inline constexpr std::size_t kShardBuildingBytes = 16;
+inline constexpr std::size_t kShardBuildingBytes = 15;
+
+struct ShardImage {
+  Pages memory;
+  std::span<const std::byte> bytes;  // the start of that memory
+};
 
 // Notes how many of the sentences that a CorpusReader gets for a block are in each document.
 void write_documents(Store& store, Sender block, std::string_view file,
@@ -23,11 +28,12 @@ struct BlockOfDocuments {
 std::vector<BlockOfDocuments> list_blocks(Store& store);
 
 // Builds the shard of the blocks [first, end), which are counted through all parts of the corpus.
-Pages build_shard(Store& store, std::size_t first, std::size_t end, WordId words, unsigned threads);
+ShardImage build_shard(Store& store, std::size_t first, std::size_t end, WordId words,
+                       unsigned threads);
 
 // Builds a shard whose documents are the lines of another's. The `feeds` are the tokens that stand
 // for line feeds. The token `space`, unless it is kNoWord, is stripped from both ends of a line.
-Pages shard_of_lines(const Shard& shard, std::span<const WordId> feeds, WordId space, WordId words,
-                     unsigned threads);
+ShardImage shard_of_lines(const Shard& shard, std::span<const WordId> feeds, WordId space,
+                          WordId words, unsigned threads);
 
 }  // namespace hashgram::index

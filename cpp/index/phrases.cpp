@@ -161,7 +161,7 @@ Array<std::int64_t> documents_with(const CorpusIndex& index, std::span<const Wor
   }
   const auto without_repeats = [](auto& items) {
     std::ranges::sort(items);
-    items.resize(std::ranges::unique(items).begin() - items.begin());
+    items.resize(std::unique(items.begin(), items.end()) - items.begin());
   };
   without_repeats(ranges);
   Array<std::int64_t> documents;

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "index/key_sort.hpp"
+#include "platform/memory.hpp"
 #include "platform/parallel.hpp"
 
 namespace hashgram::index {
@@ -78,7 +79,8 @@ class PositionSet {
 template <class Symbol>
 class SuffixSorter {
  public:
-  SuffixSorter(std::span<const Symbol> text, std::uint32_t alphabet, unsigned threads)
+  SuffixSorter(std::span<const Symbol> text, std::uint32_t alphabet, std::uint32_t* order,
+               unsigned threads)
       : text_(text.data()),
         size_(text.size()),
         alphabet_(alphabet),
@@ -86,16 +88,15 @@ class SuffixSorter {
         symbol_bits_(std::bit_width(alphabet | 1)),
         position_bits_(std::bit_width(size_)),
         key_symbols_(std::clamp((63 - position_bits_) / symbol_bits_, 1U, 4U)),
-        order_(size_),
-        items_(reinterpret_cast<std::uint64_t*>(order_.data())) {}
+        order_(order),
+        items_(reinterpret_cast<std::uint64_t*>(order)) {}
 
-  PagedArray<std::uint32_t> run() {
+  void run() {
     deal_valleys();
     PositionSet tied(size_);
     sort_valleys(tied);
     settle_ties(tied);
     induce();
-    return order_;
   }
 
  private:
@@ -282,7 +283,8 @@ class SuffixSorter {
       shorter[tied.rank(position)] = names - 1;
       order_[i] = kFlag;
     });
-    const auto ranked = sort_suffixes<std::uint32_t>(shorter, names, threads_);
+    const PagedArray<std::uint32_t> ranked(shorter.size());
+    sort_suffixes<std::uint32_t>(shorter, names, ranked.data(), threads_);
     tied.list(shorter.data());
     in_turn(valleys_, [&, next = ranked.data()](std::uint32_t i) mutable {
       if (order_[i] == kFlag) order_[i] = shorter[*next++];
@@ -292,7 +294,7 @@ class SuffixSorter {
   // Puts each falling suffix in place from the one after it, and then each rising suffix. An entry
   // has kFlag if the suffix before it is not for the present pass to place.
   void induce() {
-    std::uint32_t* const order = order_.data();
+    std::uint32_t* const order = order_;
     const Symbol* const text = text_;
     for (std::uint32_t symbol = alphabet_; symbol-- > 0;) {
       const std::uint32_t first = symbol == 0 ? 0 : valley_ends_[symbol - 1];
@@ -329,7 +331,7 @@ class SuffixSorter {
   const Symbol* text_;
   std::uint32_t size_, alphabet_;
   unsigned threads_, symbol_bits_, position_bits_, key_symbols_;
-  PagedArray<std::uint32_t> order_;
+  std::uint32_t* order_;
   std::uint64_t* items_;  // in the memory of `order_`: at most every second suffix is a valley
   std::uint32_t valleys_ = 0;
   // For each symbol, how many suffixes, and how many valleys, start with it or with a smaller one.
@@ -339,15 +341,14 @@ class SuffixSorter {
 }  // namespace
 
 template <class Symbol>
-PagedArray<std::uint32_t> sort_suffixes(std::span<const Symbol> text, std::uint32_t alphabet,
-                                        unsigned threads) {
-  if (text.empty()) return {};
-  return SuffixSorter<Symbol>(text, alphabet, threads).run();
+void sort_suffixes(std::span<const Symbol> text, std::uint32_t alphabet, std::uint32_t* order,
+                   unsigned threads) {
+  if (!text.empty()) SuffixSorter<Symbol>(text, alphabet, order, threads).run();
 }
 
-template PagedArray<std::uint32_t> sort_suffixes(std::span<const std::uint16_t>, std::uint32_t,
-                                                 unsigned);
-template PagedArray<std::uint32_t> sort_suffixes(std::span<const std::uint32_t>, std::uint32_t,
-                                                 unsigned);
+template void sort_suffixes(std::span<const std::uint16_t>, std::uint32_t, std::uint32_t*,
+                            unsigned);
+template void sort_suffixes(std::span<const std::uint32_t>, std::uint32_t, std::uint32_t*,
+                            unsigned);
 
 }  // namespace hashgram::index

@@ -4,17 +4,13 @@
 #include <cstdint>
 #include <span>
 
-#include "platform/memory.hpp"
-
 namespace hashgram::index {
 
-inline constexpr std::size_t kMostSuffixes = (std::size_t{1} << 31) - 1;
-// The most memory that sorting takes for each symbol, with its result. Most texts need half of it.
-inline constexpr std::size_t kSortingBytes = 9;
-
-// Returns the start of each suffix, in order. Every symbol must be below `alphabet`.
+// Writes the start of each suffix to `order`, which must be as long as the text and start on a
+// multiple of 8 bytes. Every symbol must be below `alphabet`, and there must be fewer than 2^31.
+// Besides `order`, it takes up to 5 bytes for each symbol, but under 1 unless the text repeats.
 template <class Symbol>
-PagedArray<std::uint32_t> sort_suffixes(std::span<const Symbol> text, std::uint32_t alphabet,
-                                        unsigned threads);
+void sort_suffixes(std::span<const Symbol> text, std::uint32_t alphabet, std::uint32_t* order,
+                   unsigned threads);
 
 }  // namespace hashgram::index

@@ -32,9 +32,10 @@ TEST(suffixes_are_sorted_however_the_text_repeats) {
       return std::lexicographical_compare(text.begin() + a, text.end(), text.begin() + b,
                                           text.end());
     });
+    Array<std::uint32_t> order(text.size());
     const std::uint32_t alphabet = trial % 2 == 0 ? symbols : 60'000 >> trial % 11;
-    expect(std::ranges::equal(
-        expected, index::sort_suffixes<std::uint16_t>(text, alphabet, 1 + trial % kThreads)));
+    index::sort_suffixes<std::uint16_t>(text, alphabet, order.data(), 1 + trial % kThreads);
+    expect(std::ranges::equal(expected, order));
   }
 }
 
@@ -50,9 +51,9 @@ TEST(an_index_finds_its_own_documents) {
   reader.finish();
   const NumberedWords words = number_words(*store, std::array{reader.id()}, {}, {});
   const Pages vocabulary = index::vocabulary_image(words.spellings);
-  const Pages first = index::build_shard(*store, 0, 1, words.words, kThreads);
-  const Pages second = index::build_shard(*store, 1, 2, words.words, kThreads);
-  const std::array<std::span<const std::byte>, 2> images{first.bytes(), second.bytes()};
+  const auto first = index::build_shard(*store, 0, 1, words.words, kThreads);
+  const auto second = index::build_shard(*store, 1, 2, words.words, kThreads);
+  const std::array<std::span<const std::byte>, 2> images{first.bytes, second.bytes};
   const index::CorpusIndex both(vocabulary.bytes(), images);
 
   Encoder encoder;
