@@ -123,6 +123,23 @@ def test_spans_are_in_characters(name, tmp_path):
     assert (row.length, row.document) == (overlap.longest[1], 1)
 
 
+def test_a_bad_record_is_left_as_an_empty_document(tmp_path):
+    records = write_lines(
+        tmp_path / "a.jsonl", ['{"text": "x"}', '{"text": "needle', '{"text": "needle"}']
+    )
+    index = hashgram.build_index(records, skip_bad=tmp_path / "bad.jsonl")
+    assert [hit.row for hit in index.find("needle")] == [2] and index.document(1) == ""
+    assert json.loads((tmp_path / "bad.jsonl").read_text())["line"] == 2
+
+
+def test_ids_with_line_feeds_are_whole_documents(tmp_path):
+    source, text = library_of("gpt-2", tmp_path)[0], " the ink\nis wet\n"
+    whole = hashgram.Tokenizer(source, whole_documents=True)
+    ids = list(map(whole.splitter.pieces.index, whole.split(text)))
+    index = hashgram.build_index([ids], tokenizer=source)
+    assert index.overlap([text, ids]).longest.tolist() == [len(ids)] * 2
+
+
 def test_a_span_may_end_inside_a_word(index):
     spans = index.overlap(["“Or not to be”, he said"], 3).spans
     assert (spans["start"].tolist(), spans["end"].tolist()) == ([1], [13])

@@ -25,6 +25,7 @@ def _load_index(path: str) -> CorpusIndex:
 @options.tokenizing
 @options.reading
 @options.token_ids
+@options.skip_bad
 @options.threads
 @options.memory
 @options.spill

@@ -4,7 +4,7 @@ import itertools
 import json
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ from hashgram.files.outputs import plan_output
 from hashgram.files.paths import PathLike
 from hashgram.files.registry import HGM
 from hashgram.formats.hgm import Stored
+from hashgram.formats.ngrams import WordNotes
 from hashgram.index.corpus_index import BOUNDARY, CorpusIndex
 from hashgram.index.shards import assemble, shards_here
+from hashgram.records.rejects import collecting_rejects, plan_rejects
 from hashgram.records.rows import Rows
 from hashgram.records.source import CorpusFormat
 from hashgram.runtime.memory import MemoryBound
@@ -25,8 +27,8 @@ from hashgram.runtime.threads import thread_count
 from hashgram.text.markers import SPACE, WHITESPACE
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.needs import advising_on_long_lines, load_libraries
-from hashgram.training.options import BUILD_NEED, ReadingOptions
-from hashgram.training.workspace import Workspace
+from hashgram.training.options import BUILD_NEED, ReadingOptions, Resources
+from hashgram.training.workspace import Workspace, noticing_line_feeds
 
 STORE_SHARE = 5  # a token takes a quarter as much memory in the store as in its shard's build
 VISIBLE_SPACES = str.maketrans(dict.fromkeys(WHITESPACE, SPACE) | {"\n": SPACE + "\n"})
@@ -50,15 +52,19 @@ class _Documents(NamedTuple):
         return cls(tokenizer.normalize in ("nfc", None) and tokenizer.split("a\nb") == apart, False)
 
     def sentences(self, rows: Rows, store: _core.Store, part: int, block: int) -> Batch:
-        sentences, offsets = rows.documents, np.arange(len(rows.documents) + 1)
+        sentences = rows.documents
+        counts = np.zeros(len(sentences), np.int64)  # a bad record is left as an empty document
+        good = np.delete(np.arange(len(sentences)), list(rows.faults))
+        sentences = sentences.select(good) if rows.faults else sentences
+        offsets = np.arange(len(good) + 1)
         if self.keeps_spaces:
             texts = (text.strip(WHITESPACE) for text in sentences.strings(raw_only=True))
             sentences = sentences.replaced(tuple(text.translate(VISIBLE_SPACES) for text in texts))
         if self.by_line and not sentences.is_indexed:
             sentences, offsets = sentences.lines()
-        source = rows.lines.source
+        counts[good], source = np.diff(offsets), rows.lines.source
         is_file = rows.lines.unit != "sentence" or os.path.isfile(source)
-        _core.write_documents(store, part, block, os.fsencode(source) * is_file, np.diff(offsets))
+        _core.write_documents(store, part, block, os.fsencode(source) * is_file, counts)
         return sentences
 
 
@@ -72,23 +78,35 @@ def _file_list(blocks: Sequence[tuple[bytes, int, int]], corpus: Corpus) -> byte
     return json.dumps([names, firsts[:-1]]).encode()
 
 
-def _start(bound: MemoryBound, threads: int, client: Any) -> AbstractContextManager[Any]:
-    budget = bound.budget(BUILD_NEED._replace(step="index the corpus"), threads)
+def _start(resources: Resources) -> AbstractContextManager[Workspace]:
+    need = BUILD_NEED._replace(step="index the corpus")
+    budget = resources.bound.budget(need, thread_count(resources.threads))
     budget = budget._replace(store_bytes=min(budget.store_bytes, budget.room // STORE_SHARE))
-    if client is None:
+    if resources.client is None:
         return nullcontext(Workspace(budget))
     from hashgram.training.shared_workspace import SharedWorkspace
 
-    return SharedWorkspace.start(client, budget)
+    return SharedWorkspace.start(resources.client, budget)
+
+
+class _Numbered(NamedTuple):
+    vocabulary: memoryview
+    words: int
+    notes: WordNotes
+    tokenizer: Tokenizer
 
 
 def _read(
-    workspace: Workspace, corpus: Corpus, options: ReadingOptions, on_cluster: bool, progress: bool
-) -> tuple[memoryview, int, bool]:
-    """Returns the vocabulary's image, its size, and whether some words are not in NFC."""
-    budget = workspace.budget
-    with advising_on_long_lines([corpus], options.tokenizer, budget, on_cluster):
-        text = workspace.read(corpus, options, progress)
+    workspace: Workspace,
+    corpus: Corpus,
+    options: ReadingOptions,
+    resources: Resources,
+    infers: bool,
+) -> _Numbered:
+    """If it `infers`, ids that stand for line feeds make the tokenizer take whole documents."""
+    budget, tokenizer = workspace.budget, options.tokenizer
+    with advising_on_long_lines([corpus], tokenizer, budget, resources.client is not None):
+        text = workspace.read(corpus, options, resources.progress)
     words = workspace.number_words(text.readers, options, None)
     if isinstance(words, _core.VocabularySize):
         raise ValueError(
@@ -98,7 +116,27 @@ def _read(
     image, size = _core.vocabulary_image(words)
     if size == BOUNDARY + 1:
         raise ValueError(f"{corpus.name} is empty: there is nothing to index")
-    return memoryview(image), size, words.other_forms > 0
+    if text.has_ids and infers:
+        tokenizer = noticing_line_feeds(tokenizer, words)
+    return _Numbered(memoryview(image), size, WordNotes(words.other_forms > 0), tokenizer)
+
+
+def _sort(
+    workspace: Any, corpus: Corpus, read: _Numbered, resources: Resources, output: PathLike | None
+) -> CorpusIndex:
+    blocks = _core.list_blocks(workspace.store)
+    sizes = [size for _, _, size in blocks]
+    if resources.client is None:
+        count, images = shards_here(workspace, sizes, read.words, held=len(read.vocabulary))
+    else:
+        from hashgram.index.cluster import shards_on_cluster
+
+        count, images = shards_on_cluster(workspace, sizes, read.words)
+    sections = {"vocabulary": read.vocabulary, "files": memoryview(_file_list(blocks, corpus))}
+    head = Stored({"shards": count, **read.notes.to_metadata()}, sections)
+    return assemble(
+        head, images, read.tokenizer, output, workspace.budget.folder, resources.progress
+    )
 
 
 def build_index(
@@ -111,6 +149,7 @@ def build_index(
     encoding: str | None = None,
     field: str | int | None = None,
     input_format: str | None = None,
+    skip_bad: PathLike | None = None,
     memory: int | str | None = None,
     spill: PathLike | None = None,
     output: PathLike | None = None,
@@ -123,7 +162,8 @@ def build_index(
     A document is a record, a line of plain text, a text in memory or a run of ids. No match crosses
     from one to the next. The arguments are those of `train`, and `output` is a .hgm file.
     """
-    source = Corpus.of(corpus, CorpusFormat.checked(encoding, field, input_format))
+    given = CorpusFormat.checked(encoding, field, input_format)
+    source = Corpus.of(corpus, given._replace(lenient=skip_bad is not None))
     splitting = Tokenizer(
         tokenizer or "whitespace",
         lowercase=lowercase,
@@ -133,22 +173,17 @@ def build_index(
     options = ReadingOptions(
         tokenizer=splitting, keep_empty=True, sentences=_Documents.of(splitting).sentences
     )
-    bound = MemoryBound(memory, spill).checked()
+    resources = Resources(threads, MemoryBound(memory, spill).checked(), client, progress)
+    inputs = [*source.files, *options.files]
     if output is not None:
-        plan_output(output, [HGM], inputs=[*source.files, *options.files], what="an index")
+        plan_output(output, [HGM], inputs=inputs, what="an index")
     load_libraries(options, source)
 
-    with _start(bound, thread_count(threads), client) as workspace:
-        budget, on_cluster = workspace.budget, client is not None
-        vocabulary, words, other_forms = _read(workspace, source, options, on_cluster, progress)
-        blocks = _core.list_blocks(workspace.store)
-        sizes = [size for _, _, size in blocks]
-        if on_cluster:
-            from hashgram.index.cluster import shards_on_cluster
-
-            count, images = shards_on_cluster(workspace, sizes, words)
-        else:
-            count, images = shards_here(workspace, sizes, words, held=len(vocabulary))
-        sections = {"vocabulary": vocabulary, "files": memoryview(_file_list(blocks, source))}
-        head = Stored({"shards": count, "other_forms": other_forms}, sections)
-        return assemble(head, images, splitting, output, budget.folder, progress)
+    with ExitStack() as stack:
+        if skip_bad is not None:
+            plan_rejects(skip_bad, inputs, [output])
+            rejects = collecting_rejects(skip_bad, source.files, resources.bound.folder)
+            options.keep_rejects = stack.enter_context(rejects)
+        workspace = stack.enter_context(_start(resources))
+        read = _read(workspace, source, options, resources, infers=whole_documents is None)
+        return _sort(workspace, source, read, resources, output)

@@ -59,13 +59,14 @@ class CorpusIndex(Storable):
     _KIND = "index"
 
     def __init__(self, stored: Stored, tokenizer: Tokenizer) -> None:
-        metadata = {name: stored.metadata[name] for name in ("shards", "other_forms")}
+        metadata = {k: v for k, v in stored.metadata.items() if k in ("shards", "words")}
         sections = {name: stored.sections[name] for name in ("vocabulary", "files")}
         self._shards = [stored.sections[shard_name(i)] for i in range(metadata["shards"])]
         self._head, self._tokenizer = Stored(metadata, sections), tokenizer
         normalizer = nfc_bytes if tokenizer.normalize == "nfc" else None
+        other_forms = metadata.get("words", {}).get("other_forms", False)
         self._core = _core.CorpusIndex(
-            sections["vocabulary"], self._shards, normalizer, metadata["other_forms"]
+            sections["vocabulary"], self._shards, normalizer, other_forms
         )
 
     def _to_parts(self) -> Stored:

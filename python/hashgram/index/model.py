@@ -24,6 +24,7 @@ from hashgram.text.markers import SPACE, UNKNOWN
 from hashgram.text.tokenizers import Tokenizer
 
 MOST_TUNING_BYTES = 8 << 20
+USUAL_ORDER = 5  # for the default weights of a network
 
 
 class _Evidence(NamedTuple):
@@ -208,10 +209,8 @@ def with_index(
     if tune_on is not None:
         held_out = read_documents(tune_on, given, model.tokenizer, MOST_TUNING_BYTES)
     lines = None if model.tokenizer.whole_documents else _of_lines(index, threads)
-    indexes, prior = (
-        [index] if lines is None else [index, lines],
-        table.default_weights(model.order),
-    )
+    indexes = [index] if lines is None else [index, lines]
+    prior = table.default_weights(model.order or model._traits.longest_ngram or USUAL_ORDER)
     untuned = IndexedModel(model, indexes, prior, 0)
     if held_out is None:
         return untuned

@@ -11,6 +11,7 @@ SHAPE = (len(LENGTHS), len(COUNTS))
 _ROWS = np.searchsorted(LENGTHS, np.arange(LENGTHS[-1] + 1), "right") - 1
 _COLUMNS = np.maximum(np.searchsorted(COUNTS, np.arange(COUNTS[-1] + 1), "right") - 1, 0)
 
+LEAST_DEFAULT = 0.002  # tuning could never raise a weight of 0
 PRIOR_TOKENS = 10  # in tuning, a default weight counts as much as so many tokens
 ROUNDS = 40
 
@@ -22,8 +23,16 @@ def cells(lengths: Integers, counts: Integers) -> Integers:
     )
 
 
-def default_weights(order: int | None) -> Floats:
-    return np.where(LENGTHS[:, None] > 0, np.full(SHAPE, 0.2), 0).ravel()
+def default_weights(order: int) -> Floats:
+    """For a model of that order, which knows all that a shorter context could tell it.
+
+    The constants were fitted on English words, subwords and characters, at orders from 1 to 8.
+    """
+    beyond = np.maximum(LENGTHS - order + 1, 0)[:, None]
+    odds = 0.07 * beyond**1.4 * COUNTS ** (0.18 + 0.75 / order)
+    weights: Floats = np.maximum(0.75 * odds / (1 + odds), LEAST_DEFAULT)
+    weights[0] = 0  # there is no context
+    return weights.ravel()
 
 
 def tuned_weights(prior: Floats, places: Integers, model: Floats, ratios: Floats) -> Floats:

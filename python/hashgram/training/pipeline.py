@@ -29,7 +29,7 @@ from hashgram.training.options import TUNING_TOKENS, Resources, TrainingOptions
 from hashgram.training.readers import ReadText
 from hashgram.training.runner import LocalRunner
 from hashgram.training.saved_counts import SavedCounts
-from hashgram.training.workspace import Workspace
+from hashgram.training.workspace import Workspace, noticing_line_feeds
 
 STAGE_LABELS = {
     Stage.SHUFFLE: "shuffling",
@@ -156,20 +156,14 @@ class _Stages:
             needs = _core.MemoryNeeds(words, options.order)
         else:
             if text.has_ids and options.infers_whole_documents:
-                self._notice_line_feeds(words)
+                whole = noticing_line_feeds(self.tokenizer, words)
+                self._options = dataclasses.replace(self._options, tokenizer=whole)
             needs = builder.make_plan(words, text.tokens)
         check_plan(needs, options, budget, held_out.tokens if held_out else TUNING_TOKENS)
         self._runner.allow_for(needs)
         return_freed_memory()
         assert isinstance(words, _core.NumberedWords)
         return WordNotes(words.other_forms > 0, words.merged_spellings, words.unseen_words)
-
-    def _notice_line_feeds(self, words: _core.NumberedWords) -> None:
-        tokenizer = self.tokenizer
-        pieces = {tokenizer.as_token(id) for id in tokenizer.line_feed_ids}
-        if not tokenizer.whole_documents and words.has_seen_any(pieces):
-            whole = Tokenizer(tokenizer, whole_documents=True)
-            self._options = dataclasses.replace(self._options, tokenizer=whole)
 
     def run(self, stage: Stage) -> None:
         waves = self._runner.builder.waves(stage)

@@ -9,10 +9,19 @@ from hashgram.files.drafts import Draft
 from hashgram.runtime.memory import Budget
 from hashgram.runtime.progress import progress_bar
 from hashgram.runtime.system import return_freed_memory
+from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import ReadingOptions
 from hashgram.training.readers import Readers, ReadText, line_limit
 
 Report = Callable[[int], object]
+
+
+def noticing_line_feeds(tokenizer: Tokenizer, words: _core.NumberedWords) -> Tokenizer:
+    """The tokenizer for a corpus of ids. It takes whole documents if some ids are line feeds."""
+    pieces = {tokenizer.as_token(id) for id in tokenizer.line_feed_ids}
+    if tokenizer.whole_documents or not words.has_seen_any(pieces):
+        return tokenizer
+    return Tokenizer(tokenizer, whole_documents=True)
 
 
 class Workspace:
