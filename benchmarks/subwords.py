@@ -148,6 +148,26 @@ def gpt2_token_file():
     return cached("gpt2.tokens.bin", write)
 
 
+def documents(lines):
+    return ("\n".join(some) for some in batches(lines, DOCUMENT_LINES))
+
+
+def gpt2_documents(part):
+    """The English corpus as GPT-2's ids, in documents of 20 lines."""
+
+    def write(path):
+        tokenizer = huggingface(published("gpt2.json"))[0]
+        lines = lines_of(getattr(corpora.english(), part))
+        with open(path, "wb") as file:
+            for batch in batches(documents(lines), 2000):
+                encodings = tokenizer.encode_batch(batch, add_special_tokens=False)
+                np.array([id for each in encodings for id in (*each.ids, GPT2_END)], "<u2").tofile(
+                    file
+                )
+
+    return cached(f"gpt2.documents.{part}.bin", write)
+
+
 def scored_text():
     """The held-out text, and then passages from all over the training text, up to SCORED_WORDS.
 

@@ -15,7 +15,9 @@ arpa, kenlm, table, compact, counts, index = folders = [Path(sys.argv[1], name) 
 for folder in folders:
     folder.mkdir(parents=True, exist_ok=True)
 for copies in (1, 3, 8):
-    sections = hashgram.build_index([*LINES, "", "a\nb " * 3 * copies] * copies)._to_parts().sections
+    sections = (
+        hashgram.build_index([*LINES, "", "a\nb " * 3 * copies] * copies)._to_parts().sections
+    )
     words, shard = bytes(sections["vocabulary"]), bytes(sections["shard.0"])
     (index / str(copies)).write_bytes(words + shard + bytes([len(words) // 64]))
 for order in (1, 2, 4):
