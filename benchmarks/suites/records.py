@@ -1,4 +1,4 @@
-"""`hashgram score` on short records, in each format and from one into another."""
+"""`hashgram score` on short records, as CSV and from one into another."""
 
 import csv
 import functools
@@ -16,6 +16,7 @@ from measure import heading, python, speed
 
 LINES = 465_000  # about ten million words
 TITLES = {"jsonl": "JSON Lines", "csv": "CSV", "parquet": "Parquet"}
+CASES = [("csv", "csv"), ("jsonl", "csv"), ("jsonl", "parquet"), ("parquet", "jsonl")]
 ROUNDS = 3
 
 
@@ -40,7 +41,7 @@ def run(workspace):
     write_records(folder, lines)
     hashgram.train(lines, output=(model := folder / "model.hgm"))
     heading("`hashgram score` on a line to a record, English, order 5, one thread", "release")
-    for source, output in [("csv", "csv"), *itertools.permutations(TITLES, 2)]:
+    for source, output in CASES:
         files = model, folder / f"in.{source}", folder / f"out.{output}"
         sides = [functools.partial(score, side, *files) for side in (release.python, python)]
         rounds = [[side() for side in sides] for _ in range(ROUNDS)]
