@@ -159,6 +159,13 @@ void bind_subwords(py::module_& module) {
       .def_static("sentencepiece", from_sentencepiece)
       .def_property_readonly("has_model",
                              [](const Subwords& self) { return self.model != nullptr; })
+      .def("respelled",
+           [](Subwords copy, const std::vector<std::string_view>& pieces) {
+             if (pieces.size() != copy.pieces.size())
+               throw py::value_error("expected one for each id");
+             copy.pieces = from_pieces(pieces)->pieces;
+             return copy;
+           })
       .def("pieces", spellings)
       .def("spell_ids", with_ids_spelled);
 

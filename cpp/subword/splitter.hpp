@@ -19,7 +19,7 @@ std::string with_whitespace_named(std::string_view text);
 // What is known of a tokenizer.
 struct Subwords {
   WordList pieces;                      // by id; an id that is not used has an empty piece
-  std::unique_ptr<SubwordModel> model;  // null if only the library can run it
+  std::shared_ptr<SubwordModel> model;  // null if only the library can run it
   WordId unknown_piece = kNoWord;
   Array<WordId> byte_pieces;  // if unknown characters become their bytes, the id of each byte
 };

@@ -3,14 +3,13 @@
 import functools
 
 from hashgram.text.markers import SPACE, WHITESPACE
-from hashgram.text.splitters import SUBWORD_KINDS
 from hashgram.text.tokenizers import Tokenizer
 
 
 @functools.lru_cache(maxsize=16)
 def blank_signs(tokenizer: Tokenizer) -> tuple[str, ...]:
     """The signs that stand for whitespace in its tokens, such as ▁ or Ġ, longest first."""
-    signs = {SPACE} if tokenizer.kind in SUBWORD_KINDS else set()
+    signs = {SPACE} if tokenizer.data else set()
     unknown = tokenizer.splitter.unknown_token
     for character in WHITESPACE:
         parts = "".join(tokenizer.split(f"a{character}a")).split("a")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.text.batches import words_of
-from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE, WHITESPACE_NAMES
+from hashgram.text.markers import WHITESPACE, WHITESPACE_NAMES
 from hashgram.text.normalization import lower_bytes, nfc_bytes
 from hashgram.text.settings import Settings
 
@@ -90,6 +90,10 @@ class Splitter:
         """The same splitter, except that it raises OverflowError rather than exceed the bounds."""
         return self
 
+    def as_ids(self) -> "Splitter":
+        """The same splitter, for a model that was trained on ids without their tokenizer."""
+        return self
+
     def forget(self) -> None:
         """Free the memory of any cache."""
 
@@ -141,36 +145,3 @@ class BuiltInSplitter(Splitter):
         characters = {name: chr(code) for code, name in WHITESPACE_NAMES.items()}
         text = "".join(characters.get(token, token) for token in tokens)
         return text if self.settings.is_verbatim else text.strip()
-
-
-class PiecesAsIds(Splitter):
-    """Spells each piece as its id, for a model that was trained on ids without their tokenizer."""
-
-    def __init__(self, inner: Splitter) -> None:
-        super().__init__(settings := inner.settings)
-        self._inner = inner
-        self._ids = {piece: str(id) for id, piece in enumerate(inner.pieces)}
-        unknown_id = self._ids.get(inner.unknown_token) if settings.has_unknown_id else None
-        self._unknown = unknown_id if inner.unknown_token and unknown_id else UNKNOWN
-        if not settings.is_verbatim:
-            self._ids |= {START: START, END: END, UNKNOWN: self._unknown}
-
-    @property
-    def split_one(self) -> SplitOne:
-        return lambda sentence: self.split(Batch((sentence,)), 1).joined()
-
-    def _as_ids(self, pieces: list[str]) -> list[str]:
-        return [self._ids.get(piece, self._unknown) for piece in pieces]
-
-    def split(self, batch: Batch, threads: int) -> Batch:
-        if not (texts := tuple(batch.strings(raw_only=True))):
-            return batch
-        sentences = words_of(self._inner.split(Batch(texts), threads))
-        return batch.replaced(tuple(" ".join(self._as_ids(pieces)) for pieces in sentences))
-
-    def split_inside_sentence(self, text: str) -> list[str]:
-        return self._as_ids(self._inner.split_inside_sentence(text))
-
-    def join(self, tokens: list[str]) -> str:
-        pieces = {id: piece for piece, id in self._ids.items()}
-        return self._inner.join([pieces.get(token, UNKNOWN) for token in tokens])

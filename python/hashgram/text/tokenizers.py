@@ -1,6 +1,5 @@
 """`Tokenizer`. A model stores its tokenizer, so that scoring repeats what training did."""
 
-import copy
 import functools
 import os
 import re
@@ -21,7 +20,6 @@ from hashgram.text.splitters import (
     BUILT_IN,
     SUBWORD_KINDS,
     BuiltInSplitter,
-    PiecesAsIds,
     Splitter,
     SplitterBounds,
 )
@@ -76,12 +74,9 @@ class Tokenizer:
         if whole_documents is not None and whole_documents != settings.whole_documents:
             revision = LATEST_REVISION if settings.data else settings.revision
             settings = settings._replace(whole_documents=bool(whole_documents), revision=revision)
-        self._adopt(
-            settings._replace(
-                lowercase=bool(lowercase) or settings.lowercase,
-                normalize=settings.normalize if normalize == "auto" else normalize,
-            )
-        )
+        if normalize != "auto":
+            settings = settings._replace(normalize=normalize)
+        self._adopt(settings._replace(lowercase=bool(lowercase) or settings.lowercase))
         if self.data and not isinstance(source, Tokenizer):
             with blaming(*self.files or ["the tokenizer"]):
                 self.splitter  # noqa: B018 (so that a bad file is refused now)
@@ -100,12 +95,8 @@ class Tokenizer:
 
     def to_metadata(self) -> dict[str, Any]:
         """What a .hgm file stores beside `data`. Usual values are left out."""
-        checksum = xxhash.xxh3_64_hexdigest(self.data)
-        metadata: dict[str, Any] = {
-            "kind": self.kind,
-            "lowercase": self.lowercase,
-            "checksum": checksum,
-        }
+        metadata: dict[str, Any] = {"kind": self.kind, "lowercase": self.lowercase}
+        metadata["checksum"] = xxhash.xxh3_64_hexdigest(self.data)
         if self.normalize != "nfc":
             metadata["normalize"] = self.normalize
         if self.settings.revision > 1 and (self.data or self.kind == "words"):
@@ -167,34 +158,30 @@ class Tokenizer:
     @property
     def has_ids(self) -> bool:
         """Whether an integer is the id of a piece, rather than the word that its digits spell."""
-        return self.kind in SUBWORD_KINDS and not self._ids_are_digits
+        return bool(self.data) and not self._ids_are_digits
 
     def for_model(self, scorer: Scorer) -> "Tokenizer":
         """This tokenizer, or a copy that spells integers as digits if the model's words are ids."""
-        if self.kind not in SUBWORD_KINDS:
+        if not self.data:
             return self
         try:
             sample = set(map(scorer.word, range(min(scorer.size, WORDS_SAMPLED_FOR_DIGITS))))
         except FormatError:  # a KenLM file need not hold its words
             return self
         words = sample - {START, END, UNKNOWN}
-        tokenizer = copy.copy(self)
-        tokenizer._ids_are_digits = (  # noqa: SLF001
+        tokenizer = Tokenizer(self)
+        tokenizer._ids_are_digits = (
             bool(words)
             and all(word.isascii() and word.isdigit() for word in words)
-            and not (
-                self.settings.spells_pieces_as_ids
-                and words.issubset(Tokenizer(self).splitter.pieces)
-            )
+            and not (self.settings.spells_pieces_as_ids and words <= Tokenizer(self)._piece_set)
         )
-        tokenizer.files = self.files
         return tokenizer
 
     @cached_property
     def splitter(self) -> Splitter:
         splitter = _shared_splitter(self.settings)
         as_ids = self._ids_are_digits and self.settings.spells_pieces_as_ids
-        return PiecesAsIds(splitter) if as_ids else splitter
+        return splitter.as_ids() if as_ids else splitter
 
     def within(self, bounds: SplitterBounds) -> "Tokenizer":
         """A copy to train with. It keeps to bounds on memory, and an unknown piece is <unk>."""

@@ -10,7 +10,7 @@ from hashgram import _core
 from hashgram._core import Batch
 from hashgram.runtime.lazy import cached_property
 from hashgram.text.batches import words_of
-from hashgram.text.markers import UNKNOWN, WHITESPACE
+from hashgram.text.markers import END, START, UNKNOWN, WHITESPACE
 from hashgram.text.normalization import nfc_bytes
 from hashgram.text.settings import Settings
 from hashgram.text.splitters import Splitter, SplitterBounds
@@ -63,6 +63,7 @@ class SubwordSplitter(Splitter):
             nfc_bytes if settings.normalize == "nfc" and not settings.is_verbatim else None
         )
         self._has_special_words = settings.normalize in ("nfc", None) and not settings.is_verbatim
+        self._pieces_by_digits: dict[str, str] = {}
         self._start(SplitterBounds(), spells_unknown=not settings.is_verbatim)
 
     def _start(self, bounds: SplitterBounds, spells_unknown: bool) -> None:
@@ -93,6 +94,16 @@ class SubwordSplitter(Splitter):
             self._bounded = {bounds: bounded}
         return bounded
 
+    def as_ids(self) -> "SubwordSplitter":
+        kept = set() if self.settings.is_verbatim else {START, END, UNKNOWN}
+        kept -= {self.unknown_token} if self.settings.has_unknown_id else set()
+        digits = [piece if piece in kept else str(id) for id, piece in enumerate(self.pieces)]
+        other = copy.copy(self)
+        other.subwords, other.pieces = self.subwords.respelled(digits), ()
+        other._pieces_by_digits = dict(zip(digits, self.pieces, strict=True))
+        other._start(self._bounds, spells_unknown=False)
+        return other
+
     def forget(self) -> None:
         self._core.forget()
         self._bounded = {}
@@ -114,7 +125,7 @@ class SubwordSplitter(Splitter):
         return both[len(before) :] if both[: len(before)] == before else alone
 
     def join(self, tokens: list[str]) -> str:
-        text = self._library.join(tokens)
+        text = self._library.join([self._pieces_by_digits.get(token, token) for token in tokens])
         return text if self.settings.is_verbatim else text.strip()
 
     def _ask_library(self, texts: list[str]) -> list[Row]:
