@@ -179,7 +179,7 @@ def load(
         return loaded
     if not isinstance(loaded, Model):
         raise ValueError(f"{path}: only a single n-gram model can be given another tokenizer")
-    return loaded.with_tokenizer(wanted)
+    return loaded.with_tokenizer(wanted, whole_documents=whole_documents)
 
 
 def verify(path: PathLike) -> str:

@@ -50,6 +50,17 @@ def test_text_and_ids_train_the_same_model(name, tmp_path):
     np.testing.assert_array_equal(numbers.score_batch(texts), numbers.score_batch(ids))
 
 
+def test_a_tokenizer_attached_to_ids_with_line_feeds_takes_whole_documents(tmp_path):
+    source, encode, _ = library_of("gpt-2", tmp_path)
+    ids = list(map(encode, CODE))
+    hashgram.train(ids, 3, output=tmp_path / "m.hgm")
+    model = hashgram.load(tmp_path / "m.hgm", tokenizer=source)
+    np.testing.assert_array_equal(model.score_documents(CODE).log10, model.score_batch(ids))
+    by_line = hashgram.load(tmp_path / "m.hgm", tokenizer=source, whole_documents=False)
+    assert not pickle.loads(pickle.dumps(by_line)).tokenizer.whole_documents
+    assert not hashgram.train([encode("a b")]).with_tokenizer(source).tokenizer.whole_documents
+
+
 def test_it_is_stored_and_has_a_flag(tmp_path):
     source, encode, _ = library_of("gpt-2", tmp_path)
     records, path = tmp_path / "code.jsonl", tmp_path / "m.hgm"

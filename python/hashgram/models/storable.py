@@ -205,4 +205,6 @@ def reopen(path: str, content_id: str, tokenizer: Tokenizer | None, again: tuple
     loaded = _read_again(path, again, FileVersion.of(path))
     if loaded is None or loaded.content_id != content_id:
         raise ValueError(f"{path} has changed since the model was pickled; load it again")
-    return loaded.with_tokenizer(tokenizer) if tokenizer else loaded
+    if tokenizer is None:
+        return loaded
+    return loaded.with_tokenizer(tokenizer, whole_documents=tokenizer.settings.whole_documents)
