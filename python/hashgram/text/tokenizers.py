@@ -173,7 +173,10 @@ class Tokenizer:
         tokenizer._ids_are_digits = (
             bool(words)
             and all(word.isascii() and word.isdigit() for word in words)
-            and not (self.settings.spells_pieces_as_ids and words <= Tokenizer(self)._piece_set)
+            and not (
+                self.settings.spells_pieces_as_ids
+                and words.issubset(Tokenizer(self).splitter.pieces)
+            )
         )
         return tokenizer
 

@@ -63,7 +63,7 @@ class SubwordSplitter(Splitter):
             nfc_bytes if settings.normalize == "nfc" and not settings.is_verbatim else None
         )
         self._has_special_words = settings.normalize in ("nfc", None) and not settings.is_verbatim
-        self._pieces_by_digits: dict[str, str] = {}
+        self.pieces_by_digits: dict[str, str] = {}
         self._start(SplitterBounds(), spells_unknown=not settings.is_verbatim)
 
     def _start(self, bounds: SplitterBounds, spells_unknown: bool) -> None:
@@ -100,8 +100,8 @@ class SubwordSplitter(Splitter):
         digits = [piece if piece in kept else str(id) for id, piece in enumerate(self.pieces)]
         other = copy.copy(self)
         other.subwords, other.pieces = self.subwords.respelled(digits), ()
-        other._pieces_by_digits = dict(zip(digits, self.pieces, strict=True))
-        other._start(self._bounds, spells_unknown=False)
+        other.pieces_by_digits = dict(zip(digits, self.pieces, strict=True))
+        SubwordSplitter._start(other, self._bounds, spells_unknown=False)
         return other
 
     def forget(self) -> None:
@@ -125,7 +125,7 @@ class SubwordSplitter(Splitter):
         return both[len(before) :] if both[: len(before)] == before else alone
 
     def join(self, tokens: list[str]) -> str:
-        text = self._library.join([self._pieces_by_digits.get(token, token) for token in tokens])
+        text = self._library.join([self.pieces_by_digits.get(token, token) for token in tokens])
         return text if self.settings.is_verbatim else text.strip()
 
     def _ask_library(self, texts: list[str]) -> list[Row]:
