@@ -13,6 +13,7 @@ from xopen import xopen
 
 import corpora
 import hashgram
+import release
 import subwords
 from measure import cached_in_memory, duration, process, program, ratio
 from results import Figure, row, table
@@ -77,10 +78,17 @@ def datatrove_scores(folder, shards):
     return usage.seconds, pairs[np.argsort(pairs[:, 0]), 1]
 
 
-def fill_buckets(shards, out):
+def command(*arguments, released=False):
+    if released:
+        return release.python("-m", "hashgram", *arguments)
+    return process("hashgram", *arguments)
+
+
+def fill_buckets(shards, out, released=False):
     files = subwords.normalized()
     flags = ["--tokenizer", files.tokenizer, "--normalize", "datatrove", "--buckets", "30,60"]
-    return process("hashgram", "filter", cached_in_memory(files.probing), shards, "-o", out, *flags)
+    model = cached_in_memory(files.probing)
+    return command("filter", model, shards, "-o", out, *flags, released=released)
 
 
 def misplaced(out, perplexities):
@@ -102,11 +110,15 @@ def against_datatrove(workspace):
     ours, again = (fill_buckets(shards, out).seconds for _ in range(2))
     moved, wrong = misplaced(out, perplexities)
     shutil.rmtree(out)
+    earlier = fill_buckets(shards, out, released=True).seconds
+    shutil.rmtree(out)
     table(
         "200 gzipped shards, 1 GB of text, SentencePiece and KenLM's probing file, two cores",
-        *("datatrove, only scoring", "hashgram", "ratio"),
+        *("peer", "hashgram", "ratio"),
     )
-    row("`filter --buckets 30,60`", duration(theirs), duration(ours), ratio(theirs, ours))
+    for peer, seconds in {"datatrove, only scoring": theirs, "version 0.3.0": earlier}.items():
+        label = f"`filter --buckets 30,60`, against {peer}"
+        row(label, duration(seconds), duration(ours), ratio(seconds, ours))
     row("the same again, with nothing left to do", "", duration(again))
     row("documents", "", Figure(len(perplexities), "count"))
     row("in another bucket than by datatrove's scores", "", Figure(moved, "count"))
@@ -126,12 +138,16 @@ def tiny_shards(workspace):
     shards, out = workspace.folder / "tiny", workspace.folder / "tiny-out"
     for shard in range(TINY_SHARDS):
         write_shard(shards / f"{shard}.jsonl.gz", [{"text": next(lines)} for _ in range(3)])
-    table("10,000 gzipped shards of three records, two cores, each shard", "first run", "rerun")
-    for command, *flags in (["score"], ["filter", "--buckets", "30,60"]):
-        runs = [process("hashgram", command, model, shards, "-o", out, *flags) for _ in range(2)]
-        label = f"`{' '.join([command, *flags])}`"
+    title = "10,000 gzipped shards of three records, two cores, each shard"
+    table(title, "first run", "rerun", "version 0.3.0: first run", "rerun")
+    for name, *flags in (["score"], ["filter", "--buckets", "30,60"]):
+        runs = []
+        for released in (False, True):
+            arguments = name, model, shards, "-o", out, *flags
+            runs += [command(*arguments, released=released) for _ in range(2)]
+            shutil.rmtree(out)
+        label = f"`{' '.join([name, *flags])}`"
         row(label, *(duration(usage.seconds / TINY_SHARDS) for usage in runs))
-        shutil.rmtree(out)
     shutil.rmtree(shards)
 
 
