@@ -5,8 +5,11 @@ import gzip
 import json
 import os
 import shutil
+import signal
 import stat
+import subprocess
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pyarrow as pa
@@ -218,7 +221,7 @@ def test_runs_that_share_a_file_of_rejects_lose_none(model, output):
 
     assert rejects_after("a", b"x") == ["x"]
     assert rejects_after("b", b"y") == rejects_after("b", b"y") == ["x", "y"]
-    with pytest.warns(UserWarning) if output == "out/" else open(os.devnull):
+    with pytest.warns(UserWarning) if output == "out/" else nullcontext():
         assert rejects_after("a") == ["y"]
 
 
@@ -292,18 +295,13 @@ def test_a_full_disk_is_called_that(model_file, monkeypatch, capsys):
 
 
 def test_an_unbuffered_pipe_gets_every_byte(model_file):
-    import signal
-    import subprocess
-    import time
-
     source = shard("a.jsonl", *range(20_000))
     environment = os.environ | {"PYTHONUNBUFFERED": "1"}
     command = [*COMMAND, "filter", model_file, source]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as job:
-        start = job.stdout.read(10)  # so it is in a write that the pipe cannot take whole
+        start = job.stdout.read(70_000)  # so it is in a write that the pipe cannot take whole
         os.kill(job.pid, signal.SIGSTOP)
         os.waitpid(job.pid, os.WUNTRACED)
-        time.sleep(0.05)
         os.kill(job.pid, signal.SIGCONT)
         assert start + job.stdout.read() == source.read_bytes()
 

@@ -30,11 +30,11 @@ def save(frame, path):
     return path
 
 
-def copied(source, kind, keep, fields=None):
+def copied(source, kind, keep):
     """The first and last of three rows, with one more column, as pandas reads them again."""
     format, path = row_format(ROW_FORMATS[kind]), source.with_name(f"out.{kind}")
     with format.writing(path, "text") as write:
-        for rows in open_rows(source, CorpusFormat(), whole=True, fields=fields)[1]:
+        for rows in open_rows(source, CorpusFormat(), whole=True)[1]:
             chosen = np.arange(0, rows.count, 2)
             write(format.render(rows, chosen, {"score": chosen + 0.5}, keep))
     frame = pd.read_json(path, lines=True) if kind == "jsonl" else getattr(pd, f"read_{kind}")(path)
@@ -43,9 +43,10 @@ def copied(source, kind, keep, fields=None):
 
 @pytest.mark.parametrize(("source", "kind"), list(itertools.product(KINDS, KINDS)))
 def test_only_the_kept_fields_are_written(source, kind, tmp_path):
-    path, score = save(FRAME, tmp_path / f"in.{source}"), {"score": [0.5, 2.5]}
+    (folder := tmp_path / "language=en" / "id=unused").mkdir(parents=True)
+    path, score = save(FRAME, folder / f"in.{source}"), {"score": [0.5, 2.5]}
     assert copied(path, kind, None) == FRAME[::2].to_dict("list") | score
-    kept = copied(path, kind, ["url", "language", "id"], {"language": "en", "id": "unused"})
+    kept = copied(path, kind, ["url", "language", "id"])
     expected = {"url": ["u", "w"], "language": ["en", "en"], "id": ["a", "c"]} | score
     assert list(kept.items()) == list(expected.items())
     assert copied(path, kind, ["score"]) == copied(path, kind, []) == score

@@ -30,15 +30,15 @@ class Shard(NamedTuple):
         path = self.entry.path
         return is_standard_stream(path) or (bool(self.entry.version) and not can_be_reread(path))
 
-    @property
-    def fields(self) -> dict[str, str]:
-        """What the folders above it say of its records, as language=en does in Hive's tables."""
-        if "=" not in (folders := os.path.dirname(split_query(self.entry.path)[0])):
-            return {}
-        from urllib.parse import unquote
 
-        steps = (step.partition("=") for step in folders.replace(os.sep, "/").split("/"))
-        return {unquote(name): unquote(value) for name, equals, value in steps if name and equals}
+def fields_in_folders(path: str) -> dict[str, str]:
+    """What the folders above a file say of its records, as language=en does in Hive's tables."""
+    if "=" not in (folders := os.path.dirname(split_query(at(path).absolute())[0])):
+        return {}
+    from urllib.parse import unquote
+
+    steps = (step.partition("=") for step in folders.replace(os.sep, "/").split("/"))
+    return {unquote(name): unquote(value) for name, equals, value in steps if name and equals}
 
 
 def _is_data_folder(name: str) -> bool:

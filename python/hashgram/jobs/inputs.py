@@ -53,7 +53,7 @@ class Inputs:
     def _read(self) -> Iterator[Rows]:
         for shard in self.shards:
             path = self._path_of(shard)
-            format, rows = open_rows(path, self.given, whole=True, fields=shard.fields)
+            format, rows = open_rows(path, self.given, whole=True)
             self._check(path, format)
             yield from rows
 

@@ -52,7 +52,8 @@ class Layout:
 
     def outputs(self, name: str) -> list[str]:
         """The keys of a shard's outputs, in the order of `folders`."""
-        return [joined(folder, output_name(name)) for folder in self.folders.values()]
+        name = output_name(name)
+        return [joined(folder, name) for folder in self.folders.values()]
 
     def _name_in_dropped(self, key: str) -> str | None:
         name = name_within(key, self.folders[DROPPED]) if self.outside else None

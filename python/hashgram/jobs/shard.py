@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from hashgram.files.claims import ClaimedError, claiming
 from hashgram.files.drafts import OutputDraft, drafting, hide_like
-from hashgram.files.listing import Shard
+from hashgram.files.listing import Shard, fields_in_folders
 from hashgram.files.paths import Write, display_name
 from hashgram.files.reading import read_chunks
 from hashgram.files.registry import JSONL, TEXT
@@ -55,7 +55,8 @@ class Plan:
     def settings_of(self, shard: Shard, cutoffs: Cutoffs | None = None) -> str:
         """The fingerprint of what applies to one shard's scores or, with `cutoffs`, its outputs."""
         used = [self.job.measure.models.field, *(self.job.keep or () if cutoffs else ())]
-        fields = {name: value for name, value in shard.fields.items() if name in used}
+        given = fields_in_folders(shard.entry.path) if any(used) else {}
+        fields = {name: value for name, value in given.items() if name in used}
         ties = cutoffs.ties_in(self.numbers[shard.name]) if cutoffs else {}
         return fingerprint_of(fields, ties) if fields or ties else ""
 
@@ -180,8 +181,8 @@ def process_shard(
     require_shared(layout.path(CLAIMS))
     with ExitStack() as stack:
         file = stack.enter_context(FileReader(entry.path, meter, hashed=not order.scored))
-        chunks, fields = read_chunks(file), order.shard.fields  # type: ignore[arg-type]
-        found, blocks = open_rows(entry.path, job.given, whole=True, chunks=chunks, fields=fields)
+        chunks = read_chunks(file)  # type: ignore[arg-type]
+        found, blocks = open_rows(entry.path, job.given, whole=True, chunks=chunks)
         job.check_output(format := output_format(found or (JSONL if job.added else TEXT)))
         notes = _Notes(layout, stem_of(name), stack)
         scores: ScoreFeed | Saving = Saving(None, notes.writer(REJECTS))

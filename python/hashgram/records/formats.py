@@ -1,7 +1,7 @@
 """What each format of rows can do, and which code does it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -66,8 +66,16 @@ def output_format(format: Format) -> Format:
     return format if format in WRITABLE_FORMATS else JSONL
 
 
+def _any_of(endings: Iterable[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, endings))})"
+
+
+UNWRITABLE_ENDING = (
+    f"(?i){_any_of([*WET.extensions, *TOKENS.extensions, '.bin'])}+"
+    rf"(?=(?:{_any_of(COMPRESSIONS)}|\.\d+)*$)"
+)
+
+
 def output_name(name: str) -> str:
     """The name of an input's output: x.warc.wet.gz gives x.jsonl.gz, and most names stay."""
-    unwritable = (*WET.extensions, *TOKENS.extensions, ".bin")
-    ending, compression = ("|".join(map(re.escape, each)) for each in (unwritable, COMPRESSIONS))
-    return re.sub(rf"(?i)(?:{ending})+(?=(?:{compression}|\.\d+)*$)", JSONL.extensions[0], name)
+    return re.sub(UNWRITABLE_ENDING, JSONL.extensions[0], name)

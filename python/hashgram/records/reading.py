@@ -3,9 +3,10 @@
 import io
 import itertools
 import os
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator
 
 from hashgram._core import Batch
+from hashgram.files.listing import fields_in_folders
 from hashgram.files.paths import can_be_reread
 from hashgram.files.reading import File, gives_text, name_of, peek, read_chunks
 from hashgram.files.recognition import (
@@ -47,15 +48,14 @@ def open_rows(
     whole: bool = False,
     chunks: Iterator[bytes] | None = None,
     is_start: bool = True,
-    fields: Mapping[str, str] | None = None,
 ) -> tuple[Format | None, Iterator[Rows]]:
     """Start to read a file. Returns its format, or None if it is empty and its name says none.
 
     Unless `whole`, fields other than the document may be left unread. `chunks` are the file's
     bytes if only a part of it is to be read, and `is_start` says whether that part is the first.
-    `fields` stand in where a record lacks them, as from a folder named language=en.
     """
     name = name_of(file)
+    fields = fields_in_folders(name) if whole else {}
     if chunks is None:
         chunks = stored_chunks(str(file)) if is_remote(file) else read_chunks(file)
     start, chunks = peek(chunks)
@@ -65,7 +65,7 @@ def open_rows(
     def read(used: Format, lines: Iterator[Lines]) -> Iterator[Rows]:
         is_guess = format is None and used is not TEXT and given.field is None
         for rows in row_format(used).read(Source(file, name, given, whole, chunks, lines)):
-            rows.constants, rows.advice = fields or {}, INSIST * is_guess
+            rows.constants, rows.advice = fields, INSIST * is_guess
             if given.lenient and used not in BINARY_FORMATS:
                 rows.reject_damaged()
             yield rows
