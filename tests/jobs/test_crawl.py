@@ -291,4 +291,10 @@ def test_a_small_job_imports_nothing_that_it_does_not_need(model_file, tmp_path)
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], "score", model_file, "a.txt"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
-    assert not imported & {"fsspec", "msgspec", "distributed", "tqdm", "hashgram.jobs.folder"}
+    assert not imported & {
+        "fsspec",
+        "msgspec",
+        "distributed",
+        "tqdm",
+        "hashgram.jobs.folder.destination",
+    }

@@ -135,7 +135,7 @@ def test_an_interrupt_stops_the_shards_in_progress(model, tmp_path, monkeypatch,
 
 # For each line of its input, this forks a job that is killed just before its n-th file operation.
 KILLER = """
-import itertools, os, signal, sys, numpy, xopen, hashgram, hashgram.jobs.folder
+import itertools, os, signal, sys, numpy, xopen, hashgram, hashgram.jobs.folder.destination
 import hashgram.records.jsonl
 model, filter_files = hashgram.load(sys.argv[1]), hashgram.filter_files
 for line in sys.stdin:

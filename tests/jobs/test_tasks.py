@@ -114,7 +114,7 @@ def test_cutoffs_that_do_not_fit_the_job_are_refused(model):
 
 # Runs twelve tasks at once, each in a process of its own. Some are killed, and then run again.
 TWELVE = """
-import itertools, json, os, signal, sys, numpy, hashgram, hashgram.jobs.folder
+import itertools, json, os, signal, sys, numpy, hashgram, hashgram.jobs.folder.destination
 from hashgram.files import claims
 model, crawl, out, options, moments = json.loads(sys.argv[1])
 model, filter_files, claims.LEASE = hashgram.load(model), hashgram.filter_files, 8

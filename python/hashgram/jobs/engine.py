@@ -24,7 +24,7 @@ def _destination(job: Job, request: Request, stack: ExitStack) -> Destination:
     request.refuse_inside_inputs(request.side_files)
     if not request.to_folder:
         return SingleDestination(job, request, stack)
-    from hashgram.jobs.folder import FolderDestination
+    from hashgram.jobs.folder.destination import FolderDestination
 
     return FolderDestination(job, request, stack)
 

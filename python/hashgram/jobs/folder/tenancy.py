@@ -11,14 +11,14 @@ from hashgram.files.listing import NOTES
 from hashgram.files.location import joined
 from hashgram.files.paths import display_name
 from hashgram.files.storage import at
-from hashgram.jobs.clearing import name_when_moved, retire, set_aside
+from hashgram.jobs.folder.clearing import name_when_moved, retire, set_aside
+from hashgram.jobs.folder.manifest import WRITTEN, is_as_written
+from hashgram.jobs.folder.paths import CLAIMS, DROPPED_BY, JOB, RETIRED, is_outside
+from hashgram.jobs.folder.shard import Plan
+from hashgram.jobs.folder.survey import Finding, Surveyor, read_note
 from hashgram.jobs.job import fingerprint_of
-from hashgram.jobs.layout import CLAIMS, DROPPED_BY, JOB, RETIRED, is_outside
-from hashgram.jobs.manifest import WRITTEN, is_as_written
 from hashgram.jobs.report import plural
 from hashgram.jobs.rules import Cutoffs
-from hashgram.jobs.shard import Plan
-from hashgram.jobs.survey import Finding, Surveyor, read_note
 
 
 class Tenancy:

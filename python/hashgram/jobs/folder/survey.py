@@ -9,9 +9,7 @@ from hashgram.files.listing import Shard
 from hashgram.files.location import Entry
 from hashgram.files.paths import display_name
 from hashgram.files.storage import at, digest_of, place_of
-from hashgram.jobs.job import fingerprint_of
-from hashgram.jobs.layout import JOB, both_error, stem_of
-from hashgram.jobs.manifest import (
+from hashgram.jobs.folder.manifest import (
     SCORED,
     UNREADABLE,
     WRITTEN,
@@ -19,8 +17,10 @@ from hashgram.jobs.manifest import (
     is_as_written,
     load_manifest,
 )
+from hashgram.jobs.folder.paths import JOB, both_error, stem_of
+from hashgram.jobs.folder.shard import Plan
+from hashgram.jobs.job import fingerprint_of
 from hashgram.jobs.rules import Cutoffs
-from hashgram.jobs.shard import Plan
 from hashgram.runtime.lazy import cached_property
 from hashgram.runtime.threads import in_order
 

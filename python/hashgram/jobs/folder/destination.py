@@ -13,18 +13,18 @@ from hashgram.files.drafts import hide_like
 from hashgram.files.listing import Shard
 from hashgram.files.location import name_within
 from hashgram.files.storage import at, place_of
-from hashgram.jobs.clearing import settle, stale_outputs
 from hashgram.jobs.destination import Destination, no_record_error
-from hashgram.jobs.dispatch import carry_out
+from hashgram.jobs.folder.clearing import settle, stale_outputs
+from hashgram.jobs.folder.dispatch import carry_out
+from hashgram.jobs.folder.manifest import REJECTS, SCORES, WRITTEN, Manifest
+from hashgram.jobs.folder.paths import Layout, stem_of
+from hashgram.jobs.folder.shard import Order, Plan
+from hashgram.jobs.folder.survey import Finding, Surveyor
+from hashgram.jobs.folder.tenancy import Tenancy
 from hashgram.jobs.job import Job
-from hashgram.jobs.layout import Layout, stem_of
-from hashgram.jobs.manifest import REJECTS, SCORES, WRITTEN, Manifest
 from hashgram.jobs.request import Request, Task
 from hashgram.jobs.rules import Cutoffs
 from hashgram.jobs.scores import Scores
-from hashgram.jobs.shard import Order, Plan
-from hashgram.jobs.survey import Finding, Surveyor
-from hashgram.jobs.tenancy import Tenancy
 from hashgram.runtime.cluster import connected
 from hashgram.runtime.threads import in_order
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from hashgram.files.location import name_within
 from hashgram.files.storage import at, move
+from hashgram.jobs.folder.paths import RETIRED, STALE, Layout, is_outside, stem_of
 from hashgram.jobs.job import fingerprint_of
-from hashgram.jobs.layout import RETIRED, STALE, Layout, is_outside, stem_of
 from hashgram.jobs.request import numbered
 
 

@@ -20,10 +20,10 @@ from hashgram.files.storage import (
     require_shared,
     require_unchanged,
 )
-from hashgram.jobs.clearing import StaleOutput, name_when_moved, settle
+from hashgram.jobs.folder.clearing import StaleOutput, name_when_moved, settle
+from hashgram.jobs.folder.manifest import REJECTS, SCORED, SCORES, WRITTEN, Manifest, load_manifest
+from hashgram.jobs.folder.paths import CLAIMS, JOB, Layout, stem_of
 from hashgram.jobs.job import Job, fingerprint_of
-from hashgram.jobs.layout import CLAIMS, JOB, Layout, stem_of
-from hashgram.jobs.manifest import REJECTS, SCORED, SCORES, WRITTEN, Manifest, load_manifest
 from hashgram.jobs.passes import Findings, Saving, Writer, Writing, run_pass
 from hashgram.jobs.rules import Cutoffs, Judge
 from hashgram.jobs.scores import ScoreFeed

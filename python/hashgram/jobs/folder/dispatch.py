@@ -8,8 +8,8 @@ from typing import Any
 
 from hashgram.files.paths import describe_error, display_name
 from hashgram.files.storage import at
+from hashgram.jobs.folder.shard import Order, Plan, Result, process_shard
 from hashgram.jobs.request import Request
-from hashgram.jobs.shard import Order, Plan, Result, process_shard
 from hashgram.runtime.cluster import Cluster
 from hashgram.runtime.executors import as_finished
 from hashgram.runtime.progress import progress_bar, running_total
