@@ -296,5 +296,5 @@ def test_a_small_job_imports_nothing_that_it_does_not_need(model_file, tmp_path)
         "msgspec",
         "distributed",
         "tqdm",
-        "hashgram.jobs.folder.destination",
+        "hashgram.jobs.folder",
     }

@@ -166,7 +166,9 @@ def test_twelve_tasks_at_once_give_the_rows_of_one_run(model_file, request, kind
         assert int(done.stdout) > 0
 
     # The second job finds the first one's rows in the folder.
-    for number, rule in enumerate([{"max_perplexity": 100}, {"buckets": [30, 60]}]):
+    for number, rule in enumerate(
+        [{"max_perplexity": 100}, {"buckets": [30, 60], "by_line": True}]
+    ):
         if "buckets" in rule:
             twelve(score_only=True, **rule)
         twelve(**rule)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from hashgram.files.location import Entry, joined, name_within
+from hashgram.files.location import FileInfo, joined, name_within
 from hashgram.files.paths import PathLike, can_be_reread, display_name, is_standard_stream
 from hashgram.files.registry import format_named_by
 from hashgram.files.storage import at
@@ -21,7 +21,7 @@ SIDE_FILE = (
 
 
 class Shard(NamedTuple):
-    entry: Entry
+    entry: FileInfo
     name: str  # its path inside the folder that was named, which its outputs take too
 
     @property
@@ -67,8 +67,8 @@ class Tree(NamedTuple):
         start = re.split(WILDCARD, pattern)[0].rfind("/") + 1
         return cls(pattern[:start], pattern[start:])
 
-    def _entries(self) -> Iterator[Entry]:
-        whole = [Entry(self.folder, is_folder=True)]
+    def _entries(self) -> Iterator[FileInfo]:
+        whole = [FileInfo(self.folder, is_folder=True)]
         for entry in at(self.folder).matching(self.pattern) if self.pattern else whole:
             yield from at(entry.path).walk(_is_data_folder) if entry.is_folder else [entry]
 
@@ -128,7 +128,7 @@ class Listing:
     def _add(self, path: str) -> None:
         bare = split_query(path)[0]
         if is_standard_stream(path):
-            entry: Entry | None = Entry(path)
+            entry: FileInfo | None = FileInfo(path)
         else:
             entry = at(path).find() if re.search(WILDCARD, bare) else at(path).look()
         if entry is not None and not entry.is_folder:

@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from hashgram.files.location import Entry, Location, joined, name_within
+from hashgram.files.location import FileInfo, Location, joined, name_within
 
 
-def _listed(path: str) -> Entry:
+def _listed(path: str) -> FileInfo:
     """A broken link is listed too, so that it fails when it is read and is not passed over."""
     try:
         return LocalLocation(path).look()
     except OSError:
-        return Entry(path)
+        return FileInfo(path)
 
 
 class LocalLocation(Location):
@@ -28,14 +28,14 @@ class LocalLocation(Location):
     def resolved(self) -> str:
         return os.path.realpath(self.path)
 
-    def look(self) -> Entry:
+    def look(self) -> FileInfo:
         status = os.stat(self.path)
         # A program can set a file's modification time, but not the time of its last change.
         version = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         times = status.st_mtime_ns, max(status.st_mtime_ns, status.st_ctime_ns)
-        return Entry(self.path, status.st_size, version, stat.S_ISDIR(status.st_mode), *times)
+        return FileInfo(self.path, status.st_size, version, stat.S_ISDIR(status.st_mode), *times)
 
-    def find(self) -> Entry | None:
+    def find(self) -> FileInfo | None:
         """A broken link is there too: writing to its name would write to where it leads."""
         return _listed(self.path) if os.path.lexists(self.path) else None
 
@@ -45,8 +45,8 @@ class LocalLocation(Location):
         except FileNotFoundError:
             return []
 
-    def walk(self, enters: Callable[[str], bool] = lambda name: True) -> list[Entry]:
-        def inside(folder: str, above: frozenset[str]) -> Iterator[Entry]:
+    def walk(self, enters: Callable[[str], bool] = lambda name: True) -> list[FileInfo]:
+        def inside(folder: str, above: frozenset[str]) -> Iterator[FileInfo]:
             if (real := os.path.realpath(folder)) in above:
                 raise OSError(errno.ELOOP, "It is a link to a folder that holds it", folder)
             for name in sorted(LocalLocation(folder).names()):
@@ -57,7 +57,7 @@ class LocalLocation(Location):
 
         return list(inside(self.path, frozenset()))
 
-    def matching(self, pattern: str) -> list[Entry]:
+    def matching(self, pattern: str) -> list[FileInfo]:
         import glob
 
         names = sorted(glob.glob(pattern, root_dir=self.path or None, recursive=True))

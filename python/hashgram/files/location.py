@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
 
-class Entry(NamedTuple):
+class FileInfo(NamedTuple):
     """A file or a folder, as it was when it was looked at."""
 
     path: str
@@ -46,10 +46,10 @@ class Location(abc.ABC):
         """The one spelling of the path by which it can be compared with others."""
 
     @abc.abstractmethod
-    def look(self) -> Entry:
+    def look(self) -> FileInfo:
         """Raises FileNotFoundError if nothing is there."""
 
-    def find(self) -> Entry | None:
+    def find(self) -> FileInfo | None:
         try:
             return self.look()
         except (FileNotFoundError, NotADirectoryError):
@@ -60,11 +60,11 @@ class Location(abc.ABC):
         """The names directly in a folder that start with a prefix. A missing folder has none."""
 
     @abc.abstractmethod
-    def walk(self, enters: Callable[[str], bool] = lambda name: True) -> list[Entry]:
+    def walk(self, enters: Callable[[str], bool] = lambda name: True) -> list[FileInfo]:
         """The files at any depth, and the subfolders whose names `enters` does not accept."""
 
     @abc.abstractmethod
-    def matching(self, pattern: str) -> list[Entry]:
+    def matching(self, pattern: str) -> list[FileInfo]:
         """The files and folders inside this folder that a glob pattern matches."""
 
     @abc.abstractmethod

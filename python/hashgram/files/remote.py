@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
-from hashgram.files.location import Entry, Location, joined, name_within
+from hashgram.files.location import FileInfo, Location, joined, name_within
 from hashgram.files.urls import censored, split_query, without_secrets
 from hashgram.runtime.extras import require
 
@@ -42,12 +42,12 @@ def _naming(url: str) -> Iterator[None]:
         raise _system_error(error, without_secrets(url)) from None  # which may show a secret
 
 
-def _entry(url: str, details: dict[str, Any]) -> Entry:
+def _entry(url: str, details: dict[str, Any]) -> FileInfo:
     version = next((details[key] for key in VERSION_KEYS if details.get(key)), "")
     if hasattr(version, "timestamp"):  # a listing may give as a number what is else a date
         version = version.timestamp()
     size = details.get("size") or 0
-    return Entry(url, size, version and f"{size} {version}", details["type"] == "directory")
+    return FileInfo(url, size, version and f"{size} {version}", details["type"] == "directory")
 
 
 def _making_folder(system: Any, path: str, put: Callable[[], object]) -> None:
@@ -107,7 +107,7 @@ class RemoteLocation(Location):
             url = str(system.unstrip_protocol(path)).rstrip("/")
         return os.path.realpath(path) if url.startswith("file://") else url
 
-    def look(self) -> Entry:
+    def look(self) -> FileInfo:
         with self._reaching() as (system, path):
             entry = _entry(self.path, system.info(path))
             # In object storage, a folder may have an object of the same name.
@@ -116,7 +116,7 @@ class RemoteLocation(Location):
                 return entry._replace(is_folder=bool(self._below(system.find, path)))
         return entry
 
-    def _below(self, find: Callable[..., Any], root: str, pattern: str = "") -> list[Entry]:
+    def _below(self, find: Callable[..., Any], root: str, pattern: str = "") -> list[FileInfo]:
         """What a search finds inside a folder, without the empty objects that only mark folders."""
         entries = {}
         for path, details in sorted(find(joined(root, pattern), detail=True).items()):
@@ -131,18 +131,18 @@ class RemoteLocation(Location):
             return [name for name in names if name and name.startswith(prefix)]
         return []
 
-    def walk(self, enters: Callable[[str], bool] = lambda name: True) -> list[Entry]:
+    def walk(self, enters: Callable[[str], bool] = lambda name: True) -> list[FileInfo]:
         with self._reaching() as (system, root):
             files = self._below(system.find, root)
         found, start = {}, len(joined(self.path, ""))
         for entry in files:
             steps = entry.path[start:].split("/")
             if shut := [depth for depth, step in enumerate(steps[:-1], 1) if not enters(step)]:
-                entry = Entry(joined(self.path, "/".join(steps[: shut[0]])), is_folder=True)
+                entry = FileInfo(joined(self.path, "/".join(steps[: shut[0]])), is_folder=True)
             found[entry.path] = entry
         return list(found.values())
 
-    def matching(self, pattern: str) -> list[Entry]:
+    def matching(self, pattern: str) -> list[FileInfo]:
         with self._reaching() as (system, root):
             return self._below(system.glob, root, pattern)
 

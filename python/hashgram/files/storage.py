@@ -7,7 +7,7 @@ from typing import Any
 
 from hashgram.files.drafts import replacing
 from hashgram.files.local import LocalLocation
-from hashgram.files.location import Entry, Location
+from hashgram.files.location import FileInfo, Location
 from hashgram.files.remote import RemoteLocation
 from hashgram.files.urls import is_remote, split_query, without_secrets
 from hashgram.runtime.system import cache_folder
@@ -24,7 +24,7 @@ def place_of(path: str) -> str:
     return without_secrets(at(path).absolute())
 
 
-def require_unchanged(entry: Entry) -> None:
+def require_unchanged(entry: FileInfo) -> None:
     """Refuse a file that has been written to since it was looked at."""
     now = at(entry.path).look()
     # A new link or owner changes a local file's version too, and is no reason to stop.

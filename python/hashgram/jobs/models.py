@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
-from hashgram.files.location import Entry, joined
+from hashgram.files.location import FileInfo, joined
 from hashgram.files.paths import PathLike, display_name
 from hashgram.files.storage import at, local_copy, require_unchanged
 from hashgram.files.urls import is_remote
@@ -95,7 +95,7 @@ def field_in(path: Any) -> str | None:
     return str(fields.pop())
 
 
-def _files_by_value(template: str) -> dict[str, Entry]:
+def _files_by_value(template: str) -> dict[str, FileInfo]:
     """The files that a template can name. Values are only looked up here, never put into a path."""
     import glob
 
@@ -113,14 +113,14 @@ def _files_by_value(template: str) -> dict[str, Entry]:
     return files
 
 
-def _pinned(entry: Entry) -> Entry:
+def _pinned(entry: FileInfo) -> FileInfo:
     """With a path that a cluster's workers can use, whatever their current folder is."""
     return entry._replace(path=at(entry.path).absolute())
 
 
 def _stamp_of(source: Any) -> Any:
     """A file's size and a hash of its start, where a .hgm file has its content id."""
-    if not isinstance(source, Entry):
+    if not isinstance(source, FileInfo):
         return source if isinstance(source, str) else None
     import xxhash
 
@@ -164,14 +164,14 @@ class ModelFiles(Models[LanguageModel]):
     def _load(self, name: str) -> LanguageModel:
         sources = self._sources[name]
         path, tokenizer = (
-            local_copy(each.path) if isinstance(each, Entry) else each for each in sources
+            local_copy(each.path) if isinstance(each, FileInfo) else each for each in sources
         )
         model = load(path, tokenizer=tokenizer, **self._options)
         if not isinstance(model, LanguageModel):
             shown = self.title_of(name)
             raise ValueError(f"{shown} holds counts; make a model of them with hashgram train")
         for entry in sources:
-            if isinstance(entry, Entry):
+            if isinstance(entry, FileInfo):
                 require_unchanged(entry)
         for file in mapped_files(model) if self.field and self._options["verify"] else ():
             file.verify()
@@ -185,7 +185,7 @@ class ModelFiles(Models[LanguageModel]):
 
     def source_paths(self) -> list[PathLike]:
         pairs = self._sources.values()
-        return [each.path for pair in pairs for each in pair if isinstance(each, Entry)]
+        return [each.path for pair in pairs for each in pair if isinstance(each, FileInfo)]
 
     def title_of(self, name: str) -> str:
         return display_name(self._sources[name][0].path)

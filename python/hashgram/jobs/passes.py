@@ -36,7 +36,7 @@ class Writer(NamedTuple):
 
 
 class Saving(NamedTuple):
-    """Where a pass that scores rows leaves its findings for later."""
+    """Where a pass that scores rows leaves its totals for later."""
 
     scores: Write | None
     rejects: Write
@@ -49,7 +49,7 @@ class Writing(NamedTuple):
 
 
 @dataclass
-class Findings:
+class PassResult:
     """What a pass found. Only `tally` is filled if the scores were stored, and only by writing."""
 
     tally: Tally = field(default_factory=Tally)
@@ -59,7 +59,7 @@ class Findings:
     models: set[str] = field(default_factory=set)  # the names that the rows asked for
 
 
-class _Result(NamedTuple):
+class _BlockResult(NamedTuple):
     rows: Rows
     writes: list[tuple[Callable[[Any], object], Any]]
     tally: Tally
@@ -85,14 +85,14 @@ def run_pass(
     writing: Writing | None,
     threads: int,
     meter: Callable[[int], object],
-) -> Findings:
+) -> PassResult:
     """Take the rows' stored scores, or else score them. `format` is that of the job's output.
 
     With `threads=0`, all runs on the caller's thread. `meter` is told the size of each block, and
     may raise to stop the pass.
     """
     measure, names = job.measure, job.measure.models.names
-    findings, bad_records = Findings(), BadRecords()
+    totals, bad_records = PassResult(), BadRecords()
     first = list(itertools.islice(blocks, 1))
     runs_on = measure.runs_on and any(rows.format is TEXT for rows in first)
     is_serial = measure.models.is_slow or runs_on
@@ -107,12 +107,12 @@ def run_pass(
         stored = scores.take(rows.count, rows.lines.source)
         return rows, stored, writing and writing.judge.verdicts(stored.rows)
 
-    def work(item: tuple[Rows, Scores | None, Integers | None]) -> _Result:
+    def work(item: tuple[Rows, Scores | None, Integers | None]) -> _BlockResult:
         rows, scored, verdicts = item
-        result = _Result(rows, [], Tally(), None, [])
+        result = _BlockResult(rows, [], Tally(), None, [])
         if scored is None and prints_quickly and (quick := measure.print_numbers(rows, reading)):
             assert writing is not None
-            return _Result(rows, [(writing.writers[0].write, quick[0])], quick[1], None, [])
+            return _BlockResult(rows, [(writing.writers[0].write, quick[0])], quick[1], None, [])
         if scored is None:
             assert isinstance(scores, Saving)
             scored, unreadable = _score(job, rows, reading)
@@ -132,22 +132,22 @@ def run_pass(
             result.tally.update(measure.tally(scored))
         return result
 
-    def finish(result: _Result) -> None:
+    def finish(result: _BlockResult) -> None:
         rows = result.rows
         meter(rows.nbytes)
         for write, content in result.writes:
             write(content)
-        findings.tally.update(result.tally)
+        totals.tally.update(result.tally)
         if result.picks is not None:
             bad_records.add(rows, result.unreadable)
-            findings.good += rows.count - len(rows.faults)
-            findings.bad += len(rows.faults)
+            totals.good += rows.count - len(rows.faults)
+            totals.bad += len(rows.faults)
             picked = np.flatnonzero(np.bincount(result.picks - NO_MODEL)[1:])
-            findings.models.update(names[index] for index in picked)
+            totals.models.update(names[index] for index in picked)
             if len(rows.faults) > len(result.unreadable):
-                findings.models.add(ABSENT)
-            if rows.faults and not findings.first_error:
-                findings.first_error = str(rows.error(*min(rows.faults.items())))
+                totals.models.add(ABSENT)
+            if rows.faults and not totals.first_error:
+                totals.first_error = str(rows.error(*min(rows.faults.items())))
 
     in_order(map(with_stored, first), work, finish, 0)  # threads take longer to start than this
     if second := list(itertools.islice(blocks, 1)):
@@ -156,4 +156,4 @@ def run_pass(
     if isinstance(scores, ScoreFeed):
         scores.expect_end()
     bad_records.refuse_unreadable_files()
-    return findings
+    return totals

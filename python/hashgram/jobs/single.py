@@ -15,7 +15,7 @@ from hashgram.files.storage import at, require_shared, require_unchanged
 from hashgram.jobs.destination import Destination, no_record_error
 from hashgram.jobs.inputs import Inputs
 from hashgram.jobs.job import Job
-from hashgram.jobs.passes import DROPPED, Findings, Saving, Writer, Writing, run_pass
+from hashgram.jobs.passes import DROPPED, PassResult, Saving, Writer, Writing, run_pass
 from hashgram.jobs.request import Request
 from hashgram.jobs.rules import Cutoffs, Judge
 from hashgram.jobs.scores import ScoreFeed, Scores
@@ -30,7 +30,7 @@ class _Stored(NamedTuple):
 
     scores: str
     rejects: str
-    findings: Findings
+    totals: PassResult
 
 
 def _pass_into(
@@ -47,10 +47,10 @@ def _pass_into(
     stem = os.path.join(folder, os.urandom(16).hex())
     with open(f"{stem}.scores", "wb") as scores, open(f"{stem}.rejects", "wb") as rejects:
         saving = Saving(None if writing else scores.write, rejects.write)
-        findings = run_pass(job, format, blocks, saving, writing, threads, meter)
+        totals = run_pass(job, format, blocks, saving, writing, threads, meter)
     for file in (scores, rejects):
         let_others_read(file.name)
-    return _Stored(scores.name, rejects.name, findings)
+    return _Stored(scores.name, rejects.name, totals)
 
 
 class SingleDestination(Destination):
@@ -130,15 +130,15 @@ class SingleDestination(Destination):
             read = functools.partial(FilePart.read, use=score, whole=True)
             return list(map_in_order(Cluster(cluster), read, parts))
 
-    def _accept(self, findings: list[Findings]) -> None:
-        self.outcome.progress.bad = sum(each.bad for each in findings)
+    def _accept(self, totals: list[PassResult]) -> None:
+        self.outcome.progress.bad = sum(each.bad for each in totals)
         self.outcome.finished = self.request.listing.paths
-        if self.outcome.progress.bad and not any(each.good for each in findings):
-            raise no_record_error(next(each.first_error for each in findings if each.bad))
+        if self.outcome.progress.bad and not any(each.good for each in totals):
+            raise no_record_error(next(each.first_error for each in totals if each.bad))
 
     def _keep(self, stored: list[_Stored]) -> None:
-        self._accept([each.findings for each in stored])
-        self.outcome.rejects = [each.rejects for each in stored if each.findings.bad]
+        self._accept([each.totals for each in stored])
+        self.outcome.rejects = [each.rejects for each in stored if each.totals.bad]
         for path in self.outcome.rejects:
             hide_like(path, self.request.listing.paths)
 
@@ -159,19 +159,19 @@ class SingleDestination(Destination):
         read = self.job.measure.score_format.read
         visit(itertools.chain.from_iterable(read(each.scores) for each in self._stored))
 
-    def _write_pass(self, writing: Writing, meter: Callable[[int], object]) -> Findings:
+    def _write_pass(self, writing: Writing, meter: Callable[[int], object]) -> PassResult:
         job, blocks, threads = self.job, self._blocks(), self.request.threads
         if self._stored:
             feed = ScoreFeed(job.measure.score_format, [each.scores for each in self._stored])
-            findings = run_pass(job, self._format, blocks, feed, writing, threads, meter)
+            totals = run_pass(job, self._format, blocks, feed, writing, threads, meter)
             for shard in self._inputs.shards:
                 require_unchanged(shard.entry)
-            return findings
+            return totals
         if not job.given.lenient:  # then nothing needs a temporary folder
             return run_pass(job, self._format, blocks, Saving(None, len), writing, threads, meter)
         stored = _pass_into(self._folder, job, self._format, blocks, writing, threads, meter)
         self._keep([stored])
-        return stored.findings
+        return stored.totals
 
     def write(self, cutoffs: Cutoffs) -> None:
         job = self.job

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hashgram.files.location import name_within
 from hashgram.files.storage import at, move
-from hashgram.jobs.folder.paths import RETIRED, STALE, Layout, is_outside, stem_of
+from hashgram.jobs.folder.paths import RETIRED, STALE, FolderPaths, is_outside, stem_of
 from hashgram.jobs.job import fingerprint_of
 from hashgram.jobs.request import numbered
 
@@ -19,18 +19,18 @@ def name_when_moved(key: str) -> str:
     return f"dropped/{stem_of(key)[:8]}/{steps[-1]}" if is_outside(key) else key
 
 
-def retire(layout: Layout, path: str, name: str, up_to: str | None = None) -> str:
+def retire(paths: FolderPaths, path: str, name: str, up_to: str | None = None) -> str:
     """Move a file among the retired ones, under a name that none of them has. Returns its path."""
-    first = layout.path(f"{RETIRED}/{name}")
-    paths = itertools.chain([first], (numbered(first, number) for number in itertools.count(1)))
-    move(path, target := next(each for each in paths if not at(each).find()), up_to)
+    first = paths.path(f"{RETIRED}/{name}")
+    names = itertools.chain([first], (numbered(first, number) for number in itertools.count(1)))
+    move(path, target := next(each for each in names if not at(each).find()), up_to)
     return target
 
 
-def set_aside(layout: Layout, key: str, shard: str, digest: str, up_to: str | None) -> None:
+def set_aside(paths: FolderPaths, key: str, shard: str, digest: str, up_to: str | None) -> None:
     """Move an output to where it waits for the new outputs of a shard with this content."""
     place = f"{STALE}/{stem_of(shard)}/{fingerprint_of(digest)}/{name_when_moved(key)}"
-    move(layout.path(key), layout.path(place), up_to)
+    move(paths.path(key), paths.path(place), up_to)
 
 
 class StaleOutput(NamedTuple):
@@ -39,23 +39,23 @@ class StaleOutput(NamedTuple):
     name: str
 
 
-def stale_outputs(layout: Layout) -> dict[str, list[StaleOutput]]:
+def stale_outputs(paths: FolderPaths) -> dict[str, list[StaleOutput]]:
     """The outputs that have been set aside, by their shards' stems."""
-    folder, found = layout.path(STALE), defaultdict(list)
+    folder, found = paths.path(STALE), defaultdict(list)
     for entry in at(folder).walk():
         if len(steps := (name_within(entry.path, folder) or "").split("/", 2)) == 3:
             found[steps[0]].append(StaleOutput(entry.path, *steps[1:]))
     return found
 
 
-def settle(layout: Layout, outputs: list[StaleOutput], digest: str | None) -> int:
+def settle(paths: FolderPaths, outputs: list[StaleOutput], digest: str | None) -> int:
     """Delete the outputs of the finished input that has this digest. Retire and count the rest."""
     retired = 0
     for path, made_from, name in outputs:
         if digest is not None and made_from == fingerprint_of(digest):
-            at(path).remove(layout.path(STALE))
+            at(path).remove(paths.path(STALE))
             continue
         with suppress(FileNotFoundError):  # a run beside us has settled it
-            retire(layout, path, name, layout.path(STALE))
+            retire(paths, path, name, paths.path(STALE))
             retired += 1
     return retired

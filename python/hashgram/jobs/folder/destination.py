@@ -1,8 +1,4 @@
-"""A folder that mirrors the inputs, as a job's destination. A rerun does only what is left.
-
-docs/filtering.md has the promises that this keeps. survey.py finds what is in the folder,
-tenancy.py clears the way, and shard.py writes each shard.
-"""
+"""`FolderDestination`: the steps of a run into a folder. A rerun does only what is left."""
 
 import json
 import os
@@ -17,8 +13,8 @@ from hashgram.jobs.destination import Destination, no_record_error
 from hashgram.jobs.folder.clearing import settle, stale_outputs
 from hashgram.jobs.folder.dispatch import carry_out
 from hashgram.jobs.folder.manifest import REJECTS, SCORES, WRITTEN, Manifest
-from hashgram.jobs.folder.paths import Layout, stem_of
-from hashgram.jobs.folder.shard import Order, Plan
+from hashgram.jobs.folder.paths import FolderPaths, stem_of
+from hashgram.jobs.folder.shard import Assignment, FolderPlan
 from hashgram.jobs.folder.survey import Finding, Surveyor
 from hashgram.jobs.folder.tenancy import Tenancy
 from hashgram.jobs.job import Job
@@ -35,11 +31,11 @@ class FolderDestination(Destination):
     def __init__(self, job: Job, request: Request, stack: ExitStack) -> None:
         super().__init__(job, request, stack)
         buckets = job.rules.bucket_names if job.rules else [""]
-        self._layout = layout = Layout(request.output, request.dropped, buckets)
+        self._paths = paths = FolderPaths(request.output, request.dropped, buckets)
         read = {at(path).resolved() for path in self.read}
-        layout.check(request.listing, read, request.side_files)
+        paths.check(request.listing, read, request.side_files)
         for path in (at(each).resolved() for each in request.side_files):
-            if name_within(path, layout.root):  # the folder may not exist yet
+            if name_within(path, paths.root):  # the folder may not exist yet
                 at(os.path.dirname(path)).make_folder()
         request.plan_side_files(self.read)
 
@@ -51,7 +47,7 @@ class FolderDestination(Destination):
         self._tasks = {shard.name: n % task.total for n, shard in enumerate(ordered)}
         self._own = [shard for shard in shards if self._tasks[shard.name] == task.number]
         self._others = [shard for shard in shards if self._tasks[shard.name] != task.number]
-        self._plan = Plan(job, layout, shards)
+        self._plan = FolderPlan(job, paths, shards)
         self._surveyor = Surveyor(self._plan, self._own, read)
         self._tenancy = Tenancy(self._plan, self._surveyor, stack)
         self._client = request.client and stack.enter_context(connected(request.client))
@@ -79,16 +75,16 @@ class FolderDestination(Destination):
         manifests = [*self._scored.values(), *self._written.values()]
         return any(each.has_records for each in manifests if each)
 
-    def _attempt(self, orders: list[Order]) -> list[Order]:
-        """Returns the orders that were put off, since they needed a record and had none."""
+    def _attempt(self, assignments: list[Assignment]) -> list[Assignment]:
+        """Returns the assignments that were put off, since they needed a record and had none."""
         put_off = []
-        with closing(carry_out(self._plan, orders, self.request, self._client)) as results:
-            for order, result in results:
-                self._worked_on.add(name := order.shard.name)
+        with closing(carry_out(self._plan, assignments, self.request, self._client)) as results:
+            for assignment, result in results:
+                self._worked_on.add(name := assignment.shard.name)
                 if isinstance(result, str):
                     self._failures[name] = result
                 elif result.scored is None:
-                    put_off.append(order._replace(needs_a_record=False))
+                    put_off.append(assignment._replace(needs_a_record=False))
                     self._first_error = self._first_error or result.first_error
                 else:
                     self._scored[name] = result.scored
@@ -103,7 +99,7 @@ class FolderDestination(Destination):
         left.sort(key=lambda shard: shard.entry.size)
         count = 1
         while left and not self._has_records:
-            self._attempt([Order(shard, None, None, True) for shard in left[:count]])
+            self._attempt([Assignment(shard, None, None, True) for shard in left[:count]])
             left, count = left[count:], 4 * count
         return self._has_records
 
@@ -111,10 +107,12 @@ class FolderDestination(Destination):
         """A task whose own shards hold no record can still be part of a job that does."""
         return not self._own_failures and self._find_a_record(self._others)
 
-    def _process(self, orders: list[Order]) -> None:
+    def _process(self, assignments: list[Assignment]) -> None:
         """A shard without a good record counts only once another has shown that the job works."""
         needs_a_record = not self._has_records
-        put_off = self._attempt([each._replace(needs_a_record=needs_a_record) for each in orders])
+        put_off = self._attempt(
+            [each._replace(needs_a_record=needs_a_record) for each in assignments]
+        )
         is_empty = not self._own_failures and not self._first_error
         if not put_off or self._has_records or is_empty or self._others_have_a_record():
             self._attempt(put_off)
@@ -129,7 +127,7 @@ class FolderDestination(Destination):
         self._tenancy.enter()
         self._tenancy.refuse_obstacles(None)
         self._look_for_scores(self._own)
-        self._process([Order(s, None, None) for s in self._own if not self._stored_scores(s)])
+        self._process([Assignment(s, None, None) for s in self._own if not self._stored_scores(s)])
         if not self.request.score_only and not self._own_failures:
             self._look_for_scores(self._others)
             lacking = [shard.name for shard in self._others if not self._stored_scores(shard)]
@@ -141,11 +139,11 @@ class FolderDestination(Destination):
     def visit_scores(self, visit: Callable[[Iterable[Scores]], None]) -> None:
         def read(shard: Shard) -> Iterable[Scores]:
             name, manifest = stem_of(shard.name) + SCORES, self._stored_scores(shard)
-            blocks = self.job.measure.score_format.read(self._layout.note(name))
+            blocks = self.job.measure.score_format.read(self._paths.note(name))
             is_small = manifest and manifest.files[name][0] <= LARGEST_PREFETCHED
             return list(blocks) if is_small else blocks
 
-        in_order(self._plan.shards, read, visit, at(self._layout.root).requests_at_once)
+        in_order(self._plan.shards, read, visit, at(self._paths.root).requests_at_once)
 
     def _note_current(self, findings: list[Finding]) -> None:
         current = [
@@ -171,7 +169,7 @@ class FolderDestination(Destination):
         manifest, where = self._written[shard.name], place_of(shard.entry.path)
         if (manifest.place, manifest.version) != (where, shard.entry.version):
             moved = manifest._replace(place=where, version=shard.entry.version)
-            moved.save(self._layout.note(stem_of(shard.name) + WRITTEN))
+            moved.save(self._paths.note(stem_of(shard.name) + WRITTEN))
 
     def write(self, cutoffs: Cutoffs) -> None:
         if not self._own:
@@ -184,10 +182,10 @@ class FolderDestination(Destination):
                 s for s in self._own if s.name not in self._written and s.name not in self._failures
             ]
             self._look_for_scores(left)
-            stale, retired = stale_outputs(self._layout), self._tenancy.retired_to
+            stale, retired = stale_outputs(self._paths), self._tenancy.retired_to
             self._process(
                 [
-                    Order(
+                    Assignment(
                         s,
                         self._stored_scores(s),
                         cutoffs,
@@ -205,9 +203,9 @@ class FolderDestination(Destination):
         """Settle what was set aside for shards that have failed, were skipped, or are not named."""
         digests = {stem_of(name): each.digest for name, each in self._written.items()}
         theirs = {stem_of(shard.name) for shard in self._others}
-        for stem, outputs in stale_outputs(self._layout).items() if self._has_records else ():
+        for stem, outputs in stale_outputs(self._paths).items() if self._has_records else ():
             if stem not in theirs:
-                self._tenancy.retired += settle(self._layout, outputs, digests.get(stem))
+                self._tenancy.retired += settle(self._paths, outputs, digests.get(stem))
 
     @property
     def _own_failures(self) -> dict[str, str]:
@@ -215,7 +213,7 @@ class FolderDestination(Destination):
         return {name: text for name, text in self._failures.items() if self._tasks[name] == number}
 
     def _conclude(self, retires: bool) -> None:
-        outcome, layout, failures = self.outcome, self._layout, self._own_failures
+        outcome, paths, failures = self.outcome, self._paths, self._own_failures
         outcome.is_void = bool(failures) and not self._has_records
         names = {shard.name for shard in self._own}
         if retires and self._has_records:
@@ -232,5 +230,5 @@ class FolderDestination(Destination):
             outcome.tally.update(json.loads(manifest.tally))
             outcome.progress.bad += manifest.bad
             if manifest.bad:
-                outcome.rejects.append(path := layout.note(stem_of(shard.name) + REJECTS))
-                hide_like(path, [shard.entry.path, *map(layout.path, layout.outputs(shard.name))])
+                outcome.rejects.append(path := paths.note(stem_of(shard.name) + REJECTS))
+                hide_like(path, [shard.entry.path, *map(paths.path, paths.outputs(shard.name))])

@@ -8,7 +8,7 @@ from typing import Any
 
 from hashgram.files.paths import describe_error, display_name
 from hashgram.files.storage import at
-from hashgram.jobs.folder.shard import Order, Plan, Result, process_shard
+from hashgram.jobs.folder.shard import Assignment, FolderPlan, ShardResult, process_shard
 from hashgram.jobs.request import Request
 from hashgram.runtime.cluster import Cluster
 from hashgram.runtime.executors import as_finished
@@ -29,35 +29,37 @@ class _Watch:
         )
         self._read: dict[str, int] = {}
 
-    def advance(self, order: Order, size: int) -> None:
+    def advance(self, assignment: Assignment, size: int) -> None:
         if self.stop.is_set():
             raise InterruptedError
         with self._lock:
-            before = self._read.get(name := order.shard.name, 0)
-            self._read[name] = min(before + size, order.shard.entry.size)
+            before = self._read.get(name := assignment.shard.name, 0)
+            self._read[name] = min(before + size, assignment.shard.entry.size)
             self._add(self._read[name] - before)
 
 
-def _failure(order: Order, error: BaseException) -> str:
-    path, text = display_name(order.shard.entry.path), describe_error(error)
+def _failure(assignment: Assignment, error: BaseException) -> str:
+    path, text = display_name(assignment.shard.entry.path), describe_error(error)
     return text if text.startswith(path) else f"{path}: {text}"
 
 
-def _attempt(plan: Plan, order: Order, *more: Any) -> Result | str:
+def _attempt(plan: FolderPlan, assignment: Assignment, *more: Any) -> ShardResult | str:
     try:
-        return process_shard(plan, order, *more)
+        return process_shard(plan, assignment, *more)
     except Exception as error:
-        return _failure(order, error)
+        return _failure(assignment, error)
 
 
-def _share_threads(plan: Plan, orders: list[Order], request: Request) -> tuple[int, int]:
+def _share_threads(
+    plan: FolderPlan, assignments: list[Assignment], request: Request
+) -> tuple[int, int]:
     """How many shards are worked on at once, and the threads of each. 0 is the caller's thread."""
     if plan.job.measure.models.is_slow:
         return 0, request.threads
-    within = request.threads // len(orders)  # with few shards, each has several threads
-    paths = [plan.layout.root, *(order.shard.entry.path for order in orders)]
+    within = request.threads // len(assignments)  # with few shards, each has several threads
+    paths = [plan.paths.root, *(assignment.shard.entry.path for assignment in assignments)]
     # Tiny local shards are mostly Python's work, for which more threads would only compete.
-    if orders[0].shard.entry.size <= TINY_BYTES and all(at(path).is_local for path in paths):
+    if assignments[0].shard.entry.size <= TINY_BYTES and all(at(path).is_local for path in paths):
         return min(request.threads + request.has_all_cores, 2), 0
     # With spare shards, no core idles while one waits for storage.
     spare = (request.threads + 1) // 2 if request.has_all_cores else 0
@@ -65,30 +67,32 @@ def _share_threads(plan: Plan, orders: list[Order], request: Request) -> tuple[i
 
 
 def carry_out(
-    plan: Plan, orders: list[Order], request: Request, client: Any
-) -> Generator[tuple[Order, Result | str], None, None]:
+    plan: FolderPlan, assignments: list[Assignment], request: Request, client: Any
+) -> Generator[tuple[Assignment, ShardResult | str], None, None]:
     """Each order's result, or why it failed. The largest shards start first."""
-    if not orders:
+    if not assignments:
         return
-    orders = sorted(orders, key=lambda order: -order.shard.entry.size)
-    verb = "writing" if all(order.scored for order in orders) else "scoring"
-    size = sum(order.shard.entry.size for order in orders)
+    assignments = sorted(assignments, key=lambda assignment: -assignment.shard.entry.size)
+    verb = "writing" if all(assignment.scored for assignment in assignments) else "scoring"
+    size = sum(assignment.shard.entry.size for assignment in assignments)
     with ExitStack() as stack:
-        bar = progress_bar(request.progress, f"{verb} {len(orders):,} shards", size, "B")
+        bar = progress_bar(request.progress, f"{verb} {len(assignments):,} shards", size, "B")
         watch = _Watch(stack.enter_context(bar))
         if client is None:
-            side_by_side, each = _share_threads(plan, orders, request)
+            side_by_side, each = _share_threads(plan, assignments, request)
 
-            def work(order: Order) -> Result | str:
-                return _attempt(plan, order, each, functools.partial(watch.advance, order))
+            def work(assignment: Assignment) -> ShardResult | str:
+                return _attempt(
+                    plan, assignment, each, functools.partial(watch.advance, assignment)
+                )
 
-            results = as_finished(Threads(side_by_side, 4 * side_by_side), work, orders)
+            results = as_finished(Threads(side_by_side, 4 * side_by_side), work, assignments)
         else:
             cluster = Cluster(client, is_large=True)
-            results = as_finished(cluster, functools.partial(_attempt, plan), orders)
+            results = as_finished(cluster, functools.partial(_attempt, plan), assignments)
         stack.callback(results.close)
         stack.callback(watch.stop.set)
-        for order, future in results:
-            watch.advance(order, order.shard.entry.size)
+        for assignment, future in results:
+            watch.advance(assignment, assignment.shard.entry.size)
             error = future.exception()  # as when a shard kills worker after worker
-            yield order, _failure(order, error) if error else future.result()
+            yield assignment, _failure(assignment, error) if error else future.result()

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hashgram.files.drafts import write_note
-from hashgram.files.location import Entry
+from hashgram.files.location import FileInfo
 from hashgram.files.storage import at, digest_of
 
 SCORED, WRITTEN = ".scored", ".written"  # the manifests' extensions
@@ -51,7 +51,7 @@ def load_manifest(path: str) -> Manifest | None:
 UNREADABLE = Manifest("", "", "", "", {}, "", {})
 
 
-def is_as_written(entry: Entry | None, written: list[Any] | None) -> bool:
+def is_as_written(entry: FileInfo | None, written: list[Any] | None) -> bool:
     """Whether a file has the content that a manifest gives. It is read only if it was touched."""
     if entry is None or not written or entry.size != written[0]:
         return False

@@ -1,4 +1,4 @@
-"""`Layout`: where each shard's outputs, and the job's notes about them, lie."""
+"""`FolderPaths`: where each shard's outputs, and the job's notes about them, lie."""
 
 import os
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ def is_outside(key: str) -> bool:
     return os.path.isabs(key) or is_remote(key) or ".." in key.split("/")
 
 
-class Layout:
+class FolderPaths:
     """A file's key is its path inside the output folder or, if it lies elsewhere, its whole path.
 
     So the notes stay true when the output folder is moved.

@@ -22,9 +22,9 @@ from hashgram.files.storage import (
 )
 from hashgram.jobs.folder.clearing import StaleOutput, name_when_moved, settle
 from hashgram.jobs.folder.manifest import REJECTS, SCORED, SCORES, WRITTEN, Manifest, load_manifest
-from hashgram.jobs.folder.paths import CLAIMS, JOB, Layout, stem_of
+from hashgram.jobs.folder.paths import CLAIMS, JOB, FolderPaths, stem_of
 from hashgram.jobs.job import Job, fingerprint_of
-from hashgram.jobs.passes import Findings, Saving, Writer, Writing, run_pass
+from hashgram.jobs.passes import PassResult, Saving, Writer, Writing, run_pass
 from hashgram.jobs.rules import Cutoffs, Judge
 from hashgram.jobs.scores import ScoreFeed
 from hashgram.records.formats import output_format, row_format
@@ -33,13 +33,13 @@ from hashgram.records.reading import open_rows
 SMALL_BYTES = 1 << 16  # of outputs that are read again about as quickly as their versions are noted
 
 
-class Plan:
+class FolderPlan:
     """What the shards of a job have in common."""
 
-    def __init__(self, job: Job, layout: Layout, shards: Sequence[Shard]) -> None:
-        self.job, self.layout, self.shards = job, layout, shards
+    def __init__(self, job: Job, paths: FolderPaths, shards: Sequence[Shard]) -> None:
+        self.job, self.paths, self.shards = job, paths, shards
         self.numbers = {shard.name: number for number, shard in enumerate(shards)}
-        folders = list(layout.folders.values())
+        folders = list(paths.folders.values())
         self.options = fingerprint_of(
             job.scoring_fingerprint, job.rules, job.added, job.keep, folders
         )
@@ -61,7 +61,7 @@ class Plan:
         return fingerprint_of(fields, ties) if fields or ties else ""
 
 
-class Order(NamedTuple):
+class Assignment(NamedTuple):
     """What is to be done with a shard."""
 
     shard: Shard
@@ -72,7 +72,7 @@ class Order(NamedTuple):
     retired: Mapping[str, str] = {}  # where its earlier outputs have gone, by their keys
 
 
-class Result(NamedTuple):
+class ShardResult(NamedTuple):
     """Both manifests are None if the shard needed a record and had none."""
 
     scored: Manifest | None
@@ -84,8 +84,8 @@ class Result(NamedTuple):
 class _Notes:
     """Drafts of a shard's scores and bad records. Each is made when it is first written to."""
 
-    def __init__(self, layout: Layout, stem: str, stack: ExitStack) -> None:
-        self._layout, self._stem, self._stack = layout, stem, stack
+    def __init__(self, paths: FolderPaths, stem: str, stack: ExitStack) -> None:
+        self._paths, self._stem, self._stack = paths, stem, stack
         self.drafts: dict[str, OutputDraft] = {}
 
     def writer(self, extension: str) -> Write:
@@ -93,7 +93,7 @@ class _Notes:
 
         def write(content: bytes | memoryview) -> None:
             if name not in self.drafts:
-                self.drafts[name] = self._stack.enter_context(drafting(self._layout.note(name)))
+                self.drafts[name] = self._stack.enter_context(drafting(self._paths.note(name)))
             self.drafts[name].append(content)
 
         return write
@@ -104,25 +104,25 @@ def _describe(drafts: Mapping[str, OutputDraft]) -> dict[str, Any]:
 
 
 def _place_outputs(
-    plan: Plan, order: Order, manifest: Manifest, drafts: dict[str, OutputDraft]
+    plan: FolderPlan, assignment: Assignment, manifest: Manifest, drafts: dict[str, OutputDraft]
 ) -> Manifest:
-    layout, path = plan.layout, plan.layout.note(stem_of(order.shard.name) + WRITTEN)
+    paths, path = plan.paths, plan.paths.note(stem_of(assignment.shard.name) + WRITTEN)
     # The survey left no manifest here but the input's own, so any other is from a run beside us.
     if (other := load_manifest(path)) and other.digest != manifest.digest:
         raise ClaimedError
-    if at(layout.path(JOB)).read().decode() != plan.job_note(order.cutoffs):
+    if at(paths.path(JOB)).read().decode() != plan.job_note(assignment.cutoffs):
         raise ValueError("a different job has taken over the output folder")
     manifest.save(path)
-    stale = {each.name: each.path for each in order.stale}
-    earlier = [order.shard.entry.path, *stale.values(), *order.retired.values()]
+    stale = {each.name: each.path for each in assignment.stale}
+    earlier = [assignment.shard.entry.path, *stale.values(), *assignment.retired.values()]
     for key, draft in drafts.items():
         hide_like(draft.path, earlier)
         at(os.path.dirname(draft.target)).make_folder()
-        draft.place(like=stale.get(name_when_moved(key), order.retired.get(key)))
+        draft.place(like=stale.get(name_when_moved(key), assignment.retired.get(key)))
     if sum(size for size, _ in manifest.files.values()) > SMALL_BYTES:
         for key, written in manifest.files.items():
             # A local file could change again within the clock's tick, unless one has passed.
-            entry = at(layout.path(key)).look()
+            entry = at(paths.path(key)).look()
             if entry.version and (not entry.modified_ns or entry.modified_ns < entry.changed_ns):
                 written.append(entry.version)
         manifest.save(path)
@@ -130,16 +130,16 @@ def _place_outputs(
 
 
 def _commit(
-    plan: Plan,
-    order: Order,
-    found: Findings,
+    plan: FolderPlan,
+    assignment: Assignment,
+    found: PassResult,
     digest: str,
     notes: _Notes,
     outputs: dict[str, OutputDraft],
-) -> Result:
-    job, layout, shard, stem = plan.job, plan.layout, order.shard, stem_of(order.shard.name)
+) -> ShardResult:
+    job, paths, shard, stem = plan.job, plan.paths, assignment.shard, stem_of(assignment.shard.name)
     identity = job.measure.models.identity
-    scored = order.scored or Manifest(
+    scored = assignment.scored or Manifest(
         *(shard.name, "", "", digest),
         models={name: identity(name) for name in sorted(found.models)},
         options=job.scoring_fingerprint,
@@ -150,74 +150,79 @@ def _commit(
     )
     scored = scored._replace(place=place_of(shard.entry.path), version=shard.entry.version)
     written = None
-    with claiming(layout.path(CLAIMS), stem, digest):
-        if order.cutoffs is not None:
+    with claiming(paths.path(CLAIMS), stem, digest):
+        if assignment.cutoffs is not None:
             written = scored._replace(
                 options=plan.options,
                 files=_describe(outputs),
-                cutoffs=fingerprint_of(order.cutoffs),
+                cutoffs=fingerprint_of(assignment.cutoffs),
                 tally=json.dumps(found.tally, sort_keys=True, separators=(",", ":")),
-                settings=plan.settings_of(shard, order.cutoffs),
+                settings=plan.settings_of(shard, assignment.cutoffs),
             )
-            _place_outputs(plan, order, written, outputs)
+            _place_outputs(plan, assignment, written, outputs)
         for draft in notes.drafts.values():
-            hide_like(draft.path, [shard.entry.path, *map(layout.path, layout.outputs(shard.name))])
+            hide_like(draft.path, [shard.entry.path, *map(paths.path, paths.outputs(shard.name))])
             at(draft.target).remove()  # so that its permissions do not carry over
             draft.place(durable=False)
         if notes.drafts:
-            scored.save(layout.note(stem + SCORED))
-    return Result(scored, written, settle(layout, list(order.stale), digest) if written else 0)
+            scored.save(paths.note(stem + SCORED))
+    return ShardResult(
+        scored, written, settle(paths, list(assignment.stale), digest) if written else 0
+    )
 
 
 def process_shard(
-    plan: Plan, order: Order, threads: int = 0, meter: Callable[[int], object] = lambda size: None
-) -> Result:
+    plan: FolderPlan,
+    assignment: Assignment,
+    threads: int = 0,
+    meter: Callable[[int], object] = lambda size: None,
+) -> ShardResult:
     """Score a shard unless its scores are stored, and write its rows if the cutoffs are known.
 
     Nothing changes until all of it has been read, and it can be run again after a kill.
     `meter` is told how many more of the file's bytes have been read. It may raise, to stop.
     """
-    job, layout, (entry, name) = plan.job, plan.layout, order.shard
-    require_shared(layout.path(CLAIMS))
+    job, paths, (entry, name) = plan.job, plan.paths, assignment.shard
+    require_shared(paths.path(CLAIMS))
     with ExitStack() as stack:
-        file = stack.enter_context(FileReader(entry.path, meter, hashed=not order.scored))
+        file = stack.enter_context(FileReader(entry.path, meter, hashed=not assignment.scored))
         chunks = read_chunks(file)  # type: ignore[arg-type]
         found, blocks = open_rows(entry.path, job.given, whole=True, chunks=chunks)
         job.check_output(format := output_format(found or (JSONL if job.added else TEXT)))
-        notes = _Notes(layout, stem_of(name), stack)
+        notes = _Notes(paths, stem_of(name), stack)
         scores: ScoreFeed | Saving = Saving(None, notes.writer(REJECTS))
-        if order.scored:
-            scores = ScoreFeed(job.measure.score_format, [layout.note(stem_of(name) + SCORES)])
-        elif job.rules is not None or order.cutoffs is None:  # other rules can then use them too
+        if assignment.scored:
+            scores = ScoreFeed(job.measure.score_format, [paths.note(stem_of(name) + SCORES)])
+        elif (
+            job.rules is not None or assignment.cutoffs is None
+        ):  # other rules can then use them too
             scores = Saving(save_scores := notes.writer(SCORES), notes.writer(REJECTS))
             save_scores(b"")
         outputs, writing = {}, None
         with ExitStack() as open_outputs:
-            if order.cutoffs is not None:
+            if assignment.cutoffs is not None:
                 writers = []
-                for bucket, key in zip(layout.folders, layout.outputs(name), strict=True):
-                    at(os.path.dirname(path := layout.path(key))).make_folder()
+                for bucket, key in zip(paths.folders, paths.outputs(name), strict=True):
+                    at(os.path.dirname(path := paths.path(key))).make_folder()
                     outputs[key] = stack.enter_context(drafting(path))
                     write = row_format(format).writing(outputs[key], job.field)
                     writers.append(Writer(bucket, format, open_outputs.enter_context(write)))
                 names = job.measure.models.names
                 writing = Writing(
-                    Judge(job.rules, order.cutoffs, names, plan.numbers[name]), writers
+                    Judge(job.rules, assignment.cutoffs, names, plan.numbers[name]), writers
                 )
-            findings = run_pass(
-                job, format, blocks, scores, writing, threads, lambda size: meter(0)
-            )
-        if order.needs_a_record and not (
-            order.scored.has_records if order.scored else findings.good
+            totals = run_pass(job, format, blocks, scores, writing, threads, lambda size: meter(0))
+        if assignment.needs_a_record and not (
+            assignment.scored.has_records if assignment.scored else totals.good
         ):
-            return Result(None, first_error=findings.first_error)
-        digest = order.scored.digest if order.scored else file.digest()
+            return ShardResult(None, first_error=totals.first_error)
+        digest = assignment.scored.digest if assignment.scored else file.digest()
         require_unchanged(entry)
         meter(0)
         try:
-            return _commit(plan, order, findings, digest, notes, outputs)
+            return _commit(plan, assignment, totals, digest, notes, outputs)
         except ClaimedError:
-            shown = display_name(layout.path(layout.outputs(name)[0]))
+            shown = display_name(paths.path(paths.outputs(name)[0]))
             raise ValueError(
                 f"a run beside this one has made {shown} from another input; name a folder that "
                 "holds both inputs, or another output folder"

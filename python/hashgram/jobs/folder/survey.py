@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from hashgram.files.listing import Shard
-from hashgram.files.location import Entry
+from hashgram.files.location import FileInfo
 from hashgram.files.paths import display_name
 from hashgram.files.storage import at, digest_of, place_of
 from hashgram.jobs.folder.manifest import (
@@ -18,7 +18,7 @@ from hashgram.jobs.folder.manifest import (
     load_manifest,
 )
 from hashgram.jobs.folder.paths import JOB, both_error, stem_of
-from hashgram.jobs.folder.shard import Plan
+from hashgram.jobs.folder.shard import FolderPlan
 from hashgram.jobs.job import fingerprint_of
 from hashgram.jobs.rules import Cutoffs
 from hashgram.runtime.lazy import cached_property
@@ -49,9 +49,9 @@ def read_note(path: str) -> str:
 
 
 class Surveyor:
-    def __init__(self, plan: Plan, own: Iterable[Shard], read: set[str]) -> None:
+    def __init__(self, plan: FolderPlan, own: Iterable[Shard], read: set[str]) -> None:
         """`own` are this task's shards, and `read` the resolved paths of all that the job reads."""
-        self._plan, self._layout, self._read = plan, plan.layout, read
+        self._plan, self._paths, self._read = plan, plan.paths, read
         self._named = {stem_of(shard.name): shard for shard in plan.shards}
         self._own = {stem_of(shard.name) for shard in own}
         self._digests: dict[str, str | None] = {}
@@ -59,7 +59,7 @@ class Surveyor:
     def each(self, look: Callable[[Item], Found], items: Iterable[Item]) -> list[Found]:
         """`map`, with many requests at once if the folder is remote."""
         found: list[Found] = []
-        in_order(items, look, found.append, at(self._layout.root).requests_at_once)
+        in_order(items, look, found.append, at(self._paths.root).requests_at_once)
         return found
 
     def _has_content(self, shard: Shard, manifest: Manifest) -> bool:
@@ -108,7 +108,7 @@ class Surveyor:
 
     def scores_of(self, shard: Shard) -> Manifest | None:
         """The manifest of a shard's stored scores and bad records, if they are current."""
-        manifest = load_manifest(self._layout.note(stem_of(shard.name) + SCORED))
+        manifest = load_manifest(self._paths.note(stem_of(shard.name) + SCORED))
         if (
             manifest
             and manifest.options == self._plan.job.scoring_fingerprint
@@ -117,17 +117,17 @@ class Surveyor:
             and self._has_content(shard, manifest)
             and self._has_current_models(manifest)
             and all(
-                is_as_written(at(self._layout.note(name)).find(), written)
+                is_as_written(at(self._paths.note(name)).find(), written)
                 for name, written in manifest.files.items()
             )
         ):
             return manifest
         return None
 
-    def _present(self, keys: Iterable[str]) -> dict[str, Entry]:
-        return {key: entry for key in keys if (entry := at(self._layout.path(key)).find())}
+    def _present(self, keys: Iterable[str]) -> dict[str, FileInfo]:
+        return {key: entry for key in keys if (entry := at(self._paths.path(key)).find())}
 
-    def _obstacle(self, key: str, entry: Entry, finding: Finding, is_wanted: bool) -> str | None:
+    def _obstacle(self, key: str, entry: FileInfo, finding: Finding, is_wanted: bool) -> str | None:
         """Why a file that is in the run's way is not the run's to move."""
         manifest = finding.manifest
         if at(entry.path).resolved() in self._read:
@@ -145,16 +145,16 @@ class Surveyor:
             return f"was made{job} from another input, {display_name(manifest.place)}"
         if manifest.files[key] and not is_as_written(entry, manifest.files[key]):
             return "has been edited since it was written"
-        if not self._layout.is_named(key):
+        if not self._paths.is_named(key):
             return "holds rows that the earlier job dropped, which this run would leave out of date"
         return None
 
     def _examine(self, stem: str, cutoffs: Cutoffs | None, failed: Collection[str]) -> Finding:
         plan, named = self._plan, self._named.get(stem)
-        wanted = self._layout.outputs(named.name) if named and stem in self._own else []
+        wanted = self._paths.outputs(named.name) if named and stem in self._own else []
         # A run beside us saves a manifest before its files, so we look in the opposite order.
         present = self._present(wanted)
-        manifest = load_manifest(self._layout.note(stem + WRITTEN))
+        manifest = load_manifest(self._paths.note(stem + WRITTEN))
         finding = Finding(stem, manifest, is_obsolete=manifest is not None)
         if manifest is UNREADABLE:
             finding = finding._replace(owner=named)
@@ -196,10 +196,10 @@ class Surveyor:
         def examine(stems: Iterable[str]) -> list[Finding]:
             return self.each(lambda stem: self._examine(stem, cutoffs, failed), sorted(stems))
 
-        names = at(self._layout.note("")).names()
+        names = at(self._paths.note("")).names()
         stems = {name.removesuffix(WRITTEN) for name in names if name.endswith(WRITTEN)}
         findings = examine(self._own | (stems - self._named.keys()))
-        is_ours = read_note(self._layout.path(JOB)).startswith(self._plan.job_note(cutoffs))
+        is_ours = read_note(self._paths.path(JOB)).startswith(self._plan.job_note(cutoffs))
         if not (is_ours and all(each.is_of_job for each in findings)):
             findings += examine((stems & self._named.keys()) - self._own)
         return findings

@@ -14,7 +14,7 @@ from hashgram.files.storage import at
 from hashgram.jobs.folder.clearing import name_when_moved, retire, set_aside
 from hashgram.jobs.folder.manifest import WRITTEN, is_as_written
 from hashgram.jobs.folder.paths import CLAIMS, DROPPED_BY, JOB, RETIRED, is_outside
-from hashgram.jobs.folder.shard import Plan
+from hashgram.jobs.folder.shard import FolderPlan
 from hashgram.jobs.folder.survey import Finding, Surveyor, read_note
 from hashgram.jobs.job import fingerprint_of
 from hashgram.jobs.report import plural
@@ -22,9 +22,9 @@ from hashgram.jobs.rules import Cutoffs
 
 
 class Tenancy:
-    def __init__(self, plan: Plan, surveyor: Surveyor, stack: ExitStack) -> None:
+    def __init__(self, plan: FolderPlan, surveyor: Surveyor, stack: ExitStack) -> None:
         """It holds the folder until `stack` is closed."""
-        self._plan, self._layout, self._surveyor, self._stack = plan, plan.layout, surveyor, stack
+        self._plan, self._paths, self._surveyor, self._stack = plan, plan.paths, surveyor, stack
         self._is_entered = False
         self.retired = 0
         self.retired_to: dict[str, dict[str, str]] = defaultdict(dict)  # by shard, and then by key
@@ -32,34 +32,34 @@ class Tenancy:
 
     def _warn(self) -> None:
         if self.retired:
-            place, count = display_name(self._layout.path(RETIRED)), plural(self.retired, "file")
+            place, count = display_name(self._paths.path(RETIRED)), plural(self.retired, "file")
             message = f"moved stale outputs that this run cannot make again to {place}: {count}"
             warnings.warn(message, stacklevel=2)
 
     def _claim(self, topic: str, value: str) -> None:
         try:
-            self._stack.enter_context(claiming(self._layout.path(CLAIMS), topic, value))
+            self._stack.enter_context(claiming(self._paths.path(CLAIMS), topic, value))
         except ClaimedError:
             raise ValueError(
-                f"a different job is running in {display_name(self._layout.root)}; wait for it to "
+                f"a different job is running in {display_name(self._paths.root)}; wait for it to "
                 "end, or name another folder"
             ) from None
 
     def _alone(self) -> ExitStack:
         """Keeps any other run from moving files."""
-        (stack := ExitStack()).enter_context(claiming(self._layout.path(CLAIMS), "clearing"))
+        (stack := ExitStack()).enter_context(claiming(self._paths.path(CLAIMS), "clearing"))
         return stack
 
     def enter(self) -> None:
         """Keep out the runs that have other models or options."""
         if self._is_entered:
             return
-        notes, root = at(self._layout.note("")), at(self._layout.root)
+        notes, root = at(self._paths.note("")), at(self._paths.root)
         if not notes.find() and root.find():  # a folder that is refused should gain no notes
             findings = self._surveyor.survey(None)
             if not notes.find():
                 self._refuse(findings)
-        at(self._layout.path(CLAIMS)).make_folder()
+        at(self._paths.path(CLAIMS)).make_folder()
         self._claim("options", fingerprint_of(self._plan.job_note(None)))
         self._is_entered = True
 
@@ -68,11 +68,9 @@ class Tenancy:
         if obstacles and not self._plan.job.overwrite:
             (key, cause), others = obstacles[0], len(obstacles) - 1
             more = f" ({plural(others, 'more file')} in the way too)" if others else ""
-            advice = (
-                "name another folder" if self._layout.is_named(key) else "name its folder again"
-            )
+            advice = "name another folder" if self._paths.is_named(key) else "name its folder again"
             raise ValueError(
-                f"{display_name(self._layout.path(key))} {cause}{more}; {advice}, or give "
+                f"{display_name(self._paths.path(key))} {cause}{more}; {advice}, or give "
                 f"--overwrite (overwrite=True) to move what is in the way to {RETIRED}/"
             )
 
@@ -85,9 +83,9 @@ class Tenancy:
 
     def _refuse_others_rows(self, note: str) -> None:
         """A folder of dropped rows has no manifests, so a note there says whose rows they are."""
-        layout, ours = self._layout, ("", note, read_note(self._layout.path(JOB)))
-        others = [(layout.outside, JOB), (layout.outside, DROPPED_BY)] if layout.outside else []
-        for folder, name in [(layout.root, DROPPED_BY), *others]:
+        paths, ours = self._paths, ("", note, read_note(self._paths.path(JOB)))
+        others = [(paths.outside, JOB), (paths.outside, DROPPED_BY)] if paths.outside else []
+        for folder, name in [(paths.root, DROPPED_BY), *others]:
             if read_note(joined(folder, name)) not in ours and any(
                 not entry.is_folder for entry in at(folder).walk(lambda name: name != NOTES)
             ):
@@ -96,13 +94,13 @@ class Tenancy:
 
     def _clear(self, finding: Finding) -> int:
         """Returns how many files were retired."""
-        layout, manifest, owner, retired = self._layout, finding.manifest, finding.owner, 0
+        paths, manifest, owner, retired = self._paths, finding.manifest, finding.owner, 0
         written = manifest.files if manifest else {}
         for key in [*finding.moves, *(key for key, _ in finding.obstacles)]:
-            path = layout.path(key)
+            path = paths.path(key)
             # The job's other tasks may be about to write to a folder that is empty for now.
-            up_to = None if finding.is_of_job or is_outside(key) else layout.root
-            if not layout.is_named(key) and not is_as_written(at(path).find(), written.get(key)):
+            up_to = None if finding.is_of_job or is_outside(key) else paths.root
+            if not paths.is_named(key) and not is_as_written(at(path).find(), written.get(key)):
                 continue
             if (
                 manifest
@@ -111,13 +109,13 @@ class Tenancy:
                 and key in finding.moves
                 and written[key]
             ):
-                set_aside(layout, key, owner.name, manifest.digest, up_to)
+                set_aside(paths, key, owner.name, manifest.digest, up_to)
                 continue
-            target, retired = retire(layout, path, name_when_moved(key), up_to), retired + 1
+            target, retired = retire(paths, path, name_when_moved(key), up_to), retired + 1
             if owner:
                 self.retired_to[owner.name][key] = target
         if finding.is_obsolete:
-            at(layout.note(finding.stem + WRITTEN)).remove()
+            at(paths.note(finding.stem + WRITTEN)).remove()
         return retired
 
     def _clear_all(self, findings: list[Finding]) -> None:
@@ -130,7 +128,7 @@ class Tenancy:
 
         Returns the last survey, or None if they may not.
         """
-        layout, note = self._layout, self._plan.job_note(cutoffs)
+        paths, note = self._paths, self._plan.job_note(cutoffs)
         self._claim("cutoffs", fingerprint_of(cutoffs))
         self._refuse_others_rows(note)
         findings = self.refuse_obstacles(cutoffs)
@@ -141,8 +139,8 @@ class Tenancy:
                 stack.enter_context(self._alone())
                 self._refuse(findings := self._surveyor.survey(cutoffs))
                 self._clear_all([each for each in findings if each.is_obsolete or each.obstacles])
-            paths = [joined(layout.outside, DROPPED_BY)] if layout.outside else []
-            for path in [*paths, layout.path(JOB)]:
+            beside = [joined(paths.outside, DROPPED_BY)] if paths.outside else []
+            for path in [*beside, paths.path(JOB)]:
                 if read_note(path) != note:
                     at(path.rpartition("/")[0]).make_folder()
                     write_note(path, note.encode())
