@@ -1,4 +1,4 @@
-"""The CTC beam search against its peers, and whole distributions against a copy of memory.
+"""The CTC beam search against its peers and the release, and the quality of word confidence.
 
 HASHGRAM_SPEECH names a folder with a CTC model's output: labels.json, emissions.npz with an array
 for each utterance, and utterances.jsonl with the `id`, `text` and `hotwords` of each.
@@ -17,16 +17,13 @@ import pyctcdecode
 from rapidfuzz.distance import Levenshtein
 
 import corpora
-import hashgram
 import release
-import subwords
 from hashgram.ctc import build_ctcdecoder, word_errors
 from measure import duration, race, ratio, share
 from results import Figure, row, table
 
 FRAMES_IN_AN_HOUR = 180_000
 WIDE = {"beam_prune_logp": -20.0, "token_min_logp": -10.0}
-GPT2_SIZE = 50_257
 
 
 def as_spoken(line):
@@ -162,37 +159,6 @@ def beam_search(folder, path, rounds=3):
         row(label, duration(time), share(each[0], time))
 
 
-def next_tokens(model, rounds=7):
-    """Each round has new contexts, from held-out text."""
-    tokenizer = subwords.huggingface(subwords.gpt2().tokenizer)[0]
-    random, lines = np.random.default_rng(0), corpora.english().test_lines
-    sentences = [
-        tokenizer.encode(line).ids for line in random.choice(lines[:20_000], 4096).tolist()
-    ]
-    contexts = [ids[: random.integers(len(ids) + 1)] for ids in sentences]
-    batches = iter(
-        [contexts[start : start + 256] for start in range(0, len(contexts), 256)] * rounds
-    )
-
-    def predict(**options):
-        return model.next_token_logprobs(
-            next(batches), GPT2_SIZE, subwords.GPT2_END, threads=1, **options
-        )
-
-    result, target = predict(), predict()
-    copy, *times = race(
-        lambda: np.copyto(target, result), lambda: predict(out=result), predict, rounds=rounds
-    )
-    table(
-        "`next_token_logprobs`, 256 contexts, GPT-2's vocabulary, one thread",
-        "`np.copyto`",
-        "hashgram",
-        "times as long",
-    )
-    for label, time in zip(("into `out`", "into a new array"), times, strict=True):
-        row(label, duration(copy), duration(time), share(copy, time))
-
-
 def run(workspace):
     if folder := os.environ.get("HASHGRAM_SPEECH"):
         path = speech_model(workspace)
@@ -200,5 +166,3 @@ def run(workspace):
             part(Path(folder), path)
     else:
         print("HASHGRAM_SPEECH is not set, so the beam search is left out", file=sys.stderr)
-    ids = hashgram.Tokens(subwords.gpt2_token_file(), dtype="uint16", separator=subwords.GPT2_END)
-    next_tokens(hashgram.train(ids, 4))
