@@ -64,7 +64,7 @@ def packed(column: Column) -> Column:
             if types - {type(None)} == {str}:
                 return Batch(tuple(column))
             if types in ({int}, {float}, {bool}):
-                return np.array(column, np.int64 if int in types else types.pop())
+                return np.fromiter(column, np.int64 if int in types else types.pop(), len(column))
     return column
 
 

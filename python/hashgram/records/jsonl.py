@@ -163,10 +163,12 @@ class JsonRows(Rows):
         """The columns, if the records are short and all have the same members. Otherwise empty."""
         if not self._are_short:
             return {}
-        text = self.texts.joined()
-        first = text[: text.find(b"\n")]
-        # The decoder heeds no line ends, but no object can go on across these characters.
-        if text.count(b"}\r\n{" if first.endswith(b"\r") else b"}\n{") == self.count - 1:
+        texts = _core.opened_records(self.texts, False)
+        text = texts.joined()
+        ends = _core.cell_offsets(texts)[1:-1] + np.arange(self.count - 1)
+        characters, first = np.frombuffer(text, "S1"), text[: text.find(b"\n")]
+        # The decoder heeds no line ends, but no object can go on across "}\n{".
+        if (characters[ends - 1] == b"}").all() and (characters[ends + 1] == b"{").all():
             with suppress(*DECODING_ERRORS):
                 names = tuple(_whole_record(first))
                 if len(records := _struct_decoder(names)(text)) == self.count:

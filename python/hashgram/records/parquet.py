@@ -326,7 +326,11 @@ class _WideningWriter:
         repeating = [f.name for f in schema if f.name != self._field and f.type != arrow.float64()]
         is_nested = any(map(arrow.types.is_nested, schema.types))  # whose columns have other names
         self.writer = parquet.ParquetWriter(
-            self._draft, schema, use_dictionary=is_nested or repeating, **self._options
+            self._draft,
+            schema,
+            use_dictionary=is_nested or repeating,
+            write_statistics=is_nested or [name for name in schema.names if name != self._field],
+            **self._options,
         )
 
     def _fitted(self, table: Any) -> Any:
