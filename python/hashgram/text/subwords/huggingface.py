@@ -34,7 +34,7 @@ def _steps(step: Json | None) -> Iterator[Json]:
         yield step
 
 
-def _cut_made_by(step: Json) -> object:
+def _cut_made_by(step: Json) -> Any:
     """The expression whose matches a step sets apart, or else the step itself."""
     if step["type"] == "ByteLevel":
         return GPT2 if step.get("use_regex", True) else None
