@@ -1,6 +1,7 @@
 """Against the released version, which is a steadier measure than KenLM, and against both at once.
 
 To spare the minutes that lmplz takes, KenLM opens a probing file that hashgram has written.
+The parts `building` and `reading_arpa` are run by name, as checks, and save nothing.
 """
 
 import functools
@@ -68,7 +69,7 @@ def scoring(label, path, text, threads=1, *, peer=None, rounds=7):
     row(label, duration(before), duration(now), *ratios)
 
 
-def english(workspace):
+def run(workspace):
     corpus = corpora.english()
     table("Scoring against the release, English", *COLUMNS)
     old = released_model(workspace, corpus, 5)
@@ -120,7 +121,3 @@ def run_on(workspace, corpus):
     scoring(TWO_WORDS, old, two_words(workspace, corpus), LOOP, peer=peer)
 
 
-def run(workspace):
-    english(workspace)
-    reading_arpa(workspace)
-    building(workspace)
