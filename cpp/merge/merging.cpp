@@ -4,6 +4,7 @@
 #include "merge/merging.hpp"
 
 #include <cmath>
+#include <memory>
 #include <optional>
 
 #include "import/importer.hpp"
@@ -55,7 +56,7 @@ class PartView {
       own_.backoff[word] = values.log10_backoff;
       own_.place[word] = Place::of_word(own_ids_[word]);
     }
-    unlisted_.emplace(own_.probability);
+    unlisted_ = std::make_unique<UnlistedMass>(own_.probability);
   }
 
   [[nodiscard]] double weighted_unigram(WordId word) const {
@@ -164,7 +165,7 @@ class PartView {
   unsigned order_ = 1;
   Level lower_;
   Level own_;
-  std::optional<UnlistedMass> unlisted_;
+  std::unique_ptr<UnlistedMass> unlisted_;
 };
 
 float rounded_log10(double value) {
