@@ -119,5 +119,3 @@ def run_on(workspace, corpus):
     scoring("order 5, 1 thread", old, corpus.test, peer=peer, rounds=41)
     scoring("order 5, compact", converted(old, ".compact.hgm", "--compact"), corpus.test, rounds=11)
     scoring(TWO_WORDS, old, two_words(workspace, corpus), LOOP, peer=peer)
-
-
