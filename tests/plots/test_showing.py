@@ -72,6 +72,13 @@ def test_pandas_takes_every_result(model):
     assert pandas.DataFrame(hashgram.FilterReport(9, kept=4))["kept"].tolist() == [4]
 
 
+def test_pandas_takes_the_results_of_an_index():
+    index = hashgram.build_index(["a b c"])
+    assert pandas.DataFrame(index.matches(["a b x"]))["length"].tolist() == [1, 2, 0]
+    assert pandas.DataFrame(index.overlap(["b c"], min_length=2))["share"].tolist() == [1]
+    assert pandas.DataFrame(index.find("b"))["before"].str.strip().tolist() == ["a"]
+
+
 def test_a_report_shows_as_a_table():
     report = hashgram.FilterReport(9, kept=4, models={HOSTILE: {"rows": 1234}})
     assert dict(cells(report)).items() >= {("kept", "4"), (f"models: {HOSTILE}: rows", "1,234")}

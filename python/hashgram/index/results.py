@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hashgram.runtime.lazy import Array, Floats, Integers, cached_property
-from hashgram.runtime.tables import MOST_ROWS_SHOWN, Table, Tabular, table_of
+from hashgram.runtime.tables import MOST_ROWS_SHOWN, Table, Tabular, TabularColumns, table_of
 
 MOST_CHARACTERS_SHOWN = 5000  # of each text
 
@@ -36,12 +36,9 @@ class Hits(Tabular, list[Hit]):
         rows = [["" if cell is None else str(cell) for cell in row] for row in cells]
         return Table(names, rows, "><>"[: len(names) - 3] + "><<")
 
-    def __str__(self) -> str:
-        return self._table().as_text()
-
 
 @dataclass(frozen=True)
-class Matches(Tabular):
+class Matches(TabularColumns):
     """For each token, the longest run that ends with it and occurs in the corpus.
 
     Text i has the entries `offsets[i]:offsets[i + 1]`.
@@ -51,9 +48,9 @@ class Matches(Tabular):
     count: Integers
     offsets: Integers
 
-    def _table(self) -> Table:
+    def as_dict(self) -> dict[str, Array]:
         text = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
-        return table_of({"text": text, "length": self.length, "count": self.count})
+        return {"text": text, "length": self.length, "count": self.count}
 
 
 class Spans(Tabular, dict[str, Array]):
@@ -66,12 +63,9 @@ class Spans(Tabular, dict[str, Array]):
     def _table(self) -> Table:
         return table_of(self)
 
-    def __str__(self) -> str:
-        return self._table().as_text()
-
 
 @dataclass(frozen=True)
-class Overlap:
+class Overlap(TabularColumns):
     """How much of each text the corpus has. A notebook shows the texts with those runs marked."""
 
     share: Floats  # of the text's tokens, those that lie in a run that is long enough
@@ -82,6 +76,9 @@ class Overlap:
     @cached_property
     def spans(self) -> Spans:
         return self._find_spans()
+
+    def as_dict(self) -> dict[str, Array]:
+        return {"text": np.arange(len(self.share)), "share": self.share, "longest": self.longest}
 
     def _marked(self, number: int) -> str:
         text, spans = self._text(number), self.spans
