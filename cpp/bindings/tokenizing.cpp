@@ -39,12 +39,12 @@ py::object tokenized(const Splitter& splitter, const py::object& self) {
              [&](std::string_view text, std::string& out) { splitter.split(text, out); }));
 }
 
-// `lower` is a function on bytes. It is needed only for sentences that are not ASCII.
+// `lower` is a function on bytes. It is needed only for capitals that are not ASCII.
 py::object lower_cased(const py::object& self, py::handle lower) {
   const auto& source = self.cast<const Batch&>();
   if (source.indexed() != nullptr) return self;
   const auto lowered = without_gil([&, function = as_normalizer(lower)] {
-    return std::make_unique<Rewritten>(source.texts(), is_ascii, function);
+    return std::make_unique<Rewritten>(source.texts(), has_only_ascii_capitals, function);
   });
   return py::cast(mapped(self, lowered->texts(), Batch::Kind::kText, append_lower_ascii));
 }

@@ -33,23 +33,31 @@ struct Stretch {
   std::int64_t first, size;  // in the ids of all texts
 };
 
-// Appends the stretches of a text in which every trigram passes the filter.
-void add_stretches(std::span<const std::uint64_t> filter, std::span<const WordId> ids,
-                   Stretch whole, Array<Stretch>& stretches) {
+// Tells, for each token, whether the trigram that it ends passes the filter.
+Array<bool> filter_trigrams(std::span<const std::uint64_t> filter, std::span<const WordId> ids) {
+  Array<bool> passing(filter.empty() ? 0 : ids.size());
+  TrigramHash hash(filter.size());
+  for (std::size_t i = 0; i < passing.size(); ++i) {
+    const std::uint64_t bit = hash.next(ids[i]);
+    passing[i] = (filter[bit / 64] >> bit % 64 & 1) != 0;
+  }
+  return passing;
+}
+
+// Appends the stretches of a text in which every trigram passes.
+void add_stretches(const bool* passing, Stretch whole, Array<Stretch>& stretches) {
+  constexpr std::int64_t kBigram = kTrigram - 1;
   const std::size_t before = stretches.size();
   stretches.resize(before + whole.size / 2 + 1);
   Stretch* out = &stretches[before];
-  TrigramHash hash(filter.size());
   std::int64_t size = 0;
-  for (std::int64_t at = whole.first; at < whole.first + whole.size; ++at) {
-    const std::uint64_t bit = hash.next(ids[at]);
-    const std::int64_t passes = filter[bit / 64] >> bit % 64 & 1;
-    *out = {whole.text, at - size, size};
-    out += (size >= std::int64_t{kTrigram}) & (passes ^ 1);
-    size = std::min(size + 1, (std::int64_t{kTrigram} - 1) | (-passes & INT64_MAX));
+  for (std::int64_t at = 0; at <= whole.size; ++at) {
+    const std::int64_t passes = at < whole.size && passing[at];
+    *out = {whole.text, whole.first + at - size, size};
+    out += (size > kBigram) & (passes ^ 1);
+    size = std::min(size + 1, kBigram | (-passes & INT64_MAX));
   }
-  *out = {whole.text, whole.first + whole.size - size, size};
-  stretches.resize(out - stretches.data() + (size >= std::int64_t{kTrigram} ? 1 : 0));
+  stretches.resize(out - stretches.data());
 }
 
 // Matches the stretches, and calls visit(stretch, where a run ends in it, length, count).
@@ -104,11 +112,14 @@ Overlaps OverlapFinder::find(const EncodedView& texts, std::size_t min_length, u
           return Stretch{text, texts.offsets[text], texts.offsets[text + 1] - texts.offsets[text]};
         };
         // First come the stretches that may hold a run to list, or else each text's longest.
+        const Array<bool> passing = filter_trigrams(
+            filter, texts.ids.subspan(some.offsets[0], some.offsets.back() - some.offsets[0]));
         Array<Stretch> stretches, chosen;
         for (std::size_t text = first; text < first + some.sentences(); ++text) {
           const std::size_t before = stretches.size();
           filter.empty() ? stretches.push_back(whole(text))
-                         : add_stretches(filter, texts.ids, whole(text), stretches);
+                         : add_stretches(passing.data() + texts.offsets[text] - some.offsets[0],
+                                         whole(text), stretches);
           const std::span own(stretches.begin() + before, stretches.end());
           const auto longest = std::ranges::max_element(own, {}, &Stretch::size);
           for (Stretch& stretch : own) {

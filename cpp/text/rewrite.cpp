@@ -17,6 +17,19 @@ bool is_ascii(std::string_view text) {
   return bits < 0x80;
 }
 
+bool has_only_ascii_capitals(std::string_view text) {
+  // Beyond ASCII, these have no capitals: Latin-1's signs and small letters, general punctuation,
+  // and the lead bytes of kana and Han.
+  unsigned char may_have = 0;
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    const auto lead = static_cast<unsigned char>(text[i - 1]),
+               next = static_cast<unsigned char>(text[i]);
+    may_have |= (lead > 0xC2) & ((lead != 0xC3) | (next < 0x9F)) &
+                ((lead != 0xE2) | (next > 0x83)) & ((lead < 0xE3) | (lead > 0xE9));
+  }
+  return may_have == 0;
+}
+
 void append_lower_ascii(std::string_view text, std::string& out) {
   const std::size_t before = out.size();
   out.resize(before + text.size());

@@ -13,6 +13,8 @@
 namespace hashgram {
 
 bool is_ascii(std::string_view text);
+// A quick test, which may give false for a text that has no other capitals.
+bool has_only_ascii_capitals(std::string_view text);
 // Appends the text with A to Z in lower case.
 void append_lower_ascii(std::string_view text, std::string& out);
 

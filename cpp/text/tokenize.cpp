@@ -82,6 +82,18 @@ void split_punctuation(std::string_view sentence, std::span<const CharacterClass
   char* at = &out[before];
   CharacterClass previous = kSpace;
   while (!sentence.empty()) {
+    // Letters, digits and spaces in ASCII need no branch, which each word's end would mispredict.
+    if (const auto byte = static_cast<unsigned char>(sentence[0]);
+        byte < 0x80 && classes[byte] != kSymbol) {
+      const bool is_kept = classes[byte] != kSpace;
+      *at = ' ';
+      at += is_kept & ((previous == kSymbol) | (previous == kSpace));
+      *at = sentence[0];
+      at += is_kept;
+      previous = classes[byte];
+      sentence.remove_prefix(1);
+      continue;
+    }
     auto [bytes, code] = first_utf8_character(sentence);
     CharacterClass current = class_of(code);
     if (current == kSymbol) {

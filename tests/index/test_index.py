@@ -10,6 +10,7 @@ import pandas
 import pytest
 
 import hashgram
+from hashgram.text.batches import as_batch
 from subword_cases import library_of
 from support import peak_memory_growth, run, write_lines, zipf_lines
 
@@ -209,3 +210,9 @@ def test_commands(tmp_path):
     assert hashgram.load(both).perplexity("to be or not to be") < hashgram.load(model).perplexity(
         "to be or not to be"
     )
+
+
+def test_every_capital_is_lowered():
+    texts = [f"A{chr(code)}" for code in range(0x80, 0x2_0000) if not 0xD800 <= code < 0xE000]
+    lowered = hashgram.Tokenizer(lowercase=True).split_batch(as_batch(texts), 1)
+    assert lowered.strings() == list(map(str.lower, texts))
