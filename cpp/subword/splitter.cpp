@@ -73,7 +73,7 @@ class SliceSplitter {
       if (i > 0) poll_interrupt();
       split_block(sentences.subspan(cuts[i], cuts[i + 1] - cuts[i]), is_split.subspan(cuts[i]),
                   text.indices);
-      if (i == 0) text.indices.ids.reserve(text.indices.ids.size() * (cuts.size() - 1) * 9 / 8);
+      if (i == 0) text.indices.ids.reserve(text.indices.ids.size() * (cuts.size() - 1) * 3 / 2);
     }
     for (const WordId id : index_numbers(text.indices.ids)) text.words.add(extras_.spelling(id));
     return text;

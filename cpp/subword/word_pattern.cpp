@@ -34,10 +34,15 @@ class Matcher {
   const std::uint32_t* cut() {
     *edge_++ = 0;
     for (std::size_t at = 0; at < size_; *edge_++ = static_cast<std::uint32_t>(at)) {
-      // Most matches are a space and some ASCII letters.
-      if (const std::size_t first = at + (text_[at] == ' ' ? 1 : 0);
-          static_cast<unsigned char>((text_[first] | 0x20) - 'a') < 26) {
-        at = letters(first);
+      // Most matches are some ASCII letters or one ASCII symbol, which a space may precede.
+      const std::size_t start = at + (text_[at] == ' ' ? 1 : 0);
+      const auto byte = static_cast<unsigned char>(text_[start]);
+      if (static_cast<unsigned char>((byte | 0x20) - 'a') < 26) {
+        at = letters(start);
+        continue;
+      }
+      if (text_[start + 1] == ' ' && read(start).type == kSymbol && byte < 0x80) {
+        at = start + 1;
         continue;
       }
       const Character first = read(at);
