@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def stale_outputs(paths: FolderPaths) -> dict[str, list[StaleOutput]]:
     return found
 
 
-def settle(paths: FolderPaths, outputs: list[StaleOutput], digest: str | None) -> int:
+def settle(paths: FolderPaths, outputs: Iterable[StaleOutput], digest: str | None) -> int:
     """Delete the outputs of the finished input that has this digest. Retire and count the rest."""
     retired = 0
     for path, made_from, name in outputs:

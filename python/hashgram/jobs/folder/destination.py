@@ -14,7 +14,8 @@ from hashgram.jobs.folder.clearing import settle, stale_outputs
 from hashgram.jobs.folder.dispatch import carry_out
 from hashgram.jobs.folder.manifest import REJECTS, SCORES, WRITTEN, Manifest
 from hashgram.jobs.folder.paths import FolderPaths, stem_of
-from hashgram.jobs.folder.shard import Assignment, FolderPlan
+from hashgram.jobs.folder.plan import FolderPlan
+from hashgram.jobs.folder.shard import Assignment
 from hashgram.jobs.folder.survey import Finding, Surveyor
 from hashgram.jobs.folder.tenancy import Tenancy
 from hashgram.jobs.job import Job

@@ -8,7 +8,8 @@ from typing import Any
 
 from hashgram.files.paths import describe_error, display_name
 from hashgram.files.storage import at
-from hashgram.jobs.folder.shard import Assignment, FolderPlan, ShardResult, process_shard
+from hashgram.jobs.folder.plan import FolderPlan
+from hashgram.jobs.folder.shard import Assignment, ShardResult, process_shard
 from hashgram.jobs.request import Request
 from hashgram.runtime.cluster import Cluster
 from hashgram.runtime.executors import as_finished

@@ -18,7 +18,7 @@ from hashgram.jobs.folder.manifest import (
     load_manifest,
 )
 from hashgram.jobs.folder.paths import JOB, both_error, stem_of
-from hashgram.jobs.folder.shard import FolderPlan
+from hashgram.jobs.folder.plan import FolderPlan
 from hashgram.jobs.job import fingerprint_of
 from hashgram.jobs.rules import Cutoffs
 from hashgram.runtime.lazy import cached_property

@@ -14,7 +14,7 @@ from hashgram.files.storage import at
 from hashgram.jobs.folder.clearing import name_when_moved, retire, set_aside
 from hashgram.jobs.folder.manifest import WRITTEN, is_as_written
 from hashgram.jobs.folder.paths import CLAIMS, DROPPED_BY, JOB, RETIRED, is_outside
-from hashgram.jobs.folder.shard import FolderPlan
+from hashgram.jobs.folder.plan import FolderPlan
 from hashgram.jobs.folder.survey import Finding, Surveyor, read_note
 from hashgram.jobs.job import fingerprint_of
 from hashgram.jobs.report import plural
