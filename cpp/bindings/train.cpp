@@ -5,6 +5,12 @@
 namespace hashgram::bindings {
 namespace {
 
+py::list as_pairs(const std::vector<Range>& ranges) {
+  py::list pairs;
+  for (const Range range : ranges) pairs.append(py::make_tuple(range.begin, range.end));
+  return pairs;
+}
+
 void bind_held_out(py::module_& module) {
   py::class_<Statistics>(module, "Statistics")
       .def_readonly("predictable_words", &Statistics::predictable_words)
@@ -76,24 +82,12 @@ void bind_train(py::module_& module) {
           WithoutGil())
       .def("load_plan", &Builder::load_plan, WithoutGil())
       .def("brief_workers", &Builder::brief_workers, WithoutGil())
-      .def("shuffle_sources",
-           [](const Builder& builder) {
-             py::list sources;
-             for (const Range tasks : builder.shuffle_sources())
-               sources.append(py::make_tuple(tasks.begin, tasks.end));
-             return sources;
-           })
+      .def("shuffle_sources", [](const Builder& b) { return as_pairs(b.shuffle_sources()); })
       .def_property_readonly("rows", [](const Builder& b) { return b.job().workload.rows; })
       .def_property_readonly("shard_rows",
                              [](const Builder& b) { return b.job().workload.shard_rows; })
       .def_property_readonly("word_ids", [](const Builder& b) { return b.job().numbering.ids; })
-      .def("waves",
-           [](const Builder& builder, Stage stage) {
-             py::list waves;
-             for (const Range wave : builder.waves(stage))
-               waves.append(py::make_tuple(wave.begin, wave.end));
-             return waves;
-           })
+      .def("waves", [](const Builder& b, Stage stage) { return as_pairs(b.waves(stage)); })
       .def(
           "run",
           [](Builder& builder, Stage stage, std::size_t begin, std::size_t end, unsigned threads,
@@ -124,7 +118,7 @@ void bind_train(py::module_& module) {
            [](Builder& builder, std::string_view name, const std::vector<double>& parameters) {
              return builder.choose_smoothing(name, parameters);
            })
-      .def("image_size", &Builder::image_size)
+      .def("plan_image", &Builder::plan_image)
       .def("write_to", &Builder::write_to)
       .def("finish", &Builder::finish, WithoutGil());
   bind_held_out(module);

@@ -116,9 +116,6 @@ void Builder::brief_workers(Stage stage) {
     }
   } else if (stage == Stage::kEstimate) {
     store.write(channels::kCountsOfCounts[0], statistics().counts_of_counts);
-  } else if (stage == Stage::kAssemble) {
-    for (std::uint32_t shard = 1; shard < job_.plan.size(); ++shard)
-      store.write(channels::kSegmentPlans[shard], table_plan().segments_of(shard));
   }
 }
 
@@ -166,11 +163,8 @@ StageTask Builder::task_for(Stage stage) {
       };
     case Stage::kAssemble:
       require_step(sink_ != nullptr, "choosing where to write");
-      return [this, table = job_.is_worker ? nullptr : &table_plan()](std::uint32_t shard,
-                                                                      ShuffleBuffer&) {
-        const Array<SegmentPlan> segments =
-            table != nullptr ? table->segments_of(shard)
-                             : job_.store->read_all(channels::kSegmentPlans[shard]);
+      return [this](std::uint32_t shard, ShuffleBuffer&) {
+        const auto segments = job_.store->read_all(channels::kSegmentPlans[shard]);
         assemble_shard(job_, segments, smoothing_.get(), shard, *sink_);
       };
   }
@@ -210,14 +204,16 @@ std::vector<double> Builder::choose_smoothing(std::string_view name, Parameters 
   return smoothing_->parameters();
 }
 
-const TablePlan& Builder::table_plan() {
-  if (!table_plan_) table_plan_ = plan_table(job_);
-  return *table_plan_;
+std::size_t Builder::plan_image() {
+  const TablePlan& table = table_plan_.emplace(plan_table(job_));
+  for (std::uint32_t shard = 1; shard < job_.plan.size(); ++shard)
+    job_.store->write(channels::kSegmentPlans[shard], table.segments_of(shard));
+  return table.image_size();
 }
 
 std::vector<std::uint64_t> Builder::finish() {
   require_step(sink_ != nullptr, "choosing where to write");
-  return finish_table(job_, table_plan(), spellings_, *sink_);
+  return finish_table(job_, table_plan_.value(), spellings_, *sink_);
 }
 
 }  // namespace hashgram

@@ -48,8 +48,8 @@ class Builder {
   [[nodiscard]] Statistics statistics() const;
   std::vector<double> choose_smoothing(std::string_view name, Parameters parameters);
 
-  // These two come just before kAssemble.
-  [[nodiscard]] std::size_t image_size() { return table_plan().image_size(); }
+  // These two come just before kAssemble. The driver calls the first once, and gets the size.
+  std::size_t plan_image();
   void write_to(std::shared_ptr<Sink> sink) { sink_ = std::move(sink); }
   // This comes last, and completes the table. Returns the checksums of its blocks.
   std::vector<std::uint64_t> finish();
@@ -58,7 +58,6 @@ class Builder {
   StageTask task_for(Stage stage);
   [[nodiscard]] StageTask shuffle_task() const;
   void shuffle_as_briefed(std::uint32_t task, ShuffleBuffer& buffer) const;
-  const TablePlan& table_plan();
 
   Job job_;
   std::vector<StoredCorpus> stored_;

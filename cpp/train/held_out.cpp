@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "corpus/reader.hpp"
+#include "corpus/token_reader.hpp"
 #include "platform/parallel.hpp"
 #include "stages/shard_trie.hpp"
 #include "train/count.hpp"
@@ -52,21 +53,16 @@ Array<double> request_held_out(const Job& job, const WordList& spellings, const 
   find_held_out_words(job, spellings, text, normalizer);
   const unsigned order = job.options.order;
   const std::size_t stride = text.tokens / limit + 1;
-  Array<Token> tokens(order + kRun, kNoWord);  // a run, after the end of the run before it
+  TokenReader reader(*text.store, order - 1);
   Array<Token> cells;
   std::uint64_t random = 0;
   for (const Chunk& block : text.store->chunks(channels::kTokens[0])) {
-    const Array<WordId> ids = text.store->read_all(channels::kFinalIds[block.label.tag]);
     const std::size_t size = block.size / sizeof(Token);
     for (std::size_t first = 0; first < size; first += kRun) {
-      const std::span<Token> run(&tokens[order], std::min(kRun, size - first));
-      text.store->read_bytes(block, first * sizeof(Token), std::as_writable_bytes(run));
-      for (Token& token : run) {
-        if (token != kNoWord) token = ids[word_of(token)] | (token & kOpens);
+      for (const Token& token : reader.read(block, first, std::min(size, first + kRun))) {
         if (opens_sentence(token) || ((random += kGoldenRatio) >> 32) * stride >> 32 != 0) continue;
         cells.append(&token + 1 - order, &token + 1);
       }
-      std::memmove(tokens.data(), &tokens[run.size()], order * sizeof(Token));
       poll_interrupt();
     }
   }

@@ -1,39 +1,10 @@
 #include "train/stored_corpus.hpp"
 
-#include <map>
-
 #include "corpus/reader.hpp"
+#include "corpus/token_reader.hpp"
 #include "platform/parallel.hpp"
 
 namespace hashgram {
-namespace {
-
-// Keeps the final ids of the word lists that were used last.
-class FinalIdCache {
- public:
-  FinalIdCache(const Job& job, std::uint32_t first_reader)
-      : job_(&job), first_reader_(first_reader) {}
-
-  const WordId* operator[](std::uint32_t word_list) {
-    if (const auto found = ids_.find(word_list); found != ids_.end()) return found->second.data();
-    if (bytes_ > job_->buffer_bytes() / 2) {
-      ids_.clear();
-      bytes_ = 0;
-    }
-    const Array<WordId>& ids = ids_[word_list] =
-        job_->store->read_all(channels::kFinalIds[first_reader_ + word_list]);
-    bytes_ += ids.size() * sizeof(WordId);
-    return ids.data();
-  }
-
- private:
-  const Job* job_;
-  std::uint32_t first_reader_;
-  std::map<std::uint32_t, Array<WordId>> ids_;
-  std::size_t bytes_ = 0;
-};
-
-}  // namespace
 
 StoredCorpus::StoredCorpus(const Job& job, const CountSource& counts, std::uint32_t first_reader)
     : counts_(&counts), first_reader_(first_reader), order_(job.options.order) {
@@ -67,11 +38,11 @@ std::uint64_t StoredCorpus::distinct_rows() const {
 
 void StoredCorpus::sample(const Job& job, std::size_t rows, Array<Token>& cells) const {
   const std::uint64_t one_in = sent_ngrams() / std::max<std::size_t>(rows, 1) + 1;
-  FinalIdCache final_ids(job, first_reader_);
+  FinalIds final_ids(*job.store, job.buffer_bytes() / 2);
   NgramList list;
   for (unsigned order = is_listed() ? 1 : order_; order <= order_; ++order) {
     for (const Slice slice : counts_->sample(order, one_in)) {
-      const WordId* ids = final_ids[counts_->list(slice, list)];
+      const WordId* ids = final_ids[first_reader_ + counts_->list(slice, list)];
       for (std::size_t i = 0; i < list.size(); ++i) {
         cells.resize(cells.size() + order_ - order, kNoWord);
         for (const WordId word : list[i]) cells.push_back(ids[word]);
@@ -96,14 +67,14 @@ void StoredCorpus::send(const Job& job, Role role, std::size_t task, std::span<c
   const WordId start = job.numbering.start;
   const WordId end = job.numbering.end;
   const std::uint64_t weight = counts_->weight();
-  FinalIdCache final_ids(job, first_reader_);
+  FinalIds final_ids(*job.store, job.buffer_bytes() / 2);
   NgramList list;
   std::array<Token, kMaxOrder> tokens{};
   for (const Slice slice : slices) {
     const std::uint32_t word_list = counts_->list(slice, list);
     const unsigned order = list.order;  // the same for all the slices
     if (as_contexts && order == order_) break;
-    const WordId* ids = final_ids[word_list];
+    const WordId* ids = final_ids[first_reader_ + word_list];
     const RowWriter writer(buffer, channel, order, {first_reader_, task});
     // Below the highest order, only the n-grams that start a sentence were whole rows of the text.
     const bool only_starts = role == Role::kWholeRows && order < order_;

@@ -17,7 +17,7 @@ inline Pages run_stages(Builder& builder, std::string_view method,
     builder.choose_smoothing(method, parameters);
     run(Stage::kEstimate);
   }
-  const auto sink = std::make_shared<MemorySink>(builder.image_size());
+  const auto sink = std::make_shared<MemorySink>(builder.plan_image());
   builder.write_to(sink);
   run(Stage::kAssemble);
   builder.finish();

@@ -84,14 +84,10 @@ def divide(corpus: Corpus, threads: int) -> list[FilePart]:
 
 
 def map_parts(
-    client: Any,
-    corpus: Corpus,
-    use: Callable[[Iterator[Rows]], Result],
-    whole: bool = False,
+    client: Any, corpus: Corpus, use: Callable[[Iterator[Rows]], Result]
 ) -> Iterator[Result]:
     """Call `use` on a cluster with the rows of each part of a corpus. Results come in order."""
     with connected(client) as cluster:
         parts = divide(corpus, worker_threads(cluster))
-        yield from map_in_order(
-            Cluster(cluster), functools.partial(FilePart.read, use=use, whole=whole), parts
-        )
+        read = functools.partial(FilePart.read, use=use)
+        yield from map_in_order(Cluster(cluster), read, parts)

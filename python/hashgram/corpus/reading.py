@@ -186,15 +186,3 @@ def split_rows(rows: Rows, tokenizer: Tokenizer, keep_empty: bool, threads: int 
 def empty_tuning_text(corpus: Corpus) -> ValueError:
     name = corpus.name.replace("the corpus", "the text")
     return ValueError(f"{name} is empty: there is nothing to tune on")
-
-
-def read_held_out(corpus: Corpus, tokenizer: Tokenizer, keep_empty: bool) -> Batch:
-    """All the sentences of a tuning text, split into tokens."""
-    sentences = [
-        text
-        for rows in corpus.blocks()
-        for text in split_rows(rows, tokenizer, keep_empty).strings()
-    ]
-    if not any(map(str.strip, sentences)):
-        raise empty_tuning_text(corpus)
-    return Batch(tuple(sentences))

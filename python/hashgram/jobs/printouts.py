@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from hashgram import _core
+from hashgram.corpus.reading import sentences_of
 from hashgram.files.outputs import plan_output
 from hashgram.files.paths import Write, display_name, writing
 from hashgram.files.registry import CSV, TEXT, Format, format_named_by
@@ -42,7 +43,8 @@ def print_explanations(model: LanguageModel, request: Request) -> None:
         raise ValueError("only a single n-gram model can explain its scores")
 
     def explain(rows: Rows) -> bytes:
-        return model._scorer.explain_as_text(model.tokenizer.split_batch(rows.sentences(True), 1))
+        lines = sentences_of(rows, whole_documents=False, keep_empty=True)
+        return model._scorer.explain_as_text(model.tokenizer.split_batch(lines, 1))
 
     with _printing(model, request, TEXT) as (_, blocks, write):
         write(b"token\tlog10\tbackoff\tmatched\n")

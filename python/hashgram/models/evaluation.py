@@ -9,7 +9,7 @@ from typing import Any
 from hashgram import _core
 from hashgram._core import Batch
 from hashgram.corpus.parts import map_parts
-from hashgram.corpus.reading import Corpus, CorpusLike, read_held_out
+from hashgram.corpus.reading import Corpus, CorpusLike, empty_tuning_text, split_rows
 from hashgram.files.paths import is_ordinary_file
 from hashgram.files.registry import TEXT
 from hashgram.models.interface import ModelInterface, SplitText, State
@@ -33,11 +33,13 @@ def read_documents(
         blocks.append(rows)
         if (enough_bytes := enough_bytes - rows.nbytes) <= 0:
             break
-    tokens = read_held_out(Corpus.of_blocks(blocks, corpus.name), tokenizer, False)
+    texts = [text for rows in blocks for text in split_rows(rows, tokenizer, False).strings()]
+    if not any(map(str.strip, texts)):
+        raise empty_tuning_text(corpus)
     whole = tokenizer.whole_documents
     lengths = np.concatenate([np.diff(rows.documents.lines(False, whole)[1]) for rows in blocks])
     are_lines = lengths.max() == 1 and all(rows.format is TEXT for rows in blocks)
-    return tokens, np.concatenate([[0], np.cumsum(lengths)]), bool(are_lines)
+    return Batch(tuple(texts)), np.concatenate([[0], np.cumsum(lengths)]), bool(are_lines)
 
 
 def _evaluate(

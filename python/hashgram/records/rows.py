@@ -56,10 +56,6 @@ class Rows:
         """About how much of the file these rows take up."""
         return self.lines.batch.nbytes
 
-    def sentences(self, keep_empty: bool) -> Batch:
-        """Each non-blank line of each document. Only plain text can have empty sentences."""
-        return self.documents.lines(keep_empty and self.format is TEXT)[0]
-
     # Fields
 
     @property

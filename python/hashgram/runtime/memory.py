@@ -29,11 +29,6 @@ def parse_size(size: int | str) -> int:
     return int(float(match[1]) * (1 << 10 * UNITS.index(match[2] or "B")))
 
 
-def default_room() -> int:
-    """What a step may add to the process if the user has set no bound."""
-    return free_memory() * 3 // 4
-
-
 def is_mapped(content: memoryview) -> bool:
     owner = content.obj
     return isinstance(owner, mmap.mmap) or (isinstance(owner, _core.Pages) and owner.is_file)
@@ -126,7 +121,7 @@ class MemoryBound(NamedTuple):
         return_freed_memory()
         held = resident_memory()
         if self.memory is None:
-            if need.fixed > max(room := default_room(), LEAST_BUDGET):
+            if need.fixed > max(room := free_memory() * 3 // 4, LEAST_BUDGET):
                 raise ValueError(
                     f"cannot {need.step}: it takes {need.fixed // MIB:,} MiB of memory, which is "
                     "more than three quarters of what is free; give a larger memory budget"

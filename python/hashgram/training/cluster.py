@@ -27,7 +27,7 @@ from hashgram.training.options import TrainingOptions
 from hashgram.training.runner import LocalRunner
 from hashgram.training.saved_counts import SavedCounts
 from hashgram.training.shared_workspace import SharedWorkspace, WorkerView, task_budget
-from hashgram.training.workspace import Report
+from hashgram.training.workspace import Report, Workspace
 
 READING = "READING"
 # For a stage, the earlier one whose files nothing reads once it is done.
@@ -77,7 +77,7 @@ class _Job:
         if self.view.budget.room < task.least_room or (self.counts and counts is None):
             return _Declined(this_worker().address)
         store, finish = self.view.begin(task.file)
-        runner = LocalRunner(self.options, self.view.budget, store)
+        runner = LocalRunner(self.options, Workspace(self.view.budget, store))
         runner.builder.load_plan()
         if self.counts and counts is not None:
             runner.builder.add_counts(counts, self.counts[1])
@@ -100,7 +100,7 @@ class ClusterRunner(LocalRunner):
         budget = workspace.budget
         tasks = task_budget(least_memory_per_thread(self._client), budget.room)
         self._own_threads = max(min(budget.threads, budget.room // tasks.room), 1)
-        super().__init__(options, budget, workspace.store, tasks)
+        super().__init__(options, workspace, tasks)
         self._written = {READING: workspace.read_files}  # by stage
         self._counts: list[tuple[SavedCounts, int] | None] = []
         sent = dataclasses.replace(options.for_workers(), tokenizer=Tokenizer())  # it may be large
@@ -192,9 +192,9 @@ class ClusterRunner(LocalRunner):
         return False
 
     @contextmanager
-    def writing_into(self, path: str) -> Iterator[None]:
+    def writing_into(self, path: str, size: int = 0) -> Iterator[None]:
         # The file gets its full size first, so that no two machines race to extend it.
-        os.truncate(path, hgm.HEADER.size + self.builder.image_size())
+        os.truncate(path, hgm.HEADER.size + size)
         self._job = dataclasses.replace(self._job, output=path)
         with letting_others_write(path), super().writing_into(path):
             yield

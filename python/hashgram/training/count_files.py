@@ -45,6 +45,8 @@ class Counted(NamedTuple):
     tokens: int  # with the weight
     is_exhaustive: bool = False  # whether their text is known to have no n-grams above `order`
     saved: SavedCounts | None = None
+    tokenizer: Tokenizer | None = None  # if it is known
+    merged_spellings: int = 0
 
 
 def _without_side_files(paths: Sequence[PathLike]) -> list[PathLike]:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from hashgram import _core
@@ -19,6 +19,7 @@ from hashgram.runtime.system import map_file, return_freed_memory
 from hashgram.smoothing.methods import Smoothing
 from hashgram.smoothing.tuning import HeldOut
 from hashgram.text.tokenizers import Tokenizer
+from hashgram.training.count_files import Counted
 from hashgram.training.needs import (
     advising_on_long_lines,
     check_plan,
@@ -28,7 +29,6 @@ from hashgram.training.needs import (
 from hashgram.training.options import TUNING_TOKENS, Resources, TrainingOptions
 from hashgram.training.readers import ReadText
 from hashgram.training.runner import LocalRunner
-from hashgram.training.saved_counts import SavedCounts
 from hashgram.training.workspace import Workspace, noticing_line_feeds
 
 STAGE_LABELS = {
@@ -40,8 +40,6 @@ STAGE_LABELS = {
 }
 
 HELD_OUT_STORE_BYTES = 4 << 20
-
-StoredCounts = tuple[_core.CountSource, SavedCounts | None]
 
 
 class Built(NamedTuple):
@@ -57,7 +55,7 @@ def build_table(
     options: TrainingOptions,
     resources: Resources,
     corpus: Corpus,
-    counts: Sequence[StoredCounts] = (),
+    counts: Sequence[Counted] = (),
     into: str | None = None,
     largest_held: float = math.inf,
 ) -> Built:
@@ -69,8 +67,8 @@ def build_table(
     listed = options.vocabulary.tokens(options.tokenizer, corpus.given.encoding)
     load_libraries(options, corpus)
 
-    with _start(options, resources) as (workspace, runner):
-        stages = _Stages(workspace, runner, resources.progress)
+    with _start(options, resources) as runner:
+        stages = _Stages(runner, resources.progress)
         corpora, on_cluster = filter(None, [corpus, options.tune_on]), resources.client is not None
         with advising_on_long_lines(
             corpora, options.tokenizer, runner.budget, on_cluster, tuning_memory(options)
@@ -78,6 +76,8 @@ def build_table(
             held_out = stages.read_held_out(options.tune_on) if options.tune_on else None
             text = stages.read(corpus, counts)
         notes = stages.plan(text, listed, held_out)
+        merged = max([notes.merged_spellings, *(each.merged_spellings for each in counts)])
+        notes = notes._replace(merged_spellings=merged)
         tune_on = options.tune_on
         if tune_on and stages.tokenizer != options.tokenizer and tune_on.is_rereadable:
             held_out = stages.read_held_out(tune_on)
@@ -85,20 +85,16 @@ def build_table(
         stages.run(Stage.COUNT)
         runner.builder.check_counts()
         if (smoothing := options.smoothing) is not None:
-            smoothing = stages.tune(smoothing, held_out)
-            smoothing = stages.estimate(smoothing)
-        image = stages.assemble(into, largest_held)
-        written = hgm.WrittenTable(runner.builder.image_size(), stages.checksums)
+            smoothing = stages.estimate(stages.tune(smoothing, held_out))
+        image, written = stages.assemble(into, largest_held)
         return Built(image, written, notes, smoothing, text.tokens, stages.tokenizer)
 
 
 @contextmanager
-def _start(
-    options: TrainingOptions, resources: Resources
-) -> Iterator[tuple[Workspace, LocalRunner]]:
+def _start(options: TrainingOptions, resources: Resources) -> Iterator[LocalRunner]:
     budget = resources.budget()
     if resources.client is None:
-        yield (workspace := Workspace(budget)), LocalRunner(options, budget, workspace.store)
+        yield LocalRunner(options, Workspace(budget))
         return
     from hashgram.training.cluster import ClusterRunner
     from hashgram.training.shared_workspace import SharedWorkspace
@@ -106,19 +102,16 @@ def _start(
     with SharedWorkspace.start(resources.client, budget) as shared:
         runner = ClusterRunner(options, shared)
         try:
-            yield shared, runner
+            yield runner
         finally:
             del runner.builder  # which holds the store's files open
 
 
 class _Stages:
-    def __init__(self, workspace: Workspace, runner: LocalRunner, progress: bool) -> None:
-        self._workspace, self._runner = workspace, runner
+    def __init__(self, runner: LocalRunner, progress: bool) -> None:
+        self._workspace, self._runner = runner.workspace, runner
         self._options, self._progress = runner.options, progress
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return self._options.tokenizer
+        self.tokenizer = runner.options.tokenizer
 
     def read_held_out(self, corpus: Corpus) -> ReadText:
         """A tuning text is read as a corpus is, but into a store of its own."""
@@ -130,21 +123,24 @@ class _Stages:
                 has_text = has_text or len(rows.documents.non_blank()) > 0
                 yield rows
 
-        store = _core.LocalStore(HELD_OUT_STORE_BYTES, os.fsencode(budget.folder))
-        text = Workspace(budget, store).read(Corpus(reader=blocks), self._options)
+        self._held_out_store = store = _core.LocalStore(
+            HELD_OUT_STORE_BYTES, os.fsencode(budget.folder)
+        )
+        options = dataclasses.replace(self._options, tokenizer=self.tokenizer)
+        text = Workspace(budget, store).read(Corpus(reader=blocks), options)
         if not (has_text and text.tokens):
             raise empty_tuning_text(corpus)
         return text
 
-    def read(self, corpus: Corpus, counts: Sequence[StoredCounts]) -> ReadText:
+    def read(self, corpus: Corpus, counts: Sequence[Counted]) -> ReadText:
         """The result's readers include those of the counts, but its tokens are only the text's."""
         text = self._workspace.read(corpus, self._options, self._progress)
         readers = list(text.readers)
         if text.tokens == 0 and not counts:
             raise ValueError(f"{corpus.name} is empty: there is nothing to count")
-        for source, saved in counts:
-            self._runner.add_counts(source, first := max(readers, default=0) + 1, saved)
-            readers += range(first, first + source.word_lists)
+        for each in counts:
+            self._runner.add_counts(each.source, first := max(readers, default=0) + 1, each.saved)
+            readers += range(first, first + each.source.word_lists)
         return text._replace(readers=readers)
 
     def plan(self, text: ReadText, listed: bytes | None, held_out: ReadText | None) -> WordNotes:
@@ -156,8 +152,7 @@ class _Stages:
             needs = _core.MemoryNeeds(words, options.order)
         else:
             if text.has_ids and options.infers_whole_documents:
-                whole = noticing_line_feeds(self.tokenizer, words)
-                self._options = dataclasses.replace(self._options, tokenizer=whole)
+                self.tokenizer = noticing_line_feeds(self.tokenizer, words)
             needs = builder.make_plan(words, text.tokens)
         check_plan(needs, options, budget, held_out.tokens if held_out else TUNING_TOKENS)
         self._runner.allow_for(needs)
@@ -170,20 +165,15 @@ class _Stages:
         total = sum(end - begin for begin, end in waves)
         with progress_bar(self._progress, STAGE_LABELS[stage], total) as report:
             before = 0
-
-            def report_wave(done: int) -> None:
-                report(before + done)
-
             for begin, end in waves:
-                self._runner.run(stage, begin, end, report_wave)
+                self._runner.run(stage, begin, end, lambda done: report(before + done))  # noqa: B023
                 before += end - begin
 
     def tune(self, smoothing: Smoothing, held_out: ReadText | None) -> Smoothing:
         builder, options = self._runner.builder, self._options
         if held_out is not None:
-            weights = builder.request_held_out(
-                held_out.store, held_out.readers, held_out.tokens, options.normalizer, TUNING_TOKENS
-            )
+            text = self._held_out_store, held_out.readers, held_out.tokens
+            weights = builder.request_held_out(*text, options.normalizer, TUNING_TOKENS)
         elif options.tunes_on_corpus:
             weights = builder.request_sample()
         else:
@@ -199,21 +189,21 @@ class _Stages:
         self.run(Stage.ESTIMATE)
         return smoothing.resolved(used)
 
-    def assemble(self, into: str | None, largest_held: float = math.inf) -> memoryview | None:
+    def assemble(
+        self, into: str | None, largest_held: float
+    ) -> tuple[memoryview | None, hgm.WrittenTable]:
         """Without `into`, a table that does not fit in memory is mapped from a temporary file."""
-        runner = self._runner
-        if into is not None:
-            with runner.writing_into(into):
-                self._write_table()
-            return None
-        if (size := runner.builder.image_size()) <= largest_held and runner.can_hold(size):
+        runner, size = self._runner, self._runner.builder.plan_image()
+        if into is None and size <= largest_held and runner.can_hold(size):
             runner.builder.write_to(sink := _core.MemorySink(size))
-            self._write_table()
-            return memoryview(sink.pages())
-        with self._workspace.scratch_file() as file:
-            self.assemble(file.path)
-            return map_file(file.path)[hgm.HEADER.size :]
+            written = self._write_table(size)
+            return memoryview(sink.pages()), written
+        with ExitStack() as stack:
+            path = into or stack.enter_context(self._workspace.scratch_file()).path
+            with runner.writing_into(path, size):
+                written = self._write_table(size)
+            return None if into else map_file(path)[hgm.HEADER.size :], written
 
-    def _write_table(self) -> None:
+    def _write_table(self, size: int) -> hgm.WrittenTable:
         self.run(Stage.ASSEMBLE)
-        self.checksums = self._runner.builder.finish()
+        return hgm.WrittenTable(size, self._runner.builder.finish())

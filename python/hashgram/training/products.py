@@ -39,10 +39,9 @@ def _check_export(format: Format | None, options: TrainingOptions) -> None:
         check_exportable(format, options.smoothing, options.boundaries, options.order)
 
 
-def _metadata(built: Built, sources: Sources) -> dict[str, Any]:
-    merged = max(built.notes.merged_spellings, sources.merged_spellings)
+def _metadata(built: Built) -> dict[str, Any]:
     method = {"smoothing": built.smoothing.to_metadata()} if built.smoothing else {}
-    return {**built.notes._replace(merged_spellings=merged).to_metadata(), **method}
+    return {**built.notes.to_metadata(), **method}
 
 
 def build_product(
@@ -60,40 +59,28 @@ def build_product(
             "a file for KenLM is laid out in memory, and its size is not known at the start, so "
             "training cannot keep to a memory budget; train into a .hgm file, and convert that"
         )
+    # The table is written as it is assembled, unless it must be converted.
+    direct = output if format is HGM and not compact else None
+    is_bounded = output is not None and resources.bound.memory is not None
+    largest_held = LARGEST_HELD_TO_CONVERT if compact or is_bounded else math.inf
     with ExitStack() as stack:
         if (rejects := sources.skip_bad) is not None:
             plan_rejects(rejects, inputs, [output])
-            keep = stack.enter_context(
-                collecting_rejects(rejects, sources.files, resources.bound.folder)
-            )
-            options = dataclasses.replace(options, keep_rejects=keep)
-        return _build(kind, sources, options, resources, output, format, compact)
-
-
-def _build(
-    kind: type[Storable],
-    sources: Sources,
-    options: TrainingOptions,
-    resources: Resources,
-    output: PathLike | None,
-    format: Format | None,
-    compact: bool,
-) -> Any:
-    options, counts = sources.open(options, resources)
-    _check_export(format, options)  # again, since the counts may lack boundaries
-
-    if output is not None and format is HGM and not compact:  # it is written as it is assembled
-        with hgm.writing(output, shared=resources.client is not None) as draft:
-            built = build_table(options, resources, sources.text, counts, draft)
-            stored = labelled(hgm.Stored(_metadata(built, sources), {}), kind, built.tokenizer)
+            collecting = collecting_rejects(rejects, sources.files, resources.bound.folder)
+            options = dataclasses.replace(options, keep_rejects=stack.enter_context(collecting))
+        options, counts = sources.open(options, resources)
+        _check_export(format, options)  # again, since the counts may lack boundaries
+        shared = resources.client is not None
+        draft = None if direct is None else stack.enter_context(hgm.writing(direct, shared))
+        built = build_table(options, resources, sources.text, counts, draft, largest_held)
+        if draft is not None:
+            stored = labelled(hgm.Stored(_metadata(built), {}), kind, built.tokenizer)
             hgm.complete(draft, stored, built.written)
-        return open_hgm(local_copy(output), [kind], verify=False)
+    if direct is not None:
+        return open_hgm(local_copy(direct), [kind], verify=False)
 
-    is_bounded = output is not None and resources.bound.memory is not None
-    largest_held = LARGEST_HELD_TO_CONVERT if compact or is_bounded else math.inf
-    built = build_table(options, resources, sources.text, counts, largest_held=largest_held)
     assert built.image is not None
-    stored = hgm.Stored(_metadata(built, sources), {"table": built.image})
+    stored = hgm.Stored(_metadata(built), {"table": built.image})
     product = kind._from_parts(Parts(stored, built.tokenizer))
     if output is not None and format is COUNTS and isinstance(product, CountTable):
         product.save_text(output, threads=resources.threads, progress=resources.progress)

@@ -49,7 +49,6 @@ def line_limit(budget: Budget, tokenizer: Tokenizer) -> int:
 class ReadText(NamedTuple):
     """A corpus that lies in a store as tokens, whose words have not been numbered yet."""
 
-    store: _core.Store
     readers: list[int]
     tokens: int
     has_ids: bool  # whether any were given as a subword tokenizer's ids
@@ -134,7 +133,7 @@ class Readers:
             raise error.among(longest_block(corpus)) from None
         rejects.end_file()
         self._finish()
-        return ReadText(self._store, self._ids, tokens, self._has_ids)
+        return ReadText(self._ids, tokens, self._has_ids)
 
     def _blocks(self, corpus: Iterable[Rows]) -> Iterator[_Block]:
         whole, keep_empty = self._tokenizer.whole_documents, self._options.keep_empty

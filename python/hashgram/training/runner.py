@@ -4,7 +4,7 @@ import bisect
 import itertools
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from hashgram import _core
 from hashgram.formats import hgm
@@ -12,7 +12,7 @@ from hashgram.runtime.memory import Budget
 from hashgram.runtime.system import returning_freed_memory
 from hashgram.training.options import TrainingOptions
 from hashgram.training.saved_counts import SavedCounts
-from hashgram.training.workspace import Report
+from hashgram.training.workspace import Report, Workspace
 
 ROOM_PER_ROW = 100  # counting a shard takes up to so many bytes for each row and order
 
@@ -22,28 +22,18 @@ def shard_limits(budget: Budget, order: int) -> tuple[int, int]:
     return max(budget.thread_bytes // (ROOM_PER_ROW * order), 1024), budget.thread_bytes // 4
 
 
-@contextmanager
-def _closed_on_success(sink: _core.FileSink) -> Iterator[None]:
-    yield
-    sink.close()  # a network file system may report a failed write only now
-
-
 class LocalRunner:
     def __init__(
-        self,
-        options: TrainingOptions,
-        budget: Budget,
-        store: _core.Store,
-        tasks: Budget | None = None,
+        self, options: TrainingOptions, workspace: Workspace, tasks: Budget | None = None
     ) -> None:
         """`tasks` is the budget of those who run the tasks, if that is not this process."""
-        self.options, self.budget = options, budget
+        self.options, self.workspace, self.budget = options, workspace, workspace.budget
         settings = options.for_core()
-        limits = shard_limits(tasks or budget, options.order)
+        limits = shard_limits(tasks or self.budget, options.order)
         settings.max_shard_rows, settings.buffer_bytes = limits
-        self.builder = _core.Builder(settings, store)
+        self.builder = _core.Builder(settings, workspace.store)
         self._shard_bytes: list[int] = []
-        self._for_shards = budget.spare
+        self._for_shards = self.budget.spare
 
     def allow_for(self, needs: _core.MemoryNeeds) -> None:
         """Take note of what the plan's shards need. A quarter is left for the allocator to keep."""
@@ -76,7 +66,9 @@ class LocalRunner:
         shards = sum(sorted(self._shard_bytes)[-self.budget.threads :])
         return table_bytes < min(self.budget.spare // 2, self._for_shards - shards)
 
-    def writing_into(self, path: str) -> AbstractContextManager[object]:
+    @contextmanager
+    def writing_into(self, path: str, size: int = 0) -> Iterator[None]:
         """While the block runs, the table goes into a .hgm file, after the room for its header."""
         self.builder.write_to(sink := _core.FileSink(os.fsencode(path), hgm.HEADER.size))
-        return _closed_on_success(sink)
+        yield
+        sink.close()  # a network file system may report a failed write only now

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from hashgram import _core
 from hashgram.corpus.parts import FilePart, divide
 from hashgram.corpus.reading import Corpus
-from hashgram.files.drafts import Draft, shared_folder
+from hashgram.files.drafts import shared_folder
 from hashgram.records.rows import Rows
 from hashgram.runtime.cluster import Cluster, connected, this_worker, worker_threads
 from hashgram.runtime.executors import map_in_order
@@ -51,32 +51,26 @@ class WorkerView(NamedTuple):
         return (store := self.open()), begin_file(store, self.folder, number)
 
 
-class _ReadPart(NamedTuple):
-    attempt: Attempt
-    readers: list[int]
-    tokens: int
-    has_ids: bool
-    rejects: bytes
-
-
 @reusing_freed_memory()
 def _read_part(
     task: tuple[int, int, FilePart], view: WorkerView, options: ReadingOptions
-) -> _ReadPart:
+) -> tuple[Attempt, ReadText, bytes]:
     """`task` has the number of the file to write, and the part with its position."""
     number, position, part = task
 
-    def use(blocks: Iterator[Rows]) -> _ReadPart:
+    def use(blocks: Iterator[Rows]) -> tuple[Attempt, ReadText, bytes]:
         (store, finish), rejects = view.begin(number), io.BytesIO()
         own = dataclasses.replace(options, keep_rejects=rejects.write)
         text = Readers(store, own, view.budget, position).read(blocks, lambda done: None)
-        return _ReadPart(finish(), text.readers, text.tokens, text.has_ids, rejects.getvalue())
+        return finish(), text, rejects.getvalue()
 
     limit = line_limit(view.budget, options.tokenizer)
     return part._replace(given=part.given._replace(line_limit=limit)).read(use)
 
 
 class SharedWorkspace(Workspace):
+    is_shared = True
+
     def __init__(self, client: Any, budget: Budget) -> None:
         self.client, self.files = client, SharedFiles(client, budget.folder)
         self.read_files: list[Catalog] = []  # those that the workers wrote as they read
@@ -106,16 +100,13 @@ class SharedWorkspace(Workspace):
         read = partial(_read_part, view=view, options=options.for_workers())
         readers, tokens, has_ids, done = [], 0, False, 0
         results = map_in_order(Cluster(self.client), read, tasks)
-        for result, part in zip(results, parts, strict=True):
-            self.read_files.append(self.files.keep(result.attempt))
-            readers += result.readers
-            tokens += result.tokens
-            has_ids |= result.has_ids
+        for (attempt, text, rejects), part in zip(results, parts, strict=True):
+            self.read_files.append(self.files.keep(attempt))
+            readers += text.readers
+            tokens += text.tokens
+            has_ids |= text.has_ids
             if options.keep_rejects is not None:
-                options.keep_rejects(result.rejects)
+                options.keep_rejects(rejects)
             report(done := done + (part.span[1] - part.span[0] if part.span else 0))
         self.files.publish(self.read_files)
-        return ReadText(self.store, readers, tokens, has_ids)
-
-    def scratch_file(self) -> Draft:
-        return Draft(self.budget.folder, "hashgram", shared=True)
+        return ReadText(readers, tokens, has_ids)

@@ -21,7 +21,7 @@ from hashgram.runtime.system import map_file
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.count_files import Counted, read_count_files
 from hashgram.training.options import Resources, TrainingOptions
-from hashgram.training.pipeline import StoredCounts, build_table
+from hashgram.training.pipeline import build_table
 from hashgram.training.saved_counts import share_counts
 from hashgram.training.vocabulary import Vocabulary
 
@@ -98,16 +98,12 @@ class Sources:
         skip_bad: PathLike | None,
     ) -> None:
         self.are_count_files = input_format == COUNTS.name
-        if self.are_count_files and field is not None:
-            raise ValueError("count files have no fields")
-        self.given = CorpusFormat.checked(
+        if self.are_count_files and (field is not None or skip_bad is not None):
+            raise ValueError("count files have no fields, and of their lines none can be skipped")
+        given = CorpusFormat.checked(
             encoding, field, TEXT.name if self.are_count_files else input_format
         )
-        if self.are_count_files and skip_bad is not None:
-            raise ValueError(
-                "the lines of count files depend on each other, so none can be skipped"
-            )
-        self.skip_bad, self.given = skip_bad, self.given._replace(lenient=skip_bad is not None)
+        self.skip_bad, self.given = skip_bad, given._replace(lenient=skip_bad is not None)
         self._tables: list[tuple[CountTable, int]] = []
         texts = []
         for item, weight in _with_weights(corpus, weights):
@@ -115,15 +111,11 @@ class Sources:
             texts += [] if text is None else [(text, weight)]
             self._tables += [(table, weight) for table in tables]
         self._texts = _joined(texts)
-        self._tokenizer_of_text: Tokenizer | None = None  # if token ids have changed it
 
         # This is the text that the build itself reads. Any other is counted before it.
         self.text = Corpus(self.given)
         if not self.are_count_files and 1 in (weights := [weight for _, weight in self._texts]):
             self.text = self._texts.pop(weights.index(1))[0]
-        self.merged_spellings = max(
-            (table._storage.notes.merged_spellings for table, _ in self._tables), default=0
-        )
 
     @property
     def files(self) -> list[PathLike]:
@@ -143,14 +135,11 @@ class Sources:
             normalize=normalize,
             whole_documents=whole_documents,
         )
-        if not self._tables:
-            return tokenizer
-        stored = self._tables[0][0].tokenizer
+        stored = self._tables[0][0].tokenizer if self._tables else tokenizer
         if given is None and tokenizer == Tokenizer():
             return stored
-        if whole_documents is None:
-            return Tokenizer(tokenizer, whole_documents=stored.settings.whole_documents or None)
-        return tokenizer
+        is_whole = stored.settings.whole_documents if whole_documents is None else whole_documents
+        return Tokenizer(tokenizer, whole_documents=is_whole)
 
     def held_out(self, corpus: CorpusLike | None) -> Corpus | None:
         """A tuning text is read as the corpus is, unless that is count files."""
@@ -159,7 +148,7 @@ class Sources:
 
     def open(
         self, options: TrainingOptions, resources: Resources
-    ) -> tuple[TrainingOptions, list[StoredCounts]]:
+    ) -> tuple[TrainingOptions, list[Counted]]:
         """Returns the options, with any that were left to the count files, and all the counts."""
         counts = [self._of_table(*each, options, resources) for each in self._tables]
         if options.infers_boundaries and counts:
@@ -168,8 +157,9 @@ class Sources:
             _check(counts, options)
         read = read_count_files if self.are_count_files else self._of_text
         counts += [read(*each, options, resources) for each in self._texts]
-        if self._tokenizer_of_text is not None:
-            options = dataclasses.replace(options, tokenizer=self._tokenizer_of_text)
+        for each in counts:  # token ids may have turned it to whole documents
+            if each.tokenizer and each.tokenizer.whole_documents:
+                options = dataclasses.replace(options, tokenizer=each.tokenizer)
         if options.infers_order:
             limits = [each.order for each in counts if not each.is_exhaustive]
             order = min(limits, default=max(each.order for each in counts))
@@ -177,7 +167,7 @@ class Sources:
         if options.infers_boundaries and counts:
             options = dataclasses.replace(options, boundaries=counts[0].boundaries)
         _check(counts, options)
-        return options, [(each.source, each.saved) for each in counts]
+        return options, counts
 
     def _of_table(
         self, counts: CountTable, weight: int, options: TrainingOptions, resources: Resources
@@ -188,7 +178,8 @@ class Sources:
         saved = share_counts(counts, weight, resources.client)  # or this process would verify them
         table = counts._storage.table("train on the counts", 1, read_once=True)
         source, tokens = _core.TableCounts(table, weight), weight * counts.tokens
-        return Counted(source, name, counts.order, counts.boundaries, tokens, saved=saved)
+        counted = Counted(source, name, counts.order, counts.boundaries, tokens, saved=saved)
+        return counted._replace(merged_spellings=counts._storage.notes.merged_spellings)
 
     def _of_text(
         self, text: Corpus, weight: int, options: TrainingOptions, resources: Resources
@@ -200,8 +191,8 @@ class Sources:
         with Draft(resources.bound.folder, "hashgram", resources.client is not None) as file:
             built = build_table(options, resources, text, into=file.path)
             table = _core.Table(map_file(file.path)[hgm.HEADER.size :], transient=True)
-        self.merged_spellings = max(self.merged_spellings, built.notes.merged_spellings)
-        if built.tokenizer != options.tokenizer:
-            self._tokenizer_of_text = built.tokenizer
         source, tokens = _core.TableCounts(table, weight), weight * built.tokens
-        return Counted(source, text.name, options.order, options.boundaries, tokens)
+        counted = Counted(source, text.name, options.order, options.boundaries, tokens)
+        return counted._replace(
+            tokenizer=built.tokenizer, merged_spellings=built.notes.merged_spellings
+        )

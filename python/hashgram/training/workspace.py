@@ -27,6 +27,8 @@ def noticing_line_feeds(tokenizer: Tokenizer, words: _core.NumberedWords) -> Tok
 class Workspace:
     """The store is this process's own. shared_workspace.py has one that a cluster shares."""
 
+    is_shared = False
+
     def __init__(self, budget: Budget, store: _core.Store | None = None) -> None:
         self.budget = budget
         self.store = store or _core.LocalStore(budget.store_bytes, os.fsencode(budget.folder))
@@ -67,4 +69,4 @@ class Workspace:
 
     def scratch_file(self) -> Draft:
         """A temporary file that the tasks can write to."""
-        return Draft(self.budget.folder, "hashgram", shared=False)
+        return Draft(self.budget.folder, "hashgram", shared=self.is_shared)
