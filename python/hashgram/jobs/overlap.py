@@ -177,7 +177,8 @@ class SharedTokens(Measure):
         for number in sorted(counts, key=lambda number: (-counts[number], number)):
             file, row = index._source(number)
             found.append({"document": number, "file": file, "row": row, "rows": counts[number]})
-        all_kept = {"kept": report.rows, "kept_tokens": report.tokens, "measure": self.title}
+        all_kept: dict[str, Any] = {"kept": report.rows, "kept_tokens": report.tokens}
+        all_kept["measure"] = self.title
         return OverlapReport(
             **all_kept | vars(report),
             overlapping=tally["overlapping"],
