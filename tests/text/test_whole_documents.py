@@ -58,6 +58,8 @@ def test_a_tokenizer_attached_to_ids_with_line_feeds_takes_whole_documents(tmp_p
     np.testing.assert_array_equal(model.score_documents(CODE).log10, model.score_batch(ids))
     by_line = hashgram.load(tmp_path / "m.hgm", tokenizer=source, whole_documents=False)
     assert not pickle.loads(pickle.dumps(by_line)).tokenizer.whole_documents
+    as_stored_earlier = hashgram.train([" ".join(map(str, row)) for row in ids], 3)
+    assert not as_stored_earlier.with_tokenizer(source).tokenizer.whole_documents
     assert not hashgram.train([encode("a b")]).with_tokenizer(source).tokenizer.whole_documents
 
 

@@ -186,7 +186,7 @@ class Model(_core.Shortcuts, LanguageModel):
             tokenizer, lowercase=lowercase, normalize=normalize, whole_documents=whole_documents
         )
         model = Model(self._storage, attached, self._method)
-        are_ids = whole_documents is None and not model.tokenizer.has_ids
+        are_ids = whole_documents is None and self.tokenizer.settings.was_given_ids
         if are_ids and any(id in model for id in model.tokenizer.line_feed_ids):
             return self.with_tokenizer(attached, whole_documents=True)
         if self._origin is not None:

@@ -63,7 +63,8 @@ def _fingerprint(
     change with the names of classes, nor with optional metadata."""
     stored = words.unigrams._to_stored()
     stored.metadata.pop("words", None)
-    stored.metadata["tokenizer"].pop("revision", None)
+    for name in ("revision", "was_given_ids"):
+        stored.metadata["tokenizer"].pop(name, None)
     described = [
         f"{label}({', '.join(f'{name}={value!r}' for name, value in vars(part).items())})"
         for label, part in [("Shape", shape), ("Regime", settings)]

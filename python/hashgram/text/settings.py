@@ -16,6 +16,7 @@ class Settings(NamedTuple):
     normalize: str | None = "nfc"
     revision: int = 1
     whole_documents: bool = False
+    was_given_ids: bool = False  # in training, in place of text. Version 0.3.0 did not note this
 
     @property
     def is_verbatim(self) -> bool:

@@ -93,6 +93,10 @@ class Tokenizer:
         cls._adopt(tokenizer, Settings(*fields, **named))
         return tokenizer
 
+    def given_ids(self) -> "Tokenizer":
+        """For a model of bare ids, so that a tokenizer which is attached later can suit them."""
+        return self._restore(*self.settings._replace(was_given_ids=True))
+
     def to_metadata(self) -> dict[str, Any]:
         """What a .hgm file stores beside `data`. Usual values are left out."""
         metadata: dict[str, Any] = {"kind": self.kind, "lowercase": self.lowercase}
@@ -103,6 +107,8 @@ class Tokenizer:
             metadata["revision"] = self.settings.revision
         if self.settings.is_verbatim:
             metadata["whole_documents"] = True
+        if self.settings.was_given_ids:
+            metadata["was_given_ids"] = True
         return metadata
 
     @classmethod
@@ -116,7 +122,7 @@ class Tokenizer:
 
     @property
     def _identity(self) -> Settings:
-        return self.settings._replace(revision=0, whole_documents=self.whole_documents)
+        return self.settings._replace(revision=0, whole_documents=self.whole_documents, was_given_ids=False)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tokenizer) and self._identity == other._identity

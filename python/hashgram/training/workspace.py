@@ -18,6 +18,8 @@ Report = Callable[[int], object]
 
 def noticing_line_feeds(tokenizer: Tokenizer, words: _core.NumberedWords) -> Tokenizer:
     """The tokenizer for a corpus of ids. It takes whole documents if some ids are line feeds."""
+    if not tokenizer.data:
+        return tokenizer.given_ids()
     pieces = {tokenizer.as_token(id) for id in tokenizer.line_feed_ids}
     if tokenizer.whole_documents or not words.has_seen_any(pieces):
         return tokenizer
