@@ -10,7 +10,7 @@ namespace hashgram {
 namespace {
 
 // Returns the number of placeholders.
-std::uint64_t write_values(const Job& job, std::uint32_t index, const ShardTrie& trie,
+std::uint64_t write_values(const BuildJob& job, std::uint32_t index, const ShardTrie& trie,
                            const std::vector<Array<Values>>& levels) {
   const unsigned top = job.options.order;
   ChunkWriter log10_writer(*job.store, channels::kLog10[index]);
@@ -46,7 +46,7 @@ std::uint64_t sum_of_distinct(std::span<const std::uint64_t> hashes) {
 }
 
 // Adds this shard's share to ImportStatistics::balance.
-void weigh_contexts(const Job& job, const Shard& shard, const ShardTrie& trie,
+void weigh_contexts(const BuildJob& job, const Shard& shard, const ShardTrie& trie,
                     const std::vector<Array<Values>>& levels, ImportStatistics& statistics) {
   const auto context_hashes = trie.hashes(true);
   const auto hashes = trie.hashes(false);
@@ -109,7 +109,7 @@ std::uint64_t insert_values(const RowsOf<Values>& rows, ShardTrie& trie,
 
 }  // namespace
 
-void collect_shard(const Job& job, std::uint32_t index) {
+void collect_shard(const BuildJob& job, std::uint32_t index) {
   Store& store = *job.store;
   const Shard& shard = job.plan[index];
   // A row of text adds to several orders, but an imported row only to one.
@@ -139,7 +139,7 @@ void collect_shard(const Job& job, std::uint32_t index) {
   store.write(channels::kImportStatistics[0], {&statistics, 1}, from_task(index));
 }
 
-ImportStatistics import_statistics(const Job& job) {
+ImportStatistics import_statistics(const BuildJob& job) {
   ImportStatistics all;
   for (const ImportStatistics& part : job.store->read_all(channels::kImportStatistics[0])) {
     all.duplicates += part.duplicates;
@@ -149,7 +149,7 @@ ImportStatistics import_statistics(const Job& job) {
   return all;
 }
 
-void mark_contexts(const Job& job, const ImportStatistics& statistics, std::uint32_t index,
+void mark_contexts(const BuildJob& job, const ImportStatistics& statistics, std::uint32_t index,
                    ShuffleBuffer& buffer) {
   if (statistics.balance == ImportStatistics{}.balance) return;
   const Shard& shard = job.plan[index];

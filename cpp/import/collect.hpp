@@ -13,14 +13,14 @@ inline constexpr Values kPlaceholder{std::numeric_limits<float>::quiet_NaN(), kN
 
 // Turns a shard's rows into distinct n-grams with values, and adds any missing suffixes as
 // placeholders. Children run before their parents.
-void collect_shard(const Job& job, std::uint32_t index);
+void collect_shard(const BuildJob& job, std::uint32_t index);
 
 // Adds up the statistics of all shards, once they have been collected.
-ImportStatistics import_statistics(const Job& job);
+ImportStatistics import_statistics(const BuildJob& job);
 
 // Sends a backoff of +0 to each context of the shard's n-grams, so that none keeps kNoContext. It
 // skips the orders whose balance shows that every context has a backoff already.
-void mark_contexts(const Job& job, const ImportStatistics& statistics, std::uint32_t index,
+void mark_contexts(const BuildJob& job, const ImportStatistics& statistics, std::uint32_t index,
                    ShuffleBuffer& buffer);
 
 }  // namespace hashgram

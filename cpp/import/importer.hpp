@@ -101,7 +101,7 @@ class Importer {
   void feed_again(const Pages& image, unsigned threads);
 
   Allowance allowance_;
-  Job job_;
+  BuildJob job_;
   WordList spellings_;
   Array<Values> unigrams_;
   DraftVocabulary vocabulary_;

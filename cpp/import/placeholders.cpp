@@ -10,7 +10,8 @@ namespace hashgram {
 namespace {
 
 // Reads a column that a shard has for each of its own orders.
-std::vector<Array<float>> read_column(const Job& job, Channel<float> channel, std::uint32_t index) {
+std::vector<Array<float>> read_column(const BuildJob& job, Channel<float> channel,
+                                      std::uint32_t index) {
   std::vector<Array<float>> levels(job.plan[index].last_order + 1);
   ChunkReader reader(*job.store, channel[index]);
   for (unsigned order = job.plan[index].first_order; order < levels.size(); ++order)
@@ -19,7 +20,7 @@ std::vector<Array<float>> read_column(const Job& job, Channel<float> channel, st
 }
 
 // Sends the context of each placeholder to the shard that holds it.
-void ask_for_backoffs(const Job& job, std::uint32_t index, ShuffleBuffer& buffer) {
+void ask_for_backoffs(const BuildJob& job, std::uint32_t index, ShuffleBuffer& buffer) {
   const auto log10 = read_column(job, channels::kLog10, index);
   const ShardTrie trie(*job.store, index, job.plan[index].last_order);
   const unsigned top = job.options.order;
@@ -38,7 +39,7 @@ void ask_for_backoffs(const Job& job, std::uint32_t index, ShuffleBuffer& buffer
   }
 }
 
-void answer_with_backoffs(const Job& job, std::uint32_t index, ShuffleBuffer& buffer) {
+void answer_with_backoffs(const BuildJob& job, std::uint32_t index, ShuffleBuffer& buffer) {
   const auto asked = channels::kPlaceholderContexts[index];
   if (job.store->chunks(asked).empty()) return;
   const auto backoffs = read_column(job, channels::kGivenBackoffs, index);
@@ -55,7 +56,7 @@ void answer_with_backoffs(const Job& job, std::uint32_t index, ShuffleBuffer& bu
 }
 
 // Parents run before their children, because one placeholder may back off to another.
-void fill_shard(const Job& job, std::uint32_t index) {
+void fill_shard(const BuildJob& job, std::uint32_t index) {
   Store& store = *job.store;
   auto log10 = read_column(job, channels::kLog10, index);
   const ShardTrie trie(store, index, job.plan[index].last_order);
@@ -86,7 +87,7 @@ void fill_shard(const Job& job, std::uint32_t index) {
 
 }  // namespace
 
-void fill_placeholders(const Job& job, unsigned threads) {
+void fill_placeholders(const BuildJob& job, unsigned threads) {
   for (const auto task : {ask_for_backoffs, answer_with_backoffs})
     run_stage(job, ShardOrder::kAny, threads, std::bind_front(task, std::cref(job)));
   run_stage(job, ShardOrder::kParentsFirst, threads,

@@ -7,6 +7,6 @@ namespace hashgram {
 
 // Runs once the shards have been collected, and before they are assembled. A context that the model
 // lacks counts as having no backoff.
-void fill_placeholders(const Job& job, unsigned threads);
+void fill_placeholders(const BuildJob& job, unsigned threads);
 
 }  // namespace hashgram

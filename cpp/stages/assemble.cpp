@@ -15,8 +15,8 @@ struct Columns {
 
 // Reads the shard's probabilities, and gives each n-gram the backoff that it keeps unless another
 // is sent.
-std::vector<Columns> read_values(const Job& job, const Smoothing* smoothing, std::uint32_t index,
-                                 const ShardTrie& trie) {
+std::vector<Columns> read_values(const BuildJob& job, const Smoothing* smoothing,
+                                 std::uint32_t index, const ShardTrie& trie) {
   std::vector<Columns> levels(trie.orders() + 1);
   ChunkReader log10(*job.store, channels::kLog10[index]);
   ChunkReader given_backoffs(*job.store, channels::kGivenBackoffs[index]);
@@ -46,7 +46,7 @@ std::vector<Columns> read_values(const Job& job, const Smoothing* smoothing, std
 
 // Applies the backoffs that other shards sent. An imported n-gram has its backoff already, and only
 // learns here that it is a context.
-void receive_backoffs(const Job& job, std::uint32_t index, ShardTrie& trie,
+void receive_backoffs(const BuildJob& job, std::uint32_t index, ShardTrie& trie,
                       std::vector<Columns>& levels) {
   const bool imports = job.options.product == Product::kImport;
   Array<Token> missing;
@@ -67,7 +67,7 @@ void receive_backoffs(const Job& job, std::uint32_t index, ShardTrie& trie,
 }
 
 // Sets the unigrams aside for finish_table(), and returns their addresses.
-Array<Address> save_unigrams(const Job& job, const Columns& columns) {
+Array<Address> save_unigrams(const BuildJob& job, const Columns& columns) {
   Array<Values> unigrams(job.numbering.words);
   for (std::size_t id = 0; id < unigrams.size(); ++id)
     unigrams[id] = {columns.log10[id], columns.backoff[id]};
@@ -79,7 +79,7 @@ Array<Address> save_unigrams(const Job& job, const Columns& columns) {
 
 }  // namespace
 
-TablePlan plan_table(const Job& job) {
+TablePlan plan_table(const BuildJob& job) {
   std::vector<TableShard> shards;
   for (const Shard& shard : job.plan.shards()) {
     shards.push_back({shard.parent,
@@ -93,7 +93,7 @@ TablePlan plan_table(const Job& job) {
   return {job.table, shards};
 }
 
-void assemble_shard(const Job& job, std::span<const SegmentPlan> segments,
+void assemble_shard(const BuildJob& job, std::span<const SegmentPlan> segments,
                     const Smoothing* smoothing, std::uint32_t index, Sink& sink) {
   Store& store = *job.store;
   const Shard& shard = job.plan[index];
@@ -130,7 +130,7 @@ void assemble_shard(const Job& job, std::span<const SegmentPlan> segments,
     store.discard({spent, index});
 }
 
-void hand_over_edges(const Job& job, Sink& sink) {
+void hand_over_edges(const BuildJob& job, Sink& sink) {
   sink.flush_whole_pages([&](std::uint64_t offset, std::span<const std::byte> bytes) {
     Array<std::byte> edge(sizeof offset);
     std::memcpy(edge.data(), &offset, sizeof offset);
@@ -139,7 +139,7 @@ void hand_over_edges(const Job& job, Sink& sink) {
   });
 }
 
-std::vector<std::uint64_t> finish_table(const Job& job, const TablePlan& table,
+std::vector<std::uint64_t> finish_table(const BuildJob& job, const TablePlan& table,
                                         const WordList& spellings, Sink& sink) {
   Array<std::byte> edge;
   for (ChunkReader reader(*job.store, channels::kEdges[0]); !reader.done();) {

@@ -6,7 +6,7 @@
 
 namespace hashgram {
 
-double usual_weight(const Job& job, const Smoothing& smoothing, unsigned context_order) {
+double usual_weight(const BuildJob& job, const Smoothing& smoothing, unsigned context_order) {
   if (context_order == 1 || context_order == job.options.order || !job.options.boundaries ||
       job.prunes() || job.has_listed_counts()) {
     return kUnsent;
@@ -24,7 +24,7 @@ double usual_weight(const Job& job, const Smoothing& smoothing, unsigned context
   return weight;
 }
 
-UnsentBackoffs unsent_backoffs(const Job& job, const Smoothing& smoothing, unsigned order) {
+UnsentBackoffs unsent_backoffs(const BuildJob& job, const Smoothing& smoothing, unsigned order) {
   const Rule rule = smoothing.rule();
   const float no_context = rule.kind == Rule::Kind::kNoBackoff ? rule.log10 : kNoContext;
   const double weight = usual_weight(job, smoothing, order);
@@ -33,7 +33,7 @@ UnsentBackoffs unsent_backoffs(const Job& job, const Smoothing& smoothing, unsig
   return {usual, no_context};
 }
 
-void send_backoffs(const Job& job, const ShardTrie& trie, unsigned order,
+void send_backoffs(const BuildJob& job, const ShardTrie& trie, unsigned order,
                    std::span<const std::uint32_t> context, std::span<const float> backoff,
                    ShuffleBuffer& buffer) {
   // All tasks use the same sender, since the order in which backoffs arrive does not matter.

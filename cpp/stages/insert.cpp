@@ -4,7 +4,7 @@
 
 namespace hashgram {
 
-ShardTrie start_trie(const Job& job, std::uint32_t index, std::uint64_t rows) {
+ShardTrie start_trie(const BuildJob& job, std::uint32_t index, std::uint64_t rows) {
   const Shard& shard = job.plan[index];
   ShardTrie trie(shard.last_order);
   if (index == 0) {
@@ -21,7 +21,7 @@ ShardTrie start_trie(const Job& job, std::uint32_t index, std::uint64_t rows) {
   return trie;
 }
 
-void finish_trie(const Job& job, std::uint32_t index, ShardTrie& trie) {
+void finish_trie(const BuildJob& job, std::uint32_t index, ShardTrie& trie) {
   for (unsigned order = 1; order <= trie.orders(); ++order) trie.level(order).drop_index();
   trie.save(*job.store, index);
 }

@@ -10,15 +10,15 @@ namespace hashgram {
 
 // Makes an empty trie with room for about `rows` rows. The root's trie starts with all the words,
 // so that a unigram's id is its word id.
-ShardTrie start_trie(const Job& job, std::uint32_t index, std::uint64_t rows);
+ShardTrie start_trie(const BuildJob& job, std::uint32_t index, std::uint64_t rows);
 
 // Frees the hash tables of a trie, which only inserting needs, and saves it for the later stages.
-void finish_trie(const Job& job, std::uint32_t index, ShardTrie& trie);
+void finish_trie(const BuildJob& job, std::uint32_t index, ShardTrie& trie);
 
 // Inserts the rows of a partition, and then discards it. Calls inserted(rows, row, order, id) for
 // the whole n-gram of each row.
 template <class Payload, class Inserted>
-void insert_rows(const Job& job, Partition<RowsOf<Payload>> partition, ShardTrie& trie,
+void insert_rows(const BuildJob& job, Partition<RowsOf<Payload>> partition, ShardTrie& trie,
                  const Inserted& inserted) {
   for_each_chunk(*job.store, partition, [&](const RowsOf<Payload>& rows, Sender) {
     trie.insert(rows, [&](unsigned order, std::size_t row, std::uint32_t id, bool last) {
@@ -30,9 +30,9 @@ void insert_rows(const Job& job, Partition<RowsOf<Payload>> partition, ShardTrie
 }
 
 // Does the same for the suffixes that the shard's children sent, and also records their ids for
-// Job::send_to_children().
+// BuildJob::send_to_children().
 template <class Payload, class Inserted>
-void insert_child_rows(const Job& job, Partition<RowsOf<Payload>> partition, ShardTrie& trie,
+void insert_child_rows(const BuildJob& job, Partition<RowsOf<Payload>> partition, ShardTrie& trie,
                        const Inserted& inserted) {
   constexpr std::size_t kRowsAtOnce = 1 << 16;  // a child may send a row for every word
   Array<std::uint32_t> links;
@@ -59,7 +59,7 @@ void insert_child_rows(const Job& job, Partition<RowsOf<Payload>> partition, Sha
 // Sends the parent the suffixes of the shard's lowest order. `payloads` has one entry for each, by
 // id, unless the channel's rows have no payload.
 template <class Payload>
-void send_suffixes(const Job& job, std::uint32_t index, const ShardTrie& trie,
+void send_suffixes(const BuildJob& job, std::uint32_t index, const ShardTrie& trie,
                    Channel<RowsOf<Payload>> channel, const Array<Payload>& payloads = {}) {
   const unsigned order = job.plan[index].first_order - 1;
   if (order == 0) return;

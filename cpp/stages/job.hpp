@@ -36,7 +36,7 @@ struct BuildOptions {
   std::size_t buffer_bytes = 32 << 20;  // the most that one thread's ShuffleBuffer may take
 };
 
-struct Job {
+struct BuildJob {
   BuildOptions options;
   std::shared_ptr<Store> store;
   Numbering numbering;

@@ -7,14 +7,14 @@
 
 namespace hashgram {
 
-std::vector<Range> shard_waves(const Job& job, ShardOrder order) {
+std::vector<Range> shard_waves(const BuildJob& job, ShardOrder order) {
   if (order == ShardOrder::kAny) return {{0, job.plan.size()}};
   std::vector<Range> depths = job.plan.depths();
   if (order == ShardOrder::kChildrenFirst) std::ranges::reverse(depths);
   return depths;
 }
 
-void run_tasks(const Job& job, Range tasks, unsigned threads, const StageTask& task,
+void run_tasks(const BuildJob& job, Range tasks, unsigned threads, const StageTask& task,
                const TasksDone& progress) {
   threads = std::clamp<std::size_t>(tasks.end - tasks.begin, 1, std::max(threads, 1U));
   std::vector<ShuffleBuffer> buffers;  // a buffer takes its memory only when it is first used
@@ -29,7 +29,7 @@ void run_tasks(const Job& job, Range tasks, unsigned threads, const StageTask& t
   parallel_for(buffers.size(), threads, [&](std::size_t worker) { buffers[worker].flush(); });
 }
 
-void run_stage(const Job& job, ShardOrder order, unsigned threads, const StageTask& task) {
+void run_stage(const BuildJob& job, ShardOrder order, unsigned threads, const StageTask& task) {
   for (const Range wave : shard_waves(job, order)) run_tasks(job, wave, threads, task);
 }
 

@@ -14,13 +14,13 @@ enum class ShardOrder : std::uint8_t { kAny, kParentsFirst, kChildrenFirst };
 
 // Divides the shards into waves. The tasks of one wave may run anywhere and at the same time, but
 // only after the wave before has finished.
-std::vector<Range> shard_waves(const Job& job, ShardOrder order);
+std::vector<Range> shard_waves(const BuildJob& job, ShardOrder order);
 
 // Runs some tasks of one wave. `progress` is called on the caller's thread.
-void run_tasks(const Job& job, Range tasks, unsigned threads, const StageTask& task,
+void run_tasks(const BuildJob& job, Range tasks, unsigned threads, const StageTask& task,
                const TasksDone& progress = {});
 
 // Runs a task for every shard.
-void run_stage(const Job& job, ShardOrder order, unsigned threads, const StageTask& task);
+void run_stage(const BuildJob& job, ShardOrder order, unsigned threads, const StageTask& task);
 
 }  // namespace hashgram

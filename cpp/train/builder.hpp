@@ -28,7 +28,7 @@ class Builder {
   // shuffle a table of counts, it then adds that one table.
   void load_plan();
 
-  [[nodiscard]] const Job& job() const { return job_; }
+  [[nodiscard]] const BuildJob& job() const { return job_; }
   // Only the builder that made the plan has these.
   [[nodiscard]] const WordList& spellings() const { return spellings_; }
 
@@ -59,7 +59,7 @@ class Builder {
   [[nodiscard]] StageTask shuffle_task() const;
   void shuffle_as_briefed(std::uint32_t task, ShuffleBuffer& buffer) const;
 
-  Job job_;
+  BuildJob job_;
   std::vector<StoredCorpus> stored_;
   WordList spellings_;
   std::unique_ptr<Smoothing> smoothing_;

@@ -16,7 +16,7 @@ using Tallies = std::vector<Array<NgramCounts>>;  // by order
 // Fills the trie, and returns how often each n-gram was a whole row. The counts that the shard's
 // children send are kept apart, in `reported`. They are all of one order, since a shard with
 // children holds only one.
-Tallies tally_rows(const Job& job, std::uint32_t index, ShardTrie& trie,
+Tallies tally_rows(const BuildJob& job, std::uint32_t index, ShardTrie& trie,
                    Array<NgramCounts>& reported) {
   Tallies tallies(trie.orders() + 1);
   for (unsigned order = 1; order <= trie.orders(); ++order)
@@ -51,7 +51,7 @@ Tallies tally_rows(const Job& job, std::uint32_t index, ShardTrie& trie,
 // Samples rows for tuning. They are chosen by a hash of their words, so that the sample does not
 // depend on the shard plan. A row of weight w below the stride is chosen with probability w /
 // stride, and then stands for `stride` tokens.
-void sample_rows(const Job& job, std::uint32_t index, const ShardTrie& trie,
+void sample_rows(const BuildJob& job, std::uint32_t index, const ShardTrie& trie,
                  const Tallies& tallies) {
   const unsigned top = job.options.order;
   const std::uint64_t stride = job.workload.rows / job.options.sampled_rows + 1;
@@ -94,7 +94,7 @@ void add_unextended(const Shard& shard, const ListedCounts& listed,
 }
 
 // Writes which n-grams survive pruning, and returns how many do at each order.
-std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const ShardTrie& trie,
+std::vector<std::uint64_t> prune(const BuildJob& job, std::uint32_t index, const ShardTrie& trie,
                                  const Tallies& tallies) {
   std::vector<std::uint64_t> survivors(trie.orders() + 1);
   ChunkWriter writer(*job.store, channels::kKept[index]);
@@ -120,7 +120,7 @@ std::vector<std::uint64_t> prune(const Job& job, std::uint32_t index, const Shar
 
 // Writes the counts that the smoothing method will use, and returns their counts of counts. An
 // n-gram that starts with <s> has no continuation count, so it keeps its raw count.
-CountsOfCounts write_counts(const Job& job, unsigned order, const Array<NgramKey>& keys,
+CountsOfCounts write_counts(const BuildJob& job, unsigned order, const Array<NgramKey>& keys,
                             const Array<NgramCounts>& tallies,
                             ChunkWriter<std::uint8_t>& small_writer,
                             ChunkWriter<std::uint64_t>& large_writer) {
@@ -160,7 +160,7 @@ void write_counts_as_values(const Array<NgramCounts>& tallies, ChunkWriter<float
 
 }  // namespace
 
-void count_shard(const Job& job, std::uint32_t index) {
+void count_shard(const BuildJob& job, std::uint32_t index) {
   const Shard& shard = job.plan[index];
   Store& store = *job.store;
   ShardTrie trie = start_trie(job, index,

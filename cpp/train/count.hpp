@@ -6,7 +6,7 @@
 
 namespace hashgram {
 
-void count_shard(const Job& job, std::uint32_t index);
+void count_shard(const BuildJob& job, std::uint32_t index);
 
 // The counts that smoothing works on, for one order of one shard.
 struct CountedOrder {

@@ -7,7 +7,7 @@
 
 namespace hashgram {
 
-void estimate_shard(const Job& job, const Smoothing& smoothing, std::uint32_t index,
+void estimate_shard(const BuildJob& job, const Smoothing& smoothing, std::uint32_t index,
                     ShuffleBuffer& buffer) {
   Store& store = *job.store;
   const Shard& shard = job.plan[index];

@@ -21,7 +21,7 @@ unsigned reach_of(std::span<const Token> row) {
 }
 
 // Sends each row to every shard that holds one of its suffixes.
-void request_lookups(const Job& job, const Rows& rows) {
+void request_lookups(const BuildJob& job, const Rows& rows) {
   ShuffleBuffer buffer = job.make_buffer();
   const RowWriter writer(buffer, channels::kHeldOutRows, job.options.order, {});
   for (std::uint32_t row = 0; row < rows.size(); ++row) {
@@ -32,7 +32,7 @@ void request_lookups(const Job& job, const Rows& rows) {
 }
 
 // Writes the model's id of each word of the text's readers.
-void find_held_out_words(const Job& job, const WordList& spellings, const HeldOutText& text,
+void find_held_out_words(const BuildJob& job, const WordList& spellings, const HeldOutText& text,
                          const Normalizer& normalizer) {
   const DraftVocabulary vocabulary(spellings, job.numbering.words, job.options.boundaries);
   std::optional<NormalizingWordMap> normalizing;
@@ -47,8 +47,9 @@ void find_held_out_words(const Job& job, const WordList& spellings, const HeldOu
 
 }  // namespace
 
-Array<double> request_held_out(const Job& job, const WordList& spellings, const HeldOutText& text,
-                               const Normalizer& normalizer, std::size_t limit) {
+Array<double> request_held_out(const BuildJob& job, const WordList& spellings,
+                               const HeldOutText& text, const Normalizer& normalizer,
+                               std::size_t limit) {
   constexpr std::size_t kRun = 1 << 16;
   find_held_out_words(job, spellings, text, normalizer);
   const unsigned order = job.options.order;
@@ -71,7 +72,7 @@ Array<double> request_held_out(const Job& job, const WordList& spellings, const 
   return weights;
 }
 
-Array<double> request_sample(const Job& job) {
+Array<double> request_sample(const BuildJob& job) {
   Array<Token> cells;
   const auto rows = read_rows(*job.store, channels::kSampledRows[0], job.options.order, cells);
   request_lookups(job, rows);
@@ -81,7 +82,7 @@ Array<double> request_sample(const Job& job) {
   return weights;
 }
 
-void look_up_shard(const Job& job, std::uint32_t index) {
+void look_up_shard(const BuildJob& job, std::uint32_t index) {
   Store& store = *job.store;
   const Shard& shard = job.plan[index];
   Array<Token> cells;
@@ -136,7 +137,7 @@ void look_up_shard(const Job& job, std::uint32_t index) {
   store.discard(channels::kHeldOutRows[index]);
 }
 
-HeldOut::HeldOut(const Job& job, std::size_t rows, bool left_out)
+HeldOut::HeldOut(const BuildJob& job, std::size_t rows, bool left_out)
     : reach_(rows, 0),
       counts_(job.options.order, Array<std::uint64_t>(rows, 0)),
       contexts_(job.options.order, Array<ContextStatistics>(rows, ContextStatistics{})) {

@@ -17,19 +17,20 @@ struct HeldOutText {
 };
 
 // Chooses about `limit` tokens of a text, at most, for the look-up stage. Returns their weights.
-Array<double> request_held_out(const Job& job, const WordList& spellings, const HeldOutText& text,
-                               const Normalizer& normalizer, std::size_t limit);
+Array<double> request_held_out(const BuildJob& job, const WordList& spellings,
+                               const HeldOutText& text, const Normalizer& normalizer,
+                               std::size_t limit);
 // Does the same for the rows that the count stage sampled from the corpus itself.
-Array<double> request_sample(const Job& job);
+Array<double> request_sample(const BuildJob& job);
 
 // Shards may be looked up in any order, once all have been counted.
-void look_up_shard(const Job& job, std::uint32_t index);
+void look_up_shard(const BuildJob& job, std::uint32_t index);
 
 class HeldOut {
  public:
   // Gathers the results of the look-up stage for `rows` tokens. Pass `left_out` if they were
   // sampled from the corpus, and each token is then subtracted from its own counts.
-  HeldOut(const Job& job, std::size_t rows, bool left_out);
+  HeldOut(const BuildJob& job, std::size_t rows, bool left_out);
 
   [[nodiscard]] std::size_t size() const { return reach_.size(); }
   [[nodiscard]] const Array<std::uint64_t>& counts(unsigned order) const {

@@ -9,7 +9,7 @@ namespace hashgram {
 namespace {
 
 // Inserts the rows of a partition into a trie, and adds up their payloads by order and id.
-void sum_rows(const Job& job, Partition<RowsOf<std::uint64_t>> partition, ShardTrie& trie,
+void sum_rows(const BuildJob& job, Partition<RowsOf<std::uint64_t>> partition, ShardTrie& trie,
               std::vector<Array<std::uint64_t>>& sums) {
   insert_rows(job, partition, trie,
               [&](const auto& rows, std::size_t row, unsigned order, std::uint32_t id) {
@@ -41,7 +41,7 @@ std::string describe_fault(const CountAudit& audit, const WordList& spellings) {
 
 }  // namespace
 
-ListedCounts::ListedCounts(const Job& job, std::uint32_t index, ShardTrie& trie)
+ListedCounts::ListedCounts(const BuildJob& job, std::uint32_t index, ShardTrie& trie)
     : job_(&job),
       index_(index),
       counts_(trie.orders() + 1),
@@ -140,7 +140,7 @@ void ListedCounts::write_cut(std::span<const Array<std::uint32_t>> context_ids) 
   }
 }
 
-bool check_listed_counts(const Job& job, const WordList& spellings) {
+bool check_listed_counts(const BuildJob& job, const WordList& spellings) {
   const Array<CountAudit> audits = job.store->read_all(channels::kCountAudits[0]);
   for (const CountAudit& audit : audits) {
     if (audit.fault != CountAudit::Fault::kNone)

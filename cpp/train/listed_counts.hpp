@@ -15,7 +15,7 @@ namespace hashgram {
 class ListedCounts {
  public:
   // Adds the shard's listed n-grams to its trie.
-  ListedCounts(const Job& job, std::uint32_t index, ShardTrie& trie);
+  ListedCounts(const BuildJob& job, std::uint32_t index, ShardTrie& trie);
   // Makes the comparisons, and reports them for check_listed_counts(). Call it once the trie is
   // complete, and before the functions below. Those take an order that the shard holds.
   void compare(const ShardTrie& trie);
@@ -37,7 +37,7 @@ class ListedCounts {
   void note_fault(CountAudit::Fault fault, const ShardTrie& trie, unsigned order, std::uint32_t id,
                   std::uint64_t count, std::uint64_t needed);
 
-  const Job* job_;
+  const BuildJob* job_;
   std::uint32_t index_;
   Columns counts_;
   Columns extended_;           // the total of the n-grams that have each as their suffix
@@ -48,6 +48,6 @@ class ListedCounts {
 
 // Call this after the count stage. Throws FormatError if the listed counts do not fit together.
 // Returns whether rare n-grams were cut from them.
-bool check_listed_counts(const Job& job, const WordList& spellings);
+bool check_listed_counts(const BuildJob& job, const WordList& spellings);
 
 }  // namespace hashgram

@@ -15,7 +15,7 @@ std::uint64_t shard_bytes(std::uint64_t ngrams, unsigned order) {
 }
 
 // Estimates how many distinct n-grams each shard has in its largest order.
-std::vector<double> ngrams_of_shards(const Job& job, std::uint64_t rows, const Rows& sample) {
+std::vector<double> ngrams_of_shards(const BuildJob& job, std::uint64_t rows, const Rows& sample) {
   const double scale =
       static_cast<double>(rows) / static_cast<double>(std::max<std::size_t>(sample.size(), 1));
   const auto words = static_cast<double>(job.numbering.ids);
@@ -52,7 +52,7 @@ MemoryNeeds::MemoryNeeds(VocabularySize size, unsigned order)
       spellings(8 * size.spellings + 2 * size.text_bytes),  // the table gets a copy of the text
       widest_shard(shard_bytes(size.spellings, order)) {}
 
-MemoryNeeds::MemoryNeeds(const Job& job, const WordList& words, std::uint64_t rows,
+MemoryNeeds::MemoryNeeds(const BuildJob& job, const WordList& words, std::uint64_t rows,
                          const Rows& sample)
     : MemoryNeeds({job.numbering.ids, words.text().size()}, job.options.order) {
   for (const double ngrams : ngrams_of_shards(job, rows, sample)) {

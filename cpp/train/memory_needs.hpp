@@ -12,7 +12,7 @@ namespace hashgram {
 struct MemoryNeeds {
   MemoryNeeds(VocabularySize size, unsigned order);
   // `sample` is the one from which the job's plan was made, for `rows` rows in all.
-  MemoryNeeds(const Job& job, const WordList& words, std::uint64_t rows, const Rows& sample);
+  MemoryNeeds(const BuildJob& job, const WordList& words, std::uint64_t rows, const Rows& sample);
 
   std::uint64_t words = 0;
   std::uint64_t numbering = 0;

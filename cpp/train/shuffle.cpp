@@ -13,7 +13,7 @@ constexpr std::size_t kRunTokens = 1 << 12;
 
 }  // namespace
 
-Array<Token> sample_corpus(const Job& job, std::size_t rows, std::uint64_t out_of) {
+Array<Token> sample_corpus(const BuildJob& job, std::size_t rows, std::uint64_t out_of) {
   constexpr std::size_t kRun = 16;
   const std::size_t order = job.options.order;
   const std::uint64_t stride = std::max<std::uint64_t>(kRun, out_of * kRun / rows);
@@ -36,7 +36,7 @@ Array<Token> sample_corpus(const Job& job, std::size_t rows, std::uint64_t out_o
   return sample;
 }
 
-std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks) {
+std::vector<Range> shuffle_tasks(const BuildJob& job, std::span<const Chunk> blocks) {
   std::vector<Range> tasks;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < blocks.size(); ++i) {
@@ -55,7 +55,7 @@ std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks) 
   return tasks;
 }
 
-void shuffle_text(const Job& job, std::span<const Chunk> blocks, ShuffleBuffer& buffer) {
+void shuffle_text(const BuildJob& job, std::span<const Chunk> blocks, ShuffleBuffer& buffer) {
   const std::size_t order = job.options.order;
   TokenReader reader(*job.store, order - 1);
   Array<std::uint32_t> shards;

@@ -7,11 +7,11 @@ namespace hashgram {
 
 // Draws about `rows` in every `out_of` rows from all over the text, from which the shards are
 // planned.
-Array<Token> sample_corpus(const Job& job, std::size_t rows, std::uint64_t out_of);
+Array<Token> sample_corpus(const BuildJob& job, std::size_t rows, std::uint64_t out_of);
 
 // Groups the chunks of channels::kTokens into tasks, each of which about fills one buffer.
-std::vector<Range> shuffle_tasks(const Job& job, std::span<const Chunk> blocks);
+std::vector<Range> shuffle_tasks(const BuildJob& job, std::span<const Chunk> blocks);
 
-void shuffle_text(const Job& job, std::span<const Chunk> blocks, ShuffleBuffer& buffer);
+void shuffle_text(const BuildJob& job, std::span<const Chunk> blocks, ShuffleBuffer& buffer);
 
 }  // namespace hashgram

@@ -6,7 +6,8 @@
 
 namespace hashgram {
 
-StoredCorpus::StoredCorpus(const Job& job, const CountSource& counts, std::uint32_t first_reader)
+StoredCorpus::StoredCorpus(const BuildJob& job, const CountSource& counts,
+                           std::uint32_t first_reader)
     : counts_(&counts), first_reader_(first_reader), order_(job.options.order) {
   if (job.is_worker) return;  // the driver has done this
   Array<std::uint64_t> frequencies;
@@ -36,7 +37,7 @@ std::uint64_t StoredCorpus::distinct_rows() const {
   return is_listed() ? sent_ngrams() * 2 / order_ + 1 : sent_ngrams();
 }
 
-void StoredCorpus::sample(const Job& job, std::size_t rows, Array<Token>& cells) const {
+void StoredCorpus::sample(const BuildJob& job, std::size_t rows, Array<Token>& cells) const {
   const std::uint64_t one_in = sent_ngrams() / std::max<std::size_t>(rows, 1) + 1;
   FinalIds final_ids(*job.store, job.buffer_bytes() / 2);
   NgramList list;
@@ -52,14 +53,14 @@ void StoredCorpus::sample(const Job& job, std::size_t rows, Array<Token>& cells)
   }
 }
 
-void StoredCorpus::shuffle(const Job& job, std::size_t task, std::span<const Slice> slices,
+void StoredCorpus::shuffle(const BuildJob& job, std::size_t task, std::span<const Slice> slices,
                            ShuffleBuffer& buffer) const {
   send(job, is_listed() ? Role::kListedNgrams : Role::kWholeRows, task, slices, buffer);
   if (is_listed()) send(job, Role::kListedContexts, task, slices, buffer);
 }
 
-void StoredCorpus::send(const Job& job, Role role, std::size_t task, std::span<const Slice> slices,
-                        ShuffleBuffer& buffer) const {
+void StoredCorpus::send(const BuildJob& job, Role role, std::size_t task,
+                        std::span<const Slice> slices, ShuffleBuffer& buffer) const {
   const bool as_contexts = role == Role::kListedContexts;
   const auto channel = role == Role::kWholeRows ? channels::kWeightedRows
                        : as_contexts            ? channels::kListedContexts

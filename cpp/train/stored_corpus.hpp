@@ -11,7 +11,7 @@ class StoredCorpus {
  public:
   // Writes the source's word lists to the store, as those of the readers from `first_reader` on.
   // The source must outlive this object.
-  StoredCorpus(const Job& job, const CountSource& counts, std::uint32_t first_reader);
+  StoredCorpus(const BuildJob& job, const CountSource& counts, std::uint32_t first_reader);
 
   [[nodiscard]] bool is_listed() const { return !counts_->is_complete(); }
   [[nodiscard]] std::uint64_t tokens() const { return tokens_; }
@@ -21,14 +21,14 @@ class StoredCorpus {
   [[nodiscard]] std::span<const Slice> slices(std::size_t task) const { return tasks_[task]; }
 
   // Call these after number_words().
-  void sample(const Job& job, std::size_t rows, Array<Token>& cells) const;
-  void shuffle(const Job& job, std::size_t task, std::span<const Slice> slices,
+  void sample(const BuildJob& job, std::size_t rows, Array<Token>& cells) const;
+  void shuffle(const BuildJob& job, std::size_t task, std::span<const Slice> slices,
                ShuffleBuffer& buffer) const;
 
  private:
   enum class Role : std::uint8_t { kWholeRows, kListedNgrams, kListedContexts };
 
-  void send(const Job& job, Role role, std::size_t task, std::span<const Slice> slices,
+  void send(const BuildJob& job, Role role, std::size_t task, std::span<const Slice> slices,
             ShuffleBuffer& buffer) const;
   // The number of n-grams that are sent to the shards, roughly.
   [[nodiscard]] std::uint64_t sent_ngrams() const;

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, Union
 from hashgram._core import FormatError
 from hashgram.files.paths import PathLike, display_name, is_ordinary_file
 from hashgram.files.reading import is_plain_file, peek, read_chunks
-from hashgram.files.recognition import format_shown_by, refuse_foreign
 from hashgram.files.registry import ARPA, HGM, Format
 from hashgram.files.storage import local_copy
 from hashgram.formats import hgm
-from hashgram.formats.foreign import foreign_format
 from hashgram.formats.ngrams import Ngrams
 from hashgram.models import storable
+from hashgram.models.base import LanguageModel
 from hashgram.models.ngram import Model
 from hashgram.models.storable import Origin, Storable, from_file, mapped_files, reopen
 from hashgram.runtime.memory import DEFAULT_BOUND, MemoryBound
@@ -37,6 +36,8 @@ Loaded = Union[
 
 def model_format(path: PathLike) -> Format:
     """The format of a model file that has been loaded."""
+    from hashgram.files.recognition import format_shown_by
+
     start = next(read_chunks(path), b"") if is_ordinary_file(path) else b""
     return format_shown_by(start) or ARPA
 
@@ -45,6 +46,9 @@ def read_foreign(
     path: PathLike, threads: int | None, progress: bool, bound: MemoryBound = DEFAULT_BOUND
 ) -> Ngrams:
     """Read another toolkit's file. What has no known signature is tried as ARPA."""
+    from hashgram.files.recognition import format_shown_by, refuse_foreign
+    from hashgram.formats.foreign import foreign_format
+
     name = display_name(path)
     start, chunks = peek(read_chunks(path))
     if not start:
@@ -182,6 +186,19 @@ def load(
     return loaded.with_tokenizer(wanted, whole_documents=whole_documents)
 
 
+def require_model(loaded: Loaded, path: PathLike) -> LanguageModel:
+    """Refuse what a file holds unless it can score text."""
+    if isinstance(loaded, LanguageModel):
+        return loaded
+    is_index = loaded._describe()["kind"] == "index"
+    advice = (
+        "an index; add it to a model with hashgram with-index"
+        if is_index
+        else "counts; make a model of them with hashgram train"
+    )
+    raise ValueError(f"{display_name(path)} holds {advice}")
+
+
 def verify(path: PathLike) -> str:
     """Check every byte of a .hgm file, and return its content id. Raises `FormatError`."""
     os.stat(path)
@@ -194,8 +211,10 @@ def verify(path: PathLike) -> str:
 
 
 def _load_quietly(path: str, encoding: str | None) -> Any:
+    from hashgram.formats.arpa import RepairWarning
+
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", foreign_format(ARPA).RepairWarning)
+        warnings.simplefilter("ignore", RepairWarning)
         return load(path, encoding=encoding)
 
 

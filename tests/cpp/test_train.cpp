@@ -52,8 +52,8 @@ TEST(scores_do_not_depend_on_shards_memory_or_threads) {
 }
 
 // A job of order 2 over the words 0 to 3. Shard 0 holds the unigrams, and shard 1 the bigrams.
-Job two_shard_job() {
-  Job job;
+BuildJob two_shard_job() {
+  BuildJob job;
   job.options.order = 2;
   job.options.boundaries = false;
   job.store = std::make_shared<LocalStore>();
@@ -69,7 +69,7 @@ bool holds(const Array<T>& items, std::initializer_list<T> expected) {
 }
 
 TEST(the_count_stage_runs_alone) {
-  const Job job = two_shard_job();
+  const BuildJob job = two_shard_job();
   Store& store = *job.store;
   const Array<Token> text{1, 2, 3, 2, 1, 2, 1, 3};
   const Array<Token> weighted{1, 3, 300, 0};
@@ -93,7 +93,7 @@ TEST(the_count_stage_runs_alone) {
 
 // The shard holds only "1 2", seen three times. Witten-Bell gives it 3/4 + 1/4 * P(2).
 TEST(the_estimate_stage_runs_alone) {
-  const Job job = two_shard_job();
+  const BuildJob job = two_shard_job();
   Store& store = *job.store;
   ChunkWriter keys(store, channels::kKeys[1]);
   keys.write(Array<NgramKey>{{2, 0}});

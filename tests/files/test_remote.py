@@ -11,6 +11,7 @@ import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
 import hashgram
 from crawls import encoded, files_in, make_crawl, read_shard, write_shard
@@ -162,3 +163,29 @@ def test_a_servers_refusal_is_named(site, model, status):
 def test_a_chain_of_urls_is_refused_by_name(model):
     with pytest.raises(ValueError, match=r"zip://a\.txt::b\.zip: a chain of URLs"):
         model.evaluate("zip://a.txt::b.zip")
+
+
+def test_an_output_goes_to_the_host_that_its_url_names(model, tmp_path):
+    class Hosted(MemoryFileSystem):
+        """As with FTP and HDFS, its paths leave out the host."""
+
+        protocol, hosts = "hosted", set()
+
+        def __init__(self, host=None):
+            super().__init__()
+            self.hosts.add(host)
+
+        @classmethod
+        def _strip_protocol(cls, path):
+            return fsspec.utils.infer_storage_options(path)["path"].rstrip("/")
+
+        @staticmethod
+        def _get_kwargs_from_urls(path):
+            return {"host": fsspec.utils.infer_storage_options(path).get("host")}
+
+    fsspec.register_implementation("hosted", Hosted, clobber=True)
+    source, root = write_shard(tmp_path / "a.jsonl", [{"text": "the"}]), "hosted://me:pw@there"
+    for _ in range(2):
+        report = hashgram.filter_files(model, source, f"{root}/out/", dropped=f"{root}/rest/")
+    assert (Hosted.hosts, report.skipped) == ({"there"}, 1)
+    assert Hosted("there").cat_file("/out/a.jsonl") == source.read_bytes()

@@ -189,10 +189,12 @@ def test_of_two_jobs_at_once_one_is_refused(model, meanwhile, monkeypatch, root)
     assert "a different job is running" in errors[0]
 
 
-def test_of_two_inputs_that_race_for_a_name_one_is_refused(model, meanwhile):
-    meanwhile(lambda: hashgram.filter_files(model, shard("b/0.jsonl", 2), "out/"))
+@pytest.mark.parametrize("name", ["a/0.jsonl", "a/0.wet"])
+def test_of_two_inputs_that_race_for_a_name_one_is_refused(model, meanwhile, name):
+    options = {"output": "out/", "input_format": "jsonl"}
+    meanwhile(lambda: hashgram.filter_files(model, shard("b/0.jsonl", 2), **options))
     with pytest.raises(hashgram.ShardError, match="from another input"):
-        hashgram.filter_files(model, shard("a/0.jsonl", 1), "out/")
+        hashgram.filter_files(model, shard(name, 1), **options)
     assert ids_in(Path("out")) == [2]
 
 

@@ -87,7 +87,7 @@ def _advice(report: Report, values: dict[str, Any]) -> str:
     return "mend them"
 
 
-def run_job(
+def call_and_report(
     function: Callable[..., Report], first: Any, names: tuple[str, ...], values: dict[str, Any]
 ) -> Report:
     """If shards fail, the report is shown before the error."""

@@ -8,6 +8,7 @@ import click
 import hashgram
 from hashgram.corpus.reading import Files
 from hashgram.files.registry import COUNTS, ROW_FORMATS
+from hashgram.loading import require_model
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.terminal import has_terminal
 
@@ -73,12 +74,8 @@ def load_model(path: str, values: dict[str, Any] | None = None, **resources: Any
         for name in ("tokenizer", "lowercase", "normalize", "whole_documents")
         if name in values
     }
-    model = load(path, encoding=values.get("encoding"), **attached, **resources)
-    if not isinstance(model, LanguageModel):
-        if model._describe()["kind"] == "index":
-            raise ValueError(f"{path} holds an index; add it to a model with hashgram with-index")
-        raise ValueError(f"{path} holds counts; make a model of them with hashgram train")
-    return model
+    loaded = load(path, encoding=values.get("encoding"), **attached, **resources)
+    return require_model(loaded, path)
 
 
 verify = click.option(

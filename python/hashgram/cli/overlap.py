@@ -42,4 +42,7 @@ def overlap(files: tuple[str, ...], reference: tuple[str, ...], **rest: Any) -> 
     letters and digits.
     """
     values = rest | {"verify": options.verifies()}
-    show(jobs.run_job(hashgram.overlap_files, options.paths(reference), files, values), err=True)
+    show(
+        jobs.call_and_report(hashgram.overlap_files, options.paths(reference), files, values),
+        err=True,
+    )

@@ -76,7 +76,7 @@ def score(
             return print_explanations(loaded, _printout_request("explain", files, rest))
         request = _printout_request("surprisal", files, rest)
         return print_surprisal(loaded, request, eos, rest["carry_state"])
-    report = jobs.run_job(hashgram.score_files, _model_for_job(model, rest), files, rest)
+    report = jobs.call_and_report(hashgram.score_files, _model_for_job(model, rest), files, rest)
     if report.shards or report.bad or report.passed_over:
         show(report, err=True)
 
@@ -124,4 +124,7 @@ def filter_rows(model: str, files: tuple[str, ...], **rest: Any) -> None:
     Rows are ranked by perplexity. MODEL and FILES are as for score, and percentiles are taken
     within each model.
     """
-    show(jobs.run_job(hashgram.filter_files, _model_for_job(model, rest), files, rest), err=True)
+    show(
+        jobs.call_and_report(hashgram.filter_files, _model_for_job(model, rest), files, rest),
+        err=True,
+    )

@@ -39,4 +39,4 @@ def select(files: tuple[str, ...], like: tuple[str, ...], **rest: Any) -> None:
     Rows are ranked by Moore and Lewis's cross-entropy difference: their bits a token under a model
     of --like, less those under a model of a sample of FILES. The default tokenizer is "words".
     """
-    show(jobs.run_job(hashgram.select_files, options.paths(like), files, rest), err=True)
+    show(jobs.call_and_report(hashgram.select_files, options.paths(like), files, rest), err=True)

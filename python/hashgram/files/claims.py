@@ -1,6 +1,6 @@
 """Claims, by which processes keep out of each other's way, on a disk or in object storage.
 
-A claim is an empty file whose name has a topic and a value. Any number of processes can hold a
+A claim is a file whose name has a topic and a value. Any number of processes can hold a
 topic with one value. A process makes its file first and then looks for rivals, so that of two
 which start together, at least one sees the other.
 

@@ -22,7 +22,7 @@ SIDE_FILE = (
 
 class Shard(NamedTuple):
     entry: FileInfo
-    name: str  # its path inside the folder that was named, which its outputs take too
+    name: str  # its path inside the folder that was named, after which its outputs are named
 
     @property
     def is_pipe(self) -> bool:

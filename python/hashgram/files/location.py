@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple
 
+from hashgram.files.urls import is_remote
+
 
 class FileInfo(NamedTuple):
     """A file or a folder, as it was when it was looked at."""
@@ -44,6 +46,11 @@ class Location(abc.ABC):
     @abc.abstractmethod
     def resolved(self) -> str:
         """The one spelling of the path by which it can be compared with others."""
+
+    def settled(self) -> str:
+        """A path for reading and writing here, which is `resolved` if it is a local one."""
+        resolved = self.resolved()
+        return self.absolute() if is_remote(resolved) else resolved
 
     @abc.abstractmethod
     def look(self) -> FileInfo:

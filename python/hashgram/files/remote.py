@@ -105,7 +105,11 @@ class RemoteLocation(Location):
     def resolved(self) -> str:
         with self._reaching() as (system, path):
             url = str(system.unstrip_protocol(path)).rstrip("/")
-        return os.path.realpath(path) if url.startswith("file://") else url
+        if url.startswith("file://"):
+            return os.path.realpath(path)
+        protocol, _, rest = url.partition("://")
+        host = self.path.split("/")[2].rpartition("@")[2]  # some systems' paths leave it out
+        return url if host in rest.lstrip("/").split("/")[0] else f"{protocol}://{host}{rest}"
 
     def look(self) -> FileInfo:
         with self._reaching() as (system, path):

@@ -40,12 +40,12 @@ def run_job(
     measure: Measure,
     rules: Rules | None = None,
     adds_scores: bool = True,
-    cutoffs: PathLike | Report | None = None,
+    earlier_report: PathLike | Report | None = None,
 ) -> Report:
     """All that a kind of job brings is its measure and its rules."""
     earlier = None
-    if rules is not None and cutoffs is not None:
-        rules, earlier = earlier_cutoffs(cutoffs, measure, rules)
+    if rules is not None and earlier_report is not None:
+        rules, earlier = earlier_cutoffs(earlier_report, measure, rules)
         if rules.buckets and not request.to_folder:
             raise folder_error(BUCKETS_ARE_FOLDERS)
     job = Job(

@@ -33,7 +33,7 @@ def no_record_error(first_error: str) -> ValueError:
 
 
 class Destination(abc.ABC):
-    """Its constructor refuses the outputs that cannot work, and changes nothing."""
+    """Its constructor refuses the outputs that cannot work, and changes no file."""
 
     def __init__(self, job: Job, request: Request, stack: ExitStack) -> None:
         """`stack` is closed when the run ends."""

@@ -12,7 +12,7 @@ from hashgram.jobs.measure import Measure
 from hashgram.jobs.report import Report, ShardError
 from hashgram.jobs.reporting import make_report
 from hashgram.jobs.request import Request
-from hashgram.jobs.rules import Cutoffs
+from hashgram.jobs.rules import NO_CUTOFFS, Cutoffs
 from hashgram.jobs.single import SingleDestination
 from hashgram.jobs.tally import histograms
 from hashgram.records.columns import plain_json
@@ -31,7 +31,7 @@ def _destination(job: Job, request: Request, stack: ExitStack) -> Destination:
 
 def _score_and_write(job: Job, request: Request, destination: Destination) -> Cutoffs | None:
     """Returns the cutoffs, or None if no rows were to be written."""
-    cutoffs = job.cutoffs
+    cutoffs = job.known_cutoffs
     if (cutoffs is None or request.score_only) and not destination.score():
         return None
     if request.score_only:
@@ -72,7 +72,7 @@ def run(job: Job, request: Request) -> Report:
     outcome.progress.withheld = cutoffs is None
     outcome.progress.passed_over = request.listing.passed_over
     is_saved = request.report is not None
-    report = make_report(job, cutoffs or Cutoffs(), outcome.tally, outcome.progress, is_saved)
+    report = make_report(job, cutoffs or NO_CUTOFFS, outcome.tally, outcome.progress, is_saved)
     if request.report is not None and not (outcome.is_void and at(request.report).find()):
         _write_report(request.report, report)
     if request.plot is not None and cutoffs is not None and not outcome.is_void:

@@ -7,7 +7,7 @@ from typing import Any
 from hashgram import _core
 from hashgram.files.registry import DEFAULT_FIELD, TEXT, Format
 from hashgram.jobs.measure import Measure
-from hashgram.jobs.rules import Cutoffs, Rules
+from hashgram.jobs.rules import NO_CUTOFFS, Cutoffs, Rules
 from hashgram.jobs.scores import Scores
 from hashgram.records.formats import Block, row_format
 from hashgram.records.rows import Rows
@@ -44,8 +44,8 @@ class Job:
         self.field, self.overwrite = given.field or DEFAULT_FIELD, bool(overwrite)
         if self.field in self.added or self.field.partition(".")[0] in self.added:
             raise ValueError(f"the scores would replace the text in {self.field!r}; give a prefix")
-        # None until every row has been scored:
-        self.cutoffs = cutoffs if rules and rules.need_cutoffs else Cutoffs()
+        # None if they have to be found from the scores.
+        self.known_cutoffs = cutoffs if rules and rules.need_cutoffs else NO_CUTOFFS
 
     @cached_property
     def scoring_fingerprint(self) -> str:

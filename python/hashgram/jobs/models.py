@@ -13,7 +13,7 @@ from hashgram.files.paths import PathLike, display_name
 from hashgram.files.storage import at, local_copy, require_unchanged
 from hashgram.files.urls import is_remote
 from hashgram.jobs.scores import NO_MODEL
-from hashgram.loading import load
+from hashgram.loading import load, require_model
 from hashgram.models.base import LanguageModel
 from hashgram.models.storable import Storable, mapped_files, source_paths, verify_before
 from hashgram.records.columns import MISSING
@@ -25,15 +25,15 @@ ONLY = ""  # the name of the model, where there is just one
 ABSENT = "/"  # stands for every name that has no model
 STAMPED_BYTES = 1 << 16
 
-Scorer = TypeVar("Scorer", bound=Storable)
+Held = TypeVar("Held", bound=Storable)
 
 
-class Models(abc.ABC, Generic[Scorer]):
+class Models(abc.ABC, Generic[Held]):
     field: str | None = None  # whose value names a row's model
     names: tuple[str, ...] = (ONLY,)
 
     @abc.abstractmethod
-    def get(self, name: str) -> Scorer: ...
+    def get(self, name: str) -> Held: ...
 
     @abc.abstractmethod
     def source_paths(self) -> list[PathLike]:
@@ -65,14 +65,14 @@ class Models(abc.ABC, Generic[Scorer]):
             verify_before(self.get(ONLY), size)
 
 
-class OneModel(Models[Scorer]):
+class OneModel(Models[Held]):
     def __init__(
-        self, model: Scorer, identity: str | None = None, files: Sequence[PathLike] = ()
+        self, model: Held, identity: str | None = None, files: Sequence[PathLike] = ()
     ) -> None:
         """For a model that the job itself makes, give the `identity` and `files` of its sources."""
         self._model, self._identity, self._files = model, identity, files
 
-    def get(self, name: str) -> Scorer:
+    def get(self, name: str) -> Held:
         return self._model
 
     def identity(self, name: str) -> str:
@@ -166,10 +166,7 @@ class ModelFiles(Models[LanguageModel]):
         path, tokenizer = (
             local_copy(each.path) if isinstance(each, FileInfo) else each for each in sources
         )
-        model = load(path, tokenizer=tokenizer, **self._options)
-        if not isinstance(model, LanguageModel):
-            shown = self.title_of(name)
-            raise ValueError(f"{shown} holds counts; make a model of them with hashgram train")
+        model = require_model(load(path, tokenizer=tokenizer, **self._options), self.title_of(name))
         for entry in sources:
             if isinstance(entry, FileInfo):
                 require_unchanged(entry)

@@ -99,6 +99,9 @@ class Cutoffs(NamedTuple):
         }
 
 
+NO_CUTOFFS = Cutoffs()  # for rules that judge each row by itself
+
+
 class Judge:
     """Gives verdicts on the rows of one shard. With a budget, it must see them in order."""
 

@@ -144,7 +144,7 @@ class SingleDestination(Destination):
 
     def score(self) -> bool:
         if any(shard.is_pipe for shard in self._inputs.shards):
-            need = "a percentile or a budget" if self.job.cutoffs is None else "a cluster"
+            need = "a percentile or a budget" if self.job.known_cutoffs is None else "a cluster"
             raise ValueError(f"{need} needs two passes, so it cannot read a pipe; name a file")
         if self.request.client is not None:
             self._stored = self._score_on_cluster()

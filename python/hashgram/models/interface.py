@@ -7,7 +7,6 @@ users. Names with an underscore are shared within hashgram, and hidden from its 
 from __future__ import annotations
 
 import abc
-import copy
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -61,6 +60,8 @@ class State:
         return self._inner[index]
 
     def copy(self) -> State:
+        import copy
+
         other = State()
         other.value = copy.copy(self.value)
         other._inner.update((index, state.copy()) for index, state in self._inner.items())

@@ -3,18 +3,20 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Union
+from typing import TYPE_CHECKING, Any, Union
 
 from hashgram._core import Batch
 from hashgram.runtime.lazy import Array, np
-from hashgram.text.token_ids import Tokens, batch_of
+
+if TYPE_CHECKING:
+    from hashgram.text.token_ids import Tokens
 
 Sentence = Union[str, Sequence[str], Sequence[int], Array]  # noqa: UP007
-Sentences = Iterable[Sentence | None] | Batch | Tokens
+Sentences = Union[Iterable[Sentence | None], Batch, "Tokens"]
 
 
 def is_instance_of(value: object, module: str, *names: str) -> bool:
-    """`isinstance` for another package's classes, without importing that package."""
+    """`isinstance` for the classes of a module, without importing that module."""
     package = sys.modules.get(module)
     return isinstance(value, tuple(filter(None, (getattr(package, name, None) for name in names))))
 
@@ -35,7 +37,7 @@ def as_batch(sentences: Any) -> Batch:
         return Batch(tuple(sentences))
     if isinstance(sentences, Batch):
         return sentences
-    if isinstance(sentences, Tokens):
+    if is_instance_of(sentences, "hashgram.text.token_ids", "Tokens"):
         return sentences.batch()
     if is_instance_of(sentences, "torch", "Tensor"):
         return as_batch(sentences.detach().cpu().numpy())
@@ -55,6 +57,8 @@ def as_batch(sentences: Any) -> Batch:
     if is_instance_of(sentences, "numpy", "ndarray"):
         is_ids = sentences.ndim == 2 and sentences.dtype.kind in "iu" and sentences.size
         if is_ids and sentences.min() >= 0 and sentences.max() < 1 << 32:
+            from hashgram.text.token_ids import batch_of
+
             return batch_of(sentences.ravel(), np.full(len(sentences), sentences.shape[1]))
         return Batch(tuple(sentences.tolist()))
     if is_column(sentences):

@@ -122,7 +122,9 @@ class Tokenizer:
 
     @property
     def _identity(self) -> Settings:
-        return self.settings._replace(revision=0, whole_documents=self.whole_documents, was_given_ids=False)
+        return self.settings._replace(
+            revision=0, whole_documents=self.whole_documents, was_given_ids=False
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tokenizer) and self._identity == other._identity

@@ -27,7 +27,7 @@ from hashgram.training.options import TrainingOptions
 from hashgram.training.runner import LocalRunner
 from hashgram.training.saved_counts import SavedCounts
 from hashgram.training.shared_workspace import SharedWorkspace, WorkerView, task_budget
-from hashgram.training.workspace import Report, Workspace
+from hashgram.training.workspace import OnProgress, Workspace
 
 READING = "READING"
 # For a stage, the earlier one whose files nothing reads once it is done.
@@ -110,7 +110,7 @@ class ClusterRunner(LocalRunner):
         super().add_counts(counts, reader, saved)
         self._counts.append(saved and (saved, reader))
 
-    def run(self, stage: Stage, begin: int, end: int, report: Report) -> None:
+    def run(self, stage: Stage, begin: int, end: int, report: OnProgress) -> None:
         builder, done = self.builder, 0
 
         def advance(tasks: range) -> None:

@@ -12,7 +12,7 @@ from hashgram.runtime.memory import Budget
 from hashgram.runtime.system import returning_freed_memory
 from hashgram.training.options import TrainingOptions
 from hashgram.training.saved_counts import SavedCounts
-from hashgram.training.workspace import Report, Workspace
+from hashgram.training.workspace import OnProgress, Workspace
 
 ROOM_PER_ROW = 100  # counting a shard takes up to so many bytes for each row and order
 
@@ -44,7 +44,7 @@ class LocalRunner:
         """`saved` says where a cluster's workers can find the same counts."""
         self.builder.add_counts(counts, reader)
 
-    def run(self, stage: _core.Stage, begin: int, end: int, report: Report) -> None:
+    def run(self, stage: _core.Stage, begin: int, end: int, report: OnProgress) -> None:
         threads = self.budget.threads
         sizes = [] if stage == _core.Stage.SHUFFLE else self._shard_bytes[begin:end]
         # Shards that need more than a thread's share run on as many threads as there is room for.

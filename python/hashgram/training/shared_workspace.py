@@ -20,7 +20,7 @@ from hashgram.runtime.system import reusing_freed_memory
 from hashgram.training.catalogs import Attempt, Catalog, SharedFiles, begin_file
 from hashgram.training.options import BUILD_NEED, ReadingOptions
 from hashgram.training.readers import Readers, ReadText, line_limit
-from hashgram.training.workspace import Report, Workspace
+from hashgram.training.workspace import OnProgress, Workspace
 
 
 def task_budget(memory: int | None, most_room: int) -> Budget:
@@ -91,7 +91,7 @@ class SharedWorkspace(Workspace):
         """For tasks that read what has been written so far."""
         return WorkerView(self.budget.folder, self.budget.room, self.files.catalogs())
 
-    def _read(self, corpus: Corpus, options: ReadingOptions, report: Report) -> ReadText:
+    def _read(self, corpus: Corpus, options: ReadingOptions, report: OnProgress) -> ReadText:
         if not corpus.is_shared:
             return super()._read(corpus, options, report)
         parts = divide(corpus, worker_threads(self.client))

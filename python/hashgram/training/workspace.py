@@ -13,7 +13,7 @@ from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import ReadingOptions
 from hashgram.training.readers import Readers, ReadText, line_limit
 
-Report = Callable[[int], object]
+OnProgress = Callable[[int], object]
 
 
 def noticing_line_feeds(tokenizer: Tokenizer, words: _core.NumberedWords) -> Tokenizer:
@@ -41,7 +41,7 @@ class Workspace:
         options.tokenizer.splitter.forget()  # the later stages need its memory
         return text
 
-    def _read(self, corpus: Corpus, options: ReadingOptions, report: Report) -> ReadText:
+    def _read(self, corpus: Corpus, options: ReadingOptions, report: OnProgress) -> ReadText:
         blocks = corpus.blocks(line_limit(self.budget, options.tokenizer))
         return Readers(self.store, options, self.budget, 0).read(blocks, report)
 

@@ -35,7 +35,7 @@ class FolderDestination(Destination):
         self._paths = paths = FolderPaths(request.output, request.dropped, buckets)
         read = {at(path).resolved() for path in self.read}
         paths.check(request.listing, read, request.side_files)
-        for path in (at(each).resolved() for each in request.side_files):
+        for path in (at(each).settled() for each in request.side_files):
             if name_within(path, paths.root):  # the folder may not exist yet
                 at(os.path.dirname(path)).make_folder()
         request.plan_side_files(self.read)

@@ -70,7 +70,7 @@ def _share_threads(
 def carry_out(
     plan: FolderPlan, assignments: list[Assignment], request: Request, client: Any
 ) -> Generator[tuple[Assignment, ShardResult | str], None, None]:
-    """Each order's result, or why it failed. The largest shards start first."""
+    """Each assignment's result, or why it failed. The largest shards start first."""
     if not assignments:
         return
     assignments = sorted(assignments, key=lambda assignment: -assignment.shard.entry.size)

@@ -17,19 +17,23 @@ SCORES, REJECTS = ".scores", ".rejects"
 
 
 class Manifest(NamedTuple):
-    """It is stored as a JSON list. Those of version 0.3.0 end before `settings`."""
+    """The `SCORED` one is about a shard's scores, and the `WRITTEN` one about its outputs.
+
+    It is stored as a JSON list. Those of version 0.3.0 end before `settings`.
+    """
 
     name: str  # the shard's
     place: str  # the input's
     version: str
     digest: str
     models: dict[str, str]  # the identity of each model that its rows asked for
-    options: str  # their fingerprint
-    files: dict[str, Any]  # by key: the size, the digest and perhaps the version of each
-    cutoffs: str = ""  # their fingerprint
+    options: str  # the fingerprint of those that decide the scores, or the outputs
+    # The size, the digest and perhaps the version of each note by name, or each output by key.
+    files: dict[str, Any]
+    cutoffs: str = ""  # their fingerprint, for outputs
     bad: int = 0
-    tally: str = "{}"  # as JSON, which takes little memory
-    settings: str = ""  # the fingerprint of what applies to this shard alone
+    tally: str = "{}"  # of the outputs, as JSON, which takes little memory
+    settings: str = ""  # what `FolderPlan.settings_of` gives for this shard alone
     has_records: bool = True
 
     def save(self, path: str) -> None:

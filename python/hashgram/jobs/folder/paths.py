@@ -21,8 +21,8 @@ RETIRED = f"{NOTES}/retired"
 
 
 def stem_of(name: str) -> str:
-    """The name of a shard's notes, without their extension."""
-    return xxhash.xxh3_128_hexdigest(os.fsencode(name))
+    """The name of a shard's notes, without their extension. Shards that share outputs share it."""
+    return xxhash.xxh3_128_hexdigest(os.fsencode(output_name(name)))
 
 
 def is_outside(key: str) -> bool:
@@ -42,12 +42,13 @@ class FolderPaths:
             if (entry := at(at(folder).absolute()).find()) and entry.size and not entry.is_folder:
                 shown = display_name(folder)
                 raise ValueError(f"{shown} is a file, but this job's output is a folder")
-        self.root = at(output).resolved()
+        self.root = at(output).settled()
         self.outside = ""  # the folder of the dropped rows, unless it lies in the output folder
         self.folders = dict(enumerate(buckets))  # the key of each bucket's folder
         if dropped is not None:
-            if (key := name_within(path := at(dropped).resolved(), self.root)) is None:
-                self.outside, key = path, without_secrets(path)
+            if (key := name_within(at(dropped).resolved(), at(output).resolved())) is None:
+                self.outside = at(dropped).settled()
+                key = without_secrets(self.outside)
             self.folders[DROPPED] = key
 
     def outputs(self, name: str) -> list[str]:
@@ -78,6 +79,7 @@ class FolderPaths:
         """
         trees = [tree.resolved() for tree in listing.trees]
         owners = {at(path).resolved(): os.fspath(path) for path in side_files}
+        folders = [at(self.path(key)).resolved() for key in self.folders.values()]
         for shard in listing.shards:
             source = display_name(shard.entry.path)
             if shard.is_pipe:
@@ -87,7 +89,7 @@ class FolderPaths:
                 raise ValueError(
                     f"{source}: its name cannot be that of a file in the output folder"
                 )
-            for path in map(self.path, self.outputs(shard.name)):
+            for path in (joined(folder, output_name(shard.name)) for folder in folders):
                 if path in owners:
                     raise ValueError(
                         f"{display_name(owners[path])} and {source} would both be written to "
