@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, Union, cast
 
 from hashgram._core import Batch
 from hashgram.runtime.lazy import Array, np
@@ -38,7 +38,7 @@ def as_batch(sentences: Any) -> Batch:
     if isinstance(sentences, Batch):
         return sentences
     if is_instance_of(sentences, "hashgram.text.token_ids", "Tokens"):
-        return sentences.batch()
+        return cast("Tokens", sentences).batch()
     if is_instance_of(sentences, "torch", "Tensor"):
         return as_batch(sentences.detach().cpu().numpy())
     if isinstance(sentences, str | bytes | os.PathLike):
