@@ -98,7 +98,7 @@ def test_without_a_tokenizer_an_id_is_the_word_that_its_digits_spell():
     ids = Tokens(np.array([2, 7, 4_000_000_000, 2, 2, 7]), separator=2)
     texts = ["7 4000000000", "", "7"]
     model = hashgram.train(ids, 2)
-    assert model.content_id == hashgram.train(texts, 2).content_id
+    assert sorted(model.ngrams(2)) == sorted(hashgram.train(texts, 2).ngrams(2))
     assert model.score_batch(ids).tolist() == model.score_batch(texts).tolist()
     assert model.score_documents(ids).tokens.tolist() == [3, 0, 2]
     assert model.score_batch(Tokens(np.zeros(0, np.uint16))).tolist() == []

@@ -116,7 +116,7 @@ def test_character_contexts_keep_their_spaces():
 def test_integer_ids():
     rows = [[5, 70000, 5], [5, 9]]
     model = hashgram.train(rows, 2)
-    assert model.content_id == hashgram.train(["5 70000 5", "5 9"], 2).content_id
+    assert sorted(model.ngrams(2)) == sorted(hashgram.train(["5 70000 5", "5 9"], 2).ngrams(2))
     for batch in (rows, [np.array(row) for row in rows], pa.array(rows)):
         assert model.score_batch(batch).tolist() == [model.score("5 70000 5"), model.score("5 9")]
     assert model.prob(9, [5]) == model.prob("9", "5")

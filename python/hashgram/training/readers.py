@@ -22,6 +22,7 @@ from hashgram.text.splitters import SplitterBounds
 from hashgram.text.tokenizers import Tokenizer
 from hashgram.training.options import ReadingOptions
 
+SENTENCES_SAMPLED_FOR_IDS = 16
 MAX_WORD_BYTES = 16 << 20
 LARGEST_USUAL_BLOCK = BLOCK_BYTES * 5 // 4
 BUFFER_COST = 8  # a reader's ids and tokens, for each byte of a block
@@ -51,7 +52,7 @@ class ReadText(NamedTuple):
 
     readers: list[int]
     tokens: int
-    has_ids: bool  # whether any were given as a subword tokenizer's ids
+    has_ids: bool  # whether any were given as ids
 
 
 class _Block(NamedTuple):
@@ -89,6 +90,14 @@ class _Rejects:
     def end_file(self) -> None:
         self._bad.refuse_unreadable_files()
         self._bad = BadRecords()
+
+
+def _starts_with_ids(sentences: Batch) -> bool:
+    """Whether the first sentences are lists of integers, and not text that spells numbers."""
+    first = sentences.select(np.arange(min(len(sentences), SENTENCES_SAMPLED_FOR_IDS)))
+    if not b"".join(first.joined().split()).isdigit():
+        return False
+    return not any(_core.lists_as_texts(first).strings(raw_only=True))
 
 
 class Readers:
@@ -160,7 +169,8 @@ class Readers:
             sentences = self._options.sentences(rows, self._store, self._part, number)
         elif sentences is None:
             sentences = sentences_of(rows, tokenizer.whole_documents, self._options.keep_empty)
-        if (spelled := tokenizer.spell_ids(sentences)) is not sentences:
+        spelled = tokenizer.spell_ids(sentences)
+        if spelled is not sentences or (not self._has_ids and _starts_with_ids(sentences)):
             self._has_ids = True
         try:
             sentences = tokenizer.split_batch(spelled, 1)
