@@ -152,6 +152,13 @@ def test_a_model_of_words_is_refused_even_with_a_subword_tokenizer(name, lines, 
     assert np.exp(rows).sum() == pytest.approx(1, abs=1e-4)
 
 
+def test_words_that_are_all_pieces_are_refused_despite_a_letter_and_a_mark(tmp_path):
+    tokenizer = subword_cases.make("bpe", tmp_path)[0]
+    model = hashgram.train(["a in , or on"], 2).with_tokenizer(tokenizer)
+    with pytest.raises(ValueError, match="whole words, and not the pieces"):
+        model.next_token_logprobs([[]])
+
+
 @pytest.mark.parametrize("name", ["nemo.arpa", "nemo.bin"])
 @pytest.mark.parametrize("attached", [False, True])
 def test_nemos_words_give_the_rows_of_their_ids(name, attached, tmp_path):

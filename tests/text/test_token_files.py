@@ -226,3 +226,30 @@ def test_otherwise_it_is_not(library):
     assert not is_whole(TEXTS, whole_documents=False)
     assert not is_whole(["a b"], vocabulary=range(len(PIECES)))
     assert not hashgram.train(TEXTS, 2, tokenizer=library).tokenizer.whole_documents
+
+
+@pytest.mark.parametrize("form", ["lists", "array", "file", "field", "counts"])
+def test_a_tokenizer_attached_later_takes_whole_documents(form, library, tmp_path):
+    rows = [ids_of(text) for text in TEXTS]
+    llm_c(tmp_path / "ids", rows)
+    corpus = {
+        "lists": [[], *rows],
+        "array": np.array(rows[:1]),
+        "file": Tokens(tmp_path / "ids.bin", separator=END),
+        "field": write_lines(tmp_path / "r.jsonl", [json.dumps({"text": ids}) for ids in rows]),
+        "counts": hashgram.count(rows, 3),
+    }[form]
+    hashgram.train(corpus, 3, output=tmp_path / "m.hgm")
+    assert hashgram.load(tmp_path / "m.hgm", tokenizer=library).tokenizer.whole_documents
+
+
+def test_commands_tune_and_test_on_token_files(library, tmp_path):
+    llm_c(tmp_path / "a", [ids_of(text) for text in TEXTS])
+    ids, model, out = tmp_path / "a.bin", tmp_path / "m.hgm", tmp_path / "out.hgm"
+    tuning = ["--tune-on", ids, "--separator", END]
+    run("train", ids, *tuning, "-o", model)
+    run("mix", model, model, *tuning, "-o", out)
+    run("cache", model, *tuning, "-o", out)
+    run("compare", model, "--train", ids, "-n", 2, "--test", ids, *tuning)
+    text = write_lines(tmp_path / "valid.txt", ["a c"])
+    run("train", ids, "--separator", END, "--tokenizer", library, "--tune-on", text, "-o", out)

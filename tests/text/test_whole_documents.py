@@ -110,3 +110,10 @@ def test_a_model_of_pieces_needs_its_tokenizer_or_text_in_pieces(name, tmp_path)
         check_match(model, Batch(tuple(lines)))
     check_match(model, Batch(tuple(split[150:])))
     check_match(hashgram.train(lines, 2), Batch(("전혀 다른 말",)))
+
+
+def test_a_few_numbers_do_not_make_a_text_one_of_ids():
+    model = hashgram.train([[1, 2, 3]], 2)
+    with pytest.raises(ValueError, match="has token ids for words"):
+        check_match(model, Batch(("on 3 May we met 2 cats",)))
+    check_match(model, Batch(("7 8 9 1",)))

@@ -25,7 +25,7 @@ def test_padded_lists_of_words():
     assert dict(counts.most_common(1)) == {"a": 1, "<unk>": 1, "b": 1, "</s>": 1}
 
 
-SYMBOLS = ["<eps>", "!SIL", "#hashtag", "a", "b", "#0", "<s>", "</s>"]
+SYMBOLS = ["<eps>", "!SIL", "<UNK>", "#hashtag", "a", "b", "#0", "<s>", "</s>"]
 
 
 @pytest.mark.parametrize("in_file", [True, False])

@@ -15,6 +15,7 @@ from hashgram.files.registry import HGM
 @options.output
 @click.option("--tune-on", metavar="FILE", help="Held-out text on which to learn the weights.")
 @options.reading
+@options.token_ids
 @options.tokenizing
 @options.threads
 def cache(model: str, output: str, **tuning: Any) -> None:
@@ -25,4 +26,5 @@ def cache(model: str, output: str, **tuning: Any) -> None:
     """
     inputs = [model, *filter(None, [tuning["tune_on"], tuning["tokenizer"]])]
     plan_output(output, [HGM], what="a model with a cache", inputs=inputs)
-    hashgram.with_cache(options.load_model(model, tuning), **tuning).save(output)
+    loaded = options.load_model(model, tuning)
+    hashgram.with_cache(loaded, **options.tuning(tuning)).save(output)

@@ -51,6 +51,7 @@ def _orders(text: str) -> list[int]:
 @click.option("--intervals", is_flag=True, help="Add 95% intervals, and a test against the best.")
 @options.carry_state
 @options.counting
+@options.token_ids
 @options.verify
 def compare(
     models: tuple[str, ...],
@@ -71,7 +72,7 @@ def compare(
         raise ValueError("name model files to compare, or a corpus with --train")
     if plot:
         plan_output(plot, [PICTURE], inputs=[*models, *test, *train])
-    Corpus.of(options.paths(test))
+    Corpus.of(tested := options.held_out(test, counting))
     shared = {name: counting[name] for name in ("encoding", "field", "input_format", "threads")}
     methods = {text: options.parse_smoothing(text) for text in smoothing} or EVERY_METHOD
     named: list[Iterable[NamedModel]] = [
@@ -79,17 +80,17 @@ def compare(
     ]
     if train:
         wanted = _orders(orders)
-        counts = hashgram.count(
-            options.paths(train), max(wanted), **options.with_vocabulary(counting)
-        )
+        held_out = options.held_out([tune_on] if tune_on else [], counting)
+        corpus = options.corpus(train, counting)
+        counts = hashgram.count(corpus, max(wanted), **options.with_vocabulary(counting))
         estimated = hashgram.estimate_all(
-            counts, methods.values(), wanted, tune_on=tune_on, **shared
+            counts, methods.values(), wanted, tune_on=held_out, **shared
         )
         names = (name for name in methods for _ in wanted)
         named.insert(0, zip(names, (model for _, model in estimated), strict=True))
     result = hashgram.compare(
         itertools.chain(*named),
-        options.paths(test),
+        tested,
         intervals=intervals,
         carry_state=carry_state,
         speed=speed,

@@ -49,6 +49,7 @@ def _save(
 @options.memory
 @options.carry_state
 @options.reading
+@options.token_ids
 @options.threads
 @options.verify
 def mix(
@@ -63,7 +64,8 @@ def mix(
     """Mix models, and report their weights."""
     format = plan_model_output(output, compact, [*models, *filter(None, [tuning["tune_on"]])])
     given = None if weights is None else options.numbers(weights)
-    mixture = hashgram.mix([options.load_model(path, tuning) for path in models], given, **tuning)
+    loaded = [options.load_model(path, tuning) for path in models]
+    mixture = hashgram.mix(loaded, given, **options.tuning(tuning))
     threads = tuning["threads"]
     result = mixture.merge(threads=threads, memory=memory) if merge else mixture
     _save(result, output, format, compact, threads=threads, memory=memory)

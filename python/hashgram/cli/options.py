@@ -1,13 +1,13 @@
 """Options and argument types that commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import click
 
 import hashgram
 from hashgram.corpus.reading import Files
-from hashgram.files.registry import COUNTS, ROW_FORMATS
+from hashgram.files.registry import COUNTS, ROW_FORMATS, TOKENS, format_named_by
 from hashgram.loading import require_model
 from hashgram.models.base import LanguageModel
 from hashgram.runtime.terminal import has_terminal
@@ -55,6 +55,22 @@ def corpus(names: Iterable[str], values: dict[str, Any]) -> Any:
     if values.get("weights") is None:
         return hashgram.Tokens(paths(names), dtype, separator)
     return [hashgram.Tokens(name, dtype, separator) for name in paths(names)]
+
+
+def held_out(names: Sequence[str], values: dict[str, Any]) -> Any:
+    """Files to tune or test on, if any. Text may go with a corpus of ids, if its name shows it."""
+    if not names:
+        return None
+    given = {name: values[name] for name in ("dtype", "separator")}
+    named = format_named_by(names[0])
+    is_text = named is not None and named is not TOKENS and named.holds == "rows"
+    return paths(names) if is_text else corpus(names, given)
+
+
+def tuning(values: dict[str, Any]) -> dict[str, Any]:
+    """The options, with `tune_on` as a corpus and without those of `token_ids`."""
+    rest = {name: value for name, value in values.items() if name not in ("dtype", "separator")}
+    return rest | {"tune_on": held_out([*filter(None, [values["tune_on"]])], values)}
 
 
 def verifies() -> bool:

@@ -92,9 +92,11 @@ def train(corpus: tuple[str, ...], model: str, **rest: Any) -> None:
         _drop(rest, [*NEURAL_OPTIONS, "carry_state"], model)
         rest["smoothing"] = options.parse_smoothing(rest["smoothing"])
         rest["prune"] = options.numbers(rest["prune"] or "", int)
+        rest["tune_on"] = options.tuning(rest)["tune_on"]
         hashgram.train(options.corpus(corpus, rest), **options.with_vocabulary(rest))
         return
     _drop(rest, [*NGRAM_OPTIONS, *([] if _given("order") else ["order"])], model)
+    rest["valid"] = options.held_out([*filter(None, [rest["valid"]])], rest)
     history = hashgram.neural.train(
         options.corpus(corpus, rest), model, **options.with_vocabulary(rest)
     ).history

@@ -70,7 +70,8 @@ def _check_pieces(model: LanguageModel, texts: list[str], name: str) -> None:
     words = [word for text in texts for word in text.split(maxsplit=each)[:each]]
     for kind, mark in kinds.items():
         marked = sum(1 for word in words if mark.match(word) or word in "▁Ġ")
-        if sum(word not in model for word in words) > MOST_UNKNOWN_PER_MARKED * marked:
+        most_unknown = marked if mark is TOKEN_ID else MOST_UNKNOWN_PER_MARKED * marked
+        if sum(word not in model for word in words) > most_unknown:
             raise ValueError(
                 f"{name} has {kind} for words, but the text does not; "
                 "give the tokenizer that it was trained with, as tokenizer= (--tokenizer)"

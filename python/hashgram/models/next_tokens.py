@@ -41,7 +41,8 @@ def _are_whole_words(known: Sequence[str], strangers: int, pieces: Sequence[str]
     if strangers > 10 * marked and 50 * strangers > len(known):
         return True
     starters = {piece[1:] for piece in pieces if piece.startswith(PIECE_MARKS[:2])}
-    return not marked and all(word[1:] and word.isalpha() and word in starters for word in known)
+    whole = sum(len(word) > 1 and word.isalpha() and word in starters for word in known)
+    return not marked and 2 * whole > len(known)
 
 
 def _refuse_words_without_ids(model: ModelInterface, names: Sequence[str], ids: Array) -> None:

@@ -16,7 +16,7 @@ from hashgram.text.lines import decode_lines, refuse_wide_text
 NO_WORDS = "the vocabulary lists no words"
 NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 EPSILON = "<eps>"  # a list that has it is a symbol table, as Kaldi's words.txt is
-GRAPH_SYMBOL = re.compile(r"<eps>|#\d+|#nonterm.*")
+GRAPH_SYMBOL = re.compile(r"<eps>|<UNK>|#\d+|#nonterm.*")
 
 
 def listed_blocks(path: PathLike, encoding: str | None) -> Iterator[list[str]]:
