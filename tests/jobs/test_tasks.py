@@ -93,6 +93,16 @@ def test_an_earlier_reports_cutoffs(model, model_file):
     assert Path("again.jsonl").read_bytes() == Path("best.jsonl").read_bytes()
 
 
+def test_an_earlier_threshold_is_no_part_of_the_cutoffs(model):
+    half = hashgram.filter_files(model, "crawl", "half.jsonl", percentile=50)
+    low = hashgram.filter_files(model, "crawl", "low.jsonl", percentile=10)
+    both = hashgram.filter_files(model, "crawl", "a/", percentile=50, max_perplexity=low.cutoff)
+    assert (both.kept, both.cutoff) == (low.kept, low.cutoff)
+    for most, expected in [(None, half), (2 * half.cutoff, half), (low.cutoff, low)]:
+        later = hashgram.filter_files(model, "crawl", "b/", cutoffs=both, max_perplexity=most)
+        assert (later.kept, later.cutoff) == (expected.kept, expected.cutoff)
+
+
 def test_cutoffs_that_do_not_fit_the_job_are_refused(model):
     for name in ("en", "xx", "fr"):
         model.save(f"{name}.hgm")

@@ -32,7 +32,7 @@ def _percentile_limits(rules: Rules, ranks: Floats, filled: int) -> list[float]:
         return float(ranks[wanted - 1])
 
     highest = math.inf if rules.percentile is None else limit(rules.percentile)
-    return [min(rules.most, highest), *map(limit, rules.buckets)]
+    return [highest, *map(limit, rules.buckets)]
 
 
 def _by_percentile(rules: Rules, models: Sequence[str], visit: VisitScores) -> Cutoffs:

@@ -65,7 +65,6 @@ def earlier_cutoffs(
     ours = _identities(measure, (model for model in shared if model in models))
     if not shared or any(models[model] != identity for model, identity in ours.items()):
         raise ValueError(f"{name} has the cutoffs of another model, which would mean nothing here")
-    limits = {model: [min(rules.most, each[0]), *each[1:]] for model, each in limits.items()}
     return rules._replace(percentile=percentiles[0], buckets=percentiles[1]), Cutoffs(limits)
 
 
@@ -87,7 +86,8 @@ def make_report(
         found["oov_share"] = found["oovs"] / max(found["tokens"], 1)
         if rules is None:
             return found
-        limits = cutoffs.limits.get(owner, [rules.most, *[math.inf] * len(rules.buckets)])
+        limits = cutoffs.limits.get(owner, [math.inf] * len(names))
+        limits = [min(rules.most, limits[0]), *limits[1:]]
         cutoff, *edges = (max(limit, measure.lowest) for limit in [*limits, math.inf])
         found |= {CAUSES[verdict]: total("rows", [verdict], models) for verdict in range(1, KEPT)}
         buckets = {

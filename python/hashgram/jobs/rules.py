@@ -87,7 +87,7 @@ class BudgetEnd(NamedTuple):
 class Cutoffs(NamedTuple):
     """The ranks that the rules come to, given every score. Each is by the name of a model."""
 
-    # If there are percentiles: the highest rank that is kept, then the highest in each bucket.
+    # If there are percentiles: the highest rank that they keep, then the highest in each bucket.
     limits: dict[str, list[float]] = {}  # noqa: RUF012
     budget_ends: dict[str, BudgetEnd] = {}  # noqa: RUF012
 
@@ -112,8 +112,9 @@ class Judge:
         self._rules, self._cutoffs, self._models = rules, cutoffs, models
         self._ties = cutoffs.ties_in(shard)
         if rules is not None:
-            usual = [math.nan if rules.have_percentiles else rules.most] * (1 + len(rules.buckets))
+            usual = [math.nan if rules.have_percentiles else math.inf] * (1 + len(rules.buckets))
             self._limits = np.array([cutoffs.limits.get(name, usual) for name in models])
+            self._limits[:, 0] = np.minimum(self._limits[:, 0], rules.most)
 
     def verdicts(self, rows: Array) -> Integers:
         if self._rules is None:
