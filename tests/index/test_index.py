@@ -216,3 +216,15 @@ def test_every_capital_is_lowered():
     texts = [f"A{chr(code)}" for code in range(0x80, 0x2_0000) if not 0xD800 <= code < 0xE000]
     lowered = hashgram.Tokenizer(lowercase=True).split_batch(as_batch(texts), 1)
     assert lowered.strings() == list(map(str.lower, texts))
+
+
+def test_the_end_alone_is_found_at_each_documents_end():
+    index = hashgram.build_index(["a b\nc", "", "d"])
+    hits = index.find("</s>", None, context=2)
+    assert [(hit.start, hit.before, hit.after) for hit in hits] == [
+        (3, "b c", ""),
+        (0, "", ""),
+        (1, "d", ""),
+    ]
+    assert [(hit.start, hit.before) for hit in index.find("</s>", 1, context=0)] == [(3, "")]
+    assert [hit.after for hit in index.find("<s>", context=2)] == ["a b", "", "d"]

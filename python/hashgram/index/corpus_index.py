@@ -122,6 +122,12 @@ class CorpusIndex(Storable):
             raise ValueError(f"{which} is empty: it needs at least one token")
         return ids, offsets
 
+    def _phrase(self, phrase: Sentence) -> tuple[Array, bool]:
+        """Its ids, and whether it starts with <s>."""
+        self._phrases(batch := one_sentence(phrase), 1)
+        ids, _, opened = self._core.frame(self._tokenizer.split_contexts(batch), False, False, 1)
+        return ids, bool(opened[0])
+
     def __getitem__(self, phrase: Sentence) -> int:
         return int(self.lookup(one_sentence(phrase), threads=1)[0])
 
@@ -142,9 +148,8 @@ class CorpusIndex(Storable):
         "</s>" is a document's end.
         """
         k = None if k is None else whole_number("k", k, 0)
-        self._phrases(batch := one_sentence(phrase), 1)
-        ids, _, opened = self._core.frame(self._tokenizer.split_contexts(batch), False, False, 1)
-        if BOUNDARY in ids[opened[0] :]:  # nothing follows a document's end
+        ids, opened = self._phrase(phrase)
+        if BOUNDARY in ids[opened:]:  # nothing follows a document's end
             return []
         found, counts = self._core.followers(ids)
         return list(zip(self._core.spell(found[:k]), counts[:k].tolist(), strict=True))
@@ -152,8 +157,15 @@ class CorpusIndex(Storable):
     def find(self, phrase: Sentence, limit: int | None = 10, *, context: int = 10) -> Hits:
         """The first places where a phrase occurs, each with `context` tokens on either side."""
         most = sys.maxsize if limit is None else min(whole_number("limit", limit, 0), sys.maxsize)
-        ids, _ = self._phrases(one_sentence(phrase), 1)
-        found = self._core.find(ids, most, min(whole_number("context", context, 0), sys.maxsize))
+        context = min(whole_number("context", context, 0), sys.maxsize)
+        ids, opened = self._phrase(phrase)
+        if ids.tolist() == [BOUNDARY] and not opened:  # the core would take it for <s>
+            every = (self._core.document(n).tolist() for n in range(min(most, self.documents)))
+            found: list[tuple[int, int, list[int], list[int]]] = [
+                (n, len(own), own[max(len(own) - context, 0) :], []) for n, own in enumerate(every)
+            ]
+        else:
+            found = self._core.find(ids, most, context)
         join, text = self._joined, self._joined(ids[ids != BOUNDARY])
         return Hits(
             Hit(document, *self._source(document), start, join(before), text, join(after))
