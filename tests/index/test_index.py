@@ -228,3 +228,10 @@ def test_the_end_alone_is_found_at_each_documents_end():
     ]
     assert [(hit.start, hit.before) for hit in index.find("</s>", 1, context=0)] == [(3, "")]
     assert [hit.after for hit in index.find("<s>", context=2)] == ["a b", "", "d"]
+
+
+def test_an_overlap_can_come_back_from_another_process():
+    overlap = hashgram.build_index(["a b c"]).overlap(["x a b", None, ["b", "c"]], 2)
+    copy = pickle.loads(pickle.dumps(overlap))
+    assert (copy.spans["start"].tolist(), copy.spans["end"].tolist()) == ([2, 0], [5, 2])
+    assert copy._repr_html_() == overlap._repr_html_()

@@ -1,10 +1,11 @@
 """What an index's queries return."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,6 +77,12 @@ class Overlap(TabularColumns):
     @cached_property
     def spans(self) -> Spans:
         return self._find_spans()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has its spans and texts, so it needs no index."""
+        spans = functools.partial(Spans, self.spans)
+        texts = list(map(self._text, range(len(self.share))))
+        return Overlap, (self.share, self.longest, spans, texts.__getitem__)
 
     def as_dict(self) -> dict[str, Array]:
         return {"text": np.arange(len(self.share)), "share": self.share, "longest": self.longest}
