@@ -69,3 +69,13 @@ def test_hadoops_lz4_is_written_with_another_codec(model, tmp_path):
     path.write_bytes(with_hadoop_lz4(path.read_bytes()))
     hashgram.score_files(model, path, tmp_path / "out.parquet")
     assert pq.read_table(tmp_path / "out.parquet")["text"].to_pylist() == TEXTS
+
+
+@pytest.mark.parametrize("encoded", [(True, False, True), (False, True)])
+def test_shards_with_and_without_categories_make_one_file(model, encoded, tmp_path):
+    paths = [tmp_path / f"{number}.parquet" for number in range(len(encoded))]
+    for path, is_encoded in zip(paths, encoded, strict=True):
+        source = pa.array([path.stem]).dictionary_encode() if is_encoded else [path.stem]
+        pq.write_table(pa.table({"text": ["the module"], "source": source}), path)
+    hashgram.score_files(model, paths, out := tmp_path / "out.parquet")
+    assert pq.read_table(out)["source"].to_pylist() == [path.stem for path in paths]

@@ -293,10 +293,17 @@ def _united(first: Any, second: Any) -> Any:
     """The second table, with the columns and types that can hold the rows of both."""
     shared = set(first.column_names) & set(second.column_names)
 
+    def loosened(field: Any) -> Any:
+        if field.name not in shared:
+            return field.with_nullable(True)
+        kinds = (table.schema.field(field.name).type for table in (first, second))
+        is_plain = any(not arrow.types.is_dictionary(k) and k != arrow.null() for k in kinds)
+        if is_plain and arrow.types.is_dictionary(field.type):  # Arrow does not unite the two
+            return field.with_type(field.type.value_type)
+        return field
+
     def lenient(table: Any) -> Any:
-        fields = [
-            each if each.name in shared else each.with_nullable(True) for each in table.schema
-        ]
+        fields = list(map(loosened, table.schema))
         return arrow.Table.from_arrays(
             table.columns, schema=arrow.schema(fields, table.schema.metadata)
         )
