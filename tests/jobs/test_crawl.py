@@ -234,7 +234,12 @@ def test_a_bad_line_of_text_keeps_its_place_among_the_numbers(model, tmp_path):
         ("crawl", {"output": "crawl/all.jsonl"}, "inside the input"),
         ("crawl/*/*", {"output": "crawl/out/"}, "inside the input"),
         ("crawl", {"output": "out/", "skip_bad": "crawl/bad.jsonl"}, "inside the input"),
-        ("crawl", {"output": "out/", "dropped": "out/"}, "would both be written"),
+        (
+            "crawl",
+            {"output": "out/", "dropped": "out/"},
+            "the kept and the dropped rows would both",
+        ),
+        ("crawl", {"output": "out/", "skip_bad": "out/2020/0.jsonl"}, "is the output of"),
         ("crawl", {"output": "out/", "dropped": "rest.jsonl"}, "so the dropped rows must too"),
         ("crawl", {"output": "out.jsonl", "buckets": [50]}, "each bucket is a folder"),
         ("crawl", {"output": "out/", "buckets": [60, 30]}, "rising percentiles"),

@@ -78,8 +78,14 @@ class FolderPaths:
         `read` has the resolved paths of all the files that the job reads.
         """
         trees = [tree.resolved() for tree in listing.trees]
-        owners = {at(path).resolved(): os.fspath(path) for path in side_files}
+        sides = {at(path).resolved() for path in side_files}
+        owners: dict[str, str] = {}
         folders = [at(self.path(key)).resolved() for key in self.folders.values()]
+        if len(set(folders)) < len(folders):
+            raise ValueError(
+                f"the kept and the dropped rows would both be written to "
+                f"{display_name(folders[-1])}; name another folder for the dropped rows"
+            )
         for shard in listing.shards:
             source = display_name(shard.entry.path)
             if shard.is_pipe:
@@ -90,11 +96,14 @@ class FolderPaths:
                     f"{source}: its name cannot be that of a file in the output folder"
                 )
             for path in (joined(folder, output_name(shard.name)) for folder in folders):
+                if path in sides:
+                    raise ValueError(
+                        f"{display_name(path)} is the output of {source}; name another file"
+                    )
                 if path in owners:
                     raise ValueError(
-                        f"{display_name(owners[path])} and {source} would both be written to "
-                        f"{display_name(path)}; name a folder that holds both inputs, and keep the "
-                        "outputs apart"
+                        f"{owners[path]} and {source} would both be written to "
+                        f"{display_name(path)}; name a folder that holds both inputs"
                     )
                 owners[path] = source
                 if path in read:
