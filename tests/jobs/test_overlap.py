@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 import distributed
+import numpy as np
 import pyarrow.parquet
 import pytest
 
@@ -137,3 +138,11 @@ def test_plain_text_and_bad_input(tmp_path):
             hashgram.overlap_files(reference, inputs, tmp_path / "bad.jsonl", **options)
     with pytest.raises(ValueError, match="input"):
         hashgram.overlap_files(output, lines, output)
+
+
+def test_a_token_file_as_the_reference(tmp_path):
+    np.array([5, 6, 7, 0], "uint16").tofile(reference := tmp_path / "bench.bin")
+    np.array([9, 5, 6, 0, 7, 8, 0], "uint16").tofile(crawl := tmp_path / "crawl.bin")
+    options = {"dtype": "uint16", "separator": 0, "min_length": 2, "max_overlap": 0}
+    hashgram.overlap_files(reference, crawl, out := tmp_path / "out.jsonl", **options)
+    assert records(out) == [{"input_ids": [7, 8]}]

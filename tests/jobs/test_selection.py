@@ -10,9 +10,11 @@ import sys
 import tarfile
 import zipfile
 
+import numpy as np
 import pytest
 
 import hashgram
+import subword_cases
 from crawls import ids_in, read_shard, write_shard
 from support import prose, run, write_lines
 
@@ -113,3 +115,21 @@ def test_datatroves_perplexity_step_runs_after_install(tmp_path):
         model.save(tmp_path / "en.arpa.bin")
     printed = subprocess.check_output([sys.executable, "-c", DATATROVE], cwd=tmp_path)
     assert float(printed) == pytest.approx(model.perplexity("the module is imported"), abs=0.06)
+
+
+def test_token_ids_are_selected_alike_with_and_without_their_tokenizer(tmp_path):
+    pieces = subword_cases.trained()
+    for name, lines in [("like", prose()[0][:100]), ("in", prose()[0][100:160])]:
+        rows = [[id for id in ids if id > 2] for ids in pieces.encode(lines)]
+        np.array([id for ids in rows for id in [*ids, 2]], "uint16").tofile(
+            tmp_path / f"{name}.bin"
+        )
+
+    def differences(**options):
+        paths = [tmp_path / name for name in ("like.bin", "in.bin", "out.jsonl")]
+        options |= {"dtype": "uint16", "separator": 2, "percentile": 100, "add_scores": True}
+        hashgram.select_files(*paths, **options)
+        return [record["cross_entropy_difference"] for record in read_shard(paths[2])]
+
+    assert len(expected := differences()) == 60
+    assert differences(tokenizer=pieces) == pytest.approx(expected, abs=1e-4)

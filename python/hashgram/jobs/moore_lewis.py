@@ -6,7 +6,6 @@ and gibberish, which is nothing else, could come first. For the same reason the 
 unknown words are capped: one list of rare names would teach it that they come in runs.
 """
 
-import itertools
 import math
 import os
 from collections.abc import Iterator
@@ -17,10 +16,9 @@ import numpy as np
 import xxhash
 
 from hashgram._core import Batch
-from hashgram.corpus.reading import Corpus, Files
+from hashgram.corpus.reading import Corpus
 from hashgram.files.listing import Listing, Shard
-from hashgram.files.paths import PathLike
-from hashgram.files.registry import TEXT, format_named_by
+from hashgram.jobs.compared import corpus_beside
 from hashgram.jobs.job import fingerprint_of
 from hashgram.jobs.models import OneModel
 from hashgram.jobs.perplexity import Perplexity
@@ -45,6 +43,17 @@ DIFFERENCE_FIELD = "cross_entropy_difference"
 # The sample comes from at least so many shards, which hold at least so many times its size.
 SAMPLED_SHARDS, SAMPLED_SIZES = 100, 10
 SHUFFLED_LOG10_ODDS = 2
+
+
+class _Ids(str):
+    """The digits of a document's token ids, which a tokenizer must not take for text."""
+
+
+def _texts(rows: Rows) -> list[str]:
+    texts = rows.documents.strings()
+    if any(rows.documents.strings(raw_only=True)):
+        return texts
+    return [_Ids(text) if "".join(text.split()).isdecimal() else text for text in texts]
 
 
 def _lots(texts: list[str]) -> Array:
@@ -105,7 +114,7 @@ def _sample_halves(
             with suppress(OSError, ValueError):  # it is reported when the shard is scored
                 chunks = stored_chunks(entry.path, meter)
                 for rows in open_rows(entry.path, given._replace(lenient=True), chunks=chunks)[1]:
-                    texts = rows.documents.strings()
+                    texts = _texts(rows)
                     for row in rows.faults:
                         texts[row] = ""
                     lots = _lots(texts)
@@ -114,27 +123,9 @@ def _sample_halves(
     return [sample.texts() for sample in samples]
 
 
-def _read_wanted(like: Any, given: CorpusFormat, field: Any) -> tuple[list[str], list[PathLike]]:
-    """The wanted documents, and their files. Records have the inputs' field unless one is named."""
-    if not isinstance(like, str | os.PathLike | Files):
-        corpus = Corpus.of(like, CorpusFormat.checked(given.encoding, field, None))
-        files, blocks = list(corpus.files), corpus.blocks()
-    else:
-        files = list(Listing(like).paths)
-        if field is None and format_named_by(files[0]) not in (None, TEXT):
-            field = given.field
-        reading = CorpusFormat.checked(given.encoding, field, None)
-        blocks = itertools.chain.from_iterable(open_rows(path, reading)[1] for path in files)
-    if not (
-        texts := [text for rows in blocks for text in rows.documents.strings() if text.strip()]
-    ):
-        raise ValueError("the text to select by is empty")
-    return texts, files
-
-
 def _as_corpus(texts: list[str], name: str) -> Corpus:
-    starts = range(0, len(texts), 1000)
-    batches = [Batch(tuple(texts[start : start + 1000])) for start in starts]
+    items = [list(map(int, text.split())) if isinstance(text, _Ids) else text for text in texts]
+    batches = [Batch(tuple(items[start : start + 1000])) for start in range(0, len(items), 1000)]
     return Corpus.of_blocks([Rows(Lines(batch, name, 1)) for batch in batches], name)
 
 
@@ -173,19 +164,23 @@ class CrossEntropyDifference(Perplexity):
             }
             return train(_as_corpus(texts, name), order, vocabulary=vocabulary, **options)
 
-        texts, files = _read_wanted(like, given, like_field)
+        corpus = corpus_beside(like, like_field, request)
+        texts = [text for rows in corpus.blocks() for text in _texts(rows) if text.strip()]
+        if not texts:
+            raise ValueError("the text to select by is empty")
         wanted = trained(texts, "the text to select by", Vocabulary(min_count=min_count))
         if not (words := [w for w in wanted.vocabulary if w not in (START, END, UNKNOWN)]):
             raise ValueError(
                 f"no word occurs {min_count} times in the text to select by; give more"
             )
+        tokenizer = wanted.tokenizer  # ids may have shown it that documents are whole
         self._unordered = trained(texts, "the text to select by", words, 1)
         halves = _sample_halves(listing, given, sum(map(len, texts)), progress)
         even, odd = (trained(half, "the sample", words) if half else None for half in halves)
         self._general = odd or even or wanted, even or odd or wanted  # for even and odd documents
         digests = [xxhash.xxh3_128_hexdigest(_lots(each).tobytes()) for each in (texts, *halves)]
         identity = fingerprint_of(digests, wanted.order, int(min_count), tokenizer.to_metadata())
-        super().__init__(OneModel(wanted, identity, files), by_line)
+        super().__init__(OneModel(wanted, identity, corpus.files), by_line)
         self.added.insert(0, DIFFERENCE_FIELD)
 
     def columns(self, scores: Scores) -> Columns:

@@ -1,16 +1,16 @@
 """`SharedTokens`: the measure of `overlap`, which is how much of a row a reference text has."""
 
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
 
-from hashgram.corpus.reading import Corpus
 from hashgram.files.paths import display_name
-from hashgram.files.registry import HGM, TEXT, format_named_by
+from hashgram.files.registry import HGM, format_named_by
 from hashgram.formats import hgm
 from hashgram.index.building import build_index
 from hashgram.index.corpus_index import CorpusIndex, SharedRuns, ranges
+from hashgram.jobs.compared import corpus_beside
 from hashgram.jobs.measure import Measure, Reading
 from hashgram.jobs.models import ONLY, OneModel
 from hashgram.jobs.report import LISTED, FilterReport, Report, plural
@@ -20,7 +20,6 @@ from hashgram.jobs.tally import Tally
 from hashgram.loading import load
 from hashgram.records.columns import Columns, Lists
 from hashgram.records.rows import Rows
-from hashgram.records.source import CorpusFormat
 from hashgram.runtime.lazy import Array, Integers
 
 SPAN_FIELDS = ["start", "end", "length", "count", "document"]
@@ -62,21 +61,12 @@ class OverlapReport(FilterReport):
         return lines
 
 
-def _reference_text(source: Any, with_field: str | int | None, given: CorpusFormat) -> Corpus:
-    """Files of records have the inputs' field, unless another is named."""
-    corpus = Corpus.of(source, CorpusFormat.checked(given.encoding, with_field, None))
-    are_records = corpus.is_files and {*map(format_named_by, corpus.files)}.isdisjoint([None, TEXT])
-    if with_field is None and are_records:
-        return replace(corpus, given=corpus.given._replace(field=given.field))
-    return corpus
-
-
 def reference_of(
     source: Any, with_field: str | int | None, request: Request, verify: bool
 ) -> OneModel[CorpusIndex]:
     """An index, the one in a file, or one that is made of some text."""
     if not isinstance(source, CorpusIndex):
-        corpus = _reference_text(source, with_field, request.given)
+        corpus = corpus_beside(source, with_field, request)
         if not any(format_named_by(path) is HGM or hgm.is_hgm(path) for path in corpus.files):
             tokenizing = request.tokenizing
             if "tokenizer" not in tokenizing:
