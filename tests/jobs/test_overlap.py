@@ -133,6 +133,7 @@ def test_plain_text_and_bad_input(tmp_path):
         ("tokenizer and field are fixed", hashgram.build_index(["a"]), lines, {"lowercase": True}),
         ("max_overlap", ["a"], lines, {"max_overlap": 5}),
         ("token ids, but the reference is text", ["a"], ids, {}),
+        ("token ids, but the rows are text", hashgram.build_index([[1, 2]]), lines, {}),
     ]:
         with pytest.raises(ValueError, match=cause):
             hashgram.overlap_files(reference, inputs, tmp_path / "bad.jsonl", **options)

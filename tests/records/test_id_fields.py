@@ -61,3 +61,11 @@ def test_what_is_not_an_id_makes_a_bad_record(name, bad, cause, tmp_path):
     out = tmp_path / "out.jsonl"
     hashgram.score_files(model, path, out, field="x", skip_bad=tmp_path / "bad.jsonl")
     assert [json.loads(line)["x"] for line in out.read_text().splitlines()] == [[1, 2], [2]]
+
+
+def test_a_job_refuses_ids_for_a_model_of_words(model, tmp_path):
+    path, out = save(tmp_path / "a.jsonl", IDS), tmp_path / "out.jsonl"
+    with pytest.raises(ValueError, match="token ids, but the model is of text"):
+        hashgram.filter_files(model, path, out, field="x", percentile=50)
+    with pytest.raises(ValueError, match="token ids, but the model is of text"):
+        hashgram.select_files(["a b", "a b"], path, out, field="x", percentile=50)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hashgram._core import Batch
 from hashgram.files.paths import display_name
 from hashgram.files.registry import HGM, format_named_by
 from hashgram.formats import hgm
@@ -99,14 +100,21 @@ class SharedTokens(Measure):
         index: CorpusIndex = self.models.get(ONLY)
         return index
 
-    def _refuse_ids(self) -> None:
-        """Token ids would match nothing in a reference of words, and so pass for clean."""
-        core = self._index._core
+    def _refuse_other_kind(self, documents: Batch) -> None:
+        """Token ids match no words, so the rows would pass for clean."""
+        core, tokenizer = self._index._core, self._index.tokenizer
         words = core.spell(np.arange(3, min(core.size, WORDS_SAMPLED)))
-        if not self._index.tokenizer.has_ids and not all(map(str.isdigit, words)):
+        has_ids = all(map(str.isdigit, words))
+        if documents.is_indexed and not has_ids and not tokenizer.has_ids:
             raise ValueError(
                 "the rows are token ids, but the reference is text; name their tokenizer"
             )
+        if has_ids and tokenizer.kind == "whitespace":
+            text = "".join(documents.strings(raw_only=True))
+            if sum(map(str.isalpha, text)) > sum(map(str.isdigit, text)):
+                raise ValueError(
+                    "the reference is token ids, but the rows are text; index it with its tokenizer"
+                )
 
     def _details(self, shared: SharedRuns, threads: int) -> tuple[Integers, Integers, Array]:
         """The row of each span, the row of each detail, and the details."""
@@ -127,8 +135,7 @@ class SharedTokens(Measure):
     def score(self, rows: Rows, picks: Integers, scores: Scores, reading: Reading) -> Scores:
         chosen, table = np.flatnonzero(picks != NO_MODEL), scores.rows
         documents = rows.documents if len(chosen) == rows.count else rows.documents.select(chosen)
-        if documents.is_indexed:
-            self._refuse_ids()
+        self._refuse_other_kind(documents)
         shared = self._index._shared_runs(documents, self._min_length, reading.threads)
         with_span, with_detail, details = self._details(shared, reading.threads)
         table["rank"][chosen], table["longest"][chosen] = shared.share, shared.longest

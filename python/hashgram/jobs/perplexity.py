@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from hashgram._core import Batch
+from hashgram._core import Batch, FormatError
 from hashgram.files.registry import TEXT
 from hashgram.jobs.measure import Measure, Reading
 from hashgram.jobs.models import ONLY, Models
@@ -19,11 +20,14 @@ from hashgram.models.scoring import running_state, score_documents
 from hashgram.records.columns import Columns, Lists
 from hashgram.records.rows import Rows
 from hashgram.runtime.lazy import Array, Floats, Integers, LazyModule, np
+from hashgram.text.markers import END, START, UNKNOWN
 
 if TYPE_CHECKING:
     from hashgram.models import results
 else:
     results = LazyModule("hashgram.models.results")
+
+WORDS_SAMPLED = 64
 
 
 class Perplexity(Measure):
@@ -79,6 +83,8 @@ class Perplexity(Measure):
     def model_for(self, name: str, documents: Batch) -> LanguageModel:
         """A model, unless its scores of such documents would mean nothing."""
         model: LanguageModel = self.models.get(name)
+        if documents.is_indexed and not model.tokenizer.has_ids:
+            _refuse_words(model, self.models.title_of(name))
         if name not in self._matching and check_match(model, documents, self.models.title_of(name)):
             self._matching.add(name)
         return model
@@ -150,6 +156,15 @@ class Perplexity(Measure):
             return scores
         order = np.argsort(np.concatenate(owners), kind="stable")
         return Scores(table, np.concatenate(lines)[order])
+
+
+def _refuse_words(model: LanguageModel, name: str) -> None:
+    """Every token id would be unknown to a model of words."""
+    with suppress(FormatError):  # a KenLM file need not hold its words
+        sample = map(model._words.spell, range(min(model._words.size, WORDS_SAMPLED)))
+        words = set(sample) - {START, END, UNKNOWN}
+        if 2 * sum(map(str.isdigit, words)) < len(words):
+            raise ValueError(f"the rows are token ids, but {name} is of text; name their tokenizer")
 
 
 def _sentence_ends(
