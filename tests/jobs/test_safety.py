@@ -227,6 +227,14 @@ def test_runs_that_share_a_file_of_rejects_lose_none(model, output):
         assert rejects_after("a") == ["y"]
 
 
+def test_dropped_rows_replace_no_shard_that_sorts_after_the_inputs(model):
+    first, last = (write_shard(Path(f"{name}.jsonl"), [{"text": name}]) for name in "ab")
+    before = last.read_bytes()
+    with pytest.raises(ValueError, match="lies among the inputs"):
+        hashgram.filter_files(model, first, "kept.jsonl", dropped=last)
+    assert last.read_bytes() == before
+
+
 def test_no_row_is_both_kept_and_dropped(model):
     hashgram.filter_files(model, "crawl", "out/", percentile=30, dropped="rest/")
     with pytest.raises(ValueError, match="the earlier job dropped"):

@@ -85,7 +85,8 @@ class SingleDestination(Destination):
         """
         ours, first = (at(path).absolute() for path in (dropped, self.request.listing.paths[0]))
         kinds = {(os.path.dirname(path), os.path.splitext(path)[1]) for path in (ours, first)}
-        if len(kinds) > 1 or ours > first or not is_ordinary_file(ours):
+        has_pipe = any(shard.is_pipe for shard in self._inputs.shards)  # it can be read only once
+        if len(kinds) > 1 or has_pipe or not is_ordinary_file(ours):
             return
         given = self.job.given._replace(lenient=True)
         texts = (text for rows in read_rows(ours, given) for text in rows.documents.strings())
