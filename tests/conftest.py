@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -100,3 +102,11 @@ def s3():
         patch.setitem(fsspec.config.conf, "s3", settings)
         yield settings
         server.stop()
+
+
+@pytest.fixture
+def ctrl_c():
+    """Makes SIGINT raise KeyboardInterrupt, although a shell ignores it in a background job."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)

@@ -26,9 +26,9 @@ class RevisedText {
     turn_ ^= 1;
     Copy copy = std::exchange(copies_[turn_], {});
 
-    std::size_t cut = copy.unchanged;
-    while (cut > 0 && (text[--cut] & 0xC0) == 0x80) {
-    }
+    // The last unchanged byte may belong to a character that has changed.
+    std::size_t cut = std::max<std::size_t>(copy.unchanged, 1) - 1;
+    while (cut > 0 && (text[cut] & 0xC0) == 0x80) --cut;
     auto kept = static_cast<Py_ssize_t>(py::len(copy.str) -
                                         py::len(decoded(std::string_view(copy.bytes).substr(cut))));
     // A str must be of the narrowest kind that holds its characters.

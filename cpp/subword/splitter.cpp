@@ -254,7 +254,8 @@ IndexedText SubwordSplitter::split(std::span<const std::string_view> sentences,
                                    std::span<const std::uint8_t> is_split, const SplitterHost& host,
                                    unsigned threads) {
   std::size_t bytes = 0;
-  for (const std::string_view sentence : sentences) bytes += sentence.size() + sizeof sentence;
+  for (const std::string_view sentence : sentences)
+    bytes += sentence.size() + sizeof(std::string_view);
   const Array<std::size_t> cuts = runs_of(
       sentences,
       threads == 1 ? SIZE_MAX : std::clamp(bytes / threads + 1, kSmallestSlice, kLargestSlice));

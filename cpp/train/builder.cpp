@@ -213,7 +213,8 @@ std::size_t Builder::plan_image() {
 
 std::vector<std::uint64_t> Builder::finish() {
   require_step(sink_ != nullptr, "choosing where to write");
-  return finish_table(job_, table_plan_.value(), spellings_, *sink_);
+  if (!table_plan_) throw std::logic_error("the image has not been planned");
+  return finish_table(job_, *table_plan_, spellings_, *sink_);
 }
 
 }  // namespace hashgram

@@ -112,9 +112,7 @@ def test_skipped_records_are_listed_by_every_run_and_fail_without_the_option(mod
         hashgram.score_files(model, "crawl", "out")
 
 
-def test_an_interrupt_stops_the_shards_in_progress(model, tmp_path, monkeypatch, request):
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+def test_an_interrupt_stops_the_shards_in_progress(model, tmp_path, monkeypatch, ctrl_c):
     stopped, score = threading.Event(), Perplexity.score
 
     def interrupt(self, *arguments):

@@ -37,8 +37,9 @@ COUNTS = "--input-format counts"
         ([f"{n}\tA sentence of {word}." for n, word in enumerate(WORDS)], "--field 2"),
     ],
 )
-def test_lookalikes_are_refused_unless_they_are_called_text(lines, advice, tmp_path):
-    path = write_lines(tmp_path / "text", lines)
+@pytest.mark.parametrize("last_end", ["\n", ""])
+def test_lookalikes_are_refused_unless_they_are_called_text(lines, advice, last_end, tmp_path):
+    (path := tmp_path / "text").write_text("\n".join(lines) + last_end, "utf-8")
     with pytest.raises(hashgram.FormatError, match=f"{advice}.*--input-format text"):
         hashgram.train(path)
     assert lines[-1].split()[0] in hashgram.train(path, input_format="text")

@@ -137,7 +137,7 @@ def test_the_library_gets_only_what_the_core_declines(monkeypatch, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="os.kill would end the process")
-def test_ctrl_c_does_not_wait_for_the_library(monkeypatch, tmp_path):
+def test_ctrl_c_does_not_wait_for_the_library(monkeypatch, tmp_path, ctrl_c):
     tokenizer, release = make("bert", tmp_path)[0], threading.Event()
     finished = []
 

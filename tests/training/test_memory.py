@@ -62,17 +62,23 @@ def long_line(size):
     return (text * (size // len(text) + 1))[:size] + "\n"
 
 
-@pytest.fixture(scope="module")
-def pieces(folder):
+def sentencepiece_model(folder, kind):
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(prose()[0][:200]),
         model_writer=(data := io.BytesIO()),
+        model_type=kind,
         vocab_size=300,
+        hard_vocab_limit=False,
         num_threads=1,
         minloglevel=2,
     )
-    (path := folder / "pieces.model").write_bytes(data.getvalue())
+    (path := folder / f"{kind}.model").write_bytes(data.getvalue())
     return path
+
+
+@pytest.fixture(scope="module")
+def pieces(folder):
+    return sentencepiece_model(folder, "unigram")
 
 
 @pytest.fixture(scope="module")
@@ -97,11 +103,12 @@ def test_a_long_line_of_subwords(pieces):
     assert "▁the" in trained(text_file("a.txt", long_line(8 * MIB)), "-n", 1, "--tokenizer", pieces)
 
 
-def test_a_long_line_that_the_library_must_split_whole(pieces):
-    arguments = text_file("a.txt", "a\n" + "the." * 750_000), "-n", 1, "--tokenizer", pieces
+def test_a_long_line_that_the_library_must_split_whole(folder):
+    letters = sentencepiece_model(folder, "char")  # a kind that the core does not run itself
+    arguments = text_file("a.txt", "a\n" + "the." * 750_000), "-n", 1, "--tokenizer", letters
     error = attempt(*arguments)
     assert "a.txt, line 2: it is too long for this tokenizer" in error
-    assert "the" in trained(*arguments, memory=advice(error))
+    assert "t" in trained(*arguments, memory=advice(error))
 
 
 def test_advice_allows_for_the_longest_line_of_all():

@@ -28,6 +28,9 @@ from hashgram.text.token_files import index_beside
 BINARY_FORMATS = (PARQUET, WET, TOKENS)  # the others are read as lines
 
 
+LONG_SAMPLE_BYTES = 1 << 15  # a block that is enough to tell a format by, however few its lines
+
+
 def _first_lines(batch: Batch) -> list[str]:
     lines = (line for line in io.BytesIO(batch.joined()) if line.strip())
     return [line[:-1].decode(errors="replace") for line in itertools.islice(lines, SAMPLED_LINES)]
@@ -87,9 +90,13 @@ def open_rows(
     )
     seen: list[Lines] = []
     sample: list[str] = []
-    while not sample and (lines := next(blocks, None)) is not None:
+    # A job answers a pipe's first line without waiting for more.
+    wanted = 1 if whole and not can_be_reread(name) else SAMPLED_LINES
+    while len(sample) < wanted and (lines := next(blocks, None)) is not None:
         seen.append(lines)
-        sample = _first_lines(lines.batch)
+        sample = [*sample, *_first_lines(lines.batch)][:SAMPLED_LINES]
+        if lines.batch.nbytes >= LONG_SAMPLE_BYTES and sample:
+            break
     if is_start and format is JSONL:
         refuse_whole_json(sample, name)
     used = format or (rows_format_by_lines(sample, given.field, name) if sample else TEXT)

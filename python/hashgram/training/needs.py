@@ -67,7 +67,8 @@ def advising_on_long_lines(
     except LongLineError as error:
         longest = error.size
         for path, given in ((path, c.given) for c in corpora if c.is_files for path in c.files):
-            if longest <= MAX_LINE_BYTES and can_be_reread(path):
+            # A token file's refusal has measured it already, without holding its sentences.
+            if longest <= MAX_LINE_BYTES and can_be_reread(path) and not given.are_tokens:
                 longest = max(longest, longest_block(read_rows(path, given)))
         if longest > MAX_LINE_BYTES:
             advice = f"no budget allows a line of over {MAX_LINE_BYTES >> 30} GiB"
