@@ -233,6 +233,9 @@ def test_dropped_rows_replace_no_shard_that_sorts_after_the_inputs(model):
     with pytest.raises(ValueError, match="lies among the inputs"):
         hashgram.filter_files(model, first, "kept.jsonl", dropped=last)
     assert last.read_bytes() == before
+    for source in (first, last):  # a file of dropped rows can serve one input after another
+        hashgram.filter_files(model, source, "kept.jsonl", dropped="rest.jsonl", max_perplexity=0)
+    assert Path("rest.jsonl").read_bytes() == before
 
 
 def test_no_row_is_both_kept_and_dropped(model):

@@ -75,6 +75,8 @@ class Report(Progress, TabularFigures):
             lines = [self.summary(), *self._details(), *self._about_models()]
         elif self.failures or self.lacking:
             lines = ["no rows were written, since that needs the scores of every shard"]
+        elif not self.shards:
+            lines = ["no rows were written, since this task has no shards"]
         else:
             lines = ["no rows were written, and the scores are stored"]
         if self.passed_over:

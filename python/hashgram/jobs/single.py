@@ -3,13 +3,14 @@
 import functools
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from hashgram.files.drafts import hide_like, let_others_read, shared_folder
 from hashgram.files.outputs import plan_output
-from hashgram.files.paths import PathLike, display_name, is_ordinary_file
+from hashgram.files.paths import PathLike, display_name, is_ordinary_file, is_stream
 from hashgram.files.registry import JSONL, PARQUET, TEXT, TOKENS, Format
 from hashgram.files.storage import at, require_shared, require_unchanged
 from hashgram.jobs.destination import Destination, no_record_error
@@ -86,7 +87,11 @@ class SingleDestination(Destination):
         ours, first = (at(path).absolute() for path in (dropped, self.request.listing.paths[0]))
         kinds = {(os.path.dirname(path), os.path.splitext(path)[1]) for path in (ours, first)}
         has_pipe = any(shard.is_pipe for shard in self._inputs.shards)  # it can be read only once
-        if len(kinds) > 1 or has_pipe or not is_ordinary_file(ours):
+        # A pattern's first match sorts before the others, and shards often differ only in a number.
+        is_likely = ours < first or re.sub(r"\d+", "0", ours) == re.sub(r"\d+", "0", first)
+        # And an earlier run would have left its kept rows too.
+        is_likely |= not is_stream(self.request.output) and not at(self.request.output).find()
+        if len(kinds) > 1 or has_pipe or not is_likely or not is_ordinary_file(ours):
             return
         given = self.job.given._replace(lenient=True)
         texts = (text for rows in read_rows(ours, given) for text in rows.documents.strings())
