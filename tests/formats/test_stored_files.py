@@ -24,9 +24,9 @@ def recorded(folder):
     recorded("version-1") + recorded("version-2") + recorded("release-0.3.0"),
 )
 def test_files_of_each_format_version_keep_their_scores(path, sentences, scores, tmp_path):
-    assert hashgram.verify(path)
     if path.stem == "transformer":
         pytest.importorskip("torch")
+    assert hashgram.verify(path)
     hashgram.load(path).save(tmp_path / "again.hgm")
     for loaded in map(hashgram.load, [path, tmp_path / "again.hgm"]):
         model = loaded.estimate() if isinstance(loaded, hashgram.Counts) else loaded
