@@ -110,12 +110,16 @@ def kenlm_program(name, *arguments, **options):
     return subprocess.run([path, *map(str, arguments)], capture_output=True, check=True, **options)
 
 
+def skip_under_sanitizer():
+    if "libasan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("AddressSanitizer takes memory of its own")
+
+
 def peak_memory_growth(setup, work):
     """By how many bytes some code raises the peak resident memory of a new process."""
     if sys.platform != "linux":
         pytest.skip("the peak is read from /proc")
-    if "libasan" in os.environ.get("LD_PRELOAD", ""):
-        pytest.skip("AddressSanitizer takes memory of its own")
+    skip_under_sanitizer()
     peak = 'print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024)'
     program = "\n".join(["import hashgram", setup, peak, work, peak])
     done = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=True)

@@ -19,7 +19,7 @@ import hashgram
 from hashgram.ctc import BeamSearchDecoderCTC, build_ctcdecoder, character_errors, word_errors
 from reference import ctc as reference
 from speech import EXACT, LETTERS, certain, random_frames, spoken
-from support import METHODS, kenlm_module
+from support import METHODS, kenlm_module, skip_under_sanitizer
 
 TINY = ["a ab b", "ab ab ba a", "b a abb", "ba b", "aa a b ab"]
 
@@ -376,6 +376,7 @@ def in_own_process(program, *arguments):
 
 
 def test_a_stream_holds_little_more_than_its_transcript(model_file, speech, tmp_path):
+    skip_under_sanitizer()
     np.save(tmp_path / "logits.npy", np.concatenate(speech[0]))
     program = f"""
 import sys, numpy, psutil
