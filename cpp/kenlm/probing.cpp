@@ -105,9 +105,6 @@ class ProbingLayout {
     prefetch(home + 31);
     return key;
   }
-  void expect_after(unsigned n, WordId word, const Cursor& guess) const {
-    static_cast<void>(expect(n, word, guess));
-  }
 
  private:
   // The prefetches go out in bursts, as in pipeline(). These are shorter, since each search needs

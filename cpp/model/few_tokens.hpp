@@ -2,6 +2,8 @@
 // up than the lookups take. The cache misses of one order still overlap.
 #pragma once
 
+#include <tuple>
+
 #include "model/layout.hpp"
 #include "model/rule.hpp"
 #include "model/scorer.hpp"
@@ -12,13 +14,11 @@ namespace hashgram {
 inline constexpr std::size_t kFewTokens = 12;
 
 // A layout that can prefetch what extend_once() will read, since it needs no search to find it.
-// expect() returns its best guess of the cursor that extend_once() will give, and expect_after()
-// prefetches for the next order from such a guess.
+// expect() returns its best guess of the cursor that extend_once() will give.
 template <class L>
 concept HashedLayout = Layout<L> && requires(const L& layout, unsigned n, WordId word,
                                              const typename L::Cursor& cursor) {
   { layout.expect(n, word, cursor) } -> std::same_as<typename L::Cursor>;
-  layout.expect_after(n, word, cursor);
 };
 
 // There may be at most kFewTokens tokens, and the order must be at least 2.
@@ -50,7 +50,7 @@ void score_few(const L& layout, std::span<const Token> tokens, Matches& matches)
       const auto bigram = want(i, 2);
       // Most bigrams are found, so their trigrams are fetched at once, on a guess.
       if (order > 2 && (wanted >> (i - 1) & 1) != 0)
-        layout.expect_after(3, word_of(tokens[i - 2]), bigram);
+        std::ignore = layout.expect(3, word_of(tokens[i - 2]), bigram);
     }
     for (unsigned n = 2; wanted != 0; ++n) {
       for (unsigned left = std::exchange(wanted, 0); left != 0; left &= left - 1) {

@@ -101,11 +101,6 @@ class TableLayout {
     prefetch(&table_.buckets()[table_.bucket_index(first)]);
     return first;
   }
-  // The guess is the first lane, and the second is the next likeliest.
-  void expect_after(unsigned n, WordId word, Cursor guess) const {
-    for (std::uint32_t lane = 0; lane < 2; ++lane)
-      static_cast<void>(expect(n, word, {guess.segment, guess.node + lane}));
-  }
 
   template <class Simd>
   void extend(unsigned n, std::size_t count, Candidates& candidates, Found& found,
