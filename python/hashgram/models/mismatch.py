@@ -7,7 +7,7 @@ from hashgram._core import Batch, FormatError
 from hashgram.models.base import LanguageModel
 from hashgram.text.markers import END, START, UNKNOWN
 
-SAMPLED_WORDS = 2000  # of the vocabulary, and of the text
+SAMPLED_WORDS, SAMPLED_VOCABULARY = 2000, 500  # the second is read at every start
 LEAST_MARKED_SHARE = 0.02  # a vocabulary of web text has a few marked words by chance
 MOST_UNKNOWN_PER_MARKED = 20  # in a text that is in pieces, whatever its language
 
@@ -55,7 +55,7 @@ def _was_seen(model: LanguageModel, id: int) -> bool:
 def _check_pieces(model: LanguageModel, texts: list[str], name: str) -> None:
     try:
         size = model._words.size
-        known = set(map(model._words.spell, range(0, size, size // SAMPLED_WORDS + 1)))
+        known = set(map(model._words.spell, range(0, size, size // SAMPLED_VOCABULARY + 1)))
     except FormatError:  # a KenLM file need not hold its words
         return
     known -= {START, END, UNKNOWN}
