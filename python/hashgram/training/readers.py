@@ -2,6 +2,7 @@
 
 import itertools
 import queue
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -95,7 +96,7 @@ class _Rejects:
 def _starts_with_ids(sentences: Batch) -> bool:
     """Whether the first sentences are lists of integers, and not text that spells numbers."""
     first = sentences.select(np.arange(min(len(sentences), SENTENCES_SAMPLED_FOR_IDS)))
-    if not b"".join(first.joined().split()).isdigit():
+    if not re.fullmatch(rb"\s*\d[\d\s]*", first.joined()):
         return False
     return not any(_core.lists_as_texts(first).strings(raw_only=True))
 
